@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 
 if(SKBUILD)
-  include(${CMAKE_CURRENT_LIST_DIR}/python/Wheel.cmake)
+  include(${CMAKE_CURRENT_LIST_DIR}/python/wheel/Toolchain.cmake)
 endif()
 
 project(ArmEdge VERSION 0.1.0 LANGUAGES C CXX)

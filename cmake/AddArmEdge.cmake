@@ -17,9 +17,11 @@ install(TARGETS ArmEdgeHeaders EXPORT ArmEdgeTargets)
 
 # Fused multiply-adds would make results differ between compilers.
 # -fPIC is spelled out because executables share the precompiled header.
+# With it GCC inlines no public function, unless told that none is replaced.
 add_compile_options(-Wall -Wextra -Wno-unused-parameter -Wno-sign-compare
   -Wno-missing-field-initializers -ffp-contract=off -fPIC
-  "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+  "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>"
+  $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
 
 # One precompiled header of upstream's headers serves every target.
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/Precompiled.cpp CONTENT "")

@@ -3,9 +3,19 @@
 include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/ArmEdge)
 
+# The stable API, as docs/architecture.md lists it. All other headers are internal.
+set(stable_headers
+  "Dialect/(GraphBuilder|Layer|Marks|Ops|StoredTensor|Types)"
+  "Import/Import"
+  "Pass/ReportingPass"
+  "Pipelines/Registration"
+  "Support/(Error|HostTensor|Target)"
+  "[A-Za-z]+/Passes")
+list(JOIN stable_headers "|" stable_headers)
 install(DIRECTORY include/armedge ${PROJECT_BINARY_DIR}/include/armedge
   DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}
-  FILES_MATCHING PATTERN "*.h" PATTERN "*.td" PATTERN "*.inc" PATTERN CMakeFiles EXCLUDE)
+  FILES_MATCHING REGEX "/armedge/(${stable_headers})\\.h$" PATTERN "*.td" PATTERN "*.h.inc"
+  REGEX "/armedge/(CMakeFiles|Data|Driver|Emit|Execution|Kernels|Report|Target|Tosa[A-Za-z]+)$" EXCLUDE)
 install(EXPORT ArmEdgeTargets DESTINATION ${package_dir})
 
 configure_file(cmake/ArmEdgeConfig.cmake.in ArmEdgeConfig.cmake @ONLY)

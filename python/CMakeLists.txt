@@ -3,7 +3,11 @@
 if(NOT Python_EXECUTABLE)
   find_program(Python_EXECUTABLE NAMES python3 HINTS ${PROJECT_SOURCE_DIR}/.venv/bin REQUIRED)
 endif()
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
+if(NOT Python_FOUND)
+  message(FATAL_ERROR "armedge needs Python 3.10 or later with its headers, which ${Python_EXECUTABLE} is not. "
+    "On Debian, run scripts/setup or\n  sudo apt-get install python3-dev")
+endif()
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_hint OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 if(nanobind_hint)
@@ -40,8 +44,4 @@ foreach(source IN LISTS sources)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/armedge/${source} ${package_dir}/${source} SYMBOLIC)
 endforeach()
 
-if(SKBUILD)
-  add_custom_target(ArmEdgeWheel DEPENDS ArmEdgePython armedge armedge-opt)
-  install(TARGETS ArmEdgePython LIBRARY DESTINATION armedge COMPONENT wheel)
-  install(TARGETS armedge armedge-opt RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel)
-endif()
+add_subdirectory(wheel)

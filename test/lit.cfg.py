@@ -10,12 +10,17 @@ build = Path(config.build_dir)
 config.name = "armedge"
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".mlir", ".test"]
-config.excludes = ["Inputs", "numeric", "tools"]
+config.excludes = ["Inputs", "fuzz", "numeric", "tools"]
 config.test_source_root = str(Path(__file__).parent)
 config.test_exec_root = str(build / "test")
 
-folders = [build / "bin", config.llvm_tools_dir, Path(sys.executable).parent, os.environ["PATH"]]
+llvm = Path(config.llvm_tools_dir)
+# conda-forge keeps FileCheck and its kin in libexec.
+folders = [build / "bin", llvm, llvm.parent / "libexec" / "llvm", Path(sys.executable).parent, os.environ["PATH"]]
 config.environment["PATH"] = os.pathsep.join(map(str, folders))
 config.substitutions.append(("%plugin", str(build / "lib" / "ArmEdgePlugin.so")))
 config.substitutions.append(("%python", sys.executable))
 config.substitutions += [("%build", str(build)), ("%cmake", config.cmake), ("%cxx", config.cxx)]
+
+if (build / "python" / "wheel" / "armedge").exists():
+    config.available_features.add("wheel")

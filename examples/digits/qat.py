@@ -1,22 +1,17 @@
-"""Compares post-training quantization and quantization-aware training at weights of 4, 3 and 2 bits.
+"""Compares post-training quantization and quantization-aware training at weights of few bits."""
 
-Needs PyTorch and scikit-learn: python qat.py [SEED...]
-"""
-
-import sys
+import argparse
 import warnings
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from sklearn.datasets import load_digits  # type: ignore[import-not-found, import-untyped, unused-ignore]
 from torch import Tensor, nn
 
 import armedge
 
 TARGET = "ethos-u55-128"
-SCHEMES = ["a8w4", "a8w3", "a8w2"]
-HELD_OUT = 500
 
 
 def make_model() -> nn.Module:
@@ -53,40 +48,47 @@ def train(model: nn.Module, images: Tensor, labels: Tensor, epochs: int, rate: f
     model.eval()
 
 
-def measure(seed: int) -> list[list[float]]:
+def load(name: str) -> tuple[Tensor, Tensor]:
+    with np.load(Path(__file__).with_name(name)) as archive:
+        return torch.from_numpy(archive["image"]), torch.from_numpy(archive["labels"])
+
+
+def measure(seed: int, schemes: list[str], epochs: int) -> list[list[float]]:
     """For each scheme, the accuracy on held-out digits in float, after PTQ and after QAT."""
     torch.manual_seed(seed)
-    pixels, classes = load_digits(return_X_y=True)
-    order = torch.randperm(len(pixels))
-    images = torch.tensor(pixels / 16, dtype=torch.float32).reshape(-1, 1, 8, 8)[order]
-    labels = torch.tensor(classes)[order]
-    training, test = slice(HELD_OUT, None), slice(HELD_OUT)
+    images, labels = load("training.npz")
+    test_images, test_labels = load("held_out.npz")
 
     model = make_model()
-    train(model, images[training], labels[training], epochs=30, rate=2e-2)
+    train(model, images, labels, epochs, rate=2e-2)
 
     accuracies = []
-    for scheme in SCHEMES:
+    for scheme in schemes:
         quantizer = armedge.Quantizer(scheme)
-        ptq = armedge.compile(model, images[:1], target=TARGET, calibration=images[training], quantizer=quantizer)
+        ptq = armedge.compile(model, images[:1], target=TARGET, calibration=images, quantizer=quantizer)
 
         prepared = armedge.prepare_qat(model, images[:1], target=TARGET, quantizer=quantizer)
-        train(prepared, images[training], labels[training], epochs=12, rate=5e-3)
+        train(prepared, images, labels, max(2, epochs * 2 // 5), rate=5e-3)
         qat = armedge.compile(prepared)
 
-        scores = [model(images[test]).detach().numpy(), ptq.run(images[test]), qat.run(images[test])]
-        accuracies.append([float(np.mean(score.argmax(axis=1) == labels[test].numpy())) for score in scores])
+        scores = [model(test_images).detach().numpy(), ptq.run(test_images), qat.run(test_images)]
+        accuracies.append([float(np.mean(score.argmax(axis=1) == test_labels.numpy())) for score in scores])
     return accuracies
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--schemes", nargs="+", default=["a8w4", "a8w3", "a8w2"])
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    parser.add_argument("--epochs", type=int, default=30, help="of float training; QAT adds two fifths as many")
+    options = parser.parse_args()
+
     torch.set_num_threads(1)
     warnings.filterwarnings("ignore", ".*SQNR", armedge.CompileWarning)
-    runs = [measure(int(seed)) for seed in sys.argv[1:] or "012"]
-    print("scheme   float     PTQ     QAT  won back")
-    for scheme, (in_float, ptq, qat) in zip(SCHEMES, np.mean(runs, axis=0), strict=True):
-        share = f"{(qat - ptq) / (in_float - ptq):10.0%}" if ptq < in_float else ""
-        print(f"{scheme:6}{in_float:8.1%}{ptq:8.1%}{qat:8.1%}{share}")
+    runs = [measure(seed, options.schemes, options.epochs) for seed in options.seeds]
+    print("scheme   float     PTQ     QAT")
+    for scheme, (in_float, ptq, qat) in zip(options.schemes, np.mean(runs, axis=0), strict=True):
+        print(f"{scheme:6}{in_float:8.1%}{ptq:8.1%}{qat:8.1%}")
 
 
 if __name__ == "__main__":

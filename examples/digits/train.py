@@ -1,4 +1,4 @@
-"""Trains the digit classifier and writes digits.pt2, calibration.npz and held_out.npz beside this script.
+"""Trains the digit classifier and writes digits.pt2 and the three .npz files beside this script.
 
 Needs PyTorch and scikit-learn.
 """
@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from sklearn.datasets import load_digits  # type: ignore[import-not-found, import-untyped, unused-ignore]
 from torch import nn
 
 FOLDER = Path(__file__).resolve().parent
@@ -51,6 +50,9 @@ def export(model: Classifier, example: torch.Tensor) -> None:
 
 
 def main() -> None:
+    # Not at the top, so that `Classifier` can be imported without scikit-learn.
+    from sklearn.datasets import load_digits  # type: ignore[import-not-found, import-untyped, unused-ignore]
+
     torch.manual_seed(0)
     pixels, classes = load_digits(return_X_y=True)
     order = torch.randperm(len(pixels))
@@ -59,6 +61,7 @@ def main() -> None:
 
     export(train(images[HELD_OUT:], labels[HELD_OUT:]), images[:1].clone())
     np.savez_compressed(FOLDER / "calibration.npz", image=images[HELD_OUT : HELD_OUT + CALIBRATION].numpy())
+    np.savez_compressed(FOLDER / "training.npz", image=images[HELD_OUT:].numpy(), labels=labels[HELD_OUT:].numpy())
     np.savez_compressed(FOLDER / "held_out.npz", image=images[:HELD_OUT].numpy(), labels=labels[:HELD_OUT].numpy())
 
 

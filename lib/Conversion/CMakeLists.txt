@@ -4,12 +4,14 @@ armedge_library(ArmEdgeConversion
   DataMovement.cpp
   LowerToTosa.cpp
   Support.cpp
+  Core/Alternatives.cpp
   Core/Layout.cpp
   Core/Lowering.cpp
   Core/Rows.cpp
   Core/TosaBuilder.cpp
   Core/Transpose.cpp
   Recipes/Arithmetic.cpp
+  Recipes/Bounds.cpp
   Recipes/Convolution.cpp
   Recipes/Dilation.cpp
   Recipes/Filter.cpp
@@ -25,13 +27,14 @@ armedge_library(ArmEdgeConversion
   Recipes/Reduce.cpp
   Recipes/Resample.cpp
   Recipes/Spatial.cpp
+  Recipes/Table.cpp
   Recipes/Term.cpp
+  Recipes/TransposedConvolution.cpp
   Recipes/Wide.cpp
   Recipes/Window.cpp
   Families/Convolution.cpp
   Families/Elementwise.cpp
   Families/Indexing.cpp
-  Families/Logic.cpp
   Families/Matmul.cpp
   Families/Movement.cpp
   Families/Normalization.cpp
@@ -41,5 +44,6 @@ armedge_library(ArmEdgeConversion
   Families/Resize.cpp
   Families/Scan.cpp
   Families/Softmax.cpp
+  Families/Unquantized.cpp
   PUBLIC ArmEdgePass
   PRIVATE ArmEdgeExecution ArmEdgeKernels)

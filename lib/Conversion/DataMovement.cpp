@@ -1,6 +1,7 @@
 #include "DataMovement.h"
 #include "Core/Layout.h"
 #include "Recipes/Filter.h"
+#include "armedge/Pass/ReportingPass.h"
 
 namespace mlir::armedge {
 
@@ -9,12 +10,6 @@ static constexpr int64_t kLeastElements = 2048;
 
 /// The NPU reads and writes channels in blocks of this many.
 static constexpr int64_t kChannelBlock = 8;
-
-static void eraseUnusedOps(Block &body) {
-  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(body)))
-    if (isOpTriviallyDead(&op))
-      op.erase();
-}
 
 /// Vela copies a tensor to reshape it if anything else reads it, even another
 /// reshape to the same shape.
@@ -52,7 +47,9 @@ static void copyByConvolution(TosaBuilder &tosa, OpOperand &operand) {
   std::optional<Coded> input = getPlainCodes(operand.get());
   ArrayRef<int64_t> shape = getShape(operand.get());
   if (!input || shape.size() != 4 || shape[0] != 1 ||
-      shape[3] < kChannelBlock || shape[1] * shape[2] < kLeastPixels)
+      !tosa.chooses(Form::CopyByConvolution,
+                    shape[3] >= kChannelBlock &&
+                        shape[1] * shape[2] >= kLeastPixels))
     return;
   Filter identity = Filter::summing(shape[3], 1, 1, 1, input->encoding);
   operand.set(convolve(tosa, *input, identity, input->encoding).value);
@@ -61,9 +58,8 @@ static void copyByConvolution(TosaBuilder &tosa, OpOperand &operand) {
 /// Output `i` is element `findSource(i)` of a window one pixel wide.
 static Filter buildPicker(int64_t outputs, int64_t height, int64_t inputs,
                           function_ref<int64_t(int64_t)> findSource) {
-  Filter filter{HostTensor::filled(DType::I8, {outputs, height, 1, inputs}, 0),
-                SmallVector<double>(outputs, 1),
-                SmallVector<double>(outputs, 0)};
+  auto filter = Filter::plain(
+      HostTensor::filled(DType::I8, {outputs, height, 1, inputs}, 0));
   MutableArrayRef<int8_t> codes = filter.weights.mutableValues<int8_t>();
   for (int64_t output = 0; output < outputs; ++output)
     codes[output * height * inputs + findSource(output)] = 1;
@@ -107,31 +103,33 @@ static void transposeByConvolution(TosaBuilder &tosa, tosa::TransposeOp op) {
   Layout layout = Layout::of(getShape(source), Shape(op.getPerms()));
   if (!input || layout.getLoops().size() != 2)
     return;
-  // The U85 transposes for free while it writes sums.
-  if (tosa.target.family == TargetFamily::U85 && isWrittenForUser(source) &&
-      source.getDefiningOp<tosa::RescaleOp>())
-    return;
 
   int64_t rows = layout.getLoops()[0].size, columns = layout.getLoops()[1].size;
   auto [planes, pixels] = std::minmax(rows, columns);
   if (planes > kMaxPlanes || pixels % kChannelBlock != 0)
+    return;
+  // The U85 transposes for free while it writes sums.
+  bool isFree = tosa.target.family == TargetFamily::U85 &&
+                isWrittenForUser(source) &&
+                source.getDefiningOp<tosa::RescaleOp>();
+  if (!tosa.chooses(Form::TransposeByConvolution, !isFree))
     return;
   auto convert = planes == rows ? planesToPixels : pixelsToPlanes;
   op.replaceAllUsesWith(tosa.reshape(
       convert(tosa, *input, planes, pixels / kChannelBlock), getShape(op)));
 }
 
-void tuneDataMovement(Block &body, const Target &target) {
+void tuneDataMovement(Block &body, const Target &target,
+                      Alternatives &alternatives) {
   mergeEqualReshapes(body);
-  eraseUnusedOps(body);
+  eraseDeadOps(body.getParentOp());
   if (!target.isEthosU())
     return;
-  TosaBuilder tosa(&body, target, body.getParentOp()->getLoc());
+  TosaBuilder tosa(&body, target, alternatives, body.getParentOp()->getLoc());
   for (Operation &op : body) {
     tosa.builder.setInsertionPoint(&op);
     tosa.location = op.getLoc();
     if (auto transpose = dyn_cast<tosa::TransposeOp>(op)) {
-
       transposeByConvolution(tosa, transpose);
     } else if (isa<tosa::ConcatOp>(op)) {
       for (OpOperand &operand : op.getOpOperands())
@@ -144,7 +142,7 @@ void tuneDataMovement(Block &body, const Target &target) {
       copyByConvolution(tosa, op.getOpOperand(0));
     }
   }
-  eraseUnusedOps(body);
+  eraseDeadOps(body.getParentOp());
 }
 
 } // namespace mlir::armedge

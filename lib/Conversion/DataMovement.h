@@ -3,6 +3,7 @@
 #ifndef ARMEDGE_CONVERSION_DATAMOVEMENT_H
 #define ARMEDGE_CONVERSION_DATAMOVEMENT_H
 
+#include "Core/Alternatives.h"
 #include "armedge/Support/Target.h"
 #include "mlir/IR/Block.h"
 
@@ -10,7 +11,8 @@ namespace mlir::armedge {
 
 /// Erases the TOSA ops of `body` that nothing uses. For an Ethos-U, also turns
 /// the copies and transposes that Vela makes slowly into convolutions.
-void tuneDataMovement(Block &body, const Target &target);
+void tuneDataMovement(Block &body, const Target &target,
+                      Alternatives &alternatives);
 
 } // namespace mlir::armedge
 

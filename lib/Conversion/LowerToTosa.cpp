@@ -76,10 +76,11 @@ SmallVector<Value> lowerResults(Operation *terminator, Lowering &lowering) {
   return results;
 }
 
-void lowerFunction(func::FuncOp function, const Target &target) {
+void lowerFunction(func::FuncOp function, const Target &target,
+                   Alternatives &alternatives) {
   Block &source = function.front();
   Block &body = function.getBody().emplaceBlock();
-  Lowering lowering(&body, target, function.getLoc());
+  Lowering lowering(&body, target, alternatives, function.getLoc());
   for (BlockArgument argument : source.getArguments()) {
     auto type = RankedTensorType::get(getShape(argument),
                                       lowering.getEncoding(argument).storage);
@@ -96,7 +97,7 @@ void lowerFunction(func::FuncOp function, const Target &target) {
   source.erase();
   function.setType(lowering.builder.getFunctionType(
       body.getArgumentTypes(), ValueRange(results).getTypes()));
-  tuneDataMovement(body, target);
+  tuneDataMovement(body, target, alternatives);
 }
 
 void retypeCall(func::CallOp call, FunctionType type) {
@@ -123,17 +124,25 @@ struct LowerToTosaPass
   FailureOr<Change> transform() override {
     ModuleOp module = getOperation();
     const Target &target = getTarget(module);
+    Expected<Alternatives> choices = Alternatives::parse(alternatives);
+    if (!choices)
+      return emitError(UnknownLoc::get(&getContext()),
+                       toString(choices.takeError()));
     llvm::StringMap<FunctionType> loweredTypes;
     for (func::FuncOp function : findFunctionsToLower(module)) {
       if (failed(checkLowerable(function, target)))
         return failure();
-      lowerFunction(function, target);
+      lowerFunction(function, target, *choices);
       loweredTypes[function.getName()] = function.getFunctionType();
     }
     module.walk([&](func::CallOp call) {
       if (FunctionType type = loweredTypes.lookup(call.getCallee()))
         retypeCall(call, type);
     });
+    if (listAlternatives && !loweredTypes.empty())
+      module->setAttr(kAlternativesMark, Builder(module).getStrArrayAttr(
+                                             llvm::to_vector_of<StringRef>(
+                                                 choices->getOffered())));
     return changedIf(!loweredTypes.empty());
   }
 };

@@ -10,7 +10,6 @@ void registerLoweringModels(DialectRegistry &registry) {
     attachConvolutionLowerings(*context);
     attachElementwiseLowerings(*context);
     attachIndexingLowerings(*context);
-    attachLogicLowerings(*context);
     attachMatmulLowerings(*context);
     attachMovementLowerings(*context);
     attachNormalizationLowerings(*context);
@@ -20,6 +19,7 @@ void registerLoweringModels(DialectRegistry &registry) {
     attachResizeLowerings(*context);
     attachScanLowerings(*context);
     attachSoftmaxLowerings(*context);
+    attachUnquantizedLowerings(*context);
   });
 }
 
@@ -47,7 +47,7 @@ static Support checkActivation(Value value, const Target &target) {
   if (isQuantizedTensor(type) && !target.isQuantized())
     return Refusal{"it is quantized, and the target is float TOSA",
                    "compile for tosa-1.0+int or an Ethos-U"};
-  if (isQuantizedTensor(type) && QuantParams::of(type).axis)
+  if (hasChannelScales(type))
     return Refusal{"one of its activations has a scale per channel",
                    "quantize activations per tensor"};
   return kSupported;

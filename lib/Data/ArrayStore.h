@@ -5,7 +5,6 @@
 
 #include "NpyArray.h"
 #include "ZipReader.h"
-#include "armedge/Data/Samples.h"
 
 namespace mlir::armedge {
 
@@ -26,12 +25,6 @@ private:
 
   std::unique_ptr<ZipReader> archive;
 };
-
-/// For each input, the arrays that hold its samples one after the other.
-using Assignment = SmallVector<std::vector<std::string>>;
-
-Expected<Assignment> assignArrays(const ArrayStore &store,
-                                  ArrayRef<InputSignature> inputs);
 
 } // namespace mlir::armedge
 

@@ -1,5 +1,6 @@
 armedge_library(ArmEdgeData
   ArrayStore.cpp
+  AssignArrays.cpp
   ByteSource.cpp
   Npy.cpp
   NpyArray.cpp

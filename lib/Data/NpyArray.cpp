@@ -188,6 +188,12 @@ Expected<HostTensor> NpyArray::readElements(const ByteSource &from,
   if (bigEndian && !holdsStrings())
     for (char *item = bytes.begin(); item != bytes.end(); item += itemSize)
       std::reverse(item, item + itemSize);
+  if (kind == 'u' && itemSize == 8 &&
+      llvm::any_of(raw.values<int64_t>(),
+                   [](int64_t bits) { return bits < 0; }))
+    return makeError("{0} holds an integer of 2^63 or more; convert it with "
+                     "astype(np.float32)",
+                     getLabel());
   return decode(raw, kind, itemSize).permuted(order);
 }
 

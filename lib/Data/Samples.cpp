@@ -1,6 +1,6 @@
 #include "armedge/Data/Samples.h"
 
-#include "ArrayStore.h"
+#include "AssignArrays.h"
 #include "llvm/Support/Format.h"
 #include "llvm/Support/ScopedPrinter.h"
 
@@ -110,12 +110,18 @@ static bool containsNaN(const HostTensor &tensor) {
   });
 }
 
-/// The first value that `converted` does not hold exactly.
+/// The first value that `converted` does not hold. Floats may be rounded.
 static std::optional<double> findLostValue(const HostTensor &original,
                                            const HostTensor &converted) {
-  for (int64_t i = 0, count = original.getNumElements(); i < count; ++i)
-    if (original.getElement(i) != converted.getElement(i))
-      return original.getElement(i);
+  bool mayRound = isFloat(converted.getDType());
+  if (original.getDType() == converted.getDType() ||
+      (mayRound && !isFloat(original.getDType())))
+    return std::nullopt;
+  for (int64_t i = 0, count = original.getNumElements(); i < count; ++i) {
+    double want = original.getElement(i), got = converted.getElement(i);
+    if (want != got && (!mayRound || std::isinf(got)))
+      return want;
+  }
   return std::nullopt;
 }
 
@@ -158,13 +164,12 @@ public:
       return makeError("sample {0} of {1} contains NaN; remove or repair it",
                        row, (*array)->getLabel());
     HostTensor converted = stored->cast(input.dtype);
-    if (!isFloat(input.dtype) && stored->getDType() != input.dtype)
-      if (std::optional<double> lost = findLostValue(*stored, converted))
-        return makeError("sample {0} of {1} contains {2}, but input '{3}' is "
-                         "{4}; give values of that type",
-                         row, (*array)->getLabel(),
-                         llvm::to_string(llvm::format("%g", *lost)), input.name,
-                         getDTypeName(input.dtype));
+    if (std::optional<double> lost = findLostValue(*stored, converted))
+      return makeError("sample {0} of {1} contains {2}, but input '{3}' is "
+                       "{4}; give values of that type",
+                       row, (*array)->getLabel(),
+                       llvm::to_string(llvm::format("%g", *lost)), input.name,
+                       getDTypeName(input.dtype));
     return converted.reshaped(input.shape);
   }
 
@@ -246,7 +251,12 @@ Samples::open(StringRef path, ArrayRef<InputSignature> inputs) {
   Expected<ArrayStore> store = ArrayStore::open(path);
   if (!store)
     return store.takeError();
-  Expected<Assignment> assignment = assignArrays(*store, inputs);
+  Expected<Assignment> assignment =
+      assignArrays(*store, inputs, [&](StringRef name) {
+        auto array = llvm::expectedToOptional(store->openArray(name));
+        return array && findLayout((*array)->getShape(), inputs.front().shape,
+                                   store->isFolder);
+      });
   if (!assignment)
     return assignment.takeError();
   auto samples = std::make_unique<StoredSamples>(std::move(*store));

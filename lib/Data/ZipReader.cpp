@@ -2,6 +2,9 @@
 
 #include "ZipFormat.h"
 #include "armedge/Support/HostTensor.h"
+#include "llvm/Support/Alignment.h"
+
+#include <sys/mman.h>
 
 namespace mlir::armedge {
 
@@ -172,6 +175,16 @@ Expected<std::shared_ptr<ByteSource>> ZipReader::stream(StringRef name) const {
                         ("'" + name + "' in " + file->getLabel()).str());
 }
 
+/// Gives back the memory of mapped `bytes`, which can still be read afterwards.
+static void dropPages(StringRef bytes) {
+  llvm::Align page(llvm::sys::fs::mapped_file_region::alignment());
+  size_t skipped = llvm::offsetToAlignedAddr(bytes.data(), page);
+  if (bytes.size() >= skipped + page.value())
+    madvise(const_cast<char *>(bytes.data()) + skipped,
+            llvm::alignDown(bytes.size() - skipped, page.value()),
+            MADV_DONTNEED);
+}
+
 Expected<SharedBytes> ZipReader::map(StringRef name,
                                      const ZipEntry &entry) const {
   using Region = llvm::sys::fs::mapped_file_region;
@@ -191,7 +204,9 @@ Expected<SharedBytes> ZipReader::map(StringRef name,
   if (entry.checksum != 0 &&
       zip::computeChecksum({bytes.data(), bytes.size()}) != entry.checksum)
     return file->makeCorruptError("the checksum of '" + name + "' is wrong");
-  return SharedBytes{bytes, mapping};
+  auto release = [bytes, whole = mapping](const void *) { dropPages(bytes); };
+  return SharedBytes{bytes,
+                     std::shared_ptr<const void>(mapping.get(), release)};
 }
 
 Expected<SharedBytes> ZipReader::read(StringRef name) const {

@@ -37,6 +37,9 @@ public:
   create(std::shared_ptr<FileSource> file);
 
   ArrayRef<std::string> getNames() const override { return names; }
+  uint64_t getSize(StringRef name) const override {
+    return entries.lookup(name).size;
+  }
   Expected<SharedBytes> read(StringRef name) const override;
   Expected<std::shared_ptr<ByteSource>> stream(StringRef name) const;
 

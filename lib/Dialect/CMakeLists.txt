@@ -1,4 +1,5 @@
 armedge_library(ArmEdgeDialect
+  ChannelAffine.cpp
   ConstantOps.cpp
   ControlOps.cpp
   CopyOps.cpp

@@ -3,6 +3,14 @@
 
 namespace mlir::armedge {
 
+bool isPredicate(UnaryKind kind) {
+  return kind == UnaryKind::isnan || kind == UnaryKind::isinf;
+}
+
+bool isPredicate(BinaryKind kind) {
+  return kind >= BinaryKind::eq && kind <= BinaryKind::ge;
+}
+
 /// The result is a scalar exactly if all operands are.
 static LogicalResult checkScalarResult(Operation *op) {
   if (llvm::any_of(op->getOperandTypes(), isModelTensor) ==
@@ -29,28 +37,41 @@ static size_t getNumCoefficients(UnaryKind kind) {
   }
 }
 
+std::pair<double, double> UnaryOp::getCodomain() {
+  switch (getKind()) {
+  case UnaryKind::sigmoid:
+  case UnaryKind::hardsigmoid:
+    return {0, 1};
+  case UnaryKind::tanh:
+  case UnaryKind::sin:
+  case UnaryKind::cos:
+  case UnaryKind::erf:
+    return {-1, 1};
+  default:
+    return {-INFINITY, INFINITY};
+  }
+}
+
 FailureOr<Shape> UnaryOp::inferResultShape() {
   if (getCoefficients().size() != getNumCoefficients(getKind()))
     return emitOpError("expected ")
            << getNumCoefficients(getKind()) << " coefficients, but got "
            << getCoefficients().size();
-  if (getKind() == UnaryKind::bitwise_not && isFloat(getRealDType(getType())))
+  if (getKind() == UnaryKind::bitwise_not && holdsReals(getType()))
     return emitOpError("expected integers or bools");
   if (failed(checkScalarResult(*this)))
     return failure();
   return Shape(getShape(getInput()));
 }
 
-bool BinaryOp::isComparison() {
-  return getKind() >= BinaryKind::eq && getKind() <= BinaryKind::ge;
-}
+bool BinaryOp::isComparison() { return isPredicate(getKind()); }
 
 FailureOr<Shape> BinaryOp::inferResultShape() {
   if (isComparison() && !getElementTypeOrSelf(getType()).isInteger(1))
     return emitOpError("expected a comparison to give bools");
   bool isBitwise = getKind() >= BinaryKind::bitwise_and &&
                    getKind() <= BinaryKind::shift_right;
-  if (isBitwise && isFloat(getRealDType(getType())))
+  if (isBitwise && holdsReals(getType()))
     return emitOpError("expected integers or bools");
   if (failed(checkScalarResult(*this)))
     return failure();
@@ -62,7 +83,9 @@ QuantRole BinaryOp::getQuantRole() {
   return selects || isComparison() ? QuantRole::Shared : QuantRole::Observed;
 }
 
-bool BinaryOp::fusesClamp() {
+bool BinaryOp::fusesClamp() { return isAddSubOrMul(); }
+
+bool BinaryOp::isAddSubOrMul() {
   return getKind() == BinaryKind::add || getKind() == BinaryKind::sub ||
          getKind() == BinaryKind::mul;
 }

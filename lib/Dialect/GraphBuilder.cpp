@@ -159,8 +159,8 @@ static Type getPlaceholderType(ValueRange operands, Type elementType) {
 
 Value GraphBuilder::unary(UnaryKind kind, Value input,
                           ArrayRef<double> coefficients) {
-  bool isTest = kind == UnaryKind::isnan || kind == UnaryKind::isinf;
-  Type elementType = isTest ? builder.getI1Type() : getElementTypeOrSelf(input);
+  Type elementType =
+      isPredicate(kind) ? builder.getI1Type() : getElementTypeOrSelf(input);
   return infer(UnaryOp::create(builder, location,
                                getPlaceholderType(input, elementType), kind,
                                input, coefficients));
@@ -168,7 +168,7 @@ Value GraphBuilder::unary(UnaryKind kind, Value input,
 
 Value GraphBuilder::binary(BinaryKind kind, Value lhs, Value rhs,
                            Type elementType) {
-  if (kind >= BinaryKind::eq && kind <= BinaryKind::ge)
+  if (isPredicate(kind))
     elementType = builder.getI1Type();
   else if (!elementType)
     elementType = getLeadingElementType({lhs, rhs});

@@ -44,6 +44,13 @@ unsigned getNumStateTensors(func::FuncOp function) {
       [&](unsigned index) { return function.getArgAttr(index, kStateMark); });
 }
 
+void updateSignature(func::FuncOp function) {
+  Block &body = function.front();
+  function.setType(FunctionType::get(function.getContext(),
+                                     body.getArgumentTypes(),
+                                     body.getTerminator()->getOperandTypes()));
+}
+
 static LogicalResult checkMark(Operation *op, NamedAttribute mark, bool isValid,
                                StringRef expected) {
   if (isValid)

@@ -44,6 +44,12 @@ FailureOr<Shape> SortOp::inferResultShape() {
   return getUnchangedShape(*this, getInput(), getAxis());
 }
 
+std::pair<double, double> SoftmaxOp::getCodomain() {
+  if (getLog())
+    return {-INFINITY, 0};
+  return {0, 1};
+}
+
 FailureOr<Shape> SoftmaxOp::inferResultShape() {
   return getUnchangedShape(*this, getInput(), getAxis());
 }

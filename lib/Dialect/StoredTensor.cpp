@@ -86,6 +86,12 @@ bool isStored(Value value) {
   return !resource || resource.getRawHandle().getBlob();
 }
 
+bool isStoredOp(Operation *op) {
+  return op->getNumResults() == 1 && isStored(op->getResult(0));
+}
+
+bool isLiteral(Value value) { return value.getDefiningOp<LiteralOp>(); }
+
 std::optional<double> getStoredScalar(Value value) {
   if (!isStored(value) || countElements(getShape(value)) != 1)
     return std::nullopt;

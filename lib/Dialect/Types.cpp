@@ -1,4 +1,5 @@
 #include "armedge/Dialect/Types.h"
+#include "armedge/Support/Vectorize.h"
 #include "llvm/Support/Parallel.h"
 #include <cmath>
 
@@ -25,6 +26,12 @@ bool isQuantizedTensor(Type type) {
 
 bool isRealTensor(Type type) {
   return isFloatTensor(type) || isQuantizedTensor(type);
+}
+
+bool holdsReals(Type type) { return isFloat(getRealDType(type)); }
+
+bool hasChannelScales(Type type) {
+  return isa<quant::UniformQuantizedPerAxisType>(getElementTypeOrSelf(type));
 }
 
 bool isModelTensor(Type type) {
@@ -114,11 +121,13 @@ static void quantizeRun(ArrayRef<float> values, const QuantParams &params,
   float factor = 1.0f / float(params.scales[channel]);
   double zeroPoint = params.zeroPoints[channel];
   double low = params.minCode - zeroPoint, high = params.maxCode - zeroPoint;
-  for (size_t i = 0; i < values.size(); ++i) {
-    // In this order, NaN becomes the lowest code.
-    double steps = std::min(high, std::max(low, double(values[i] * factor)));
-    codes[i] = Code(int32_t(steps + kRounder - kRounder + zeroPoint));
-  }
+  runVectorized([=] {
+    for (size_t i = 0; i < values.size(); ++i) {
+      // In this order, NaN becomes the lowest code.
+      double steps = std::min(high, std::max(low, double(values[i] * factor)));
+      codes[i] = Code(int32_t(steps + kRounder - kRounder + zeroPoint));
+    }
+  });
 }
 
 int64_t QuantParams::quantize(double value) const {

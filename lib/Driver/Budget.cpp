@@ -15,12 +15,13 @@ static int64_t getExcess(int64_t bytes, int64_t limit) {
 
 Expected<CompiledRegion> Budget::search(Attempt attempt) const {
   auto rank = [&](const CompiledRegion &region) {
-    return std::tuple(getExcess(region.vela.cost.sramBytes, sram),
+    const NpuCost &cost = region.vela.cost;
+    return std::tuple(getExcess(cost.sramBytes, sram),
                       getExcess(region.binary.size(), flash),
-                      region.vela.cost.cycles);
+                      wantsLeastSram ? cost.sramBytes : 0, cost.cycles);
   };
   Expected<CompiledRegion> best = attempt({});
-  if (!best || rank(*best) == std::tuple(0, 0, best->vela.cost.cycles))
+  if (!best || rank(*best) == std::tuple(0, 0, 0, best->vela.cost.cycles))
     return best;
   bool lacksSram = getExcess(best->vela.cost.sramBytes, sram) > 0;
 
@@ -39,17 +40,30 @@ Expected<CompiledRegion> Budget::search(Attempt attempt) const {
       *best = std::move(*region);
     return used;
   };
-  Expected<int64_t> least = consider("--optimise=Size");
+  auto considerArena = [&](int64_t size) {
+    return consider("--arena-cache-size=" + std::to_string(size));
+  };
+  Expected<int64_t> least = consider(kLeastSramFlag);
   if (!least)
     return least.takeError();
+  if (wantsLeastSram) {
+    // Where SRAM is a cache, only the arena's size lowers it. Elsewhere the
+    // same size may be had for fewer cycles.
+    if (Error error = considerArena(1).takeError())
+      return error;
+    if (Error error =
+            considerArena(std::max<int64_t>(best->vela.cost.sramBytes, 1))
+                .takeError())
+      return error;
+    lacksSram = getExcess(best->vela.cost.sramBytes, sram) > 0;
+  }
   if (!lacksSram)
     return best;
 
   // To Vela the arena's size is only a wish, which it may overshoot.
   int64_t low = *least <= sram ? *least / 2 : sram, high = sram;
   for (int64_t size = sram, step = 0; step <= kBisections; ++step) {
-    Expected<int64_t> used =
-        consider("--arena-cache-size=" + std::to_string(size));
+    Expected<int64_t> used = considerArena(size);
     if (!used)
       return used.takeError();
     (*used <= sram ? low : high) = size;

@@ -13,6 +13,8 @@ struct Budget {
   using Attempt =
       function_ref<Expected<CompiledRegion>(ArrayRef<std::string> flags)>;
 
+  static constexpr const char *kLeastSramFlag = "--optimise=Size";
+
   bool isSet() const { return sram || flash; }
 
   /// The fastest result that fits, or else the one that comes nearest.
@@ -24,6 +26,8 @@ struct Budget {
 
   int64_t sram = 0;
   int64_t flash = 0;
+  /// Within the limits, prefers less SRAM to fewer cycles.
+  bool wantsLeastSram = false;
 };
 
 } // namespace mlir::armedge

@@ -2,8 +2,13 @@ configure_file(Version.h.in Version.h @ONLY)
 
 armedge_library(ArmEdgeDriver
   Accuracy.cpp
+  Analysis.cpp
+  Backend.cpp
+  BlindSpots.cpp
   Budget.cpp
   ByteSize.cpp
+  CheckModel.cpp
+  Compilation.cpp
   Compile.cpp
   CompiledModel.cpp
   Culprit.cpp
@@ -12,11 +17,19 @@ armedge_library(ArmEdgeDriver
   LoadModel.cpp
   Manifest.cpp
   Messages.cpp
+  NoiseWarning.cpp
   OutputFolder.cpp
+  PassWatcher.cpp
   Ports.cpp
-  Precision.cpp
   Program.cpp
   RegionCompiler.cpp
+  Saturation.cpp
+  Search/Climb.cpp
+  Search/Draft.cpp
+  Search/Forms.cpp
+  Search/Ladder.cpp
+  Search/Precision.cpp
+  Search/UserRules.cpp
   Sqnr.cpp
   StoredProgram.cpp
   Summary.cpp

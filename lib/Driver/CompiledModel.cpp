@@ -2,6 +2,8 @@
 
 #include "OutputFolder.h"
 #include "StoredProgram.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/CRC.h"
 
 namespace mlir::armedge {
 
@@ -14,6 +16,13 @@ Expected<CompiledModel> CompiledModel::load(StringRef folder) {
           Manifest::parse(*manifestFile.mapped()).moveInto(model.manifest))
     return makeError("cannot read '{0}/{1}': {2}; compile the model again",
                      folder, kManifestFile, toString(std::move(error)));
+  for (const auto &[name, bytes] : model.files)
+    if (Error error = model.manifest.checkFile(name, *bytes))
+      return makeError("cannot read '{0}/{1}': {2}", folder, name,
+                       toString(std::move(error)));
+  llvm::erase_if(model.manifest.files, [&](const std::string &name) {
+    return !model.files.contains(name);
+  });
   return model;
 }
 
@@ -24,6 +33,10 @@ Error CompiledModel::save(StringRef folder) const {
 }
 
 void CompiledModel::addFile(const std::string &name, std::string contents) {
+  // Damage would crash MLIR's reader of bytecode, and quietly change weights.
+  if (name.ends_with(".mlirbc") || name.ends_with(".tosa"))
+    manifest.checksums[name] =
+        llvm::crc32(llvm::arrayRefFromStringRef(contents));
   files[name] = std::make_shared<std::string>(std::move(contents));
   auto place = llvm::lower_bound(manifest.files, name);
   if (place == manifest.files.end() || *place != name)

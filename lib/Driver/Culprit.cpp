@@ -81,12 +81,13 @@ const Origin *findCulprit(Vela &vela, VelaJob job, ArrayRef<Origin> origins) {
     return nullptr;
 
   auto culprit =
-      std::partition_point(ends.begin(), ends.end() - 1, [&](size_t last) {
+      std::partition_point(ends.begin(), ends.end(), [&](size_t last) {
         OwningOpRef<func::FuncOp> beginning = whole.clone();
         cutAfter(*beginning, last);
         return compiles(*beginning);
       });
-  return isInconclusive ? nullptr : &origins[*culprit];
+  // If the whole graph compiles now, the failure was a passing one.
+  return isInconclusive || culprit == ends.end() ? nullptr : &origins[*culprit];
 }
 
 } // namespace mlir::armedge

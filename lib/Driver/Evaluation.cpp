@@ -2,6 +2,7 @@
 #include "ProgramPair.h"
 #include "Sqnr.h"
 #include "armedge/Data/Npy.h"
+#include "armedge/Driver/Saturation.h"
 #include "armedge/Support/Progress.h"
 #include "llvm/Support/JSON.h"
 
@@ -26,21 +27,25 @@ struct Guesses {
     classCount = countClasses(output).value_or(0);
     HostTensor scores = output.cast(DType::F32);
     for (ArrayRef<float> rest = scores.values<float>();
-         classCount && !rest.empty(); rest = rest.drop_front(classCount))
-      classes.push_back(llvm::max_element(rest.take_front(classCount)) -
-                        rest.begin());
+         classCount && !rest.empty(); rest = rest.drop_front(classCount)) {
+      ArrayRef<float> row = rest.take_front(classCount);
+      bool hasNan = llvm::any_of(row, [](float x) { return std::isnan(x); });
+      classes.push_back(hasNan ? kNoClass
+                               : double(llvm::max_element(row) - row.begin()));
+    }
   }
 
+  /// Over the rows for which `others` has a class.
   std::optional<double> compareWith(ArrayRef<double> others) const {
-    if (classes.empty() || others.empty())
-      return std::nullopt;
-    auto isSame = [](auto pair) {
-      return std::get<0>(pair) == std::get<1>(pair);
-    };
-    return llvm::count_if(llvm::zip(classes, others), isSame) /
-           double(classes.size());
+    double same = 0, count = 0;
+    for (auto [mine, other] : llvm::zip(classes, others)) {
+      count += other != kNoClass;
+      same += other != kNoClass && mine == other;
+    }
+    return count > 0 ? std::optional(same / count) : std::nullopt;
   }
 
+  static constexpr double kNoClass = -1;
   int64_t classCount = 0;
   std::vector<double> classes;
 };
@@ -76,15 +81,11 @@ static Error checkLabels(ArrayRef<double> labels, const Guesses &guesses,
   return Error::success();
 }
 
-static Error runSamples(const Program &program, StringRef path,
-                        MutableArrayRef<Tally> tallies, int64_t &sampleCount) {
-  std::unique_ptr<Samples> samples;
-  if (Error error = Samples::open(path, program.getInputs()).moveInto(samples))
-    return error;
-  sampleCount = samples->size();
-  Progress progress("Evaluating", samples->size());
+static Error runSamples(const Program &program, const Samples &samples,
+                        MutableArrayRef<Tally> tallies) {
+  Progress progress("Evaluating", samples.size());
   return program.runAll(
-      *samples, llvm::to_vector(llvm::seq(samples->size())),
+      samples, llvm::to_vector(llvm::seq(samples.size())),
       [&](const Sample &outputs) {
         ArrayRef<HostTensor> gots = ArrayRef(outputs).take_back(tallies.size());
         ArrayRef<HostTensor> wants = ArrayRef(outputs).drop_back(gots.size());
@@ -99,8 +100,24 @@ static Error runSamples(const Program &program, StringRef path,
       });
 }
 
+static void warnOfOmissions(StringRef output, const SqnrMeter &meter,
+                            Messages &messages) {
+  if (meter.countNans() > 0)
+    messages.warn(llvm::formatv(
+        "output '{0}' is NaN in float for {1} of {2} values, which are not "
+        "compared; check the samples",
+        output, meter.countNans(), meter.countValues()));
+  if (int64_t masks = meter.countFiniteMasks())
+    messages.warn(llvm::formatv(
+        "the SQNR of output '{0}' leaves out {1} of {2} values, which are so "
+        "far beyond the others that they count as masks; if they are none, "
+        "return them apart",
+        output, masks, meter.countValues()));
+}
+
 Expected<Evaluation> Evaluation::measure(const CompiledModel &model,
-                                         StringRef samplesPath) {
+                                         StringRef samplesPath,
+                                         Messages &messages) {
   std::unique_ptr<Program> reference, compiled, both;
   if (Error error = model.loadProgram().moveInto(compiled))
     return error;
@@ -113,16 +130,20 @@ Expected<Evaluation> Evaluation::measure(const CompiledModel &model,
     both = std::make_unique<ProgramPair>(*reference, *compiled);
   }
 
-  Evaluation evaluation;
+  std::unique_ptr<Samples> samples;
+  if (Error error =
+          Samples::open(samplesPath, compiled->getInputs()).moveInto(samples))
+    return error;
+  warnOfSaturation(model, *samples, messages);
+  Evaluation evaluation{.sampleCount = int64_t(samples->size())};
   std::vector<Tally> tallies(compiled->getNumOutputs());
-  if (Error error = runSamples(both ? *both : *compiled, samplesPath, tallies,
-                               evaluation.sampleCount))
+  if (Error error = runSamples(both ? *both : *compiled, *samples, tallies))
     return error;
   for (auto [port, tally] : llvm::zip(model.manifest.outputs, tallies)) {
     OutputScores &scores =
         evaluation.outputs.emplace_back(OutputScores{port.name});
-    if (reference)
-      scores.sqnrDb = tally.meter.getDb();
+    scores.sqnrDb = tally.meter.getDb();
+    warnOfOmissions(port.name, tally.meter, messages);
     scores.agreement = tally.compiled.compareWith(tally.reference.classes);
     if (labels.empty() || tally.compiled.classes.empty())
       continue;

@@ -5,7 +5,6 @@
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Dialect/Types.h"
 #include "armedge/Execution/Evaluator.h"
-#include "mlir/Pass/Pass.h"
 #include "llvm/ADT/MapVector.h"
 #include <numeric>
 
@@ -146,28 +145,19 @@ Error LayerProfiler::compare(ModuleOp module, StringRef samplesPath,
   return Error::success();
 }
 
-void LayerProfiler::watch(MLIRContext *context,
-                          const std::string &samplesPath) {
-  context->registerActionHandler([this,
-                                  samplesPath](function_ref<void()> run,
-                                               const tracing::Action &action) {
-    const auto *execution = dyn_cast<PassExecutionAction>(&action);
-    StringRef pass = execution ? execution->getPass().getArgument() : "";
-    // Calibration shifts biases, so the float graph is traced before it.
-    if (pass == "armedge-calibrate" && !samplesPath.empty())
-      problem +=
-          toString(trace(getEntryFunction(cast<ModuleOp>(execution->getOp())),
-                         samplesPath)
-                       .moveInto(floatTrace));
-    if (pass == "armedge-convert" && !floatTrace.empty()) {
-      problem += toString(
-          compare(cast<ModuleOp>(execution->getOp()), samplesPath, run));
-      return;
-    }
-    if (pass == "armedge-partition")
-      listLayers(getEntryFunction(cast<ModuleOp>(execution->getOp())));
-    run();
-  });
+void LayerProfiler::observe(StringRef pass, ModuleOp module,
+                            StringRef samplesPath, function_ref<void()> run) {
+  // Calibration shifts biases, so the float graph is traced before it.
+  if (pass == "armedge-calibrate" && !samplesPath.empty())
+    problem += toString(
+        trace(getEntryFunction(module), samplesPath).moveInto(floatTrace));
+  if (pass == "armedge-convert" && !floatTrace.empty()) {
+    problem += toString(compare(module, samplesPath, run));
+    return;
+  }
+  if (pass == "armedge-partition")
+    listLayers(getEntryFunction(module));
+  run();
 }
 
 void LayerProfiler::addCpuOps(func::FuncOp entry) {

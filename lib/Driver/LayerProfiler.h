@@ -19,9 +19,10 @@ public:
   /// For each op, a part of its result on each sample.
   using Trace = DenseMap<OpKey, SmallVector<HostTensor, 0>>;
 
-  /// Compares the graph before and after it is quantized, on
-  /// the first few samples. Must outlive the passes that run in `context`.
-  void watch(MLIRContext *context, const std::string &samplesPath);
+  /// Calls `run`, which applies `pass` to `module`. Compares the graph before
+  /// and after it is quantized, on the first few samples.
+  void observe(StringRef pass, ModuleOp module, StringRef samplesPath,
+               function_ref<void()> run);
 
   void addCpuOps(func::FuncOp entry);
   void addRegion(const CompiledRegion &region);

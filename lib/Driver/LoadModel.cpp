@@ -1,12 +1,16 @@
 #include "armedge/Driver/LoadModel.h"
 
+#include "CheckModel.h"
+#include "armedge/Driver/CompiledModel.h"
 #include "armedge/Import/Import.h"
 #include "armedge/Pipelines/Pipelines.h"
+#include "armedge/Support/Limits.h"
 #include "armedge/TosaFile/TosaFile.h"
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/SourceMgr.h"
 
 namespace mlir::armedge {
@@ -27,29 +31,67 @@ static bool isMlir(llvm::MemoryBufferRef file) {
                      start.contains("func.func")));
 }
 
+/// MLIR's reader may crash on damaged bytecode, but that of an output folder
+/// has a checksum.
+static Error checkAgainstManifest(StringRef path, StringRef bytes) {
+  SmallString<128> name = llvm::sys::path::parent_path(path);
+  llvm::sys::path::append(name, CompiledModel::kManifestFile);
+  if (!llvm::sys::fs::is_regular_file(name))
+    return Error::success();
+  auto file = llvm::MemoryBuffer::getFile(name);
+  std::optional<Manifest> manifest = llvm::expectedToOptional(
+      Manifest::parse(file ? (*file)->getBuffer() : ""));
+  if (!manifest)
+    return Error::success();
+  return manifest->checkFile(llvm::sys::path::filename(path).str(), bytes);
+}
+
+static bool isTosa(llvm::MemoryBufferRef file) {
+  return file.getBuffer().substr(4, 4) == "TOSA";
+}
+
+/// Null after a diagnostic of MLIR's parser.
+static Expected<OwningOpRef<ModuleOp>> parseGraph(llvm::MemoryBufferRef file,
+                                                  MLIRContext *context) {
+  StringRef path = file.getBufferIdentifier();
+  if (isTosa(file))
+    return readTosaFile(file.getBuffer(), context);
+  if (isBytecode(file)) {
+    if (Error error = checkAgainstManifest(path, file.getBuffer()))
+      return error;
+  } else if (!hasShallowNesting(file.getBuffer())) {
+    return makeError("it is nested more than {0} levels deep; flatten it",
+                     kMaxNesting);
+  }
+  StringRef bytes = file.getBuffer();
+  bytes.consume_front("\xEF\xBB\xBF");
+  // The parser of text needs a null byte at its end.
+  auto source = std::make_shared<llvm::SourceMgr>();
+  source->AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(bytes, path),
+                             llvm::SMLoc());
+  OwningOpRef<ModuleOp> module =
+      parseSourceFile<ModuleOp>(source, ParserConfig(context));
+  if (module && module->getBody()->empty())
+    return makeError("it holds no function; write the model again");
+  return module;
+}
+
 OwningOpRef<ModuleOp> loadModel(StringRef path, MLIRContext *context) {
   // The importer says best what is wrong with anything that is not recognized.
   if (!llvm::sys::fs::is_regular_file(path))
     return importPt2(path, context);
   auto file = llvm::MemoryBuffer::getFile(path, /*IsText=*/false,
                                           /*RequiresNullTerminator=*/false);
-  if (!file)
+  if (!file || (!isTosa(**file) && !isMlir(**file)))
     return importPt2(path, context);
 
-  if (StringRef bytes = (*file)->getBuffer(); bytes.substr(4, 4) == "TOSA") {
-    Expected<OwningOpRef<ModuleOp>> module = readTosaFile(bytes, context);
-    if (module)
-      return std::move(*module);
+  OwningOpRef<ModuleOp> module;
+  if (Error error = parseGraph(**file, context).moveInto(module))
     emitError(UnknownLoc::get(context))
-        << "cannot read '" << path << "': " << toString(module.takeError());
+        << "cannot read '" << path << "': " << toString(std::move(error));
+  if (!module || failed(checkModel(*module)))
     return nullptr;
-  }
-  if (!isMlir(**file))
-    return importPt2(path, context);
-
-  // The parser of text needs a null byte at its end.
-  auto source = std::make_shared<llvm::SourceMgr>();
-  return parseSourceFile<ModuleOp>(path, source, ParserConfig(context));
+  return module;
 }
 
 } // namespace mlir::armedge

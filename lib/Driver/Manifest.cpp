@@ -2,8 +2,12 @@
 
 #include "Version.h"
 #include "armedge/Support/Json.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/CRC.h"
 
 #include <charconv>
+#include <cmath>
 
 namespace mlir::armedge {
 
@@ -83,7 +87,7 @@ static void write(json::OStream &out, const LayerProfile &layer) {
 }
 
 static void write(json::OStream &out, const NpuStep &step) {
-  out.attribute("layer", step.layer);
+  out.attribute("layer_index", step.layer);
   out.attribute("cycles", step.cycles);
   out.attribute("sram_bytes", step.sramBytes);
 }
@@ -133,6 +137,10 @@ std::string Manifest::toJson() const {
         out.attribute("planned_bytes", pte->plannedBytes);
       });
     out.attribute("files", files);
+    out.attributeObject("crc32", [&] {
+      for (const auto &[name, checksum] : checksums)
+        out.attribute(name, checksum);
+    });
   });
   return text + "\n";
 }
@@ -152,10 +160,17 @@ static bool fromJSON(const json::Value &value, DType &dtype, json::Path path) {
 
 static bool fromJSON(const json::Value &value, Port &port, json::Path path) {
   json::ObjectMapper object(value, path);
-  return object && object.map("name", port.name) &&
-         object.map("shape", port.shape) &&
-         object.map("permutation", port.permutation) &&
-         object.map("dtype", port.dtype) && object.map("scale", port.scale) &&
+  if (!object || !object.map("shape", port.shape) ||
+      !object.map("permutation", port.permutation))
+    return false;
+  if (llvm::any_of(port.shape, [](int64_t size) { return size < 0; }) ||
+      port.permutation.size() != port.shape.size() ||
+      !isPermutationVector(port.permutation)) {
+    path.report("expected a shape, and a permutation of its dimensions");
+    return false;
+  }
+  return object.map("name", port.name) && object.map("dtype", port.dtype) &&
+         object.map("scale", port.scale) &&
          object.map("zero_point", port.zeroPoint) &&
          object.map("sqnr_db", port.sqnrDb) &&
          object.mapOptional("initial", port.initialFile);
@@ -205,7 +220,7 @@ static bool fromJSON(const json::Value &value, LayerProfile &layer,
 
 static bool fromJSON(const json::Value &value, NpuStep &step, json::Path path) {
   json::ObjectMapper object(value, path);
-  return object && object.map("layer", step.layer) &&
+  return object && object.map("layer_index", step.layer) &&
          object.map("cycles", step.cycles) &&
          object.map("sram_bytes", step.sramBytes);
 }
@@ -235,7 +250,26 @@ static bool fromJSON(const json::Value &value, Manifest &manifest,
          object.map("regions", manifest.regions) &&
          object.map("cpu_ops", manifest.cpuOps) &&
          object.mapOptional("sqnr_samples", manifest.sqnrSamples) &&
-         object.map("files", manifest.files);
+         object.map("files", manifest.files) &&
+         object.mapOptional("crc32", manifest.checksums);
+}
+
+/// No figure is so large that sums of them overflow.
+static bool hasSoundNumbers(const json::Value &value, json::Path path) {
+  if (const json::Object *object = value.getAsObject())
+    return llvm::all_of(*object, [&](const auto &member) {
+      bool isReal = member.first == "scale" &&
+                    std::isfinite(member.second.getAsNumber().value_or(0));
+      return isReal || hasSoundNumbers(member.second, path.field(member.first));
+    });
+  if (const json::Array *array = value.getAsArray())
+    return llvm::all_of(llvm::seq<unsigned>(array->size()), [&](unsigned i) {
+      return hasSoundNumbers((*array)[i], path.index(i));
+    });
+  if (std::abs(value.getAsNumber().value_or(0)) < 0x1p44)
+    return true;
+  path.report("expected a number of a sensible size");
+  return false;
 }
 
 Expected<Manifest> Manifest::parse(StringRef text) {
@@ -244,9 +278,18 @@ Expected<Manifest> Manifest::parse(StringRef text) {
     return value.takeError();
   Manifest manifest;
   json::Path::Root root("model");
-  if (!fromJSON(*value, manifest, root))
+  if (!fromJSON(*value, manifest, root) || !hasSoundNumbers(*value, root))
     return root.getError();
   return manifest;
+}
+
+Error Manifest::checkFile(const std::string &name, StringRef bytes) const {
+  auto checksum = checksums.find(name);
+  if (checksum == checksums.end() ||
+      checksum->second == llvm::crc32(llvm::arrayRefFromStringRef(bytes)))
+    return Error::success();
+  return makeError("it is damaged, or was changed: its checksum is not that in "
+                   "model.json; compile the model again");
 }
 
 } // namespace mlir::armedge

@@ -6,6 +6,7 @@
 #include "OutputFolder.h"
 
 #include "armedge/Support/Json.h"
+#include "armedge/Support/WriteFile.h"
 #include "armedge/Target/DeferredInterrupts.h"
 #include "llvm/Support/Errno.h"
 #include "llvm/Support/FileSystem.h"
@@ -39,18 +40,6 @@ static Expected<std::string> readFile(const fs::path &path) {
     return makeError("cannot read '{0}': {1}; compile the model again",
                      path.string(), error.message());
   return bytes;
-}
-
-static std::error_code writeFile(const fs::path &path, StringRef bytes) {
-  std::error_code error;
-  llvm::raw_fd_ostream stream(path.string(), error);
-  if (error)
-    return error;
-  stream << bytes;
-  stream.close();
-  error = stream.error();
-  stream.clear_error();
-  return error;
 }
 
 /// The manifest in `folder` and the files that it lists; none if there is no
@@ -121,7 +110,7 @@ public:
     fs::create_directories(incoming, error);
     for (const auto &[name, bytes] : files)
       if (!error)
-        error = writeFile(incoming / name, *bytes);
+        error = writeFile((incoming / name).string(), *bytes);
     if (!error)
       fs::create_directory(outgoing, error);
     for (const std::string &name : oldNames)
@@ -185,6 +174,11 @@ Expected<FileMap> readOutputFolder(StringRef folder) {
                      folder);
   FileMap files;
   for (const std::string &name : listOwnFiles(root)) {
+    // Users move these into their firmware, and nothing reads them back.
+    if (!isPresent(root / name) &&
+        llvm::is_contained({".pte", ".tflite", ".c", ".h", ".txt"},
+                           fs::path(name).extension().string()))
+      continue;
     Expected<std::string> bytes = readFile(root / name);
     if (!bytes)
       return bytes.takeError();
@@ -195,6 +189,12 @@ Expected<FileMap> readOutputFolder(StringRef folder) {
                      "the model again, into an empty folder",
                      (root / kManifestName).string());
   return files;
+}
+
+bool CompiledModel::isOwnFile(StringRef path) {
+  fs::path file = path.str();
+  return llvm::is_contained(listOwnFiles(file.parent_path()),
+                            file.filename().string());
 }
 
 } // namespace mlir::armedge

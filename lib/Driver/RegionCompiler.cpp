@@ -3,13 +3,16 @@
 #include "Culprit.h"
 #include "armedge/Dialect/Types.h"
 #include "mlir/IR/Matchers.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Parallel.h"
 
 namespace mlir::armedge {
 
-RegionCompiler::RegionCompiler(Vela &vela, VelaJob job, Budget budget)
+RegionCompiler::RegionCompiler(Vela &vela, VelaJob job, Budget budget,
+                               Purpose purpose)
     : vela(vela), job(std::move(job)), budget(budget),
-      pool(llvm::parallel::strategy) {
+      isTrial(purpose == Purpose::Trial),
+      pool(isTrial ? llvm::hardware_concurrency(1) : llvm::parallel::strategy) {
   this->job.wantsProfile |= budget.isSet();
 }
 
@@ -42,9 +45,14 @@ void RegionCompiler::countWeightsOnce(const Task &task, VelaResult &result) {
 Error RegionCompiler::explain(const Task &task, VelaJob failed,
                               Error error) const {
   const Origin *culprit =
-      error.isA<VelaFailure>()
+      !isTrial && error.isA<VelaFailure>()
           ? findCulprit(vela, std::move(failed), task.origins)
           : nullptr;
+  if (!culprit && !job.extraFlags.empty() && !isTrial)
+    return makeError("{0}; check '{1}' against `vela --help`, with one "
+                     "--vela-flag for each word",
+                     toString(std::move(error)),
+                     llvm::join(job.extraFlags, "', '"));
   if (!culprit)
     return error;
   return makeError("{0}: cannot compile this {1} for {2}: {3}; change the "
@@ -95,6 +103,7 @@ void RegionCompiler::start(func::FuncOp function,
       return attempt(task, flags);
     };
     if (Error error = budget.search(compile).moveInto(task.result)) {
+      task.isModelAtFault = error.isA<VelaFailure>();
       task.error = toString(std::move(error));
       hasFailed = true;
     }
@@ -105,12 +114,15 @@ Expected<std::vector<CompiledRegion>> RegionCompiler::wait() {
   pool.wait();
   std::vector<CompiledRegion> results;
   for (Task &task : tasks) {
+    if (task.isModelAtFault)
+      return llvm::make_error<VelaFailure>(task.error);
     if (!task.error.empty())
       return llvm::createStringError(task.error);
     results.push_back(std::move(task.result));
   }
   if (Error error = budget.check(results))
-    return error;
+    return isTrial ? llvm::make_error<VelaFailure>(toString(std::move(error)))
+                   : std::move(error);
   return results;
 }
 

@@ -15,8 +15,13 @@ namespace mlir::armedge {
 
 class RegionCompiler {
 public:
+  /// A trial takes one thread, and looks for no layer to blame. Its error is a
+  /// `VelaFailure` if the model is at fault, also for exceeding the budget.
+  enum class Purpose { Result, Trial };
+
   /// `job` tells all but the TOSA file.
-  RegionCompiler(Vela &vela, VelaJob job, Budget budget);
+  RegionCompiler(Vela &vela, VelaJob job, Budget budget,
+                 Purpose purpose = Purpose::Result);
 
   /// `tosa` is `function` serialized. The function is not needed afterwards.
   void start(func::FuncOp function, std::shared_ptr<const std::string> tosa);
@@ -34,6 +39,7 @@ private:
     std::vector<size_t> weightOwners;
     CompiledRegion result;
     std::string error;
+    bool isModelAtFault = false;
   };
 
   Expected<CompiledRegion> attempt(const Task &task,
@@ -44,6 +50,7 @@ private:
   Vela &vela;
   VelaJob job;
   Budget budget;
+  bool isTrial;
   std::deque<Task> tasks;
   std::atomic<bool> hasFailed = false;
   /// Last, so that it is joined while the rest still lives.

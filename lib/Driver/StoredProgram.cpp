@@ -26,6 +26,18 @@ static Error makeDamagedError(StringRef name, StringRef symptom) {
                    name, symptom);
 }
 
+/// On a region's declaration: the location of each op of its TOSA file.
+static constexpr StringRef kOriginsAttribute = "origins";
+
+void reduceToDeclaration(func::FuncOp region) {
+  auto origins = llvm::map_to_vector(
+      region.front(), [](Operation &op) -> Attribute { return op.getLoc(); });
+  region->setAttr(kOriginsAttribute,
+                  ArrayAttr::get(region.getContext(), origins));
+  region.eraseBody();
+  region.setPrivate();
+}
+
 /// Whether TOSA's tensors hold the same bytes as the declared ones.
 static bool haveSameLayout(TypeRange declared, TypeRange stored) {
   return llvm::equal(declared, stored, [](Type lhs, Type rhs) {
@@ -121,13 +133,18 @@ Error StoredProgram::loadRegion(func::FuncOp declaration,
     return bytes.takeError();
   TosaRegion &region = regions[declaration.getName()];
   if (Error error = readTosaFile(*bytes, context.get()).moveInto(region.module))
-    return makeDamagedError(name, toString(std::move(error)));
+    return makeDamagedError(
+        name, StringRef(toString(std::move(error))).split(';').first);
   func::FuncOp function = getEntryFunction(*region.module);
   region.type = function.getFunctionType();
   if (!haveSameLayout(declaration.getArgumentTypes(),
                       region.type.getInputs()) ||
       !haveSameLayout(declaration.getResultTypes(), region.type.getResults()))
     return makeDamagedError(name, "it belongs to another model");
+  if (auto origins = declaration->getAttrOfType<ArrayAttr>(kOriginsAttribute))
+    for (auto [op, origin] : llvm::zip(function.front(), origins))
+      if (auto location = dyn_cast<LocationAttr>(origin))
+        op.setLoc(location);
   return TosaInterpreter::create(function).moveInto(region.interpreter);
 }
 

@@ -1,6 +1,7 @@
 #include "armedge/Driver/Manifest.h"
 
 #include "armedge/Driver/ByteSize.h"
+#include "armedge/Partition/Tags.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Format.h"
 
@@ -77,8 +78,8 @@ Manifest::getSummaryLines() const {
                 cost.cycles, 1e3 * cost.cycles / cost.clockHz,
                 cost.clockHz / 1e6, isSplit() ? ", without the CPU" : ""));
     addLine("SRAM", describeUse(cost.sramBytes, sramBudget));
-    // With a fast scratch area in SRAM, the ordinary one lies in DRAM.
-    if (total.fastScratchBytes > 0)
+    // Where the SRAM is for a fast scratch area, the ordinary one lies in DRAM.
+    if (total.fastScratchBytes > 0 || cost.sramBytes < total.scratchBytes)
       addLine("DRAM", formatByteSize(total.scratchBytes));
     addLine("Flash", describeUse(total.binaryBytes, flashBudget));
   }
@@ -96,6 +97,13 @@ Manifest::getSummaryLines() const {
                       *port.sqnrDb >= kSqnrLimitDb ? "at least " : "",
                       *port.sqnrDb, count(sqnrSamples, "calibration sample")));
   return lines;
+}
+
+const CpuOp *Manifest::findCauseOfSplit() const {
+  for (const CpuOp &op : cpuOps)
+    if (op.reason != kTooSlightReason)
+      return &op;
+  return cpuOps.empty() ? nullptr : &cpuOps.front();
 }
 
 std::string Manifest::summarize() const {

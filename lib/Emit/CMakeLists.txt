@@ -3,7 +3,6 @@ armedge_library(ArmEdgeEmit
   Deployment.cpp
   Description.cpp
   Emit.cpp
-  FlatReader.cpp
   Inspect.cpp
   Pte/Describe.cpp
   Pte/ElementwiseKernels.cpp
@@ -14,6 +13,7 @@ armedge_library(ArmEdgeEmit
   Pte/Writer.cpp
   Tflite/Describe.cpp
   Tflite/Writer.cpp
+  FlatBuffer/FlatReader.cpp
   PUBLIC ArmEdgeDriver
   PRIVATE ArmEdge::flatbuffers ArmEdgeDialect)
 

@@ -1,5 +1,6 @@
 #include "Deployment.h"
 #include "armedge/Dialect/Marks.h"
+#include "armedge/Dialect/Ops.h"
 #include "armedge/Target/Container.h"
 #include "mlir/Dialect/Quant/IR/Quant.h"
 #include "mlir/Parser/Parser.h"
@@ -33,32 +34,58 @@ Expected<Deployment> Deployment::open(const CompiledModel &model,
   return deployment;
 }
 
-static Value skipCasts(Value value) {
-  while (auto cast = value.getDefiningOp<quant::StorageCastOp>())
-    value = cast.getInput();
+/// Whether `op` only gives another type to the bytes that a region takes or
+/// leaves. To a region, bool and uint8 are int8.
+static bool onlyRelabels(Operation *op) {
+  auto isByte = [](Type type) {
+    return getByteWidth(getStorageDType(type)) == 1;
+  };
+  if (auto cast = dyn_cast_or_null<CastOp>(op))
+    return !op->hasAttr(kCpuMark) && isByte(cast.getType()) &&
+           isByte(cast.getInput().getType());
+  return isa_and_present<quant::StorageCastOp>(op);
+}
+
+static Value skipRelabelling(Value value) {
+  while (onlyRelabels(value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(0);
   return value;
 }
 
-static bool onlyCallsRegion(func::FuncOp entry) {
+/// The name of the first of `ports` whose value is not the region's at the same
+/// position.
+static std::optional<std::string>
+findMismatch(ArrayRef<Port> ports, ValueRange values, ValueRange ofRegion) {
+  for (auto [port, value, wanted] : llvm::zip_longest(ports, values, ofRegion))
+    if (!value || !wanted ||
+        skipRelabelling(*value) != skipRelabelling(*wanted))
+      return port ? port->name : "";
+  return std::nullopt;
+}
+
+/// The name of an input or output that does not pass straight between the
+/// caller and the one region.
+static std::optional<std::string> findIndirectPort(const Deployment &model) {
+  func::FuncOp entry = model.entry;
   auto calls = entry.getOps<func::CallOp>();
-  if (!llvm::hasSingleElement(calls))
-    return false;
-  func::CallOp call = *calls.begin();
   ValueRange returned = entry.front().getTerminator()->getOperands();
-  return llvm::equal(llvm::map_range(call.getOperands(), skipCasts),
-                     entry.getArguments()) &&
-         llvm::equal(llvm::map_range(returned, skipCasts), call.getResults());
+  if (!llvm::hasSingleElement(calls))
+    return findMismatch(model.getResults(), returned, {}).value_or("");
+  func::CallOp call = *calls.begin();
+  std::optional<std::string> input = findMismatch(
+      model.getArguments(), entry.getArguments(), call.getOperands());
+  return input ? input
+               : findMismatch(model.getResults(), returned, call.getResults());
 }
 
 Expected<const NpuProgram &> Deployment::getSoleProgram(StringRef form) const {
-  if (!manifest.cpuOps.empty()) {
-    const CpuOp &op = manifest.cpuOps.front();
-    return makeError("--emit {0} needs a model that is wholly on the NPU, but "
-                     "layer '{1}' ({2}) stays on the CPU: {3}; move it out of "
-                     "the model, or use --emit pte",
-                     form, op.layer, op.op, op.reason);
+  if (const CpuOp *op = manifest.findCauseOfSplit()) {
+    return makeError(
+        "--emit {0} needs a model that is wholly on the NPU, but "
+        "layer '{1}' ({2}) stays on the CPU: {3}; or use --emit pte",
+        form, op->layer, op->op, op->reason);
   }
-  if (!onlyCallsRegion(entry)) {
+  if (std::optional<std::string> indirect = findIndirectPort(*this)) {
     for (const Port &port :
          llvm::concat<const Port>(manifest.inputs, manifest.outputs))
       if (isFloat(port.dtype) || port.dtype == DType::I64)
@@ -67,18 +94,10 @@ Expected<const NpuProgram &> Deployment::getSoleProgram(StringRef form) const {
                          "--io-type, or use --emit pte",
                          form, port.name, getDTypeName(port.dtype));
     return makeError("--emit {0} needs a model that is wholly on the NPU, but "
-                     "the CPU must convert or copy some of this one's tensors; "
-                     "use --emit pte",
-                     form);
+                     "the CPU must convert or copy '{1}'; use --emit pte",
+                     form, *indirect);
   }
-  const NpuProgram &program = programs.front();
-  for (const NpuTensor &tensor :
-       llvm::concat<const NpuTensor>(program.inputs, program.outputs))
-    if (tensor.region != program.scratchRegion)
-      return makeError("--emit {0} needs the inputs and outputs in the scratch "
-                       "area; drop Vela's flag --separate-io-regions",
-                       form);
-  return program;
+  return programs.front();
 }
 
 std::vector<Port> Deployment::getArguments() const {

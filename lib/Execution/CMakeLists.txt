@@ -9,6 +9,8 @@ armedge_library(ArmEdgeExecution
   MovementModels.cpp
   PoolingModels.cpp
   ReductionModels.cpp
+  Tabulate.cpp
   UnaryModels.cpp
+  Work.cpp
   PUBLIC ArmEdgeDialect
   PRIVATE ArmEdgeKernels)

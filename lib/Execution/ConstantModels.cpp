@@ -36,13 +36,24 @@ static HostTensor generate(Value result, function_ref<double(int64_t)> at) {
 
 static HostTensor evaluateArange(ArangeOp op, Operands) {
   double start = op.getStart(), step = op.getStep();
+  if (!isFloat(getRealDType(op.getType()))) {
+    start = std::trunc(start);
+    step = std::trunc(step);
+  }
   return generate(op, [&](int64_t index) { return start + index * step; });
 }
 
 static HostTensor evaluateLinspace(LinspaceOp op, Operands) {
   int64_t count = getShape(op).front();
   double start = op.getStart(), end = op.getEnd();
-  double step = (end - start) / std::max<int64_t>(count - 1, 1);
+  int64_t steps = std::max<int64_t>(count - 1, 1);
+  double step = (end - start) / steps;
+  // PyTorch rounds the step, which shows once the result becomes an index.
+  if (getRealDType(op.getType()) == DType::F32) {
+    start = float(start);
+    end = float(end);
+    step = (float(end) - float(start)) / float(steps);
+  }
   // Counting from the nearer end makes both ends exact.
   return generate(op, [&](int64_t index) {
     return index < count / 2 || count == 1 ? start + index * step

@@ -1,4 +1,5 @@
 #include "Models.h"
+#include "armedge/Execution/Resize.h"
 #include "armedge/Kernels/Pooling.h"
 
 namespace mlir::armedge {
@@ -22,23 +23,27 @@ static HostTensor evaluateAdaptivePool(AdaptivePoolOp op, Operands operands) {
              : poolAdaptiveAverage(operands[0], op.getSize());
 }
 
-static Interpolation getInterpolation(ResizeMode mode) {
+static Interpolation::Mode getMode(ResizeMode mode) {
   switch (mode) {
   case ResizeMode::nearest:
-    return Interpolation::Nearest;
+    return Interpolation::Mode::Nearest;
   case ResizeMode::nearest_exact:
-    return Interpolation::NearestExact;
+    return Interpolation::Mode::NearestExact;
   case ResizeMode::linear:
-    return Interpolation::Linear;
+    return Interpolation::Mode::Linear;
   case ResizeMode::cubic:
     break;
   }
-  return Interpolation::Cubic;
+  return Interpolation::Mode::Cubic;
+}
+
+Interpolation getInterpolation(ResizeOp op) {
+  return {getMode(op.getMode()), getSpatialSize(op.getInput()),
+          getSpatialSize(op), op.getScales(), op.getAlignCorners()};
 }
 
 static HostTensor evaluateResize(ResizeOp op, Operands operands) {
-  return interpolate(operands[0], getInterpolation(op.getMode()),
-                     getSpatialSize(op), op.getScales(), op.getAlignCorners());
+  return getInterpolation(op).apply(operands[0]);
 }
 
 void attachPoolingEvaluations(MLIRContext &context) {

@@ -1,20 +1,23 @@
 armedge_library(ArmEdgeFitting
-  ChannelAffine.cpp
   Decompose.cpp
   FoldAffine.cpp
   FoldBatchNorm.cpp
   FoldPadding.cpp
-  IntegerRanges.cpp
   MergeNorms.cpp
   MergePointwise.cpp
   NarrowIntegers.cpp
-  SplitConvolutions.cpp
+  SplitLayers.cpp
   UnrollControlFlow.cpp
   Decompositions/Arithmetic.cpp
   Decompositions/Convolution.cpp
+  Decompositions/Decompositions.cpp
   Decompositions/Logic.cpp
   Decompositions/Matmul.cpp
+  Decompositions/Movement.cpp
   Decompositions/Normalization.cpp
+  Decompositions/Promotion.cpp
   Decompositions/Reduction.cpp
+  Utils/IntegerRanges.cpp
+  Utils/WeightedLayer.cpp
   PUBLIC ArmEdgePass
   PRIVATE ArmEdgeData ArmEdgeExecution)

@@ -1,4 +1,4 @@
-#include "ChannelAffine.h"
+#include "Utils/WeightedLayer.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Fitting/Passes.h"
@@ -22,7 +22,7 @@ std::optional<ChannelAffine> getAffine(BinaryOp op,
   std::optional<SmallVector<double>> values =
       getChannelValues(isLayerFirst ? op.getRhs() : op.getLhs(),
                        getShape(layer.getResult()), layer.getChannelAxis());
-  if (!values || !op.fusesClamp() ||
+  if (!values || !op.isAddSubOrMul() ||
       op.getType() != layer.getResult().getType())
     return std::nullopt;
   ChannelAffine affine(values->size());

@@ -1,7 +1,6 @@
-#include "ChannelAffine.h"
+#include "Utils/WeightedLayer.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Fitting/Passes.h"
-#include <cmath>
 
 namespace mlir::armedge {
 
@@ -9,23 +8,6 @@ namespace mlir::armedge {
 #include "armedge/Fitting/Passes.h.inc"
 
 namespace {
-
-std::optional<ChannelAffine> getAffine(BatchNormOp op, int64_t channels) {
-  auto read = [&](Value value, double absent) {
-    return value ? getChannelValues(value, channels, 0)
-                 : SmallVector<double>(channels, absent);
-  };
-  auto mean = read(op.getMean(), 0), variance = read(op.getVariance(), 1);
-  auto weight = read(op.getWeight(), 1), bias = read(op.getBias(), 0);
-  if (op.getTraining() || !mean || !variance || !weight || !bias)
-    return std::nullopt;
-  ChannelAffine affine(channels);
-  for (int64_t i = 0; i < channels; ++i) {
-    affine.factors[i] = (*weight)[i] / std::sqrt((*variance)[i] + op.getEps());
-    affine.offsets[i] = (*bias)[i] - (*mean)[i] * affine.factors[i];
-  }
-  return affine;
-}
 
 struct FoldIntoLayer : OpRewritePattern<BatchNormOp> {
   using Base::Base;
@@ -38,9 +20,8 @@ struct FoldIntoLayer : OpRewritePattern<BatchNormOp> {
     if (op->hasAttr(kKeepFloatMark) &&
         !op.getInput().getDefiningOp()->hasAttr(kKeepFloatMark))
       return rewriter.notifyMatchFailure(op, "it alone stays in float");
-    std::optional<ChannelAffine> affine =
-        getAffine(op, layer->getNumChannels());
-    if (!affine)
+    std::optional<ChannelAffine> affine = getChannelAffine(op);
+    if (!affine || !allFinite(affine->factors) || !allFinite(affine->offsets))
       return rewriter.notifyMatchFailure(op, "its statistics are not fixed");
     layer->absorbUser(op, *affine, rewriter);
     return success();

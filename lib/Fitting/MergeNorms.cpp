@@ -1,6 +1,7 @@
 #include "Decompositions/Decompositions.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Fitting/Passes.h"
+#include <cfloat>
 #include <cmath>
 
 namespace mlir::armedge {
@@ -9,6 +10,23 @@ namespace mlir::armedge {
 #include "armedge/Fitting/Passes.h.inc"
 
 namespace {
+
+/// Looks through what only anticipates broadcasting, or relies on it: an
+/// expand, and the leading axes that a reduction without `keepdim` drops.
+Value skipBroadcast(Value value) {
+  if (!value || !isModelTensor(value.getType()))
+    return value;
+  if (auto expand = value.getDefiningOp<ExpandOp>())
+    value = expand.getInput();
+  ArrayRef<int64_t> shape = getShape(value);
+  Value source = value;
+  while (auto reshape = source.getDefiningOp<ReshapeOp>())
+    source = reshape.getInput();
+  bool isAlike = hasStaticShape(source) && hasStaticShape(value) &&
+                 getShape(source).take_back(shape.size()) == shape &&
+                 countElements(getShape(source)) == countElements(shape);
+  return isAlike ? source : value;
+}
 
 // Each matcher returns the operand of what it names, or null, also for null.
 
@@ -49,18 +67,18 @@ Value matchSquare(Value value) {
   return signedBase ? signedBase : base;
 }
 
-/// Looks through what only anticipates broadcasting.
-Value skipExpand(Value value) {
-  auto expand = value.getDefiningOp<ExpandOp>();
-  return expand ? expand.getInput() : value;
-}
-
 /// A multiple of the mean of `values` over `axes`.
 struct Sum {
   static std::optional<Sum> of(Value value) {
     double factor = 1;
+    // Such as Bessel's correction.
+    if (auto product = match<BinaryOp>(value, BinaryKind::mul);
+        product && isLiteral(product.getRhs())) {
+      factor = *getStoredScalar(product.getRhs());
+      value = product.getLhs();
+    }
     if (auto quotient = match<BinaryOp>(value, BinaryKind::div)) {
-      factor = 1 / getStoredScalar(quotient.getRhs()).value_or(NAN);
+      factor /= getStoredScalar(quotient.getRhs()).value_or(NAN);
       value = quotient.getLhs();
     }
     auto mean = match<ReduceOp>(value, ReduceKind::mean);
@@ -88,7 +106,7 @@ struct Sum {
 Value matchCentred(Value centred, ArrayRef<int64_t> axes) {
   auto difference = match<BinaryOp>(centred, BinaryKind::sub);
   std::optional<Sum> mean =
-      difference ? Sum::of(skipExpand(difference.getRhs())) : std::nullopt;
+      difference ? Sum::of(skipBroadcast(difference.getRhs())) : std::nullopt;
   bool isMean = mean && mean->values == difference.getLhs() &&
                 mean->axes == axes && mean->timesMean == 1;
   return isMean ? mean->values : nullptr;
@@ -102,9 +120,9 @@ struct Quotient {
 };
 
 Quotient matchQuotient(BinaryOp op) {
-  Value lhs = op.getLhs(), rhs = skipExpand(op.getRhs());
+  Value lhs = op.getLhs(), rhs = skipBroadcast(op.getRhs());
   if (op.getKind() == BinaryKind::mul) {
-    if (Value radicand = matchInverseRoot(skipExpand(lhs)))
+    if (Value radicand = matchInverseRoot(skipBroadcast(lhs)))
       return {op.getRhs(), radicand};
     return {lhs, matchInverseRoot(rhs)};
   }
@@ -121,6 +139,38 @@ Quotient matchQuotient(BinaryOp op) {
   return {lhs, matchRoot(rhs)};
 }
 
+/// `numerator / sqrt(radicand)`, where that is a norm.
+struct Norm {
+  static std::optional<Norm> of(Value numerator, Value radicand) {
+    std::optional<Sum> squares = Sum::of(skipBroadcast(radicand));
+    Value base = squares ? matchSquare(squares->values) : nullptr;
+    // As one op, a longer norm would have to run on the CPU.
+    if (!base ||
+        squares->length >
+            getTarget(base.getParentRegion()->getParentOp()).limits.maxAxis)
+      return std::nullopt;
+    Value source = matchCentred(numerator, squares->axes);
+    if (base != numerator &&
+        (!source || source != matchCentred(base, squares->axes)))
+      return std::nullopt;
+    return Norm{source ? source : numerator, bool(source), *squares};
+  }
+
+  /// `eps` is added to the mean of the squares.
+  Value build(GraphBuilder &graph, double eps, Value gain = nullptr) const {
+    Builder &builder = graph.builder;
+    return graph.create<NormalizeOp>(builder.getF32Type(), input, gain, Value(),
+                                     builder.getDenseI64ArrayAttr(squares.axes),
+                                     builder.getF64FloatAttr(eps),
+                                     isCentred ? UnitAttr()
+                                               : builder.getUnitAttr());
+  }
+
+  Value input;
+  bool isCentred;
+  Sum squares;
+};
+
 Value mergeNorm(BinaryOp op, GraphBuilder &graph) {
   auto [numerator, radicand, eps] = matchQuotient(op);
   if (!radicand || numerator.getType() != op.getType() ||
@@ -130,26 +180,59 @@ Value mergeNorm(BinaryOp op, GraphBuilder &graph) {
     eps += getStoredScalar(sum.getRhs()).value_or(NAN);
     radicand = sum.getLhs();
   }
-  std::optional<Sum> squares = Sum::of(radicand);
-  Value base = squares ? matchSquare(squares->values) : nullptr;
-  if (!base || !std::isfinite(eps) || eps < 0)
+  std::optional<Norm> norm = Norm::of(numerator, radicand);
+  if (!norm || !std::isfinite(eps) || eps < 0)
     return nullptr;
-  Value source = matchCentred(numerator, squares->axes);
-  if (base != numerator &&
-      (!source || source != matchCentred(base, squares->axes)))
+  double timesMean = norm->squares.timesMean;
+  Value gain;
+  if (timesMean != 1)
+    gain = graph.constant(
+        HostTensor::filled(DType::F32, 1, 1 / std::sqrt(timesMean)),
+        "norm_gain");
+  return norm->build(graph, eps / timesMean, gain);
+}
+
+/// x / (s + eps) -> x / s * s / (s + eps), where s is the root of x's squares.
+/// The first factor is a norm. The second is next to 1 for all but flat rows,
+/// and gets s as the mean of x * x / s, which is of the size of x, not of its
+/// square.
+Value mergeNormWithOuterEps(BinaryOp op, GraphBuilder &graph) {
+  auto sum = match<BinaryOp>(skipBroadcast(op.getRhs()), BinaryKind::add);
+  if (op.getKind() != BinaryKind::div || !sum || !isLiteral(sum.getRhs()) ||
+      !isFloatTensor(op.getType()) || !getTarget(op).isQuantized())
+    return nullptr;
+  Value radicand = matchRoot(skipBroadcast(sum.getLhs())),
+        numerator = op.getLhs(), gain;
+  std::optional<Norm> norm = Norm::of(numerator, radicand);
+  if (auto product = match<BinaryOp>(numerator, BinaryKind::mul)) {
+    for (unsigned side = 0; side < 2 && !norm; ++side) {
+      numerator = product->getOperand(side);
+      gain = product->getOperand(1 - side);
+      norm = Norm::of(numerator, radicand);
+    }
+  }
+  double eps = *getStoredScalar(sum.getRhs());
+  if (!norm || numerator.getType() != op.getType() || !std::isnormal(eps) ||
+      eps < 0)
     return nullptr;
 
-  Value gain;
-  if (squares->timesMean != 1)
-    gain = graph.constant(
-        HostTensor::filled(DType::F32, 1, 1 / std::sqrt(squares->timesMean)),
-        "norm_gain");
-  Builder &builder = graph.builder;
-  return graph.create<NormalizeOp>(
-      builder.getF32Type(), source ? source : numerator, gain, Value(),
-      builder.getDenseI64ArrayAttr(squares->axes),
-      builder.getF64FloatAttr(eps / squares->timesMean),
-      source ? UnitAttr() : builder.getUnitAttr());
+  double root = std::sqrt(norm->squares.timesMean);
+  eps /= root;
+  // Only spares a flat row 0 / 0, and changes no result by more than this.
+  static constexpr double kNegligible = 1e-7;
+  Value unit = norm->build(
+      graph, std::max<double>(std::pow(eps * kNegligible, 2), FLT_MIN));
+  Value spread =
+      graph.unary(UnaryKind::abs,
+                  graph.reduce(ReduceKind::mean,
+                               graph.binary(BinaryKind::mul, numerator, unit),
+                               norm->squares.axes));
+  Value padded = graph.binary(BinaryKind::add, spread, graph.literal(eps));
+  Value share = graph.binary(BinaryKind::div, spread, padded);
+  if (root != 1)
+    share = graph.binary(BinaryKind::mul, share, graph.literal(1 / root));
+  Value result = graph.binary(BinaryKind::mul, unit, share);
+  return gain ? graph.binary(BinaryKind::mul, result, gain) : result;
 }
 
 struct MergeNormsPass
@@ -159,6 +242,7 @@ struct MergeNormsPass
   FailureOr<Change> transform() override {
     RewritePatternSet patterns(&getContext());
     addDecomposition(patterns, mergeNorm);
+    addDecomposition(patterns, mergeNormWithOuterEps);
     return applyPatterns(getOperation(), std::move(patterns));
   }
 };

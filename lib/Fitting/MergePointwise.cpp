@@ -1,5 +1,4 @@
-#include "armedge/Dialect/GraphBuilder.h"
-#include "armedge/Dialect/Marks.h"
+#include "Decompositions/Decompositions.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Fitting/Passes.h"
 #include "mlir/IR/IRMapping.h"
@@ -19,11 +18,6 @@ struct Group {
   SmallVector<Operation *> ops;
   Value source;
 };
-
-bool isFixedScalar(Value value) {
-  auto parameter = value.getDefiningOp<ParameterOp>();
-  return getStoredScalar(value) && !(parameter && parameter.getTrainable());
-}
 
 /// The operands that vary, if `op` can stand in a table.
 std::optional<SmallVector<Value>> getVariables(Operation *op) {
@@ -107,7 +101,7 @@ bool needsTable(const Group &group) {
   auto binary = dyn_cast<BinaryOp>(group.ops.front());
   if (group.ops.size() > 1 || !binary)
     return group.ops.size() > 1;
-  return binary.getLhs() == binary.getRhs() || !binary.fusesClamp();
+  return binary.getLhs() == binary.getRhs() || !binary.isAddSubOrMul();
 }
 
 Value copyAsLiteral(Value scalar, GraphBuilder &graph) {

@@ -1,9 +1,10 @@
-#include "IntegerRanges.h"
+#include "Utils/IntegerRanges.h"
 #include "armedge/Data/Samples.h"
 #include "armedge/Dialect/GraphBuilder.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Fitting/Passes.h"
+#include <cmath>
 
 namespace mlir::armedge {
 
@@ -136,7 +137,8 @@ public:
     for (auto [use, isNarrow] : uses)
       if (isWide(use->get()) == isNarrow)
         use->set(getInOtherWidth(*use));
-    updateSignature();
+    updateSignature(function);
+    narrowInitialState();
     return !narrowed.empty() || !conversions.empty();
   }
 
@@ -170,11 +172,8 @@ private:
                value, builder.getIntegerType(isWide(value) ? 32 : 64));
   }
 
-  void updateSignature() {
-    Block &block = function.front();
-    function.setType(builder.getFunctionType(block.getArgumentTypes(),
-                                             block.back().getOperandTypes()));
-    for (BlockArgument argument : block.getArguments()) {
+  void narrowInitialState() {
+    for (BlockArgument argument : function.getArguments()) {
       unsigned index = argument.getArgNumber();
       auto initial = function.getArgAttrOfType<ElementsAttr>(index, kStateMark);
       if (initial && plan.fits(argument))
@@ -209,20 +208,63 @@ bool truncatesFloats(Operation &op) {
          mayBeLarge(op.getResult(0));
 }
 
-void warnOfBounds(Operation *op, func::FuncOp function,
+/// As `getModestBound`, but `factor` times as far, within int32.
+double getWidenedBound(Value value, const Magnitudes &magnitudes,
+                       double factor) {
+  double modest = getModestBound(value, magnitudes);
+  return std::max(modest, std::min<double>(modest * factor, INT32_MAX));
+}
+
+/// The largest power of two by which all bounds can grow while `ops` still fit.
+double findHeadroom(ArrayRef<Operation *> ops, func::FuncOp function,
+                    const Magnitudes &magnitudes) {
+  static constexpr int kMaxDoublings = 22;
+  auto exponents = llvm::seq(1, kMaxDoublings + 1);
+  auto tooLarge = llvm::partition_point(exponents, [&](int exponent) {
+    Plan plan(function, [&](Value value) {
+      return Interval::within(
+          getWidenedBound(value, magnitudes, std::exp2(exponent)));
+    });
+    return llvm::all_of(ops, [&](Operation *op) { return plan.narrows(op); });
+  });
+  return std::exp2(tooLarge - exponents.begin());
+}
+
+/// The values on whose size that of the integers of `ops` depends.
+SetVector<Value> findIntegerSources(ArrayRef<Operation *> ops) {
+  SetVector<Value> sources;
+  for (Operation *op : ops) {
+    sources.insert_range(op->getOperands());
+    sources.insert_range(op->getResults());
+  }
+  for (size_t next = 0; next < sources.size(); ++next) {
+    Value value = sources[next];
+    if (value.getDefiningOp() && !holdsReals(value.getType()) &&
+        getRealDType(value.getType()) != DType::Bool)
+      sources.insert_range(value.getDefiningOp()->getOperands());
+  }
+  return sources;
+}
+
+void warnOfBounds(ArrayRef<Operation *> ops, func::FuncOp function,
                   const Magnitudes &magnitudes) {
+  SetVector<Value> sources = findIntegerSources(ops);
+  double headroom = findHeadroom(ops, function, magnitudes);
   SmallVector<std::string> bounds;
-  auto addBound = [&](StringRef name, double bound) {
-    bounds.push_back(llvm::formatv("|{0}| <= {1}", name, int64_t(bound)));
+  auto addBound = [&](StringRef name, Value value) {
+    bounds.push_back(
+        llvm::formatv("|{0}| <= {1}", name,
+                      int64_t(getWidenedBound(value, magnitudes, headroom))));
   };
   for (BlockArgument argument : function.getArguments())
-    if (mayBeLarge(argument))
-      addBound(getInputName(function, argument.getArgNumber()),
-               getModestBound(argument, magnitudes));
-  if (llvm::any_of(function.getOps(), truncatesFloats))
-    addBound("each float cast to an integer", kModestMagnitude);
-  emitWarning(op->getLoc())
-      << "int64 is computed in int32 here, which is exact as long as "
+    if (mayBeLarge(argument) && sources.contains(argument))
+      addBound(getInputName(function, argument.getArgNumber()), argument);
+  if (llvm::any_of(sources, [](Value value) {
+        return value.getDefiningOp() && truncatesFloats(*value.getDefiningOp());
+      }))
+    addBound("each float cast to an integer", Value());
+  emitWarning(ops.front()->getLoc())
+      << "int64 is computed in int32 here, which is checked to be exact for "
       << llvm::join(bounds, " and ");
 }
 
@@ -254,12 +296,13 @@ struct NarrowIntegersPass
     Plan assumed(function, [&](Value value) {
       return Interval::within(getModestBound(value, *magnitudes));
     });
-    auto gained = llvm::find_if(function.getOps(), [&](Operation &op) {
-      return assumed.narrows(&op) && !proven.narrows(&op);
-    });
-    if (gained == function.getOps().end())
+    SmallVector<Operation *> gained;
+    for (Operation &op : function.getOps())
+      if (assumed.narrows(&op) && !proven.narrows(&op))
+        gained.push_back(&op);
+    if (gained.empty())
       return changedIf(Narrower(function, proven).run());
-    warnOfBounds(&*gained, function, *magnitudes);
+    warnOfBounds(gained, function, *magnitudes);
     return changedIf(Narrower(function, assumed).run());
   }
 };

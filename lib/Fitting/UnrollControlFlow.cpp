@@ -65,8 +65,7 @@ bool isUnsafeToSpeculate(Operation *op) {
   if (auto binary = dyn_cast<BinaryOp>(op))
     return binary.getKind() >= BinaryKind::div &&
            binary.getKind() <= BinaryKind::fmod &&
-           !isFloat(getRealDType(binary.getType())) &&
-           !isStored(binary.getRhs());
+           !holdsReals(binary.getType()) && !isStored(binary.getRhs());
   return isa<WhileOp>(op) || !isMemoryEffectFree(op);
 }
 
@@ -171,14 +170,12 @@ private:
       HostTensor flag = KnownValues::ofYield(op.getCondition(), state, 0)[0];
       if (!flag)
         return "loops must be unrolled, and the number of iterations depends "
-               "on "
-               "the input; loop a fixed number of times";
+               "on the input; loop a fixed number of times";
       if (flag.getElement(0) == 0)
         break;
       if (trips * size > kMaxUnrolledOps || budget < trips * size)
         return "loops must be unrolled, and this one is too long to unroll; "
-               "call "
-               "the model once for each step";
+               "call the model once for each step";
       llvm::copy(KnownValues::ofYield(op.getBody(), state, carried),
                  state.begin());
     }

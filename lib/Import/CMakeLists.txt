@@ -1,29 +1,33 @@
 armedge_library(ArmEdgeImport
   Archive/Archive.cpp
+  Archive/OutputNames.cpp
   Archive/Schema.cpp
   Archive/WrongFile.cpp
+  Core/Binding.cpp
+  Core/Call.cpp
+  Core/Recipes.cpp
   Graph/GraphImporter.cpp
   Graph/HigherOrder.cpp
   Graph/NodeLocation.cpp
   Import.cpp
   Operators/Activation.cpp
+  Operators/Antialiasing.cpp
   Operators/Arithmetic.cpp
   Operators/Attention.cpp
-  Operators/Binding.cpp
-  Operators/Call.cpp
   Operators/Constructor.cpp
   Operators/Copy.cpp
   Operators/Einsum.cpp
+  Operators/Embedding.cpp
   Operators/Indexing.cpp
   Operators/Matrix.cpp
   Operators/Movement.cpp
   Operators/Norm.cpp
   Operators/Operators.cpp
   Operators/Quantization.cpp
-  Operators/Recipes.cpp
   Operators/Recurrent.cpp
   Operators/Reduction.cpp
   Operators/Scalar.cpp
+  Operators/Taper.cpp
   Operators/View.cpp
   Operators/Window.cpp
   PUBLIC ArmEdgeDialect

@@ -1,8 +1,7 @@
 #include "armedge/Import/Import.h"
 #include "Archive/Archive.h"
+#include "Core/Recipes.h"
 #include "Graph/GraphImporter.h"
-#include "Operators/Recipes.h"
-#include "armedge/Dialect/ExampleShape.h"
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/StoredTensor.h"
@@ -38,14 +37,12 @@ private:
 
     bool isWritten() const { return binding.getMemory() != initial; }
   };
-  /// Tied weights agree in all of file, type, offset, shape and strides.
-  using StoredView =
-      std::tuple<StringRef, pt2::ScalarType, int64_t, Shape, Shape>;
 
   Location getLocation(StringRef name) const {
     return Layer{.node = name}.toLocation(state.context);
   }
   Value addArgument(Type type, StringRef name, NamedAttrList marks);
+  void claimGivenNames(const llvm::StringSet<> &mutated);
   void addResult(Value value, StringRef name, NamedAttrList marks);
   LogicalResult addUserInput(const Argument &argument);
   LogicalResult addStoredTensor(const Argument &argument, const Port &port);
@@ -62,10 +59,12 @@ private:
 
   std::vector<Input> inputs;
   llvm::StringMap<size_t> userInputsByName, storedInputsByName;
-  std::map<StoredView, size_t> inputsByView;
+  std::map<pt2::Payload::View, size_t> inputsByView;
   llvm::StringMap<int> numViewsOfStorage;
   func::ReturnOp returned;
   llvm::StringSet<> resultNames;
+  /// One for each of the user's outputs; empty where the model gives none.
+  std::vector<std::string> givenNames;
   SmallVector<DictionaryAttr> argumentMarks, resultMarks;
 };
 } // namespace
@@ -77,11 +76,45 @@ Value ProgramImporter::addArgument(Type type, StringRef name,
   return main.front().addArgument(type, getLocation(name));
 }
 
+static bool isValue(const Argument &argument) {
+  return argument.isReference() || argument.isNumber();
+}
+
+static std::string claimUnique(StringRef name, size_t position,
+                               llvm::StringSet<> &taken) {
+  std::string unique = name.str();
+  while (!taken.insert(unique).second)
+    unique += "_" + std::to_string(position);
+  return unique;
+}
+
+/// These go before the graph's own names, but yield to whatever else an option
+/// can name.
+void ProgramImporter::claimGivenNames(const llvm::StringSet<> &mutated) {
+  llvm::StringSet<> taken{"inputs", "outputs"};
+  for (const Input &input : inputs)
+    if (isa<BlockArgument>(input.initial) || input.isWritten() ||
+        mutated.contains(input.name))
+      taken.insert(input.name);
+  for (auto [argument, port] :
+       llvm::zip_equal(program.graph.outputs, program.outputs)) {
+    if (port.kind != Port::Kind::User || !isValue(argument))
+      continue;
+    std::string name;
+    if (!port.givenName.empty()) {
+      name = claimUnique(port.givenName, givenNames.size(), taken);
+      resultNames.insert(name);
+    }
+    givenNames.push_back(name);
+  }
+}
+
 void ProgramImporter::addResult(Value value, StringRef name,
                                 NamedAttrList marks) {
-  std::string unique = name.empty() ? "output" : name.str();
-  while (!resultNames.insert(unique).second)
-    unique += "_" + std::to_string(resultMarks.size());
+  size_t position = resultMarks.size();
+  std::string unique = position < givenNames.size() ? givenNames[position] : "";
+  if (unique.empty())
+    unique = claimUnique(name.empty() ? "output" : name, position, resultNames);
   marks.set(kNameMark, builder.getStringAttr(unique));
   resultMarks.push_back(marks.getDictionary(state.context));
   returned.getOperandsMutable().append(value);
@@ -134,9 +167,8 @@ LogicalResult ProgramImporter::addStoredTensor(const Argument &argument,
     return state.emitDamaged("the stored tensor '" + port.target +
                              "' does not have the type that the graph expects");
 
-  auto [view, isNew] = inputsByView.try_emplace(
-      {payload->path, meta.scalarType, meta.offset, meta.shape, meta.strides},
-      inputs.size());
+  auto [view, isNew] =
+      inputsByView.try_emplace(payload->getView(), inputs.size());
   if (isNew) {
     Expected<HostTensor> tensor = archive.loadTensor(port.target);
     if (!tensor)
@@ -157,8 +189,7 @@ LogicalResult ProgramImporter::addStoredTensor(const Argument &argument,
 
 LogicalResult ProgramImporter::addOutput(const Argument &argument,
                                          const Port &port) {
-  if (port.kind == Port::Kind::Ignored ||
-      !(argument.isReference() || argument.isNumber()))
+  if (port.kind == Port::Kind::Ignored || !isValue(argument))
     return success();
   GraphBuilder graph(builder, getLocation("output"));
   FailureOr<Binding> output = importer.resolve(argument, graph.location);
@@ -253,6 +284,7 @@ LogicalResult ProgramImporter::run() {
     return failure();
   returned = func::ReturnOp::create(builder, main.getLoc());
   builder.setInsertionPoint(returned);
+  claimGivenNames(mutated);
   for (auto [argument, port] :
        llvm::zip_equal(program.graph.outputs, program.outputs))
     if (failed(addOutput(argument, port)))

@@ -1,15 +1,13 @@
 #include "armedge/Kernels/Linear.h"
-#include "Vector.h"
-#include "WindowLayout.h"
+#include "Transpose.h"
+#include "WindowLoops.h"
+#include "armedge/Kernels/Elementwise.h"
 #include "armedge/Support/Gemm.h"
 #include "llvm/Support/MathExtras.h"
 
 namespace mlir::armedge {
 
-/// The floats of unfolded windows that should stay in the cache.
-static constexpr int64_t kTileElements = int64_t(1) << 17;
-/// Each product packs the weights anew, which fewer columns would not repay.
-static constexpr int64_t kMinTileColumns = 384;
+using Run = WindowLayout::Run;
 
 namespace {
 /// One group of one image of a convolution.
@@ -28,7 +26,7 @@ struct Conv {
   Conv(const HostTensor &input, const HostTensor &weight,
        const HostTensor &bias, ArrayRef<int64_t> resultShape, int64_t groups)
       : input(input), weight(weight), bias(bias),
-        result(HostTensor::allocate(DType::F32, resultShape)), groups(groups),
+        result(allocateWithSlack(resultShape)), groups(groups),
         inputs(input.getDim(1) / groups), outputs(resultShape[1] / groups),
         taps(countElements(weight.getShape().drop_front(2))),
         inputSize(countElements(input.getShape().drop_front(2))),
@@ -48,20 +46,31 @@ struct Conv {
     }
   }
 
-  /// Computes `width` positions from `first` on, given the windows as columns.
-  void multiply(const ConvGroup &group, GemmOperand columns, int64_t first,
-                int64_t width) const {
-    float *out = group.result + first;
-    for (int64_t channel = 0; group.bias && channel < outputs; ++channel)
-      std::fill_n(out + channel * resultSize, width, group.bias[channel]);
-    gemm(outputs, width, inputs * taps, {group.weight, inputs * taps}, columns,
-         out, resultSize, /*accumulate=*/group.bias != nullptr);
+  Filters getFilters(const ConvGroup &group) const {
+    return {outputs, group.weight, group.bias, group.result, resultSize};
   }
 
-  /// Of equal tiles that cover the result.
-  int64_t getTileWidth() const {
-    int64_t widest = std::max(kMinTileColumns, kTileElements / (inputs * taps));
-    return llvm::divideCeil(resultSize, llvm::divideCeil(resultSize, widest));
+  /// Divides `runs` evenly into tiles whose inputs stay in the cache.
+  void forEachTile(ArrayRef<Run> runs,
+                   function_ref<void(ArrayRef<Run>)> visit) const {
+    for (size_t tiles = llvm::divideCeil(runs.size(), getMaxTileSize());
+         tiles > 0; --tiles) {
+      // Runs are multiplied in pairs.
+      size_t size =
+          std::min<size_t>(llvm::alignTo(runs.size() / tiles, 2), runs.size());
+      visit(runs.take_front(size));
+      runs = runs.drop_front(size);
+    }
+  }
+
+  /// Each tile reads all weights, which too few runs would not repay.
+  int64_t getMaxTileSize() const {
+    static constexpr int64_t kTileElements = 1 << 14, kLeastRuns = 18;
+    return std::max<int64_t>(
+        kLeastRuns,
+        llvm::alignTo(kTileElements / (std::max<int64_t>(inputs, 1) *
+                                       WindowLoops::get().lanes),
+                      2));
   }
 
   const HostTensor &input;
@@ -83,9 +92,33 @@ static bool isPointwise(const Windows &windows) {
          windows.count == windows.imageSize;
 }
 
+/// Of at least `size` floats: an odd number of cache lines, so that what lies
+/// this far apart does not compete for the same places in the cache.
+static int64_t getSpacing(int64_t size) {
+  static constexpr int64_t kLine = 16;
+  return llvm::alignTo(size, kLine) | kLine;
+}
+
+/// Copies the channels of each run next to one another, a tile at a time.
 static void convolvePointwise(Conv &conv) {
+  const WindowLoops &loops = WindowLoops::get();
+  std::vector<Run> starts = loops.cut(Run{0, 0, conv.resultSize}), packed;
+  std::vector<int64_t> taps(conv.inputs);
+  for (auto [channel, tap] : llvm::enumerate(taps))
+    tap = channel * loops.lanes;
+  int64_t spacing = getSpacing(conv.inputs * loops.lanes);
+  std::vector<float> image(
+      spacing * std::min<int64_t>(starts.size(), conv.getMaxTileSize()));
   conv.forEachGroup([&](const ConvGroup &group) {
-    conv.multiply(group, {group.input, conv.inputSize}, 0, conv.resultSize);
+    conv.forEachTile(starts, [&](ArrayRef<Run> tile) {
+      packed = tile;
+      for (auto [index, run] : llvm::enumerate(packed))
+        run.arranged = index * spacing;
+      for (auto [channel, tap] : llvm::enumerate(taps))
+        loops.arrange(group.input + channel * conv.inputSize, packed, 1,
+                      &image[tap]);
+      loops.convolve({image.data(), taps, packed}, conv.getFilters(group));
+    });
   });
 }
 
@@ -99,33 +132,23 @@ static void convolveDepthwise(Conv &conv, const Windows &windows) {
   });
 }
 
-static void convolveByUnfolding(Conv &conv, const Windows &windows) {
-  const VectorLoops &loops = VectorLoops::get();
+static void convolveWindows(Conv &conv, const Windows &windows) {
+  const WindowLoops &loops = WindowLoops::get();
   WindowLayout layout(windows);
-  int64_t tileWidth = conv.getTileWidth();
-  std::vector<float> arranged(conv.inputs * layout.getSize());
-  auto tile =
-      HostTensor::allocate(DType::F32, {conv.inputs, conv.taps, tileWidth});
-  float *columns = tile.mutableValues<float>().data();
+  std::vector<Run> starts = loops.cut(layout.getStarts());
+  int64_t spacing = getSpacing(layout.getSize());
+  std::vector<int64_t> taps;
+  for (int64_t channel = 0; channel < conv.inputs; ++channel)
+    for (int64_t tap : layout.getTaps())
+      taps.push_back(channel * spacing + tap);
+  std::vector<float> image(conv.inputs * spacing + loops.lanes);
   conv.forEachGroup([&](const ConvGroup &group) {
     for (int64_t channel = 0; channel < conv.inputs; ++channel)
       layout.arrange(group.input + channel * conv.inputSize,
-                     &arranged[channel * layout.getSize()]);
-    for (int64_t first = 0; first < conv.resultSize; first += tileWidth) {
-      int64_t width = std::min(tileWidth, conv.resultSize - first);
-      auto starts = layout.getStarts(first, first + width);
-      float *row = columns;
-      for (int64_t channel = 0; channel < conv.inputs; ++channel) {
-        for (int64_t tap : layout.getTaps()) {
-          const float *from = &arranged[channel * layout.getSize() + tap];
-          for (const WindowLayout::Run &run : starts)
-            loops.copyStrided(from + run.arranged, 1,
-                              MutableArrayRef(row + run.plain, run.length));
-          row += width;
-        }
-      }
-      conv.multiply(group, {columns, width}, first, width);
-    }
+                     &image[channel * spacing]);
+    conv.forEachTile(starts, [&](ArrayRef<Run> tile) {
+      loops.convolve({image.data(), taps, tile}, conv.getFilters(group));
+    });
   });
 }
 
@@ -135,12 +158,16 @@ HostTensor convolve(const HostTensor &input, const HostTensor &weight,
   Conv conv(input, weight, bias,
             getImageShape(input.getDim(0), weight.getDim(0), windows.count),
             groups);
+  if (isPointwise(windows) && conv.resultSize == 1 && groups == 1)
+    return applyLinear(input.reshaped(input.getShape().take_front(2)), weight,
+                       bias)
+        .reshaped(conv.result.getShape());
   if (conv.inputs == 1 && conv.outputs <= 8)
     convolveDepthwise(conv, windows);
   else if (isPointwise(windows))
     convolvePointwise(conv);
   else
-    convolveByUnfolding(conv, windows);
+    convolveWindows(conv, windows);
   return conv.result;
 }
 
@@ -152,9 +179,11 @@ HostTensor convolveTransposed(const HostTensor &input, const HostTensor &weight,
                           windows.imageSize),
             groups);
   WindowLayout layout(windows);
-  auto starts = layout.getStarts(0, conv.inputSize);
-  int64_t blockSize = std::min<int64_t>(
-      conv.outputs, llvm::divideCeil(kMinTileColumns, conv.taps));
+  auto starts = layout.getStarts();
+  // Each product packs the input anew, which fewer rows would not repay.
+  static constexpr int64_t kLeastRows = 384;
+  int64_t blockSize =
+      std::min<int64_t>(conv.outputs, llvm::divideCeil(kLeastRows, conv.taps));
   auto block =
       HostTensor::allocate(DType::F32, {blockSize, conv.taps, conv.inputSize});
   float *products = block.mutableValues<float>().data();
@@ -172,7 +201,7 @@ HostTensor convolveTransposed(const HostTensor &input, const HostTensor &weight,
       }
       llvm::fill(arranged, 0.0f);
       for (int64_t tap : layout.getTaps()) {
-        for (const WindowLayout::Run &run : starts)
+        for (const Run &run : starts)
           for (int64_t i = 0; i < run.length; ++i)
             arranged[tap + run.arranged + i] += row[run.plain + i];
         row += conv.inputSize;
@@ -185,6 +214,43 @@ HostTensor convolveTransposed(const HostTensor &input, const HostTensor &weight,
   return conv.result;
 }
 
+/// As a pointwise convolution whose positions are the rows. It packs those,
+/// where the matrix library would pack the weights, which are many more.
+static void applyLinearToRows(const float *in, int64_t rows,
+                              const HostTensor &weight, const HostTensor &bias,
+                              float *out) {
+  static constexpr int64_t kRowsAtOnce = 64, kColumnsAtOnce = 48;
+  const WindowLoops &loops = WindowLoops::get();
+  int64_t columns = weight.getDim(0), depth = weight.getDim(1);
+  std::vector<int64_t> taps(depth);
+  for (auto [index, tap] : llvm::enumerate(taps))
+    tap = index * loops.lanes;
+  int64_t spacing = getSpacing(depth * loops.lanes);
+  auto packed =
+      HostTensor::allocate(DType::F32, spacing * kRowsAtOnce / loops.lanes);
+  float *image = packed.mutableValues<float>().data();
+  std::array<float, kRowsAtOnce * kColumnsAtOnce> block;
+  for (int64_t next = 0; next < rows; next += kRowsAtOnce) {
+    int64_t top = std::min(next, rows - loops.lanes);
+    int64_t height = std::min(kRowsAtOnce, rows - top);
+    std::vector<Run> runs = loops.cut(Run{0, 0, height});
+    for (auto [index, run] : llvm::enumerate(runs)) {
+      run.arranged = index * spacing;
+      transposeMatrix(in + (top + run.plain) * depth, depth,
+                      image + run.arranged, loops.lanes, run.length, depth);
+    }
+    for (int64_t left = 0; left < columns; left += kColumnsAtOnce) {
+      int64_t width = std::min(kColumnsAtOnce, columns - left);
+      loops.convolve({image, taps, runs},
+                     {width, weight.values<float>().data() + left * depth,
+                      bias ? bias.values<float>().data() + left : nullptr,
+                      block.data(), kRowsAtOnce});
+      transposeMatrix(block.data(), kRowsAtOnce, out + top * columns + left,
+                      columns, width, height);
+    }
+  }
+}
+
 HostTensor applyLinear(const HostTensor &input, const HostTensor &weight,
                        const HostTensor &bias) {
   int64_t columns = weight.getDim(0), depth = weight.getDim(1);
@@ -193,6 +259,10 @@ HostTensor applyLinear(const HostTensor &input, const HostTensor &weight,
   shape.back() = columns;
   auto result = HostTensor::allocate(DType::F32, shape);
   float *out = result.mutableValues<float>().data();
+  if (rows >= WindowLoops::get().lanes) {
+    applyLinearToRows(input.values<float>().data(), rows, weight, bias, out);
+    return result;
+  }
   for (int64_t row = 0; bias && row < rows; ++row)
     llvm::copy(bias.values<float>(), out + row * columns);
   gemm(rows, columns, depth, {input.values<float>().data(), depth},

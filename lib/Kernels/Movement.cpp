@@ -1,4 +1,5 @@
 #include "armedge/Kernels/Movement.h"
+#include "Transpose.h"
 #include <cstring>
 
 namespace mlir::armedge {
@@ -12,18 +13,6 @@ static void forEachOffset(ArrayRef<int64_t> shape, ArrayRef<int64_t> strides,
   for (int64_t i = 0; i < shape.front(); ++i)
     forEachOffset(shape.drop_front(), strides.drop_front(), visit,
                   offset + i * strides.front());
-}
-
-/// `to[c * toStride + r] = from[r * fromStride + c]`.
-static void transposeMatrix(const float *from, int64_t fromStride, float *to,
-                            int64_t toStride, int64_t rows, int64_t columns) {
-  static constexpr int64_t kTile = 16;
-  for (int64_t top = 0; top < rows; top += kTile) {
-    int64_t bottom = std::min(top + kTile, rows);
-    for (int64_t column = 0; column < columns; ++column)
-      for (int64_t row = top; row < bottom; ++row)
-        to[column * toStride + row] = from[row * fromStride + column];
-  }
 }
 
 HostTensor permuteAxes(const HostTensor &input, ArrayRef<int64_t> order) {

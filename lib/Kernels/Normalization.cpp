@@ -44,7 +44,13 @@ HostTensor standardize(const HostTensor &input, ArrayRef<int64_t> axes,
                        double eps, bool centered) {
   const VectorLoops &loops = VectorLoops::get();
   auto compute = [&](ArrayRef<float> in, MutableArrayRef<float> out) {
-    float mean = centered ? loops.sum(in) / in.size() : 0;
+    float mean = 0;
+    if (centered) {
+      // A flat row would magnify the first sum's error by 1 / sqrt(eps).
+      mean = loops.sum(in) / in.size();
+      loops.rescale(in, mean, 1, 0, out.data());
+      mean += loops.sum(out) / in.size();
+    }
     double variance = loops.sumSquares(in, mean) / in.size();
     loops.rescale(in, mean, 1 / std::sqrt(variance + eps), 0, out.data());
   };

@@ -1,5 +1,4 @@
 #include "armedge/Kernels/Pooling.h"
-#include "Vector.h"
 #include "WindowLayout.h"
 #include "armedge/Kernels/Movement.h"
 #include "armedge/Kernels/Reduction.h"
@@ -11,8 +10,7 @@ namespace mlir::armedge {
 static HostTensor poolPlanes(const HostTensor &input, const Windows &windows,
                              float padding,
                              function_ref<void(WindowSweep &, float *)> pool) {
-  auto result = HostTensor::allocate(
-      DType::F32,
+  auto result = allocateWithSlack(
       getImageShape(input.getDim(0), input.getDim(1), windows.count));
   const float *in = input.values<float>().data();
   float *out = result.mutableValues<float>().data();
@@ -87,115 +85,6 @@ HostTensor poolAdaptiveMax(const HostTensor &input, ArrayRef<int64_t> size) {
 HostTensor poolAdaptiveAverage(const HostTensor &input,
                                ArrayRef<int64_t> size) {
   return poolAdaptively(input, size, Reduction::Mean);
-}
-
-float AxisMap::getStep() const {
-  if (alignCorners)
-    return resultSize > 1 ? float(inputSize - 1) / (resultSize - 1) : 0;
-  return scale > 0 ? float(1 / scale) : float(inputSize) / resultSize;
-}
-
-float AxisMap::getCoordinate(int64_t index) const {
-  return alignCorners ? getStep() * index
-                      : std::fma(getStep(), index + 0.5f, -0.5f);
-}
-
-static Shape getNearestPositions(const AxisMap &map, bool exact) {
-  Shape positions;
-  for (int64_t i = 0; i < map.resultSize; ++i)
-    positions.push_back(map.limit((exact ? i + 0.5f : i) * map.getStep()));
-  return positions;
-}
-
-static AxisTaps getLinearTaps(const AxisMap &map) {
-  AxisTaps taps;
-  for (int64_t i = 0; i < map.resultSize; ++i) {
-    float coordinate = map.inputSize == map.resultSize
-                           ? i
-                           : std::max(map.getCoordinate(i), 0.0f);
-    int64_t first = map.limit(coordinate);
-    float fraction = std::min(coordinate - first, 1.0f);
-    llvm::append_values(taps.positions, first, map.limit(first + 1));
-    llvm::append_values(taps.weights, 1 - fraction, fraction);
-  }
-  return taps;
-}
-
-/// Keys' cubic convolution kernel.
-static float weighCubically(float distance) {
-  static constexpr float kSlope = -0.75f;
-  if (distance <= 1)
-    return ((kSlope + 2) * distance - (kSlope + 3)) * distance * distance + 1;
-  return kSlope * (((distance - 5) * distance + 8) * distance - 4);
-}
-
-static AxisTaps getCubicTaps(const AxisMap &map) {
-  AxisTaps taps;
-  for (int64_t i = 0; i < map.resultSize; ++i) {
-    float coordinate = map.getCoordinate(i);
-    int64_t base = std::min<int64_t>(std::floor(coordinate), map.inputSize - 1);
-    float fraction = std::min(coordinate - base, 1.0f);
-    for (int64_t offset = -1; offset <= 2; ++offset) {
-      taps.positions.push_back(map.limit(base + offset));
-      taps.weights.push_back(weighCubically(std::abs(fraction - offset)));
-    }
-  }
-  return taps;
-}
-
-AxisTaps getInterpolationTaps(Interpolation interpolation, const AxisMap &map) {
-  if (interpolation == Interpolation::Linear)
-    return getLinearTaps(map);
-  if (interpolation == Interpolation::Cubic)
-    return getCubicTaps(map);
-  Shape positions =
-      getNearestPositions(map, interpolation == Interpolation::NearestExact);
-  return {{positions.begin(), positions.end()},
-          std::vector<float>(positions.size(), 1)};
-}
-
-static HostTensor resampleAxis(const HostTensor &input, int64_t axis,
-                               int64_t size, AxisTaps taps) {
-  const VectorLoops &loops = VectorLoops::get();
-  AxisView view(input.getShape(), axis);
-  for (int64_t &position : taps.positions)
-    position *= view.inner;
-  Shape shape(input.getShape());
-  shape[axis] = size;
-  auto result = HostTensor::allocate(DType::F32, shape);
-  const float *in = input.values<float>().data();
-  float *out = result.mutableValues<float>().data();
-  int64_t width = taps.weights.size() / size;
-  for (int64_t outer = 0; outer < view.outer; ++outer) {
-    for (int64_t i = 0; i < size; ++i, out += view.inner)
-      loops.sumTaps(in, ArrayRef(taps.positions).slice(i * width, width),
-                    &taps.weights[i * width], 0,
-                    MutableArrayRef(out, view.inner));
-    in += view.size * view.inner;
-  }
-  return result;
-}
-
-HostTensor interpolate(const HostTensor &input, Interpolation interpolation,
-                       ArrayRef<int64_t> size, ArrayRef<double> scales,
-                       bool alignCorners) {
-  HostTensor tensor = input;
-  // The slow last axis comes first, while an enlarged image is still small.
-  for (int64_t index = size.size() - 1; index >= 0; --index) {
-    int64_t axis = index + 2;
-    AxisMap map{input.getDim(axis), size[index],
-                scales.empty() ? 0 : scales[index], alignCorners};
-    if (interpolation == Interpolation::Linear && map.resultSize > 0)
-      tensor = resampleAxis(tensor, axis, map.resultSize, getLinearTaps(map));
-    else if (interpolation == Interpolation::Cubic && map.resultSize > 0)
-      tensor = resampleAxis(tensor, axis, map.resultSize, getCubicTaps(map));
-    else
-      tensor =
-          takeSlices(tensor, axis,
-                     getNearestPositions(map, interpolation ==
-                                                  Interpolation::NearestExact));
-  }
-  return tensor;
 }
 
 } // namespace mlir::armedge

@@ -187,78 +187,19 @@ float findMax(ArrayRef<float> in) {
   return result;
 }
 
-void copyStrided(const float *in, int64_t stride, MutableArrayRef<float> out) {
-  Full d;
-  size_t lanes = hn::Lanes(d), i = 0;
-  if (stride == 1 && out.size() >= lanes) {
-    for (; i + lanes < out.size(); i += lanes)
-      hn::StoreU(hn::LoadU(d, in + i), d, &out[i]);
-    i = out.size() - lanes;
-    return hn::StoreU(hn::LoadU(d, in + i), d, &out[i]);
-  }
-#if HWY_TARGET != HWY_SCALAR
-  // It stops early because it reads one element beyond the last that it keeps.
-  for (; stride == 2 && i + lanes < out.size(); i += lanes)
-    hn::StoreU(hn::ConcatEven(d, hn::LoadU(d, in + 2 * i + lanes),
-                              hn::LoadU(d, in + 2 * i)),
-               d, &out[i]);
-#endif
-  for (; i < out.size(); ++i)
-    out[i] = in[i * stride];
-}
-
-/// Folds `step(d, state, element, t)` over the taps of each position.
-template <typename Step>
-HWY_INLINE void foldTaps(const float *in, ArrayRef<int64_t> taps, float initial,
-                         MutableArrayRef<float> out, Step step) {
-  Full d;
-  size_t lanes = hn::Lanes(d), width = 4 * lanes;
-  if (out.size() < width)
-    return generate(out.size(), out.data(), [&](auto tag, size_t i) HWY_ATTR {
-      auto state = hn::Set(tag, initial);
-      for (size_t t = 0; t < taps.size(); ++t)
-        state = step(tag, state, hn::LoadU(tag, in + taps[t] + i), t);
-      return state;
-    });
-  // Four independent chains hide the latency of a step. The last block overlaps
-  // the one before it.
-  for (size_t next = 0; next < out.size(); next += width) {
-    size_t i = std::min(next, out.size() - width);
-    auto first = hn::Set(d, initial);
-    auto second = first, third = first, fourth = first;
-    for (size_t t = 0; t < taps.size(); ++t) {
-      const float *from = in + taps[t] + i;
-      first = step(d, first, hn::LoadU(d, from), t);
-      second = step(d, second, hn::LoadU(d, from + lanes), t);
-      third = step(d, third, hn::LoadU(d, from + 2 * lanes), t);
-      fourth = step(d, fourth, hn::LoadU(d, from + 3 * lanes), t);
-    }
-    hn::StoreU(first, d, &out[i]);
-    hn::StoreU(second, d, &out[i + lanes]);
-    hn::StoreU(third, d, &out[i + 2 * lanes]);
-    hn::StoreU(fourth, d, &out[i + 3 * lanes]);
-  }
-}
-
 void sumTaps(const float *in, ArrayRef<int64_t> taps, const float *weights,
              float bias, MutableArrayRef<float> out) {
-  foldTaps(in, taps, bias, out,
-           [=](auto d, auto state, auto x, size_t t) HWY_ATTR {
-             return hn::MulAdd(x, hn::Set(d, weights[t]), state);
-           });
-}
-
-void maxTaps(const float *in, ArrayRef<int64_t> taps,
-             MutableArrayRef<float> out) {
-  foldTaps(
-      in, taps, -INFINITY, out, [](auto, auto state, auto x, size_t) HWY_ATTR {
-        return hn::IfThenElse(hn::Or(hn::Gt(x, state), hn::IsNaN(x)), x, state);
-      });
+  generate(out.size(), out.data(), [=](auto d, size_t i) HWY_ATTR {
+    auto total = hn::Set(d, bias);
+    for (size_t t = 0; t < taps.size(); ++t)
+      total = hn::MulAdd(hn::LoadU(d, in + taps[t] + i), hn::Set(d, weights[t]),
+                         total);
+    return total;
+  });
 }
 
 [[maybe_unused]] VectorLoops listLoops() {
-  return {activate,   combine, clamp,       rescale, sum,
-          sumSquares, findMax, copyStrided, sumTaps, maxTaps};
+  return {activate, combine, clamp, rescale, sum, sumSquares, findMax, sumTaps};
 }
 
 } // namespace

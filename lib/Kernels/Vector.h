@@ -23,16 +23,10 @@ struct VectorLoops {
   double (*sumSquares)(ArrayRef<float> in, float center);
   /// The one that may overlook a NaN.
   float (*findMax)(ArrayRef<float> in);
-  /// `out[i] = in[i * stride]`.
-  void (*copyStrided)(const float *in, int64_t stride,
-                      MutableArrayRef<float> out);
 
   /// `out[i] = bias + sum(weights[t] * in[taps[t] + i])`.
   void (*sumTaps)(const float *in, ArrayRef<int64_t> taps, const float *weights,
                   float bias, MutableArrayRef<float> out);
-  /// `out[i] = max(in[taps[t] + i])`.
-  void (*maxTaps)(const float *in, ArrayRef<int64_t> taps,
-                  MutableArrayRef<float> out);
 };
 
 } // namespace mlir::armedge

@@ -1,5 +1,5 @@
 #include "WindowLayout.h"
-#include "Vector.h"
+#include "WindowLoops.h"
 #include "llvm/Support/MathExtras.h"
 #include <map>
 
@@ -69,28 +69,21 @@ WindowLayout::WindowLayout(const Windows &windows)
   }
 }
 
-std::vector<WindowLayout::Run> WindowLayout::getStarts(int64_t begin,
-                                                       int64_t end) const {
+std::vector<WindowLayout::Run> WindowLayout::getStarts() const {
   std::vector<Run> runs;
-  for (int64_t window = begin; window < end;) {
-    Triple at = unflatten(window, count);
-    Run run{flatten(at, extent), window - begin,
-            std::min(count[2] - at[2], end - window)};
+  for (int64_t window = 0; window < countElements(count); window += count[2]) {
+    Run run{flatten(unflatten(window, count), extent), window, count[2]};
     if (!runs.empty() &&
         runs.back().arranged + runs.back().length == run.arranged)
       runs.back().length += run.length;
     else
       runs.push_back(run);
-    window += run.length;
   }
   return runs;
 }
 
 void WindowLayout::arrange(const float *image, float *arranged) const {
-  const VectorLoops &loops = VectorLoops::get();
-  for (const Run &row : imageRows)
-    loops.copyStrided(image + row.plain, rowStride,
-                      MutableArrayRef(arranged + row.arranged, row.length));
+  WindowLoops::get().arrange(image, imageRows, rowStride, arranged);
 }
 
 void WindowLayout::addBack(const float *arranged, float *image) const {
@@ -99,28 +92,23 @@ void WindowLayout::addBack(const float *arranged, float *image) const {
       image[row.plain + i * rowStride] += arranged[row.arranged + i];
 }
 
+HostTensor allocateWithSlack(ArrayRef<int64_t> shape) {
+  return HostTensor::allocate(DType::F32,
+                              countElements(shape) + WindowLoops::get().lanes)
+      .reshaped(shape);
+}
+
 WindowSweep::WindowSweep(const Windows &windows, float padding)
-    : layout(windows),
-      starts(layout.getStarts(0, countElements(windows.count))),
-      arranged(layout.getSize(), padding),
-      results(starts.back().arranged + starts.back().length) {}
+    : layout(windows), starts(WindowLoops::get().cut(layout.getStarts())),
+      arranged(layout.getSize() + WindowLoops::get().lanes, padding) {}
 
 void WindowSweep::sum(const float *weights, float bias, float *out) {
-  VectorLoops::get().sumTaps(arranged.data(), layout.getTaps(), weights, bias,
-                             results);
-  copyResults(out);
+  WindowLoops::get().sum({arranged.data(), layout.getTaps(), starts}, weights,
+                         bias, out);
 }
 
 void WindowSweep::max(float *out) {
-  VectorLoops::get().maxTaps(arranged.data(), layout.getTaps(), results);
-  copyResults(out);
-}
-
-void WindowSweep::copyResults(float *out) const {
-  const VectorLoops &loops = VectorLoops::get();
-  for (const WindowLayout::Run &row : starts)
-    loops.copyStrided(&results[row.arranged], 1,
-                      MutableArrayRef(out + row.plain, row.length));
+  WindowLoops::get().max({arranged.data(), layout.getTaps(), starts}, out);
 }
 
 } // namespace mlir::armedge

@@ -30,9 +30,8 @@ public:
   /// In the kernel's row-major order.
   ArrayRef<int64_t> getTaps() const { return taps; }
 
-  /// The starts of the windows from `begin` up to `end`. `plain` counts from
-  /// `begin`.
-  std::vector<Run> getStarts(int64_t begin, int64_t end) const;
+  /// Where the windows start, and where their results go.
+  std::vector<Run> getStarts() const;
 
   /// Leaves the padding as it is, so that it need be filled only once.
   void arrange(const float *image, float *arranged) const;
@@ -52,7 +51,11 @@ private:
   std::vector<Run> imageRows;
 };
 
-/// Computes a value for each window of one image after another.
+/// A float tensor with room for a vector beyond its end.
+HostTensor allocateWithSlack(ArrayRef<int64_t> shape);
+
+/// Computes a value for each window of one image after another. Results must go
+/// in ascending order into a tensor with slack, as each may spoil the next.
 class WindowSweep {
 public:
   WindowSweep(const Windows &windows, float padding);
@@ -64,14 +67,9 @@ public:
   void max(float *out);
 
 private:
-  void copyResults(float *out) const;
-
   WindowLayout layout;
   std::vector<WindowLayout::Run> starts;
   std::vector<float> arranged;
-  /// Includes a few needless results between the rows, which costs less than
-  /// a loop for each row would.
-  std::vector<float> results;
 };
 
 } // namespace mlir::armedge

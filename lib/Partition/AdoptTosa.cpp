@@ -1,9 +1,10 @@
-#include "ForeignTosa.h"
-#include "Signature.h"
-#include "armedge/Conversion/Passes.h"
+#include "Utils/Entry.h"
+#include "Utils/ForeignTosa.h"
+#include "armedge/Conversion/Support.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Partition/Passes.h"
 #include "armedge/Transforms/InputShapes.h"
+#include "mlir/Dialect/Quant/IR/QuantTypes.h"
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
 
 namespace mlir::armedge {
@@ -17,6 +18,26 @@ bool isTosa(Operation &op) {
   return isa_and_present<tosa::TosaDialect>(op.getDialect());
 }
 
+bool isUnsigned(Type type) {
+  Type element = getElementTypeOrSelf(type);
+  auto quantized = dyn_cast<quant::QuantizedType>(element);
+  return quantized ? !quantized.isSigned() : element.isUnsignedInteger();
+}
+
+/// TOSA's integers are signless, and only a rescale can be told otherwise.
+bool misreadsSign(Operation &op) {
+  if (auto rescale = dyn_cast<tosa::RescaleOp>(op))
+    return (isUnsigned(rescale.getInput().getType()) &&
+            !rescale.getInputUnsigned()) ||
+           (isUnsigned(rescale.getType()) && !rescale.getOutputUnsigned());
+  bool onlyMoves =
+      isa<tosa::ConstOp, tosa::IdentityOp, tosa::ReshapeOp, tosa::TransposeOp,
+          tosa::SliceOp, tosa::ConcatOp, tosa::TileOp, tosa::ReverseOp,
+          tosa::PadOp, tosa::GatherOp, tosa::ScatterOp, tosa::SelectOp>(op);
+  return !onlyMoves && (llvm::any_of(op.getOperandTypes(), isUnsigned) ||
+                        llvm::any_of(op.getResultTypes(), isUnsigned));
+}
+
 LogicalResult checkAdoptable(func::FuncOp entry, const Target &target) {
   for (Type type : llvm::concat<const Type>(entry.getArgumentTypes(),
                                             entry.getResultTypes()))
@@ -28,8 +49,14 @@ LogicalResult checkAdoptable(func::FuncOp entry, const Target &target) {
     if (!isTosa(op))
       return emitError(op.getLoc())
              << op.getName()
-             << " is no TOSA op; convert the whole model to "
-                "TOSA, or leave this op out of it";
+             << " is no TOSA op; convert the whole model to TOSA, or "
+                "leave this op out of it";
+    if (misreadsSign(op))
+      return emitError(op.getLoc())
+             << op.getName()
+             << " has unsigned values, which TOSA reads as signed; convert "
+                "them "
+                "by a tosa.rescale with input_unsigned or output_unsigned";
     if (target.isQuantized() && op.getNumOperands() > 0 &&
         isa<FloatType>(getElementTypeOrSelf(op.getOperand(0))))
       return emitError(op.getLoc())

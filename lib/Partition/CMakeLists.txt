@@ -1,13 +1,13 @@
 armedge_library(ArmEdgePartition
   AdoptTosa.cpp
-  ForeignTosa.cpp
-  IoTypes.cpp
   NhwcIo.cpp
   Outline.cpp
   Partition.cpp
   QuantizeIo.cpp
-  Signature.cpp
   TagIoQuant.cpp
-  Tags.cpp
+  Utils/Entry.cpp
+  Utils/ForeignTosa.cpp
+  Utils/IoTypes.cpp
+  Utils/Tags.cpp
   PUBLIC ArmEdgePass
   PRIVATE ArmEdgeConversion ArmEdgeTransforms)

@@ -1,4 +1,4 @@
-#include "Signature.h"
+#include "Utils/Entry.h"
 #include "armedge/Dialect/GraphBuilder.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Partition/Passes.h"
@@ -14,13 +14,9 @@ namespace {
 constexpr std::array<int64_t, 4> kToChannelsLast{0, 2, 3, 1};
 constexpr std::array<int64_t, 4> kToChannelsFirst{0, 3, 1, 2};
 
-bool hasScalePerChannel(Value value) {
-  return isQuantizedTensor(value.getType()) && QuantParams::of(value).axis;
-}
-
 bool isImage(Value value) {
   return getRank(value) == 4 && isModelTensor(value.getType()) &&
-         !hasScalePerChannel(value);
+         !hasChannelScales(value.getType());
 }
 
 Value permute(OpBuilder &builder, Value value, ArrayRef<int64_t> order) {

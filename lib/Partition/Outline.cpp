@@ -1,4 +1,4 @@
-#include "Signature.h"
+#include "Utils/Entry.h"
 #include "armedge/Conversion/Support.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/StoredTensor.h"

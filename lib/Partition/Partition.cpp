@@ -1,9 +1,10 @@
-#include "Signature.h"
+#include "Utils/Entry.h"
 #include "armedge/Conversion/Support.h"
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Partition/Passes.h"
+#include "armedge/Partition/Tags.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 
@@ -121,10 +122,7 @@ public:
     }
     for (auto &[op, decision] : llvm::reverse(decisions))
       if (decision.isLoose && !findFirstUserRegion(op))
-        decision = {
-            convertsLayout(op)
-                ? ""
-                : "it is too slight to be worth an NPU region of its own"};
+        decision = {convertsLayout(op) ? "" : kTooSlightReason};
   }
 
   /// An op joins the earliest region that it can. A path then gains a region

@@ -1,5 +1,5 @@
-#include "IoTypes.h"
-#include "Signature.h"
+#include "Utils/Entry.h"
+#include "Utils/IoTypes.h"
 #include "armedge/Dialect/GraphBuilder.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/StoredTensor.h"

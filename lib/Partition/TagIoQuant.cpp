@@ -1,4 +1,4 @@
-#include "Signature.h"
+#include "Utils/Entry.h"
 #include "armedge/Partition/Passes.h"
 
 namespace mlir::armedge {

@@ -30,6 +30,18 @@ Stage getStage(ModuleOp module) {
   return stage;
 }
 
+/// Fails if the user's text names no pass, but nearly one of `known`.
+static Error checkSpelling(StringRef passes, ArrayRef<std::string> known) {
+  for (const std::string &name : getPassNames(passes))
+    if (!name.empty() && !PassInfo::lookup(name) &&
+        !PassPipelineInfo::lookup(name))
+      if (auto nearest = findNearestNames(name, known, 1); !nearest.empty())
+        return makeError(
+            "there is no pass '{0}' to insert; did you mean '{1}'?", name,
+            nearest[0]);
+  return Error::success();
+}
+
 /// The user's passes as MLIR prints them, with named pipelines spelled out.
 static Expected<std::string> expand(const PassInsertion &insertion) {
   OpPassManager manager(ModuleOp::getOperationName(),
@@ -65,6 +77,8 @@ static Error insertPasses(const PassList &passes,
                        nearest.empty() ? "--print-pipeline lists its passes"
                                        : "did you mean '" + nearest[0] + "'?");
     }
+    if (Error error = checkSpelling(insertion.passes, names))
+      return error;
     Expected<std::string> text = expand(insertion);
     if (!text)
       return text.takeError();
@@ -114,32 +128,61 @@ Expected<std::string> buildPipeline(const CompileSpec &spec, Stage stage) {
 
 Expected<std::string> buildTrainingPipeline(const CompileSpec &spec) {
   PassList passes = getPreparePasses(spec, /*forTraining=*/true);
+  passes.emplace_back("armedge-fold-sliced-concats");
   passes.emplace_back("armedge-annotate");
   passes.emplace_back("armedge-share-qspecs");
   return printOnModule(spec, passes, {});
 }
 
+/// For some of a compile's passes, with what the user inserts at those.
+static Expected<std::string> printPart(const CompileSpec &spec,
+                                       const PassList &passes) {
+  std::vector<PassInsertion> insertions;
+  for (const PassInsertion &insertion : spec.insertions)
+    if (llvm::is_contained(
+            llvm::map_range(passes, std::mem_fn(&PassCall::getName)),
+            insertion.anchor))
+      insertions.push_back(insertion);
+  return printOnModule(spec, passes, insertions);
+}
+
+static PassCall calibrateQuickly(const CompileSpec &spec, int maxSamples) {
+  return PassCall("armedge-calibrate")
+      .with("samples", spec.calibration)
+      .with("observer", spec.observer)
+      .with("max-samples", std::to_string(maxSamples))
+      .with("correct-bias", std::string("false"));
+}
+
 Expected<std::string> buildAnalysisPipeline(const CompileSpec &spec,
                                             Stage stage) {
   PassList passes;
-  std::vector<PassInsertion> insertions;
   for (const PassCall &pass : getRemainingPasses(spec, stage)) {
     if (pass.getName() == "armedge-calibrate") {
-      passes.push_back(PassCall("armedge-calibrate")
-                           .with("samples", spec.calibration)
-                           .with("observer", spec.observer)
-                           .with("max-samples", std::string("32"))
-                           .with("correct-bias", std::string("false")));
+      passes.push_back(calibrateQuickly(spec, 32));
       break;
     }
     passes.push_back(pass);
   }
-  for (const PassInsertion &insertion : spec.insertions)
-    if (llvm::any_of(passes, [&](const PassCall &pass) {
-          return pass.getName() == insertion.anchor;
-        }))
-      insertions.push_back(insertion);
-  return printOnModule(spec, passes, insertions);
+  return printPart(spec, passes);
+}
+
+Expected<std::string> buildDraftPipeline(const CompileSpec &spec, Stage stage,
+                                         bool isRough) {
+  PassList passes;
+  for (const PassCall &pass : getRemainingPasses(spec, stage)) {
+    if (pass.getName() == "armedge-lower-to-tosa")
+      break;
+    bool isQuick = isRough && pass.getName() == "armedge-calibrate";
+    passes.push_back(isQuick ? calibrateQuickly(spec, 2) : pass);
+  }
+  return printPart(spec, passes);
+}
+
+Expected<std::string> buildLoweringPipeline(const CompileSpec &spec) {
+  PassList passes = getLowerPasses(spec);
+  passes.front().withFlag("list-alternatives");
+  return printPart(spec, passes);
 }
 
 Expected<std::string> buildReferencePipeline(const CompileSpec &spec) {

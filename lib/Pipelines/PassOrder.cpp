@@ -13,7 +13,7 @@ static StringRef getLaterPass(StringRef name) {
       .Cases({"armedge-unroll-control-flow", "armedge-decompose",
               "armedge-fold-affine", "armedge-merge-norms",
               "armedge-merge-pointwise", "armedge-equalize",
-              "armedge-split-convolutions"},
+              "armedge-split-layers"},
              "armedge-annotate")
       .Case("armedge-annotate", "armedge-share-qspecs")
       .Case("armedge-share-qspecs", "armedge-calibrate")

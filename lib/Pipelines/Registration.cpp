@@ -1,4 +1,4 @@
-#include "armedge/Pipelines/Pipelines.h"
+#include "armedge/Pipelines/Registration.h"
 
 #include "Stages.h"
 #include "armedge/Conversion/Passes.h"
@@ -12,6 +12,7 @@
 
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
 #include "mlir/Dialect/Tosa/Transforms/Passes.h"
+#include "mlir/Transforms/Passes.h"
 
 #include <mutex>
 
@@ -32,6 +33,7 @@ static void registerAll() {
   registerArmEdgeConversionPasses();
   registerArmEdgeFittingPasses();
 
+  registerTransformsPasses();
   tosa::registerTosaValidation();
   registerNamedPipelines();
 }

@@ -1,4 +1,5 @@
 #include "Stages.h"
+#include "armedge/Quantization/Rules.h"
 #include "armedge/Support/Target.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -44,7 +45,21 @@ static PassList getCleanUpPasses(bool forTraining) {
           PassCall("armedge-remove-noops")
               .withFlag("preserve-trainable", forTraining),
           "armedge-prune-empty-tensors", "armedge-compute-constant-ops",
-          foldConstants(forTraining), "armedge-cse"};
+          foldConstants(forTraining)};
+}
+
+/// Each flag is read by itself, so that a comment ends with it.
+static Expected<std::string> joinRules(ArrayRef<std::string> flags) {
+  std::vector<std::string> lines;
+  for (const std::string &flag : flags) {
+    Expected<std::vector<Rule>> rules =
+        parseRules(flag, "--quant-rule '" + flag + "'");
+    if (!rules)
+      return rules.takeError();
+    for (const Rule &rule : *rules)
+      lines.push_back(rule.str());
+  }
+  return llvm::join(lines, "; ");
 }
 
 PassList getPreparePasses(const CompileSpec &spec, bool forTraining) {
@@ -55,14 +70,18 @@ PassList getPreparePasses(const CompileSpec &spec, bool forTraining) {
   else
     append(passes, getReferencePasses(spec));
   append(passes, getCleanUpPasses(forTraining));
+  passes.emplace_back("armedge-cse");
 
+  // `checkSpec` reports the error.
+  std::string rules =
+      llvm::expectedToStdOptional(joinRules(spec.quantRules)).value_or("");
   // Rules are matched against the ops that the user wrote, before any goes.
   if (mayQuantize(spec))
     append(passes, {"armedge-adopt-qparams",
                     PassCall("armedge-assign-rules")
                         .with("scheme", spec.scheme)
                         .with("config", spec.quantConfig)
-                        .with("rules", llvm::join(spec.quantRules, "; "))
+                        .with("rules", rules)
                         .withFlag("list-float", !spec.quantReport.empty())
                         .withFlag("summary", spec.quantReport == "summary")
                         .withFlag("detail", spec.quantReport == "detail")});
@@ -71,7 +90,7 @@ PassList getPreparePasses(const CompileSpec &spec, bool forTraining) {
                   foldConstants(forTraining)});
   if (!forTraining)
     append(passes, {"armedge-fold-batch-norm", "armedge-fold-affine",
-                    "armedge-split-convolutions"});
+                    "armedge-split-layers"});
   append(passes, {"armedge-merge-pointwise",
                   PassCall("armedge-scalar-to-tensor").withFlag("match-rank")});
   if (!forTraining)
@@ -86,7 +105,8 @@ static PassList getConvertPasses(const CompileSpec &spec) {
           PassCall("armedge-calibrate")
               .with("samples", spec.calibration)
               .with("observer", spec.observer)
-              .withFlag("compensate-rounding", spec.optimize == "accuracy"),
+              .withFlag("compensate-rounding", spec.optimize == "accuracy")
+              .withFlag("compensate-coarse", spec.optimize == "cycles"),
           "armedge-convert"};
 }
 
@@ -106,11 +126,8 @@ PassList getQuantizePasses(const CompileSpec &spec) {
 /// Catches up on what had to wait until training ended.
 static PassList getAfterTrainingPasses(const CompileSpec &spec) {
   PassList passes = getReferencePasses(spec);
+  // No CSE: equal ops may have learned different ranges.
   append(passes, getCleanUpPasses(/*forTraining=*/false));
-  // Equal ops may have learned different ranges, and a result takes only one.
-  llvm::erase_if(passes, [](const PassCall &pass) {
-    return pass.getName() == "armedge-cse";
-  });
   append(
       passes,
       {"armedge-fold-batch-norm",
@@ -124,8 +141,9 @@ static PassList getValidatePasses() {
           PassCall("tosa-validate").withFlag("strict-op-spec-alignment")};
 }
 
-static PassList getLowerPasses() {
-  PassList passes{"armedge-lower-to-tosa"};
+PassList getLowerPasses(const CompileSpec &spec) {
+  PassList passes{PassCall("armedge-lower-to-tosa")
+                      .with("alternatives", spec.alternatives)};
   append(passes, getValidatePasses());
   return passes;
 }
@@ -140,7 +158,7 @@ PassList getToTosaPasses(const CompileSpec &spec) {
       passes,
       {PassCall("armedge-partition").withFlag("require-npu", spec.requireNpu),
        "armedge-outline"});
-  append(passes, getLowerPasses());
+  append(passes, getLowerPasses(spec));
   return passes;
 }
 
@@ -154,7 +172,7 @@ PassList getRemainingPasses(const CompileSpec &spec, Stage stage) {
   if (stage <= Stage::Quantized)
     append(passes, getToTosaPasses(spec));
   if (stage == Stage::Outlined)
-    append(passes, getLowerPasses());
+    append(passes, getLowerPasses(spec));
   if (stage == Stage::Lowered) {
     passes.push_back(
         PassCall("armedge-adopt-tosa").with("shapes", spec.inputShapes));
@@ -171,13 +189,13 @@ Error checkSpec(const CompileSpec &spec) {
                           StringRef(spec.ioLayout).lower()))
     return makeError("unknown I/O layout '{0}'; use nchw or nhwc",
                      spec.ioLayout);
-  if (!llvm::is_contained({"", "accuracy"}, spec.optimize))
-    return makeError("cannot optimize for '{0}'; use --optimize accuracy",
+  if (!llvm::is_contained({"", "accuracy"}, spec.optimize) && !spec.isTuned())
+    return makeError("cannot optimize for '{0}'; use accuracy, cycles or sram",
                      spec.optimize);
   if (!llvm::is_contained({"", "summary", "detail"}, spec.quantReport))
     return makeError("unknown quantization report '{0}'; use summary or detail",
                      spec.quantReport);
-  return Error::success();
+  return joinRules(spec.quantRules).takeError();
 }
 
 } // namespace mlir::armedge

@@ -11,6 +11,7 @@ namespace mlir::armedge {
 /// With `forTraining`, trainable parameters and dynamic shapes stay.
 PassList getPreparePasses(const CompileSpec &spec, bool forTraining = false);
 PassList getQuantizePasses(const CompileSpec &spec);
+PassList getLowerPasses(const CompileSpec &spec);
 PassList getToTosaPasses(const CompileSpec &spec);
 
 /// Those that make an imported module ready for the evaluator.

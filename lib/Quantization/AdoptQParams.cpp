@@ -33,6 +33,29 @@ Type toSigned(Type type) {
       params.maxCode - shift);
 }
 
+/// An activation's type with all the codes of its storage, at which alone the
+/// NPU saturates. A type that lacks only the lowest is as good, and is kept.
+Type withAllCodes(Type type) {
+  auto narrow = cast<quant::UniformQuantizedType>(type);
+  unsigned bits = narrow.getStorageTypeIntegralWidth();
+  int64_t lowest = llvm::minIntN(bits), highest = llvm::maxIntN(bits);
+  if (narrow.getStorageTypeMin() <= lowest + 1 &&
+      narrow.getStorageTypeMax() == highest)
+    return type;
+  return quant::UniformQuantizedType::get(
+      narrow.getFlags(), narrow.getStorageType(), narrow.getExpressedType(),
+      narrow.getScale(), narrow.getZeroPoint(), lowest, highest);
+}
+
+/// Whether rounding to `fine` first changes what `type` gives by a code at
+/// most.
+bool refines(Type fine, Type type) {
+  double step = QuantParams::of(type).getScale();
+  return QuantParams::of(fine).getScale() <= step &&
+         getReach(fine).low <= getReach(type).low + step &&
+         getReach(fine).high >= getReach(type).high - step;
+}
+
 class Adopter {
 public:
   explicit Adopter(func::FuncOp function)
@@ -44,8 +67,9 @@ public:
     for (auto dequantize : llvm::to_vector(function.getOps<DequantizeOp>()))
       adopt(dequantize);
     eraseDeadOps(function);
-    chainSiblings();
     markFloatOps();
+    giveResultsOneType();
+    giveInputsOneType();
     uncoverPadding();
   }
 
@@ -55,19 +79,32 @@ private:
     QuantParams params = QuantParams::of(type);
     if (params.axis || (params.bits != 8 && params.bits != 16))
       return nullptr;
-    ObserveOp &observer = observed[{value, toSigned(type)}];
+    type = withAllCodes(toSigned(type));
+    ObserveOp &observer = observed[{value, type}];
     if (!observer) {
       observer =
           observers.create(value, QuantSpec::forActivations(params.bits));
-      observer.setQuantizedType(toSigned(type));
+      observer.setQuantizedType(type);
     }
     return observer;
+  }
+
+  /// What `observer` gives, cut to the limits of `type`.
+  ObserveOp saturate(ObserveOp observer, Type type) {
+    if (observer.getQuantizedType() == toSigned(type))
+      return observer;
+    OpBuilder builder(observer->getNextNode());
+    Range reach = getReach(type);
+    return observe(GraphBuilder(builder, observer.getLoc())
+                       .clamp(observer, reach.low, reach.high),
+                   type);
   }
 
   void adopt(QuantizeOp quantize) {
     ObserveOp observer = observe(quantize.getInput(), quantize.getType());
     if (!observer)
       return;
+    observer = saturate(observer, quantize.getType());
     quantize.getInputMutable().set(observer);
     for (Operation *user : llvm::to_vector(quantize->getUsers())) {
       if (auto dequantize = dyn_cast<DequantizeOp>(user)) {
@@ -102,24 +139,71 @@ private:
     layer->setAttr(kWeightTypeMark, TypeAttr::get(type));
   }
 
-  /// A result has one type, so where it had several, the finest comes first.
-  void chainSiblings() {
-    for (Operation &op : function.getOps()) {
-      if (!isFloatComputation(&op) || op.use_empty() || op.hasOneUse() ||
-          op.getNumResults() != 1 ||
-          !llvm::all_of(op.getUsers(), llvm::IsaPred<ObserveOp>))
+  /// Empty unless there are several, and nothing else reads `value`.
+  static SmallVector<ObserveOp> getSiblings(Value value) {
+    if (value.hasOneUse() ||
+        !llvm::all_of(value.getUsers(), llvm::IsaPred<ObserveOp>))
+      return {};
+    return llvm::to_vector_of<ObserveOp>(
+        llvm::map_range(value.getUsers(), llvm::CastTo<ObserveOp>));
+  }
+
+  /// The one that refines them all, if any.
+  static ObserveOp findFinest(ArrayRef<ObserveOp> siblings) {
+    for (ObserveOp sibling : siblings)
+      if (llvm::all_of(siblings, [&](ObserveOp other) {
+            return refines(*sibling.getQuantizedType(),
+                           *other.getQuantizedType());
+          }))
+        return sibling;
+    return nullptr;
+  }
+
+  /// An input comes in one type, so int16 serves those that differ too much.
+  void giveInputsOneType() {
+    for (Value input :
+         function.getArguments().drop_back(getNumStateTensors(function))) {
+      SmallVector<ObserveOp> siblings = getSiblings(input);
+      if (siblings.empty() || findFinest(siblings))
         continue;
-      Operation *first = *llvm::max_element(
-          op.getUsers(), [](Operation *left, Operation *right) {
-            auto rank = [](Operation *user) {
-              auto params =
-                  QuantParams::of(*cast<ObserveOp>(user).getQuantizedType());
-              return std::pair(params.bits, params.getScale());
-            };
-            return rank(left) < rank(right);
-          });
-      first->moveAfter(&op);
-      op.getResult(0).replaceAllUsesExcept(first->getResult(0), first);
+      Range reach;
+      for (ObserveOp sibling : siblings)
+        reach = reach.unite(getReach(*sibling.getQuantizedType()));
+      QuantSpec spec = QuantSpec::forActivations(16);
+      ObserveOp wide = observers.create(input, spec);
+      wide.setQuantizedType(getTypeForRange(spec, reach, input.getContext()));
+      input.replaceAllUsesExcept(wide, wide);
+    }
+  }
+
+  /// An op rounds its result to one type, so it is repeated for each other.
+  void giveResultsOneType() {
+    DenseMap<Operation *, Type> readsAs;
+    auto ops = llvm::to_vector(llvm::make_pointer_range(function.getOps()));
+    for (Operation *op : llvm::reverse(ops)) {
+      if (auto observer = dyn_cast<ObserveOp>(op))
+        readsAs[op] = *observer.getQuantizedType();
+      if (!isFloatComputation(op) || op->hasAttr(kKeepFloatMark) ||
+          op->getNumResults() != 1 ||
+          !isFloatTensor(op->getResult(0).getType()))
+        continue;
+      if (ObserveOp finest = findFinest(getSiblings(op->getResult(0)))) {
+        finest->moveAfter(op);
+        op->getResult(0).replaceAllUsesExcept(finest, finest);
+      }
+      DenseMap<Type, Operation *> producers;
+      for (OpOperand *use :
+           llvm::to_vector(llvm::make_pointer_range(op->getUses()))) {
+        Type type = readsAs.lookup(use->getOwner());
+        if (!type)
+          continue;
+        Operation *&producer = producers[type];
+        if (!producer)
+          producer = producers.size() == 1 ? op : OpBuilder(op).clone(*op);
+        use->set(producer->getResult(0));
+        if (isSharing(op))
+          readsAs[producer] = type;
+      }
     }
   }
 

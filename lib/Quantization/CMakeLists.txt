@@ -16,17 +16,23 @@ armedge_library(ArmEdgeQuantization
   Calibration/BiasCorrection.cpp
   Calibration/CompensatedRounding.cpp
   Calibration/ErrorModel.cpp
+  Calibration/GrowingState.cpp
   Calibration/Histogram.cpp
+  Calibration/Measurements.cpp
+  Calibration/OutputMasks.cpp
   Calibration/Patches.cpp
   Calibration/Ranges.cpp
   Calibration/Refitting.cpp
   Calibration/SampleStream.cpp
   Calibration/ScalarFactors.cpp
   Calibration/Splitting.cpp
+  Calibration/Thresholds.cpp
+  Calibration/Window.cpp
   Equalization/ChannelPath.cpp
   Equalization/Factors.cpp
+  Sensitivity/Layers.cpp
   Sensitivity/NoiseMeter.cpp
   Sensitivity/NoiseSources.cpp
-  Sensitivity/Widenings.cpp
+  Sensitivity/WeightLevels.cpp
   PUBLIC ArmEdgePass
   PRIVATE ArmEdgeData ArmEdgeExecution)

@@ -1,6 +1,7 @@
 #include "Assignment.h"
 #include "Calibration/BiasCorrection.h"
 #include "Calibration/CompensatedRounding.h"
+#include "Calibration/GrowingState.h"
 #include "Calibration/Ranges.h"
 #include "Calibration/Refitting.h"
 #include "Calibration/Splitting.h"
@@ -48,9 +49,10 @@ struct Pending {
 /// Rounds from what the float model gives each weight, while it streams by.
 class StreamedRounders {
 public:
-  explicit StreamedRounders(ArrayRef<ObserveOp> weights) {
+  StreamedRounders(ArrayRef<ObserveOp> weights,
+                   std::optional<size_t> numSamples) {
     for (ObserveOp weight : weights)
-      if (auto rounder = CompensatedRounder::create(weight))
+      if (auto rounder = CompensatedRounder::create(weight, numSamples))
         rounders.try_emplace(weight, std::move(*rounder));
   }
 
@@ -98,9 +100,8 @@ LogicalResult assignWeightType(ObserveOp weight) {
   // The scale must be final here, or conversion would round a second time.
   Type type =
       chooseWeightType(exact, QuantSpec::of(weight), weight.getContext());
-  weight.setQuantizedType(makeRoomForBias(weight, type, [](Value input) {
-    auto observer = input.getDefiningOp<ObserveOp>();
-    return observer ? observer.getQuantizedType().value_or(Type()) : Type();
+  weight.setQuantizedType(makeRoomForBias(weight, type, [](ObserveOp observer) {
+    return observer.getQuantizedType().value_or(Type());
   }));
   return success();
 }
@@ -155,11 +156,18 @@ struct CalibratePass : ReportingPass<impl::CalibratePassBase<CalibratePass>> {
     // These two stand in wherever refitting cannot do the same work better.
     BiasCorrector biases(correctBias && !batchSize ? weights
                                                    : ArrayRef<ObserveOp>());
+    auto isStreamed = [&](ObserveOp weight) {
+      if (compensate)
+        return !batchSize || !weight->hasOneUse();
+      return compensateCoarse && opened &&
+             (weight.getBits() < 8 || !weight.getAxis());
+    };
     StreamedRounders rounders(
-        llvm::filter_to_vector(weights, [&](ObserveOp weight) {
-          return compensate && (!batchSize || !weight->hasOneUse());
-        }));
+        llvm::filter_to_vector(weights, isStreamed),
+        compensate || !opened ? std::nullopt : std::optional(opened->size()));
+    GrowingState growth(function);
     auto see = [&](Value value, const HostTensor &tensor) {
+      growth.see(value, tensor);
       ranges.see(value, tensor);
       return concatenate(biases.see(value, tensor),
                          rounders.see(value, tensor));
@@ -169,6 +177,7 @@ struct CalibratePass : ReportingPass<impl::CalibratePassBase<CalibratePass>> {
                                    maxSamples ? maxSamples : SIZE_MAX))))
       return failure();
 
+    growth.warn();
     ranges.assignTypes();
     for (ObserveOp weight : weights)
       if (failed(assignWeightType(weight)))

@@ -1,4 +1,5 @@
 #include "Assignment.h"
+#include "Calibration/Thresholds.h"
 #include "Observers.h"
 #include "Weights.h"
 #include "armedge/Dialect/GraphBuilder.h"
@@ -20,6 +21,10 @@ public:
   LogicalResult run() {
     if (failed(collectTypes()))
       return failure();
+    // Scales that came with the model met neither calibration nor training.
+    for (ObserveOp observer : function.getOps<ObserveOp>())
+      if (ObserveOp compared = findComparedObserver(observer))
+        settleFarThreshold(observer, Compared{observedTypes[compared]});
     // Decided first, since the observers that tell go as the walk passes them.
     for (Operation &op : function.getOps()) {
       for (OpOperand &operand : op.getOpOperands())
@@ -65,9 +70,8 @@ private:
     for (ObserveOp observer : function.getOps<ObserveOp>())
       if (observesWeight(observer))
         observedTypes[observer] = makeRoomForBias(
-            observer, observedTypes[observer], [&](Value input) {
-              return observedTypes.lookup(input.getDefiningOp());
-            });
+            observer, observedTypes[observer],
+            [&](ObserveOp other) { return observedTypes.lookup(other); });
     return success();
   }
 

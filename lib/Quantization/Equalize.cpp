@@ -2,7 +2,6 @@
 #include "Calibration/SampleStream.h"
 #include "Equalization/Factors.h"
 #include "armedge/Quantization/Passes.h"
-#include "llvm/ADT/MapVector.h"
 
 namespace mlir::armedge {
 
@@ -15,29 +14,61 @@ namespace {
 /// must see others too, or its ranges would clip them on new data.
 constexpr size_t kEqualizedSamples = 8;
 
-struct Candidate {
-  ChannelPath path;
-  ChannelStatistics statistics;
-};
-
-using Candidates = llvm::MapVector<Value, Candidate>;
-
-Error measure(func::FuncOp function, StringRef path, Candidates &candidates) {
-  Expected<std::unique_ptr<Samples>> samples = openSamples(function, path);
-  if (!samples)
-    return samples.takeError();
+Expected<PathStatistics> measure(func::FuncOp function, const Samples &samples,
+                                 ArrayRef<ChannelPath> paths, size_t limit) {
+  DenseMap<Value, int64_t> axes;
+  for (const ChannelPath &path : paths) {
+    axes[path.getTensor()] = path.axis;
+    for (const ChannelPath::Cut &cut : path.cuts)
+      axes[cut.result] = cut.axis;
+  }
+  PathStatistics statistics;
   auto visit = [&](Value value, const HostTensor &tensor) -> OrderedStep {
-    auto *found = candidates.find(value);
-    if (found == candidates.end())
+    auto axis = axes.find(value);
+    if (axis == axes.end())
       return {};
-    Candidate &candidate = found->second;
-    return [&candidate,
-            sample = ChannelStatistics::of(tensor, candidate.path.axis)] {
-      candidate.statistics.merge(sample);
+    return [&statistics, value,
+            sample = ChannelStatistics::of(tensor, axis->second)] {
+      statistics[value].merge(sample);
     };
   };
-  return streamSamples(function, **samples, "Equalizing", visit,
-                       kEqualizedSamples);
+  if (Error error =
+          streamSamples(function, samples, "Equalizing", visit, limit))
+    return error;
+  return statistics;
+}
+
+/// Returns whether it raised any channel.
+Expected<bool> equalize(func::FuncOp function, StringRef samplesPath,
+                        ArrayRef<ChannelPath> paths) {
+  std::unique_ptr<Samples> samples;
+  if (Error error = openSamples(function, samplesPath).moveInto(samples))
+    return error;
+  PathStatistics ofFew, ofAll;
+  if (Error error =
+          measure(function, *samples, paths, kEqualizedSamples).moveInto(ofFew))
+    return error;
+
+  // Readers first: they are then weighed as their own results count.
+  bool changed = false;
+  for (const ChannelPath &path : llvm::reverse(paths)) {
+    std::vector<double> factors =
+        chooseFactors(path, ofFew, ofAll.empty() ? ofFew : ofAll);
+    // All samples take as long as calibration, so they wait for a reason.
+    if (!factors.empty() && ofAll.empty() &&
+        samples->size() > kEqualizedSamples &&
+        (!path.cuts.empty() || ofFew.at(path.getTensor()).isErratic())) {
+      if (Error error =
+              measure(function, *samples, paths, SIZE_MAX).moveInto(ofAll))
+        return error;
+      factors = chooseFactors(path, ofFew, ofAll);
+    }
+    if (factors.empty())
+      continue;
+    path.scale(factors);
+    changed = true;
+  }
+  return changed;
 }
 
 struct EqualizePass : ReportingPass<impl::EqualizePassBase<EqualizePass>> {
@@ -49,29 +80,19 @@ struct EqualizePass : ReportingPass<impl::EqualizePassBase<EqualizePass>> {
       return Change::Unchanged;
     if (failed(verifySchemeMarks(function)))
       return failure();
-    Candidates candidates;
+    std::vector<ChannelPath> paths;
     for (Operation &op : function.getOps())
       // A gain costs a norm that has none another pass over its tensor.
       if (outliers || !isa<NormalizeOp>(op))
         if (std::optional<ChannelPath> path = ChannelPath::startingAt(&op))
-          candidates[path->getTensor()] = {*path};
-    if (candidates.empty())
+          paths.push_back(*path);
+    if (paths.empty())
       return Change::Unchanged;
-    if (Error error = measure(function, samples, candidates))
+    Expected<bool> changed = equalize(function, samples, paths);
+    if (!changed)
       return emitError(UnknownLoc::get(&getContext()),
-                       toString(std::move(error)));
-
-    // Readers first: they are then weighed as their own results count.
-    bool changed = false;
-    for (auto &[tensor, candidate] : llvm::reverse(candidates)) {
-      std::vector<double> factors =
-          chooseFactors(candidate.path, candidate.statistics);
-      if (factors.empty())
-        continue;
-      candidate.path.scale(factors);
-      changed = true;
-    }
-    return changedIf(changed);
+                       toString(changed.takeError()));
+    return changedIf(*changed);
   }
 };
 

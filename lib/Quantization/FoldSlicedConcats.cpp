@@ -14,8 +14,8 @@ struct SliceFromOperand : OpRewritePattern<SliceOp> {
                                 PatternRewriter &rewriter) const override {
     auto concat = op.getInput().getDefiningOp<ConcatOp>();
     if (!concat || concat.getAxis() != op.getAxis() ||
-        !hasStaticShape(concat) || !op.getDynamicSizes().empty() ||
-        op.getRange().count == 0)
+        ShapedType::isDynamic(getShape(concat)[op.getAxis()]) ||
+        !op.getDynamicSizes().empty() || op.getRange().count == 0)
       return rewriter.notifyMatchFailure(op, "it does not cut across a concat");
     auto [first, count, step] = op.getRange();
     for (Value operand : concat.getInputs()) {

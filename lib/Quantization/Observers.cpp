@@ -176,6 +176,11 @@ Type findRecordedType(ArrayRef<ObserveOp> group) {
   return {};
 }
 
+Range getReach(Type type) {
+  QuantParams params = QuantParams::of(type);
+  return {params.dequantize(params.minCode), params.dequantize(params.maxCode)};
+}
+
 /// Scales are floats on the device's side, and must be invertible as such.
 static double roundScale(double scale) {
   return float(std::clamp(scale, 1e-30, 1e30));

@@ -84,6 +84,9 @@ struct Range {
   double high = 0;
 };
 
+/// The reals that the codes of an activation's type span.
+Range getReach(Type type);
+
 /// The type whose codes span `range`, widened to include 0.
 Type getTypeForRange(const QuantSpec &spec, Range range, MLIRContext *context);
 

@@ -1,7 +1,7 @@
 #include "armedge/Quantization/Rules.h"
 #include "armedge/Support/Json.h"
+#include "armedge/Support/TextFile.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/MemoryBuffer.h"
 
 namespace mlir::armedge {
 
@@ -59,8 +59,9 @@ std::string Scheme::str() const {
 std::string Rule::str() const {
   std::string text = getSelectorName(selector).str();
   for (const std::string &name : names) {
-    bool isBare =
-        !name.empty() && name.find_first_of(kPunctuation) == name.npos;
+    bool isBare = !name.empty() &&
+                  name.find_first_of(kPunctuation) == name.npos &&
+                  name.find('\0') == name.npos;
     text +=
         " " +
         (isBare ? name : llvm::formatv("{0}", llvm::json::Value(name)).str());
@@ -150,13 +151,10 @@ Expected<std::vector<Rule>> parseRules(StringRef text, StringRef source) {
 }
 
 Expected<std::vector<Rule>> readRuleFile(StringRef path) {
-  auto file = llvm::MemoryBuffer::getFile(path);
-  if (!file)
-    return makeError("cannot read the rule file '{0}': {1}", path,
-                     file.getError().message());
-  StringRef text = (*file)->getBuffer();
-  text.consume_front("\xEF\xBB\xBF");
-  return parseRules(text, path);
+  Expected<std::string> text = readTextFile(path, "the rule file");
+  if (!text)
+    return text.takeError();
+  return parseRules(*text, path);
 }
 
 } // namespace mlir::armedge

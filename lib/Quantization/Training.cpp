@@ -1,4 +1,6 @@
 #include "armedge/Quantization/Training.h"
+#include "Calibration/Ranges.h"
+#include "Calibration/Thresholds.h"
 #include "Weights.h"
 #include "armedge/Dialect/StoredTensor.h"
 
@@ -46,6 +48,33 @@ LearnedRange chooseWeightRange(const HostTensor &weights, int64_t bits,
   return range;
 }
 
+std::optional<Interval> chooseWholeRange(int64_t bits, bool symmetric,
+                                         Interval wanted) {
+  if (std::optional<Range> range =
+          fitWholeNumbers({wanted.first, wanted.second}, {bits, symmetric}))
+    return Interval(range->low, range->high);
+  return std::nullopt;
+}
+
+Interval chooseThresholdRange(Interval thresholds, Interval compared) {
+  Range range = leaveRoomBeyondThreshold({thresholds.first, thresholds.second},
+                                         {compared.first, compared.second});
+  return {range.low, range.high};
+}
+
+static void settleFarThresholds(ArrayRef<ObserveOp> observers,
+                                ArrayRef<LearnedRange> ranges) {
+  DenseMap<Operation *, const LearnedRange *> rangeOf;
+  for (auto [observer, range] : llvm::zip_equal(observers, ranges))
+    rangeOf[observer] = &range;
+  for (ObserveOp observer : observers)
+    if (ObserveOp compared = findComparedObserver(observer))
+      settleFarThreshold(
+          observer, Compared{.type = *compared.getQuantizedType(),
+                             .hasLowMask = rangeOf[compared]->hasLowMask,
+                             .hasHighMask = rangeOf[compared]->hasHighMask});
+}
+
 static Error store(ParameterOp parameter, const HostTensor &tensor) {
   if (tensor.getShape() != getShape(parameter))
     return makeError("'{0}' has shape {1}, but was prepared with {2}; call "
@@ -81,6 +110,7 @@ Error finishTraining(func::FuncOp function, ArrayRef<HostTensor> tensors,
     if (!observer.getQuantizedType())
       observer.setQuantizedType(getTypeForChannels(
           QuantSpec::of(observer), range, function.getContext()));
+  settleFarThresholds(observers, ranges);
   return Error::success();
 }
 

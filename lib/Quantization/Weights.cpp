@@ -65,24 +65,31 @@ int64_t getChannelAxis(Operation *layer) {
   return getRank(layer->getOperand(0)) - getRank(layer->getOperand(1)) + 1;
 }
 
-std::vector<double> averageChannels(const HostTensor &tensor, int64_t axis) {
+static void addToSum(ArrayRef<float> values, double &sum) {
+  // Separate lanes let the loop vectorize.
   static constexpr size_t kLanes = 16;
+  std::array<float, kLanes> lanes{};
+  size_t index = 0;
+  for (; index + kLanes <= values.size(); index += kLanes)
+    for (size_t lane = 0; lane < kLanes; ++lane)
+      lanes[lane] += values[index + lane];
+  if (index > 0)
+    sum += std::accumulate(lanes.begin(), lanes.end(), 0.0);
+  for (float value : values.drop_front(index))
+    sum += value;
+}
+
+std::vector<double> averageChannels(const HostTensor &tensor, int64_t axis) {
   std::vector<double> sums(tensor.getDim(axis));
   size_t length = countElements(tensor.getShape().drop_front(axis + 1));
-  for (ArrayRef<float> rest = tensor.values<float>(); !rest.empty();) {
-    for (double &sum : sums) {
-      // Separate lanes let the loop vectorize.
-      std::array<float, kLanes> lanes{};
-      size_t index = 0;
-      for (; index + kLanes <= length; index += kLanes)
-        for (size_t lane = 0; lane < kLanes; ++lane)
-          lanes[lane] += rest[index + lane];
-      if (index > 0)
-        sum += std::accumulate(lanes.begin(), lanes.end(), 0.0);
-      for (; index < length; ++index)
-        sum += rest[index];
-      rest = rest.drop_front(length);
-    }
+  for (ArrayRef<float> rest = tensor.values<float>(); !rest.empty();
+       rest = rest.drop_front(length * sums.size())) {
+    // Channels that come last vectorize across each other.
+    if (length == 1)
+      std::ranges::transform(sums, rest, sums.begin(), std::plus());
+    else
+      for (auto [channel, sum] : llvm::enumerate(sums))
+        addToSum(rest.slice(channel * length, length), sum);
   }
   for (double &sum : sums)
     sum *= double(sums.size()) / double(tensor.getNumElements());
@@ -137,26 +144,75 @@ Value getBias(OpOperand &use) {
   return {};
 }
 
-Type makeRoomForBias(ObserveOp weight, Type type,
-                     function_ref<Type(Value)> getInputType) {
-  SmallVector<double, 1> scales = QuantParams::of(type).scales;
-  bool isRaised = false;
+namespace {
+/// An op that adds a stored bias to its products with a weight.
+struct BiasedLayer {
+  HostTensor bias;
+  Type input;
+  /// Null where the result is not rounded.
+  Type result;
+};
+} // namespace
+
+static SmallVector<BiasedLayer>
+findBiasedLayers(ObserveOp weight, function_ref<Type(ObserveOp)> getType) {
+  SmallVector<BiasedLayer> layers;
   for (OpOperand &use : weight->getUses()) {
     Value bias = getBias(use);
-    Type inputType = getInputType(use.getOwner()->getOperand(0));
-    if (!bias || !isStored(bias) || !inputType)
-      continue;
-    // Half of what the NPU's 32 or 40 bits hold is left for the products.
-    QuantParams input = QuantParams::of(inputType);
-    double limit = (input.bits <= 8 ? 0x1p30 : 0x1p38) * input.getScale();
-    HostTensor values = getStoredValues(bias);
-    for (auto [channel, value] : llvm::enumerate(values.values<float>())) {
-      double &scale = scales[channel % scales.size()];
-      if (std::abs(value) / limit > scale)
-        scale = std::abs(value) / limit, isRaised = true;
-    }
+    auto input = use.getOwner()->getOperand(0).getDefiningOp<ObserveOp>();
+    ObserveOp result = getResultObserver(use.getOwner());
+    if (bias && isStored(bias) && input && getType(input))
+      layers.push_back({getStoredValues(bias), getType(input),
+                        result ? getType(result) : Type()});
   }
-  if (!isRaised)
+  return layers;
+}
+
+static double getLargestMagnitude(Type type) {
+  if (!type)
+    return INFINITY;
+  Range reach = getReach(type);
+  return std::max(-reach.low, reach.high);
+}
+
+/// Makes the accumulator's steps much finer than the result's.
+static void lowerScalesOfZeros(const BiasedLayer &layer,
+                               MutableArrayRef<double> scales) {
+  if (!layer.result)
+    return;
+  double fine = QuantParams::of(layer.result).getScale() / 256 /
+                QuantParams::of(layer.input).getScale();
+  for (double &scale : scales)
+    scale = std::min(scale, fine);
+}
+
+static void raiseScales(const BiasedLayer &layer, int64_t numWeights,
+                        MutableArrayRef<double> scales) {
+  // Half of what the NPU's 32 or 40 bits hold is left for the products.
+  QuantParams input = QuantParams::of(layer.input);
+  double limit = (input.bits <= 8 ? 0x1p30 : 0x1p38) * input.getScale();
+  double products = -INT8_MIN * getLargestMagnitude(layer.input) *
+                    double(numWeights) / double(layer.bias.getNumElements());
+  double reach = getLargestMagnitude(layer.result);
+  for (auto [channel, value] : llvm::enumerate(layer.bias.values<float>())) {
+    double &scale = scales[channel % scales.size()];
+    // Lowering cuts a bias, such as a mask, to what saturates the result.
+    double needed = std::min<double>(std::abs(value), reach + products * scale);
+    scale = std::max(scale, needed / limit);
+  }
+}
+
+Type makeRoomForBias(ObserveOp weight, Type type,
+                     function_ref<Type(ObserveOp)> getType) {
+  SmallVector<BiasedLayer> layers = findBiasedLayers(weight, getType);
+  SmallVector<double, 1> scales = QuantParams::of(type).scales;
+  HostTensor values = getStoredValues(weight.getInput());
+  if (llvm::all_of(values.values<float>(), [](float x) { return x == 0; }))
+    for (const BiasedLayer &layer : layers)
+      lowerScalesOfZeros(layer, scales);
+  for (const BiasedLayer &layer : layers)
+    raiseScales(layer, values.getNumElements(), scales);
+  if (scales == QuantParams::of(type).scales)
     return type;
   QuantSpec spec = QuantSpec::of(weight);
   spec.axis = QuantParams::of(type).axis;

@@ -33,11 +33,11 @@ void setBias(Operation *layer, const HostTensor &bias);
 /// The bias of the op whose weight is `use`, or null.
 Value getBias(OpOperand &use);
 
-/// `type`, with its scales raised where the bias of one of the weight's users
-/// would overflow the accumulator. `getInputType` gives the quantized type of a
-/// user's input, or null.
+/// `type`, with scales at which the accumulators of the weight's users hold
+/// their biases: raised where one would overflow, and lowered where the weight
+/// is all zeros. `getType` gives an observer's quantized type, or null.
 Type makeRoomForBias(ObserveOp weight, Type type,
-                     function_ref<Type(Value)> getInputType);
+                     function_ref<Type(ObserveOp)> getType);
 
 } // namespace mlir::armedge
 

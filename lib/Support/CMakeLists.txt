@@ -5,4 +5,6 @@ armedge_library(ArmEdgeSupport
   Json.cpp
   Progress.cpp
   Target.cpp
+  TextFile.cpp
+  WriteFile.cpp
   PRIVATE ArmEdge::dnnl ${CMAKE_DL_LIBS})

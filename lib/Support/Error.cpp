@@ -18,4 +18,12 @@ SmallVector<std::string> findNearestNames(StringRef name,
   return llvm::to_vector(llvm::make_second_range(ranked));
 }
 
+std::string suggestName(StringRef name, ArrayRef<std::string> candidates,
+                        StringRef prefix) {
+  SmallVector<std::string> nearest = findNearestNames(name, candidates, 1);
+  if (nearest.empty())
+    return "";
+  return llvm::formatv(" (did you mean '{0}{1}'?)", prefix, nearest.front());
+}
+
 } // namespace mlir::armedge

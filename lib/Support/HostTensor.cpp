@@ -1,6 +1,7 @@
 #include "armedge/Support/HostTensor.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Alignment.h"
 
 #include <cmath>
 
@@ -52,11 +53,14 @@ static To convert(From value) {
 }
 
 HostTensor HostTensor::allocate(DType dtype, ArrayRef<int64_t> shape) {
-  static constexpr std::align_val_t kCacheLine{64};
-  void *memory = operator new(countElements(shape) * getByteWidth(dtype),
-                              kCacheLine);
-  auto release = [](void *pointer) { operator delete(pointer, kCacheLine); };
-  return borrow(dtype, shape, memory, std::shared_ptr<void>(memory, release));
+  // Aligned by hand: glibc cannot give an aligned request the block that an
+  // equal one has freed, so its heap would grow to several times the need.
+  static constexpr size_t kCacheLine = 64;
+  std::shared_ptr<char[]> memory(
+      new char[countElements(shape) * getByteWidth(dtype) + kCacheLine]);
+  char *data = memory.get() +
+               llvm::offsetToAlignedAddr(memory.get(), llvm::Align(kCacheLine));
+  return borrow(dtype, shape, data, std::move(memory));
 }
 
 HostTensor HostTensor::filled(DType dtype, ArrayRef<int64_t> shape,

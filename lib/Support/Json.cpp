@@ -1,8 +1,8 @@
 #include "armedge/Support/Json.h"
 
-namespace mlir::armedge {
+#include "armedge/Support/Limits.h"
 
-static constexpr int kMaxDepth = 256;
+namespace mlir::armedge {
 
 Expected<llvm::json::Value> parseJson(StringRef text) {
   int depth = 0;
@@ -15,8 +15,8 @@ Expected<llvm::json::Value> parseJson(StringRef text) {
       index += letter == '\\';
     else if (letter == ']' || letter == '}')
       --depth;
-    else if ((letter == '[' || letter == '{') && ++depth > kMaxDepth)
-      return makeError("it is nested more than {0} levels deep", kMaxDepth);
+    else if ((letter == '[' || letter == '{') && ++depth > kMaxNesting)
+      return makeError("it is nested more than {0} levels deep", kMaxNesting);
   }
   return llvm::json::parse(text);
 }

@@ -1,5 +1,6 @@
 #include "armedge/Support/Target.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringExtras.h"
 
 namespace mlir::armedge {
@@ -48,8 +49,6 @@ static constexpr Target kTargets[] = {
     {"tosa-1.0+fp", TargetFamily::TosaFloat},
 };
 
-ArrayRef<Target> getAllTargets() { return kTargets; }
-
 Expected<const Target &> findTarget(StringRef name) {
   SmallVector<std::string> names;
   for (const Target &target : kTargets) {
@@ -57,11 +56,15 @@ Expected<const Target &> findTarget(StringRef name) {
       return target;
     names.push_back(target.name.str());
   }
-  std::string guess;
-  for (const std::string &nearest : findNearestNames(name, names, 1))
-    guess = " (did you mean '" + nearest + "'?)";
-  return makeError("unknown target '{0}'{1}; choose one of {2}", name, guess,
-                   llvm::join(names, ", "));
+  // Of a family, such as "u55", no member is a better guess than the others.
+  auto family = llvm::filter_to_vector(names, [&](StringRef candidate) {
+    return candidate.contains_insensitive(name);
+  });
+  if (family.size() > 1)
+    return makeError("unknown target '{0}'; choose one of {1}", name,
+                     llvm::join(family, ", "));
+  return makeError("unknown target '{0}'{1}; choose one of {2}", name,
+                   suggestName(name, names), llvm::join(names, ", "));
 }
 
 const Target &getDefaultTarget() {

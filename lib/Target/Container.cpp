@@ -13,8 +13,11 @@ static constexpr int64_t kScratchRegion = 1;
 static Error checkSizes(StringRef side, ArrayRef<NpuTensor> found,
                         ArrayRef<GraphTensor> expected) {
   if (found.size() != expected.size())
-    return makeError("Vela's program has {0} {1}s, but its graph has {2}",
-                     found.size(), side, expected.size());
+    return makeError(
+        "Vela's program has {0} {1}s, but its graph has {2}; Vela can lose one "
+        "that is only a permuted view of another tensor, so return such a "
+        "tensor in the order in which it is computed",
+        found.size(), side, expected.size());
   for (auto [index, tensor, wanted] : llvm::enumerate(found, expected))
     if (tensor.getByteSize() !=
         countElements(wanted.shape) * wanted.elementSize)
@@ -49,13 +52,21 @@ static void restoreUnusedInputs(VelaResult &result,
     program.inputs.insert(program.inputs.begin() + index, tensor);
   }
   // With a fast scratch area of its own, the SRAM holds only that.
-  if (program.fastScratchSize == 0)
+  if (program.fastScratchSize == 0 &&
+      result.cost.sramBytes >= program.scratchSize)
     result.cost.sramBytes += scratchSize - program.scratchSize;
   program.scratchSize = scratchSize;
 }
 
 Error matchGraphTensors(VelaResult &result, ArrayRef<GraphTensor> inputs,
                         ArrayRef<GraphTensor> outputs) {
+  const NpuProgram &program = result.program;
+  for (const NpuTensor &tensor :
+       llvm::concat<const NpuTensor>(program.inputs, program.outputs))
+    if (tensor.region != program.scratchRegion)
+      return makeError("Vela put an input or output outside the scratch area, "
+                       "where the runtimes expect it; drop Vela's flag "
+                       "--separate-io-regions");
   size_t usedCount =
       llvm::count_if(inputs, [](const GraphTensor &t) { return t.isUsed; });
   if (result.program.inputs.size() == usedCount)

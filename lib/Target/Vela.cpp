@@ -2,6 +2,7 @@
 
 #include "ChildProcess.h"
 #include "VelaProfile.h"
+#include "armedge/Support/WriteFile.h"
 #include "armedge/Target/DeferredInterrupts.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
@@ -74,9 +75,11 @@ Expected<std::unique_ptr<Vela>> Vela::find(VelaOptions options) {
 //===----------------------------------------------------------------------===//
 
 /// Does what the stock launcher does, but reads the arguments from standard
-/// input once the slow imports are done, and skips Python's slow shutdown.
+/// input once the slow imports are done, and skips Python's slow shutdown and
+/// its collection of cycles.
 static constexpr StringRef kWaitingLauncher = R"(
-import os, sys
+import gc, os, sys
+gc.disable()
 sys.path[:] = filter(None, sys.path)
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 from ethosu.vela import __version__
@@ -254,6 +257,38 @@ Error Vela::execute(ArrayRef<std::string> arguments) {
   return checkOutcome(outcome, options.path, options.timeout);
 }
 
+/// Vela's own complaint about a mistyped name offers no other. Succeeds if
+/// Vela knows both names of `job`, or cannot tell which it knows.
+static Error checkSectionNames(const VelaJob &job, const VelaOptions &options) {
+  Expected<std::string> list = runToEnd(
+      options.path, {"--list-configs", "Arm/vela.ini"}, options.timeout);
+  if (!list) {
+    llvm::consumeError(list.takeError());
+    return Error::success();
+  }
+  for (auto [prefix, flag, choice] :
+       {std::tuple{"System_Config.", "--system-config", job.systemConfig},
+        {"Memory_Mode.", "--memory-mode", job.memoryMode}}) {
+    SmallVector<std::string> names;
+    for (StringRef line : llvm::split(*list, '\n'))
+      if (line = line.trim(); line.consume_front(prefix))
+        names.push_back(line.str());
+    if (names.empty() || llvm::is_contained(names, choice))
+      continue;
+    return makeError(
+        "Vela knows no {0} '{1}'{2}; choose one of {3}, or give --vela-config",
+        flag, choice, suggestName(choice, names), llvm::join(names, ", "));
+  }
+  return Error::success();
+}
+
+static Error writeInput(const std::string &path, StringRef bytes) {
+  if (std::error_code error = writeFile(path, bytes))
+    return makeError("cannot write '{0}': {1}; free some space, or set TMPDIR",
+                     path, error.message());
+  return Error::success();
+}
+
 Error Vela::run(const VelaJob &job, StringRef format,
                 function_ref<Error(StringRef folder)> collect) {
   DeferredInterrupts interrupts;
@@ -266,34 +301,46 @@ Error Vela::run(const VelaJob &job, StringRef format,
       [&] { std::ignore = fs::remove_directories(folder); });
 
   std::string network = (folder + "/network.tosa").str();
-  std::error_code writeError;
-  llvm::raw_fd_ostream stream(network, writeError);
-  if (!writeError) {
-    stream << job.tosa;
-    stream.close();
-    writeError = stream.error();
-    stream.clear_error();
+  if (Error error = writeInput(network, job.tosa))
+    return error;
+  // A copy, because Vela stumbles over byte-order marks and most paths.
+  std::string config = "Arm/vela.ini";
+  if (!job.configFile.empty()) {
+    SmallString<128> copy(folder);
+    std::ignore = fs::make_absolute(copy);
+    config = (copy + "/board.ini").str();
+    if (Error error = writeInput(config, job.configText))
+      return error;
   }
-  if (writeError)
-    return makeError("cannot write '{0}': {1}; free some space, or set TMPDIR",
-                     network, writeError.message());
 
   std::vector<std::string> arguments = job.extraFlags;
   if (job.wantsProfile)
     arguments.emplace_back("--enable-debug-db");
-  llvm::append_values(
-      arguments, "--accelerator-config=" + job.accelerator,
-      "--config=" + job.configFile, "--output-format=" + format.str(),
-      "--system-config=" + job.systemConfig, "--memory-mode=" + job.memoryMode,
-      ("--output-dir=" + folder).str(), network);
+  llvm::append_values(arguments, "--accelerator-config=" + job.accelerator,
+                      "--config=" + config, "--output-format=" + format.str(),
+                      "--system-config=" + job.systemConfig,
+                      "--memory-mode=" + job.memoryMode,
+                      ("--output-dir=" + folder).str(), network);
   if (Error error = execute(arguments)) {
     // Vela's complaints about a board's file do not name it.
-    if (error.isA<VelaFailure>() && path::is_absolute(job.configFile))
+    if (error.isA<VelaFailure>() && !job.configFile.empty())
       return llvm::make_error<VelaFailure>(llvm::formatv(
           "{0}; check the keys and values in '{1}', which Vela takes letter "
           "for letter",
-          toString(std::move(error)), job.configFile));
-    return error;
+          llvm::join(llvm::split(toString(std::move(error)), config),
+                     job.configFile),
+          job.configFile));
+    return llvm::handleErrors(
+        std::move(error), [&](std::unique_ptr<VelaFailure> failure) -> Error {
+          if (StringRef(failure->getMessage()).contains("Vela config file"))
+            if (Error typo = checkSectionNames(job, options))
+              return typo;
+          if (StringRef(failure->getMessage()).contains("_mem_area"))
+            return makeError("{0}; choose a --system-config and a "
+                             "--memory-mode that go together",
+                             failure->getMessage());
+          return {std::move(failure)};
+        });
   }
   if (Error error = collect(folder))
     return makeError("cannot use the result of Vela ('{0}'): {1}", options.path,

@@ -1,4 +1,5 @@
 armedge_library(ArmEdgeTosaFile
+  LostOutputs.cpp
   Reader.cpp
   Schema.cpp
   TosaTensors.cpp

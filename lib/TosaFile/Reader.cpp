@@ -12,7 +12,7 @@ using namespace tosa_file;
 using Bytes = flatbuffers::Vector<uint8_t>;
 
 static Error corrupt(const Twine &problem) {
-  return makeError("the TOSA file is damaged: {0}; compile the model again",
+  return makeError("the TOSA file is damaged: {0}; write it again",
                    problem.str());
 }
 
@@ -134,7 +134,8 @@ Error Reader::declareTensors(const fb::TosaBasicBlock &block) {
     Type element = fromFileType(tensor->type(), builder.getContext());
     if (!element || tensor->variable() || tensor->is_unranked())
       return makeError("tensor '{0}' of the TOSA file is of a kind that "
-                       "armedge does not support",
+                       "armedge does not support; use plain tensors of fixed "
+                       "shapes, of integers or float32",
                        name);
     auto shape = llvm::to_vector_of<int64_t>(getElements(tensor->shape()));
     int64_t count = 1;
@@ -206,7 +207,7 @@ Error Reader::readOperator(const fb::TosaOperator &source) {
   const OperatorSchema *schema = findSchema(source.op());
   if (!schema)
     return makeError("the TOSA file has the operator {0} ({1}), which armedge "
-                     "does not support",
+                     "does not support; replace it in the model",
                      unsigned(source.op()), fb::EnumNameOp(source.op()));
   if (!source.outputs() || source.outputs()->size() != 1)
     return corrupt("a " + schema->name + " does not have one output");
@@ -299,7 +300,7 @@ findMainBlock(ArrayRef<uint8_t> bytes) {
   const fb::TosaGraph *graph = fb::GetTosaGraph(bytes.data());
   if (graph->version()->_major() != 1)
     return makeError("the TOSA file has version {0}.{1}, but armedge reads "
-                     "version 1",
+                     "version 1; convert the model for TOSA 1.0",
                      graph->version()->_major(), graph->version()->_minor());
   for (const fb::TosaRegion *region : getElements(graph->regions()))
     for (const fb::TosaBasicBlock *block : getElements(region->blocks()))

@@ -1,3 +1,4 @@
+#include "LostOutputs.h"
 #include "Schema.h"
 #include "armedge/TosaFile/TosaFile.h"
 #include "armedge/TosaFile/TosaTensors.h"
@@ -57,6 +58,8 @@ private:
   void addOperator(const OperatorSchema &schema, Offset<void> attributes,
                    const std::vector<Name> &inputs, Name output);
   LogicalResult addOp(Operation *op);
+  Name addShape(ArrayRef<int64_t> sizes);
+  void addCopy(Value value, Name name);
   std::string finish(const std::vector<Name> &inputs,
                      const std::vector<Name> &outputs);
 
@@ -211,6 +214,30 @@ LogicalResult Writer::addOp(Operation *op) {
   return success();
 }
 
+Writer::Name Writer::addShape(ArrayRef<int64_t> sizes) {
+  Name name = claimName("t" + std::to_string(operators.size()));
+  int64_t rank = sizes.size();
+  Bytes data = addBytes(pack(HostTensor::copyOf<int64_t>(rank, sizes), 64));
+  shapes.push_back(fb::CreateTosaShape(builder, name, rank, data));
+  addOperator(*findSchema(fb::Op_CONST_SHAPE),
+              fb::CreateConstShapeAttribute(builder).Union(), {}, name);
+  return name;
+}
+
+void Writer::addCopy(Value value, Name name) {
+  addTensor(name, value.getType());
+  if (!isLostByVela(value))
+    return addOperator(*findSchema(fb::Op_IDENTITY),
+                       fb::CreateIdentityAttribute(builder).Union(),
+                       {names.lookup(value)}, name);
+  // Vela would see through an identity.
+  ArrayRef<int64_t> shape = cast<ShapedType>(value.getType()).getShape();
+  std::vector<Name> inputs{names.lookup(value), addShape(Shape(shape.size())),
+                           addShape(shape)};
+  addOperator(*findSchema(fb::Op_SLICE),
+              fb::CreateSliceAttribute(builder).Union(), inputs, name);
+}
+
 std::string Writer::finish(const std::vector<Name> &inputs,
                            const std::vector<Name> &outputs) {
   std::vector blocks{fb::CreateTosaBasicBlockDirect(
@@ -243,14 +270,14 @@ FailureOr<std::string> Writer::write(func::FuncOp function) {
   }
 
   // An output needs an operator of its own, so an input, a constant and a
-  // value that is returned again are copied.
+  // value that is returned again are copied. So is one that Vela would lose.
   SmallVector<std::pair<Value, Name>> copies;
   for (auto [index, value] :
        llvm::enumerate(body.getTerminator()->getOperands())) {
     outputs.push_back(claimPortName(
         function.getResultAttrOfType<StringAttr>(index, kTosaNameAttribute),
         "output_", index));
-    if (value.getDefiningOp<tosa::ConstOp>() ||
+    if (value.getDefiningOp<tosa::ConstOp>() || isLostByVela(value) ||
         !names.try_emplace(value, outputs.back()).second)
       copies.emplace_back(value, outputs.back());
   }
@@ -258,12 +285,8 @@ FailureOr<std::string> Writer::write(func::FuncOp function) {
   for (Operation &op : body.without_terminator())
     if (failed(addOp(&op)))
       return failure();
-  const OperatorSchema &identity = *findSchema(fb::Op_IDENTITY);
-  for (auto [value, name] : copies) {
-    addTensor(name, value.getType());
-    addOperator(identity, fb::CreateIdentityAttribute(builder).Union(),
-                {names.lookup(value)}, name);
-  }
+  for (auto [value, name] : copies)
+    addCopy(value, name);
   return finish(inputs, outputs);
 }
 

@@ -10,4 +10,4 @@ armedge_library(ArmEdgeTosaInterpreter
   Resize.cpp
   TosaInterpreter.cpp
   PUBLIC ArmEdgeSupport
-  PRIVATE ArmEdgeTosaFile)
+  PRIVATE ArmEdgeKernels ArmEdgeTosaFile)

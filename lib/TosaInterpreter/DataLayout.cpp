@@ -1,6 +1,7 @@
 // The operators that move elements without looking at them.
 
 #include "Kernel.h"
+#include "armedge/Kernels/Movement.h"
 
 namespace mlir::armedge::tosa_kernels {
 
@@ -58,24 +59,6 @@ static Expected<Kernel> prepareTile(const OpInfo &info) {
     strides.append({0, stride});
   }
   return prepareView(info, sizes, strides);
-}
-
-static HostTensor concatenate(ArrayRef<HostTensor> parts, size_t axis) {
-  Shape shape(parts[0].getShape());
-  for (const HostTensor &part : parts.drop_front())
-    shape[axis] += part.getDim(axis);
-  HostTensor result = HostTensor::allocate(parts[0].getDType(), shape);
-  int64_t rows = countElements(ArrayRef(shape).take_front(axis));
-  size_t resultRow = result.bytes().size() / rows;
-  char *out = result.mutableBytes().data();
-  for (const HostTensor &part : parts) {
-    ArrayRef<char> in = part.bytes();
-    size_t partRow = in.size() / rows;
-    for (int64_t row = 0; row < rows; ++row)
-      std::copy_n(in.data() + row * partRow, partRow, out + row * resultRow);
-    out += partRow;
-  }
-  return result;
 }
 
 static Expected<Kernel> prepareConcat(const OpInfo &info) {

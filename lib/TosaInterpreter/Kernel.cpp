@@ -18,7 +18,9 @@ Error makeShapeError() {
 }
 
 Error makeUnpredictableError(StringRef problem) {
-  return makeError("{0}, so TOSA leaves the result unpredictable", problem);
+  return makeError("{0}, so TOSA leaves the result unpredictable; keep the "
+                   "values that reach this op within its range",
+                   problem);
 }
 
 void forEachTile(int64_t count, int64_t tileSize,

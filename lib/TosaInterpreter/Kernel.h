@@ -5,6 +5,7 @@
 
 #include "armedge/Support/Error.h"
 #include "armedge/Support/HostTensor.h"
+#include "armedge/Support/Vectorize.h"
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
 #include "llvm/ADT/StringMap.h"
 
@@ -83,24 +84,6 @@ void forEachTile(int64_t count, int64_t tileSize,
 
 /// Narrows int64 sums to `dtype`, where int64 stands for int48.
 Expected<HostTensor> narrowSums(const HostTensor &sums, DType dtype);
-
-#ifdef __x86_64__
-template <typename Loop>
-[[gnu::target("avx2"), gnu::flatten]] auto runWithAvx2(Loop loop) {
-  return loop();
-}
-#endif
-
-/// Runs `loop`, compiled for AVX2 if the CPU has it; `target_clones` would not
-/// take a template. Capture by value, or stores may alias the loop's bounds.
-template <typename Loop>
-auto runVectorized(Loop loop) {
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2"))
-    return runWithAvx2(loop);
-#endif
-  return loop();
-}
 
 } // namespace mlir::armedge::tosa_kernels
 

@@ -2,33 +2,27 @@
 
 #include "Arithmetic.h"
 #include "Kernel.h"
+#include "armedge/Kernels/Movement.h"
 
 namespace mlir::armedge::tosa_kernels {
-namespace {
-/// A tensor seen as `[outer, length, inner]` around the axis to reduce.
-struct Split {
-  int64_t outer, length, inner;
-};
-} // namespace
 
 template <typename Op>
-static Expected<Split> splitAtAxis(const OpInfo &info) {
+static Expected<AxisView> splitAtAxis(const OpInfo &info) {
   ArrayRef<int64_t> shape = info.operands[0].shape;
   size_t axis = cast<Op>(info.op).getAxis();
   if (axis >= shape.size() ||
       countElements(shape) != countElements(info.result.shape) * shape[axis])
     return makeShapeError();
-  return Split{countElements(shape.take_front(axis)), shape[axis],
-               countElements(shape.drop_front(axis + 1))};
+  return AxisView(shape, axis);
 }
 
 template <typename T, typename Function>
-static Fault reduce(const T *in, Split split, Function function, T *out) {
+static Fault reduce(const T *in, AxisView split, Function function, T *out) {
   Fault fault = 0;
   for (int64_t i = 0; i < split.outer; ++i, out += split.inner) {
     std::copy_n(in, split.inner, out);
     in += split.inner;
-    for (int64_t j = 1; j < split.length; ++j, in += split.inner)
+    for (int64_t j = 1; j < split.size; ++j, in += split.inner)
       for (int64_t k = 0; k < split.inner; ++k)
         out[k] = function(out[k], in[k], fault);
   }
@@ -38,7 +32,7 @@ static Fault reduce(const T *in, Split split, Function function, T *out) {
 template <typename Op, typename... Types, typename Function>
 static Expected<Kernel> prepareReduction(const OpInfo &info,
                                          Function function) {
-  Expected<Split> split = splitAtAxis<Op>(info);
+  Expected<AxisView> split = splitAtAxis<Op>(info);
   if (!split)
     return split.takeError();
   return prepareFor<Types...>(info.operands[0].dtype, [&]<typename T>(T) {
@@ -67,12 +61,12 @@ static Expected<Kernel> prepareReduceExtremum(const OpInfo &info) {
 }
 
 template <typename T>
-static void findMaxima(const T *in, Split split, Maximum maximum,
+static void findMaxima(const T *in, AxisView split, Maximum maximum,
                        int32_t *out) {
-  for (int64_t i = 0; i < split.outer; ++i, in += split.length * split.inner) {
+  for (int64_t i = 0; i < split.outer; ++i, in += split.size * split.inner) {
     for (int64_t k = 0; k < split.inner; ++k) {
       int64_t best = 0;
-      for (int64_t j = 1; j < split.length; ++j)
+      for (int64_t j = 1; j < split.size; ++j)
         if (maximum.prefers(in[j * split.inner + k],
                             in[best * split.inner + k]))
           best = j;
@@ -82,7 +76,7 @@ static void findMaxima(const T *in, Split split, Maximum maximum,
 }
 
 static Expected<Kernel> prepareArgMax(const OpInfo &info) {
-  Expected<Split> split = splitAtAxis<tosa::ArgMaxOp>(info);
+  Expected<AxisView> split = splitAtAxis<tosa::ArgMaxOp>(info);
   if (!split)
     return split.takeError();
   auto maximum = Maximum::of<tosa::ArgMaxOp>(info.op);

@@ -44,9 +44,10 @@ struct CheckOperatorsPass
           << " cannot be compiled:";
     if (!unknown.empty())
       error << llvm::join(unknown, "")
-            << "\n  remedy: write these layers with supported operators, move "
-               "them out of the model, or try run_decompositions() on the "
-               "exported program";
+            << "\n  remedy: write these layers with supported operators, or "
+               "move them out of the model"
+            << "\n  note: unlike the command, the Python package first tries "
+               "PyTorch's decompositions";
     if (!training.empty())
       error << llvm::join(training, "")
             << "\n  remedy: call model.eval() before torch.export.export, and "

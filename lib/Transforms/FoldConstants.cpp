@@ -1,4 +1,5 @@
 #include "Utils/Folding.h"
+#include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Transforms/Passes.h"
 
 namespace mlir::armedge {
@@ -13,6 +14,25 @@ bool isTrainable(Value value) {
   return parameter && parameter.getTrainable();
 }
 
+/// These functions of two values are cheap and precise only as a table, which
+/// cannot hold a number that may still be trained.
+bool freezeTableArguments(Operation *root) {
+  using enum BinaryKind;
+  bool changed = false;
+  root->walk([&](BinaryOp op) {
+    if (!llvm::is_contained({floor_div, trunc_div, remainder, fmod, pow, atan2},
+                            op.getKind()))
+      return;
+    for (Value operand : op->getOperands()) {
+      if (isTrainable(operand) && getStoredScalar(operand)) {
+        operand.getDefiningOp<ParameterOp>().setTrainable(false);
+        changed = true;
+      }
+    }
+  });
+  return changed;
+}
+
 struct FoldConstantsPass
     : ReportingPass<impl::FoldConstantsPassBase<FoldConstantsPass>> {
   using ReportingPass::ReportingPass;
@@ -24,7 +44,12 @@ struct FoldConstantsPass
              !(preserveTrainable &&
                llvm::any_of(op->getOperands(), isTrainable));
     };
-    return foldStoredOperands(getOperation(), {allows, kMaxGrownElements});
+    FailureOr<Change> change =
+        foldStoredOperands(getOperation(), {allows, kMaxGrownElements});
+    if (succeeded(change) && !preserveTrainable &&
+        freezeTableArguments(getOperation()))
+      return Change::Changed;
+    return change;
   }
 };
 

@@ -1,4 +1,3 @@
-#include "Utils/Bypass.h"
 #include "armedge/Transforms/Passes.h"
 #include "llvm/ADT/TypeSwitch.h"
 

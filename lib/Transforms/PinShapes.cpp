@@ -1,4 +1,3 @@
-#include "Utils/Folding.h"
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/StoredTensor.h"
@@ -47,11 +46,9 @@ public:
     for (auto [argument, shape] :
          llvm::zip_equal(function.getArguments(), inputShapes))
       setShape(argument, shape);
-    Block &body = function.front();
-    if (failed(visitBlock(body)))
+    if (failed(visitBlock(function.front())))
       return failure();
-    function.setType(rewriter.getFunctionType(body.getArgumentTypes(),
-                                              body.back().getOperandTypes()));
+    updateSignature(function);
     return changedIf(changed);
   }
 

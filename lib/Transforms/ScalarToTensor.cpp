@@ -1,4 +1,3 @@
-#include "Utils/Folding.h"
 #include "Utils/TensorNames.h"
 #include "armedge/Dialect/GraphBuilder.h"
 #include "armedge/Dialect/StoredTensor.h"
@@ -13,11 +12,11 @@ namespace {
 
 /// Whether the op converts its operands to floats.
 bool computesInFloat(Operation *op) {
-  auto holdsFloats = [](Type type) { return isFloat(getRealDType(type)); };
+
   auto binary = dyn_cast<BinaryOp>(op);
   if (binary && binary.isComparison())
-    return llvm::any_of(op->getOperandTypes(), holdsFloats);
-  return holdsFloats(op->getResult(0).getType());
+    return llvm::any_of(op->getOperandTypes(), holdsReals);
+  return holdsReals(op->getResult(0).getType());
 }
 
 template <typename OpT>

@@ -126,6 +126,9 @@ class _Column:
 
 def spool(calibration: Any, ports: Sequence[Port], folder: Path) -> None:
     """Fills the new `folder` with one file per input, holding only one batch in memory at a time."""
+    for port in ports:
+        if 0 in port.shape:
+            raise Error(f"input '{port.name}' has no elements; leave it out of the model")
     folder.mkdir()
     with contextlib.ExitStack() as files:
         paths = [folder / f"arr_{index}.npy" for index in range(len(ports))]

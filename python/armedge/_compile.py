@@ -9,7 +9,7 @@ import sysconfig
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from . import _native
 from ._arguments import is_torch
@@ -18,7 +18,7 @@ from ._messages import Error, call
 from ._module import describe
 from ._quantizer import Quantizer
 from ._result import Result
-from ._source import Source, open_model, refuse_prepared_parts
+from ._source import Source, is_prepared, open_model, refuse_prepared_parts
 
 if TYPE_CHECKING:
     from torch import nn
@@ -42,7 +42,7 @@ def compile(
     observer: str | None = None,
     optimize: str | None = None,
     min_sqnr: float | None = None,
-    detailed_report: bool = False,
+    quant_report: str = "summary",
     profile: bool = True,
     io_layout: str | None = None,
     io_types: str | Mapping[str, str] | None = None,
@@ -55,6 +55,7 @@ def compile(
     memory_mode: str | None = None,
     vela_config: PathLike | None = None,
     vela_flags: Sequence[str] = (),
+    vela_timeout: int = 300,
 ) -> Result:
     """Compiles a model for an NPU, and raises `Error` if it cannot.
 
@@ -66,7 +67,7 @@ def compile(
         target: Such as "ethos-u55-128". A prepared model knows its own.
         calibration: Typical inputs: a tensor, an array, an iterable of batches with or without labels, or a path.
         quantizer: Rules, or the path of a file of them. The default is int8 throughout.
-        detailed_report: Adds the types of each op to the report.
+        quant_report: "summary" tells in the report what each rule did, and "detail" adds the types of each op.
         profile: Measures the cycles, memory and error of each layer, for the report.
         io_types: A type such as "uint8" or "int8:0.5:-128", for all inputs and outputs or by their names.
         sram_budget, flash_budget: Bytes, or a size such as "384KiB".
@@ -78,6 +79,9 @@ def compile(
     options.vela_config, options.vela_flags = os.fspath(vela_config or ""), _as_list(vela_flags)
     options.sram_budget, options.flash_budget = _bytes(sram_budget), _bytes(flash_budget)
     options.profile = profile
+    if not isinstance(vela_timeout, int) or not 0 < vela_timeout < 2**32:
+        raise Error(f"vela_timeout takes whole seconds above 0, but got {vela_timeout!r}")
+    options.set_vela_timeout(vela_timeout)
     if min_sqnr is not None:
         if not 0 < min_sqnr < _SQNR_LIMIT:
             raise Error(f"min_sqnr takes decibels between 0 and {_SQNR_LIMIT}, such as 25, but got {min_sqnr}")
@@ -99,15 +103,21 @@ def compile(
         spec.system_config, spec.memory_mode = system_config or "", memory_mode or ""
         if source.target and quantizer is not None:
             raise Error("a prepared model is quantized as it was trained; give quantizer to prepare_qat")
-        if source.target and (observer or optimize or min_sqnr):
-            raise Error("a prepared model is quantized as it was trained; leave out observer, optimize and min_sqnr")
-        _set_rules(spec, quantizer, source, detailed_report)
+        if source.target and (observer or min_sqnr or optimize == "accuracy"):
+            raise Error(
+                "a prepared model is quantized as it was trained; leave out observer, min_sqnr and optimize='accuracy'"
+            )
+        _set_rules(spec, quantizer, source, quant_report)
         if calibration is not None:
             spec.calibration = _store_samples(calibration, source, folder)
 
         remarks = [source.report] if source.report else []
         with source.explaining_errors():
             compiled = call(_native.compile, source.path, spec, options, forms, remarks=remarks)
+        if is_prepared(model) and calibration is None:
+            from ._fidelity import check_fidelity
+
+            remarks += check_fidelity(cast("PreparedModel", model), Result(compiled), source.inputs)
         return Result(compiled, source.fixed_arguments, "\n".join(remarks))
 
 
@@ -118,7 +128,7 @@ def prepare_qat(
     example_kwargs: Mapping[str, Any] | None = None,
     target: str,
     quantizer: Quantizer | PathLike | None = None,
-    detailed_report: bool = False,
+    quant_report: str = "summary",
 ) -> PreparedModel:
     """A copy of `model` that rounds as the NPU will. Train it at any batch size, then pass it to `compile`.
 
@@ -135,7 +145,7 @@ def prepare_qat(
     def annotate(module: _native.Module) -> str:
         spec, remarks = _native.Spec(), list[str]()
         spec.target = target
-        _set_rules(spec, quantizer, Source.of(module, Path()), detailed_report)
+        _set_rules(spec, quantizer, Source.of(module, Path()), quant_report)
         call(module.prepare_training, spec, remarks=remarks)
         if not describe(module).find("observe"):
             raise Error(f"nothing in the model is quantized for {target} under these rules; train it as it is")
@@ -160,8 +170,8 @@ def _choose_target(target: str | None, source: Source) -> str:
     return chosen
 
 
-def _set_rules(spec: _native.Spec, quantizer: Quantizer | PathLike | None, source: Source, detailed: bool) -> None:
-    spec.quant_report = "detail" if detailed else "summary"
+def _set_rules(spec: _native.Spec, quantizer: Quantizer | PathLike | None, source: Source, report: str) -> None:
+    spec.quant_report = report
     if isinstance(quantizer, Quantizer):
         spec.quant_rules = quantizer._lines(source.graph)
     elif isinstance(quantizer, str | os.PathLike):

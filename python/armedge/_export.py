@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import logging
+import re
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -20,8 +21,10 @@ from torch.utils._pytree import tree_leaves, tree_map
 from . import _native
 from ._arguments import Constants
 from ._decompose import decompose_missing
-from ._messages import Error
+from ._messages import Error, warn
 from ._module import load_module
+
+_ASSIGNED = r"The tensor attributes? .* assigned during export"
 
 
 @dataclass(frozen=True)
@@ -82,9 +85,28 @@ def quietly() -> Iterator[None]:
         logging.disable(disabled)
 
 
+@contextlib.contextmanager
+def _explaining_assignments() -> Iterator[None]:
+    """PyTorch says the same of every recurrent layer, so that users overlook it where it means lost state."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", _ASSIGNED)
+        yield
+    for warning in caught:
+        if not re.match(_ASSIGNED, text := str(warning.message)):
+            warnings.warn_explicit(warning.message, warning.category, warning.filename, warning.lineno)
+        elif names := [name for name in re.findall(r"self\.[^\s,]+", text) if "._flat_weights" not in name]:
+            warn(
+                f"forward assigns {', '.join(names)}, which the next inference will not see; "
+                "if that is state, declare it with register_buffer"
+            )
+
+
 def export(model: nn.Module, example: Example, dynamic_shapes: Any = None) -> ExportedProgram:
     try:
-        return torch.export.export(model, example.args, example.kwargs, dynamic_shapes=dynamic_shapes)
+        with _explaining_assignments():
+            return torch.export.export(model, example.args, example.kwargs, dynamic_shapes=dynamic_shapes)
+    except Warning:
+        raise
     except Exception as error:
         reason = str(error).strip().partition("\n")[0]
         raise Error(

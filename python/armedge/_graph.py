@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+# Among the kinds of a binary op.
+COMPARISONS = {"eq", "ne", "lt", "le", "gt", "ge"}
+
 
 @dataclass(frozen=True)
 class Node:

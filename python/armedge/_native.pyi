@@ -7,6 +7,10 @@ from typing import Any
 from numpy.typing import NDArray
 
 version: str
+mask_magnitude: float
+least_mask_magnitude: float
+least_added_mask: float
+int16_mask_ratio: float
 
 class Failure(Exception): ...
 
@@ -40,6 +44,7 @@ class Options:
     min_sqnr: float
     sram_budget: int
     flash_budget: int
+    def set_vela_timeout(self, seconds: int, /) -> None: ...
     def search_vela_in(self, folder: Path, /) -> None: ...
 
 class Emit:
@@ -59,6 +64,7 @@ class Module:
         self,
         tensors: Sequence[NDArray[Any]],
         ranges: Sequence[tuple[Sequence[float], Sequence[float]]],
+        infinities: Sequence[tuple[bool, bool]],
         messages: Messages,
         /,
     ) -> None: ...
@@ -88,5 +94,10 @@ def choose_weight_range(weights: NDArray[Any], bits: int, axis: int | None) -> t
 def choose_encoding(
     bits: int, symmetric: bool, bounds: tuple[Sequence[float], Sequence[float]], /
 ) -> tuple[list[float], list[int], int, int]: ...
+def choose_whole_range(bits: int, symmetric: bool, wanted: tuple[float, float], /) -> tuple[float, float] | None: ...
+def choose_threshold_range(
+    thresholds: tuple[float, float], compared: tuple[float, float], /
+) -> tuple[float, float]: ...
+def stands_apart(magnitude: float, reach: float, /) -> bool: ...
 def compile(model: Path, spec: Spec, options: Options, emit: Emit, messages: Messages, /) -> CompiledModel: ...
 def parse_byte_size(text: str, messages: Messages, /) -> int: ...

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import itertools
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,14 +15,18 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.utils._pytree import TreeSpec, tree_unflatten
 
-from . import _native
+from . import _checkpoint, _native
 from ._arguments import Constants, bind, shape_error, to_numpy
 from ._graph import Block, Graph, Op, Port
-from ._messages import Error, call
-from ._observer import Observer, encoding_of, fake_quantize, joint_range
+from ._messages import Error, call, warn
+from ._ranges import Ranges
 from ._report import Report
-from ._structure import find_folded_norms, find_softmax_axes, find_stored_values, find_weights
+from ._structure import find_folded_norms, find_producers, find_weight_sources
 from ._torch_ops import OPS, Call, torch_dtype
+
+# Of the last batch, for `compile` to check the binary on.
+_KEPT_ROWS = 8
+_CONSTANTS_PREFIX = "_armedge_constants."
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,8 @@ class Preparation:
     output_structure: TreeSpec
     fixed_outputs: dict[int, Any]
     """The leaves of `forward`'s result that the graph does not return, by their position."""
+    partly_folded: set[str]
+    """The model's tensors that the graph reads, but that may also have gone into its constants."""
 
 
 class PreparedModel(nn.Module):
@@ -47,11 +54,15 @@ class PreparedModel(nn.Module):
 
     __module__ = "armedge"
 
+    _armedge_format: Tensor
+    _armedge_observers_frozen: Tensor
+    _armedge_batch_norm_frozen: Tensor
+
     def __init__(self, model: nn.Module, preparation: Preparation) -> None:
         super().__init__()
         self._preparation = preparation
-        self._quantizes = True
-        self._norms_are_frozen = False
+        self._observe_instead: Callable[[Op, Tensor], Tensor] | None = None
+        self._last_batch: list[Tensor] = []
         self._cumulative_norms = {
             name for name, module in model.named_modules() if getattr(module, "momentum", 0) is None
         }
@@ -62,9 +73,12 @@ class PreparedModel(nn.Module):
         }
         graph = preparation.graph
         self._folded_norms = find_folded_norms(graph)
+        self._producers = find_producers(graph)
+        self._ranges = Ranges(graph)
         self._copy_tensors(model)
-        self._bind_tensors(graph)
-        self._add_observers(graph)
+        device = next((tensor.device for tensor in itertools.chain(self.parameters(), self.buffers())), None)
+        self._bind_tensors(graph, device)
+        self._add_checkpoint_entries(graph, device)
 
     # What users call
 
@@ -75,20 +89,29 @@ class PreparedModel(nn.Module):
 
     def freeze_observers(self, frozen: bool = True) -> PreparedModel:
         """Keeps the ranges as they are, while training goes on with them."""
-        for observer in self._observers.values():
-            observer.frozen = frozen
+        self._armedge_observers_frozen.fill_(frozen)
         return self
 
     def freeze_batch_norm(self, frozen: bool = True) -> PreparedModel:
         """Makes batch norm use and keep its running statistics in training too. Its weight and bias still learn."""
-        self._norms_are_frozen = frozen
+        self._armedge_batch_norm_frozen.fill_(frozen)
         return self
+
+    def load_state_dict(self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False) -> Any:
+        """As for any module, but explains a checkpoint that was prepared in another way."""
+        if strict:
+            self._check_loadable(state_dict)
+            _checkpoint.check_ranges(state_dict, {key: x.layer for key, x in self._observers_by_key.items()})
+        return super().load_state_dict(state_dict, strict, assign)
 
     def forward(self, /, *args: Any, **kwargs: Any) -> Any:
         preparation = self._preparation
         graph = preparation.graph
         inputs = bind(graph.inputs, args, kwargs, preparation.fixed_arguments)
         inputs = [_check_input(x, port) for x, port in zip(inputs, graph.inputs, strict=True)]
+        if self.training and all(x.numel() for x in inputs):
+            rows = [x[:_KEPT_ROWS] if None in p.shape[:1] else x for x, p in zip(inputs, graph.inputs, strict=True)]
+            self._last_batch = [x.detach().clone() for x in rows]
         state = [self._get(name) for name in self._state_names]
         types = graph.body.arguments[len(inputs) :]
         old = [x.to(torch_dtype(value.dtype), copy=True) for x, value in zip(state, types, strict=True)]
@@ -133,15 +156,14 @@ class PreparedModel(nn.Module):
         for name, buffer in model.named_buffers(remove_duplicate=False):
             self._add_buffer(name, copies.setdefault(buffer, buffer.detach().clone()), persistent=name in persistent)
 
-    def _bind_tensors(self, graph: Graph) -> None:
+    def _bind_tensors(self, graph: Graph, device: torch.device | None) -> None:
         """Finds the tensor behind each stored op. What the compiler has computed or lifted gets a buffer."""
         own = dict([*self.named_parameters(remove_duplicate=False), *self.named_buffers(remove_duplicate=False)])
-        device = next((tensor.device for tensor in own.values()), None)
 
         def bind_tensor(name: str, value: Tensor, number: int) -> str:
             if name in own and torch.equal(own[name].to("cpu", value.dtype).nan_to_num(), value.nan_to_num()):
                 return name
-            return self._add_buffer(f"_armedge_constants.{number}", value.to(device), persistent=False)
+            return self._add_buffer(f"{_CONSTANTS_PREFIX}{number}", value.to(device), persistent=False)
 
         self._tensor_names = {
             op: bind_tensor(op.attributes["name"], torch.from_numpy(op.attributes.pop("value")), number)
@@ -151,31 +173,56 @@ class PreparedModel(nn.Module):
             bind_tensor(name, torch.tensor(value), number)
             for number, (name, value) in enumerate(graph.state, len(self._tensor_names))
         ]
-        used = {own.get(name) for name in [*self._tensor_names.values(), *self._state_names]}
+        live = {own.get(name) for name in self._tensor_names.values()}
+        live -= {own.get(name) for name in self._preparation.partly_folded}
+        live |= {own.get(name) for name in self._state_names}
         self._baked = {
             name: _checksum(tensor)
             for name, tensor in own.items()
-            if tensor not in used and not tensor.requires_grad and not name.endswith("num_batches_tracked")
+            if tensor not in live and not tensor.requires_grad and not name.endswith("num_batches_tracked")
+        }
+        self._given_non_finite = {
+            name: self._get(name).detach().to("cpu", copy=True)
+            for name in self._tensor_names.values()
+            if not self._get(name).isfinite().all()
         }
 
-    def _add_observers(self, graph: Graph) -> None:
-        """Rounding commutes with moving and selecting, so it waits until a value leaves its cluster."""
-        stored, weights, softmax_axes = find_stored_values(graph), find_weights(graph), find_softmax_axes(graph)
-        self._observers: dict[Op, Observer] = {}
-        self._clusters: dict[Op, list[Observer]] = {}
-        by_name: dict[str, list[Observer]] = {}
-        for op in graph.find("observe"):
-            root, value = op.attributes.get("shares"), op.results[0]
-            cluster = self._clusters[op] = by_name[op.attributes["name"]] = by_name[root] if root else []
-            if op.attributes["leaves_group"] or "quantized_type" in op.attributes:
-                self._observers[op] = Observer(
-                    op, stored=value in stored, of_weight=value in weights, softmax_axis=softmax_axes.get(value)
+    # Checkpoints
+
+    def _add_checkpoint_entries(self, graph: Graph, device: torch.device | None) -> None:
+        self.register_buffer(_checkpoint.FORMAT_KEY, torch.tensor(_checkpoint.FORMAT, device=device))
+        self.register_buffer("_armedge_observers_frozen", torch.tensor(False, device=device))
+        self.register_buffer("_armedge_batch_norm_frozen", torch.tensor(False, device=device))
+        stored: dict[Op, str | Tensor] = {
+            op: self._get(name) if name.startswith(_CONSTANTS_PREFIX) else name
+            for op, name in self._tensor_names.items()
+        }
+        keys = _checkpoint.choose_keys(graph, self._ranges.observers, stored)
+        self._observers_by_key = {keys[op]: observer for op, observer in self._ranges.observers.items()}
+        self._armedge_observers = nn.ModuleDict(self._observers_by_key).to(device)
+
+    def _check_loadable(self, entries: Mapping[str, Any]) -> None:
+        _checkpoint.check_format(entries)
+        for name in self._baked:
+            if name in entries and not _is_nearly(entries[name], self._get(name)):
+                raise Error(
+                    f"'{name}' differs in the checkpoint, but it was frozen and so folded into a constant; load the "
+                    "checkpoint into the original model too, with strict=False, before prepare_qat"
                 )
-                cluster.append(self._observers[op])
-        # By name, so that a checkpoint of another graph cannot load its ranges into the wrong tensors.
-        self._armedge_observers = nn.ModuleDict(
-            {"@" + op.attributes["name"].replace(".", "/"): observer for op, observer in self._observers.items()}
-        )
+
+    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any, **kwargs: Any) -> None:
+        """PyTorch calls this before it loads any of our tensors, also where this model is part of another."""
+        entries = {name.removeprefix(prefix): x for name, x in state_dict.items() if name.startswith(prefix)}
+        self._check_loadable(entries)
+        state_dict.update({prefix + name: self._get(name) for name in self._baked if name in entries})
+        saved = set(_checkpoint.range_keys(entries))
+        stale = [x.layer for key, x in self._observers_by_key.items() if key not in saved and x.batches]
+        if stale and not entries.keys().isdisjoint(self._tensor_names.values()):
+            warn(
+                f"the checkpoint has no range for layer '{stale[0]}', which keeps the one that it learned with the "
+                "old weights; run some batches in training mode, with the observers not frozen"
+            )
+        super()._load_from_state_dict(state_dict, prefix, *args, **kwargs)  # type: ignore[no-untyped-call, unused-ignore]
 
     # Running
 
@@ -197,9 +244,10 @@ class PreparedModel(nn.Module):
             case "parameter":
                 return self._get(self._tensor_names[call.op]).to(call.dtype)
             case "observe":
-                return (
-                    self._observe(call.op, *operands) if self._quantizes and call.op in self._observers else operands[0]
-                )
+                observe = self._observe_instead or self._observe
+                return observe(call.op, *operands) if call.op in self._ranges.observers else operands[0]
+            case "cast" if not self._observe_instead:
+                return self._cast(call, *operands)
             case "batch_norm":
                 return self._batch_norm(call, *call.optional_operands(operands))
             case "take" if call.op.node.operator == "aten.embedding.default" and call.op.node.module_names:
@@ -209,15 +257,30 @@ class PreparedModel(nn.Module):
                 return function(operands[0], call["p"], self.training and call.flag("training"))
         return OPS[call.op.name](call, *operands)
 
+    @contextlib.contextmanager
+    def _observing_with(self, function: Callable[[Op, Tensor], Tensor]) -> Iterator[None]:
+        self._observe_instead = function
+        try:
+            yield
+        finally:
+            self._observe_instead = None
+
     def _observe(self, op: Op, x: Tensor) -> Tensor:
-        observer = self._observers[op]
         gain = self._folded_gain(op, x)
         # Under autocast, `x` may have too few bits to hold the codes' values.
         scaled = x.float() if gain is None else x * gain
-        observer.observe(scaled)
-        rounded = fake_quantize(scaled, encoding_of(self._clusters[op]), observer.axis)
+        self._ranges.observers[op].observe(scaled, frozen=bool(self._armedge_observers_frozen))
+        rounded = self._ranges.round(op, scaled)
         # A channel whose gain is 0 keeps its weights, or the gain would never get a gradient.
         return rounded if gain is None else torch.where(gain == 0, x, rounded / gain.where(gain != 0, 1))
+
+    def _cast(self, call: Call, x: Tensor) -> Tensor:
+        """On the NPU, a code that is just short of a whole number counts as that number."""
+        observer = self._producers.get(call.op.operands[0])
+        to_integers = not call.dtype.is_floating_point and call.dtype != torch.bool
+        if observer and observer in self._ranges.observers and to_integers and not call.flag("armedge.keep_float"):
+            x = x + x.sign() * min(self._ranges.encoding(observer).scales[0] / 2, 0.25)
+        return x.to(call.dtype)
 
     @torch.no_grad()
     def _folded_gain(self, op: Op, weight: Tensor) -> Tensor | None:
@@ -240,7 +303,7 @@ class PreparedModel(nn.Module):
     def _batch_norm(
         self, call: Call, x: Tensor, mean: Tensor, variance: Tensor, weight: Tensor | None, bias: Tensor | None
     ) -> Tensor:
-        training = self.training and call.flag("training") and not self._norms_are_frozen
+        training = self.training and call.flag("training") and not self._armedge_batch_norm_frozen
         momentum = call["momentum"]
         if training and call.op.node.module_names:
             path = call.op.node.module_names[-1]
@@ -260,25 +323,46 @@ class PreparedModel(nn.Module):
                     f"'{name}' has changed, but it was frozen and so folded into a constant; "
                     "set it in the original model, before prepare_qat"
                 )
+        self._check_finite()
+        if (layer := self._ranges.find_layer_without_data()) is not None:
+            raise Error(
+                f"layer '{layer}' has seen no data in training mode, so it has no range; train the prepared model "
+                "first, or load a state_dict that was trained"
+            )
+        tensors = [
+            to_numpy(self._get(name).detach().to(torch_dtype(op.results[0].dtype)).contiguous())
+            for op, name in self._tensor_names.items()
+        ]
         module = call(_native.Module.parse, self._preparation.bytecode)
-        tensors = []
-        for op, name in self._tensor_names.items():
-            tensor = self._get(name).detach().to(torch_dtype(op.results[0].dtype))
-            if tensor.isnan().any() or ("trainable" in op.attributes and tensor.isinf().any()):
-                raise Error(f"'{name}' is not finite, so training has diverged; try a lower learning rate")
-            tensors.append(to_numpy(tensor.contiguous()))
-        for cluster in self._clusters.values():
-            if cluster and not any(observer.fixed or observer.batches for observer in cluster):
-                raise Error(
-                    f"layer '{cluster[0].layer}' has seen no data, so it has no range; train the prepared model first, "
-                    "or load a state_dict that was trained"
-                )
-        call(module.finish_training, tensors, [joint_range(cluster) for cluster in self._clusters.values()])
+        call(module.finish_training, tensors, self._ranges.of_all_ops(), self._ranges.infinities_of_all_ops())
+        for text in self._ranges.describe_cut_masks():
+            warn(text)
         return module
+
+    def _check_finite(self) -> None:
+        """A threshold or a mask may be infinite from the start."""
+        weight_sources = find_weight_sources(self._preparation.graph)
+        for op, name in self._tensor_names.items():
+            tensor, is_trainable = self._get(name).detach().cpu(), "trainable" in op.attributes
+            suspect = ~tensor.isfinite() if is_trainable else tensor.isnan()
+            if not suspect.any():
+                continue
+            given = self._given_non_finite.get(name)
+            if given is None or not tensor[suspect].allclose(given[suspect].to(tensor.dtype), equal_nan=True):
+                raise Error(f"'{name}' is not finite, so training has diverged; try a lower learning rate")
+            if op.results[0] in weight_sources:
+                raise Error(f"the weight '{name}' holds NaN or infinity; repair it in the original model")
 
 
 def _checksum(tensor: Tensor) -> int:
     return zlib.crc32(to_numpy(tensor).tobytes())
+
+
+def _is_nearly(saved: Tensor, own: Tensor) -> bool:
+    """A buffer that the model computes, such as a table of sines, varies a little with the processor."""
+    saved, own = saved.cpu().double(), own.cpu().double()
+    tolerance = 1e-5 * float(own.where(own.isfinite(), 0).abs().median()) if own.numel() else 0
+    return saved.shape == own.shape and saved.allclose(own, rtol=1e-5, atol=tolerance, equal_nan=True)
 
 
 def _check_input(x: Any, port: Port) -> Tensor:

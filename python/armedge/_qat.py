@@ -18,6 +18,7 @@ from ._export import Example, export, fixed_arguments, import_program, in_mode, 
 from ._messages import Error, hold_warnings, warn
 from ._module import describe
 from ._prepared import Preparation, PreparedModel
+from ._structure import find_partly_folded
 
 # Annotates a module, and returns the quantizer's report.
 Annotate = Callable[[_native.Module], str]
@@ -102,7 +103,8 @@ def _build(
     model: nn.Module, program: ExportedProgram, example: Example, target: str, annotate: Annotate, folder: Path
 ) -> PreparedModel:
     module = import_program(program, folder)
-    if describe(module).quantized:
+    imported = describe(module)
+    if imported.quantized:
         raise Error("the model is quantized already; prepare the float model, or compile this one as it is")
     report = annotate(module)
     graph = describe(module, tensors=True)
@@ -119,6 +121,7 @@ def _build(
         fixed_arguments=fixed_arguments(program),
         output_structure=program.call_spec.out_spec,
         fixed_outputs=fixed,
+        partly_folded=find_partly_folded(imported, graph),
     )
     return PreparedModel(model, preparation)
 
@@ -171,13 +174,11 @@ def _run_float(model: nn.Module, example: Example) -> list[Any]:
 
 def _check_outputs(prepared: PreparedModel, example: Example, expected: list[Any]) -> None:
     """The export has followed `forward`'s branches for its own mode and batch, which need not be those to deploy."""
-    prepared._quantizes = False
     try:
-        outputs = _run_unchanged(prepared, example)
+        with prepared._observing_with(lambda op, x: x):
+            outputs = _run_unchanged(prepared, example)
     except (RuntimeError, IndexError) as error:
         raise Error(f"the exported graph does not run on the example: {error}") from error
-    finally:
-        prepared._quantizes = True
     if len(outputs) != len(expected) or not all(map(_is_close, outputs, expected)):
         raise Error("the exported graph does not compute what the model in evaluation mode does on the example")
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from ._graph import Block, Graph, Op, Value
@@ -33,26 +33,61 @@ def find_weights(graph: Graph) -> set[Value]:
     return {op.operands[1] for op in graph.body.walk() if op.name in ("conv", "linear")} & find_stored_values(graph)
 
 
-def find_softmax_axes(graph: Graph) -> dict[Value, int]:
-    """For each value that only a softmax reads, its axis."""
-    uses = _count_uses(graph)
-    softmaxes = (op for op in graph.find("softmax") if "log" not in op.attributes)
-    return {op.operands[0]: op.attributes["axis"] for op in softmaxes if uses[op.operands[0]] == 1}
+def find_weight_sources(graph: Graph) -> set[Value]:
+    """The weights, and all that they are computed from."""
+    sources = find_weights(graph)
+    for op in reversed(list(graph.body.walk())):
+        if not sources.isdisjoint(op.results):
+            sources.update(op.operands)
+    return sources
 
 
-def _count_uses(graph: Graph) -> Counter[Value]:
-    """Of the elements, that is: sizes are gone by the time of the compile."""
-    uses = Counter(graph.body.results)
+def root_name(observer: Op) -> str:
+    """The same for all observers that share one type."""
+    name: str = observer.attributes.get("shares") or observer.attributes["name"]
+    return name
+
+
+def find_producers(graph: Graph) -> dict[Value, Op]:
+    return {value: op for op in graph.body.walk() for value in op.results}
+
+
+def find_readers(graph: Graph) -> defaultdict[Value, list[Op | None]]:
+    """One for each use of the elements: sizes are gone by the time of the compile. None stands for the caller."""
+    readers = defaultdict[Value, list[Op | None]](list)
+    for value in graph.body.results:
+        readers[value].append(None)
     for op in graph.body.walk():
         if op.name != "sym_size":
-            uses.update([*op.operands, *(value for region in op.regions for value in region.results)])
-    return uses
+            for value in [*op.operands, *(value for region in op.regions for value in region.results)]:
+                readers[value].append(op)
+    return readers
+
+
+def find_partly_folded(imported: Graph, prepared: Graph) -> set[str]:
+    """The names of the stored tensors that preparing took readers from, and so may have made other constants of."""
+    before, after = _count_readers_of_stored(imported), _count_readers_of_stored(prepared)
+    # Training changes the statistics of a batch norm, wherever the compiler has moved it.
+    return {name for name, readers in after.items() if readers != before.get(name) and "batch_norm" not in readers}
+
+
+def _count_readers_of_stored(graph: Graph) -> dict[str, Counter[str]]:
+    readers = find_readers(graph)
+    counts = defaultdict[str, Counter[str]](Counter)
+    for op in graph.find("parameter"):
+        pending = list(readers[op.results[0]])
+        while pending:
+            reader = pending.pop()
+            if reader and reader.name == "observe":
+                pending += readers[reader.results[0]]
+            else:
+                counts[op.attributes["name"]][reader.name if reader else "return"] += 1
+    return counts
 
 
 def find_folded_norms(graph: Graph) -> dict[Op, FoldedNorm]:
     """By the observer of the weight."""
-    producers = {value: op for op in graph.body.walk() for value in op.results}
-    uses, stored = _count_uses(graph), find_stored_values(graph)
+    producers, readers, stored = find_producers(graph), find_readers(graph), find_stored_values(graph)
 
     def computation(value: Value) -> Block:
         needed, pending = set(), [value]
@@ -66,7 +101,7 @@ def find_folded_norms(graph: Graph) -> dict[Op, FoldedNorm]:
     for norm in graph.find("batch_norm"):
         x, *coefficients = norm.operands
         layer = producers.get(x)
-        if layer is None or uses[x] != 1 or not stored.issuperset([*coefficients, *layer.operands[1:]]):
+        if layer is None or len(readers[x]) != 1 or not stored.issuperset([*coefficients, *layer.operands[1:]]):
             continue
         if layer.name != "conv" and (layer.name != "linear" or len(x.shape or ()) != 2):
             continue

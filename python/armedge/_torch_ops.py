@@ -14,7 +14,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ._graph import Block, Op
+from ._graph import COMPARISONS, Block, Op
 
 Number = bool | int | float
 Operand = Tensor | Number
@@ -119,7 +119,6 @@ _BINARY: dict[str, Callable[..., Tensor]] = {
     "shift_left": torch.bitwise_left_shift,
     "shift_right": torch.bitwise_right_shift,
 }
-_COMPARISONS = {"eq", "ne", "lt", "le", "gt", "ge"}
 
 
 def _unary(call: Call, x: Operand) -> Operand:
@@ -129,7 +128,7 @@ def _unary(call: Call, x: Operand) -> Operand:
 
 def _binary(call: Call, lhs: Operand, rhs: Operand) -> Operand:
     function = _BINARY.get(call["kind"]) or getattr(torch, call["kind"])
-    dtype = None if call["kind"] in _COMPARISONS else call.dtype
+    dtype = None if call["kind"] in COMPARISONS else call.dtype
     return call.result(function(call.tensor(lhs, dtype), call.tensor(rhs, dtype)))
 
 

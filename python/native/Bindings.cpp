@@ -1,6 +1,12 @@
 #include "Bindings.h"
 
 #include "armedge/Driver/Manifest.h"
+#include "llvm/Support/Parallel.h"
+
+#include <cstdio>
+#include <cstdlib>
+#include <pthread.h>
+#include <unistd.h>
 
 namespace mlir::armedge::python {
 
@@ -56,12 +62,28 @@ static void bindMessages(nb::module_ &scope) {
     });
 }
 
+/// A child of fork has none of the threads of LLVM's pool, and would wait for
+/// them: in parallel work, and in the pool's destructor at exit.
+static void forgetThreadPool() {
+  llvm::parallel::strategy = llvm::hardware_concurrency(1);
+#ifdef __GLIBC__
+  // This runs after Python has shut down, and before the parent's destructors.
+  on_exit(
+      [](int status, void *) {
+        (void)std::fflush(nullptr);
+        _exit(status);
+      },
+      nullptr);
+#endif
+}
+
 } // namespace mlir::armedge::python
 
 NB_MODULE(_native, scope) {
   using namespace mlir::armedge;
   // Objects that a notebook or a test still holds at exit are no leak of ours.
   nanobind::set_leak_warnings(false);
+  pthread_atfork(nullptr, nullptr, python::forgetThreadPool);
   scope.attr("version") = getArmEdgeVersion().str();
   nanobind::exception<python::Failure> failure(scope, "Failure");
   python::bindMessages(scope);

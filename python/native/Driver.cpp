@@ -3,10 +3,12 @@
 #include "Bindings.h"
 
 #include "armedge/Driver/Compile.h"
+#include "armedge/Driver/Saturation.h"
 #include "armedge/Emit/Emit.h"
 #include "armedge/Report/Report.h"
 #include "armedge/Support/Target.h"
 
+#include <atomic>
 #include <mutex>
 
 namespace mlir::armedge::python {
@@ -42,7 +44,7 @@ private:
 class Runner {
 public:
   Runner(const CompiledModel &model, Messages &messages)
-      : program(unwrap(model.loadProgram(), messages)),
+      : model(model), program(unwrap(model.loadProgram(), messages)),
         state(program->getInitialState()), hasState(!state.empty()) {}
 
   nb::list getInputs() const {
@@ -62,6 +64,9 @@ public:
     {
       nb::gil_scoped_release release;
       check(messages.check(runAll(samples, rows)));
+      // A loop over samples would pay for the float graph each time.
+      if (!sawSaturation && warnOfSaturation(model, samples, messages))
+        sawSaturation = true;
     }
     nb::list result;
     for (const Sample &row : rows) {
@@ -100,6 +105,8 @@ private:
     return Error::success();
   }
 
+  CompiledModel model;
+  std::atomic<bool> sawSaturation = false;
   std::unique_ptr<Program> program;
   std::mutex stateMutex;
   Sample state;
@@ -125,6 +132,10 @@ static void bindOptions(nb::module_ &scope) {
       .def("search_vela_in",
            [](CompileOptions &self, const Path &folder) {
              self.vela.searchFolders.push_back(folder);
+           })
+      .def("set_vela_timeout",
+           [](CompileOptions &self, unsigned seconds) {
+             self.vela.timeout = std::chrono::seconds(seconds);
            })
       .def_rw("vela_config", &CompileOptions::velaConfig)
       .def_rw("vela_flags", &CompileOptions::velaFlags)

@@ -6,6 +6,7 @@
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Driver/LoadModel.h"
 #include "armedge/Pipelines/Pipelines.h"
+#include "armedge/Quantization/Masks.h"
 #include "armedge/Quantization/Rules.h"
 #include "armedge/Quantization/Training.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
@@ -66,15 +67,18 @@ public:
   }
 
   void finish(const std::vector<InputArray> &arrays,
-              const std::vector<Bounds> &bounds, Messages &messages) {
+              const std::vector<Bounds> &bounds,
+              const std::vector<std::pair<bool, bool>> &infinities,
+              Messages &messages) {
     std::vector<HostTensor> tensors;
     tensors.reserve(arrays.size());
     for (const InputArray &array : arrays)
       tensors.push_back(copyTensor(borrowArray(array)));
     std::vector<LearnedRange> ranges;
     ranges.reserve(bounds.size());
-    for (const auto &[lows, highs] : bounds)
-      ranges.push_back({lows, highs});
+    for (const auto &[range, sides] : llvm::zip(bounds, infinities))
+      ranges.push_back({range.first, range.second, sides.first, sides.second});
+    ScopedDiagnosticHandler handler = messages.collectFrom(context.get());
     check(messages.check(
         finishTraining(getEntryFunction(*module), tensors, ranges)));
   }
@@ -126,6 +130,13 @@ void bindModule(nb::module_ &scope) {
         return Bounds(std::move(range.lows), std::move(range.highs));
       },
       nb::arg("weights"), nb::arg("bits"), nb::arg("axis").none());
+  scope.def("choose_whole_range", chooseWholeRange);
+  scope.def("choose_threshold_range", chooseThresholdRange);
+  scope.def("stands_apart", standsApart);
+  scope.attr("mask_magnitude") = kMaskMagnitude;
+  scope.attr("least_mask_magnitude") = kLeastMaskMagnitude;
+  scope.attr("least_added_mask") = kLeastAddedMask;
+  scope.attr("int16_mask_ratio") = kInt16MaskRatio;
 }
 
 } // namespace mlir::armedge::python

@@ -160,10 +160,10 @@ func.func @stacked_dilation(%x: tensor<1x32x256x!q>) -> tensor<1x32x256x!q> {
   return %y : tensor<1x32x256x!q>
 }
 
-// The U85 is faster on two such pixels as one.
+// The U85 is faster with half of these channels for each of two taps.
 // CHECK-LABEL: func @pointwise(
 // U55: tosa.conv2d {{.*}} tensor<48x1x1x24xi8>
-// U85: tosa.conv2d {{.*}} (tensor<1x16x8x48xi8>, tensor<96x1x1x48xi8>
+// U85: tosa.conv2d {{.*}} (tensor<1x16x32x12xi8>, tensor<48x1x2x12xi8>
 func.func @pointwise(%x: tensor<1x24x16x16x!q>) -> tensor<1x48x16x16x!q> {
   %w = armedge.parameter "w" = dense<1> : tensor<48x24x1x1xi8> as !w
   %y = armedge.conv %x, %w {stride = array<i64: 1, 1>, dilation = array<i64: 1, 1>,

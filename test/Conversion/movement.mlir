@@ -23,3 +23,29 @@ func.func @join_and_repeat(%x: tensor<1x2x!a>, %y: tensor<1x2x!a>) -> tensor<3x4
   %1 = armedge.expand %0 : (tensor<1x4x!a>) -> tensor<3x4x!a>
   return %1 : tensor<3x4x!a>
 }
+
+// CHECK-LABEL: func @slices_merge
+// CHECK:         tosa.const_shape {values = dense<[1, 2]>
+// CHECK:         tosa.slice %arg0, {{.*}} -> tensor<2x3xi8>
+// CHECK-NEXT:    return
+func.func @slices_merge(%x: tensor<4x6x!a>) -> tensor<2x3x!a> {
+  %0 = armedge.slice %x {axis = 0, start = 1, end = 3} : (tensor<4x6x!a>) -> tensor<2x6x!a>
+  %1 = armedge.slice %0 {axis = 1, start = 2, end = 5} : (tensor<2x6x!a>) -> tensor<2x3x!a>
+  return %1 : tensor<2x3x!a>
+}
+
+// Vela would make seven ops of it.
+// CHECK-LABEL: func @slice_of_a_batch
+// CHECK:         tosa.slice {{.*}} (tensor<1x1x7x24xi8>, {{.*}} -> tensor<1x1x7x8xi8>
+func.func @slice_of_a_batch(%x: tensor<7x3x2x4x!a>) -> tensor<7x1x2x4x!a> {
+  %0 = armedge.slice %x {axis = 1, start = 1, end = 2} : (tensor<7x3x2x4x!a>) -> tensor<7x1x2x4x!a>
+  return %0 : tensor<7x1x2x4x!a>
+}
+
+// CHECK-LABEL: func @requantize_by_convolution
+// CHECK:         tosa.depthwise_conv2d %arg0,
+!wide = !quant.uniform<i16:f32, 0.001>
+func.func @requantize_by_convolution(%x: tensor<1x8x8x16x!wide>) -> tensor<1x8x8x16x!a> {
+  %0 = armedge.requantize %x : (tensor<1x8x8x16x!wide>) -> tensor<1x8x8x16x!a>
+  return %0 : tensor<1x8x8x16x!a>
+}

@@ -8,6 +8,7 @@
 // CHECK:         tosa.reduce_sum {{.*}} (tensor<1x1x2x10xi32>)
 // CHECK:         tosa.clz
 // CHECK:         tosa.table
+// CHECK-COUNT-2: tosa.mul {{.*}} (tensor<1x1x2x10xi32>, tensor<1x1x2x1xi32>,
 // CHECK:         tosa.depthwise_conv2d {{.*}} (tensor<1x1x2x10xi16>,
 func.func @layer_norm(%x: tensor<2x10x!a>) -> tensor<2x10x!b> {
   %gain = armedge.parameter "gain" = dense<2.0> : tensor<10xf32>

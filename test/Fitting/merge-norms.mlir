@@ -43,3 +43,20 @@ func.func @by_the_norm_of_another(%x: !x, %y: !x) -> !x {
   %3 = armedge.binary mul %x, %2 : (!x, !column) -> !x
   return %3 : !x
 }
+
+// The norm, and then the share that the root has in the denominator.
+// CHECK-LABEL: func @eps_after_the_root
+// CHECK-NEXT:    %[[N:.+]] = armedge.normalize %arg0
+// CHECK-NEXT:    armedge.binary mul %arg0, %[[N]]
+// CHECK-NOT:     sqrt
+// CHECK:         %[[SHARE:.+]] = armedge.binary div
+// CHECK-NEXT:    armedge.binary mul %[[N]], %[[SHARE]]
+func.func @eps_after_the_root(%x: !x) -> !x {
+  %eps = armedge.literal 0.25 : f64
+  %0 = armedge.binary mul %x, %x : (!x, !x) -> !x
+  %1 = armedge.reduce mean %0 {axes = array<i64: 1>} : (!x) -> !column
+  %2 = armedge.unary sqrt %1 : (!column) -> !column
+  %3 = armedge.binary add %2, %eps : (!column, f64) -> !column
+  %4 = armedge.binary div %x, %3 : (!x, !column) -> !x
+  return %4 : !x
+}

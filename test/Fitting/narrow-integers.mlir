@@ -31,7 +31,7 @@ func.func @hash(%ids: tensor<4xi64>) -> tensor<4xi64> {
 // CHECK-SAME:    {armedge.state = dense<5> : tensor<i32>}) -> (tensor<i32>
 func.func @counter(%n: tensor<i64> {armedge.state = dense<5> : tensor<i64>}) -> (tensor<i64> {armedge.state}) {
   %one = armedge.parameter "one" = dense<1> : tensor<i64>
-  // expected-warning @below {{exact as long as |input_0| <= 1048576}}
+  // expected-warning @below {{exact for |input_0| <= 1073741824}}
   %0 = armedge.binary add %n, %one : (tensor<i64>, tensor<i64>) -> tensor<i64>
   return %0 : tensor<i64>
 }
@@ -43,4 +43,15 @@ func.func @counter(%n: tensor<i64> {armedge.state = dense<5> : tensor<i64>}) -> 
 func.func @growing_state(%n: tensor<i64> {armedge.state = dense<5> : tensor<i64>}) -> (tensor<i64> {armedge.state}) {
   %0 = armedge.binary mul %n, %n : (tensor<i64>, tensor<i64>) -> tensor<i64>
   return %0 : tensor<i64>
+}
+
+// -----
+
+// Only the mask reaches the sum.
+// CHECK-LABEL: func @bounds_of_what_matters
+func.func @bounds_of_what_matters(%ids: tensor<4xi64> {armedge.name = "ids"}, %mask: tensor<4xi64> {armedge.name = "mask"})
+    -> (tensor<4xi64>, tensor<4xi64>) {
+  // expected-warning-re @below {{exact for |mask| <= 268435456{{$}}}}
+  %0 = armedge.cumsum %mask {axis = 0} : (tensor<4xi64>) -> tensor<4xi64>
+  return %ids, %0 : tensor<4xi64>, tensor<4xi64>
 }

@@ -48,3 +48,11 @@ func.func @unranked(%x: tensor<*xi32>) -> tensor<*xi32> {
   %0 = tosa.abs %x : (tensor<*xi32>) -> tensor<*xi32>
   return %0 : tensor<*xi32>
 }
+
+// -----
+
+func.func @unsigned(%x: tensor<4xui8>) -> tensor<4xi32> {
+  // expected-error @below {{tosa.cast has unsigned values, which TOSA reads as signed}}
+  %0 = tosa.cast %x : (tensor<4xui8>) -> tensor<4xi32>
+  return %0 : tensor<4xi32>
+}

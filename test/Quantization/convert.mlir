@@ -2,12 +2,12 @@
 
 !t = tensor<1x2xf32>
 !w = tensor<2x2xf32>
-// The second channel's bias would need 34 bits at a scale of 2^-10.
+// The second channel's bias would need 34 bits at a scale of 2^-10. The first one's only saturates the result.
 // CHECK-LABEL: func @layer(%arg0: tensor<1x2xf32>) -> tensor<1x2xf32>
 // CHECK-NEXT:    %[[X:.+]] = armedge.quantize %arg0 {{.*}} -> tensor<1x2x!quant.uniform<i8:f32, 5.000000e-01>>
 // CHECK-NEXT:    %[[W:.+]] = armedge.parameter "w" {{.*}}dense<{{\[\[}}2, -4], [1, 0]]> {{.*}}:f32:0, {5.000000e-01,7.812500e-03}>
 // CHECK-NEXT:    %[[B:.+]] = armedge.parameter "b" {{.*}} : tensor<2xf32>{{$}}
-// CHECK-NEXT:    %[[Y:.+]] = armedge.linear %[[X]], %[[W]], %[[B]] : {{.*}} -> [[OUT:.*2.500000e-01:3>>]]
+// CHECK-NEXT:    %[[Y:.+]] = armedge.linear %[[X]], %[[W]], %[[B]] : {{.*}} -> [[OUT:.*6.553600e\+04:3>>]]
 // CHECK-NEXT:    %[[R:.+]] = armedge.clamp %[[Y]] {{.*}} -> [[OUT]]
 // CHECK-NEXT:    %[[F:.+]] = armedge.dequantize %[[R]]
 // CHECK-NEXT:    return %[[F]]
@@ -16,10 +16,10 @@ func.func @layer(%x: !t) -> !t {
   %w = armedge.parameter "w" = dense<[[1.0, -2.0], [0.0078125, 0.0]]> : tensor<2x2xf32>
   %1 = armedge.observe "w" %w {bits = 8, symmetric, axis = 0,
       quantized_type = !quant.uniform<i8<-127:127>:f32:0, {0.5, 0.0009765625}>} : (!w) -> !w
-  %b = armedge.parameter "b" = dense<[1.0, 4194304.0]> : tensor<2xf32>
+  %b = armedge.parameter "b" = dense<[-1.0e30, 4194304.0]> : tensor<2xf32>
   %2 = armedge.linear %0, %1, %b {armedge.scheme = "int8"} : (!t, !w, tensor<2xf32>) -> !t
   %3 = armedge.clamp %2 {min = 0.0} : (!t) -> !t
-  %4 = armedge.observe "y" %3 {bits = 8, quantized_type = !quant.uniform<i8:f32, 0.25:3>} : (!t) -> !t
+  %4 = armedge.observe "y" %3 {bits = 8, quantized_type = !quant.uniform<i8:f32, 65536.0:3>} : (!t) -> !t
   return %4 : !t
 }
 

@@ -9,7 +9,8 @@
 // CHECK:      error: 3 operators cannot be compiled:
 // CHECK-NEXT:   aten.fft_rfft.default in layer 'head.fft' (net.py:12): unknown operator
 // CHECK-NEXT:   aten.grid_sampler.default in layer 'warp': bicubic sampling
-// CHECK-NEXT:   remedy: write these layers with supported operators
+// CHECK-NEXT:   remedy: write these layers with supported operators, or move them out of the model{{$}}
+// CHECK-NEXT:   note: unlike the command, the Python package first tries PyTorch's decompositions
 // CHECK-NEXT:   armedge.dropout in layer 'drop': it was exported in training mode
 // CHECK-NEXT:   remedy: call model.eval()
 // ALLOWED:     error: 2 operators cannot be compiled:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from harness import from_device, normal, read_container, to_device
+from harness import booleans, from_device, integers, normal, read_container, to_device
 
 HELPERS = Path(__file__).with_name("deploy")
 
@@ -26,6 +26,20 @@ class Awkward(torch.nn.Module):
         total = features + self.last
         self.last.copy_(features)
         return total, features.flatten(1), total
+
+
+class Flagged(torch.nn.Module):
+    """Has bools and plain bytes among its inputs and outputs, and bools as its state."""
+
+    inputs = (normal(1, 16), booleans(1, 16), integers(1, 16, high=256, dtype=torch.uint8))
+
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("seen", torch.zeros(1, 16, dtype=torch.bool))
+
+    def forward(self, x, mask, level):
+        self.seen ^= mask
+        return (x > 0.5) | self.seen, level.flip(1)
 
 
 def read_places(compiled, side):

@@ -9,6 +9,7 @@ Most tests need only the `check` fixture of conftest.py:
 import json
 import multiprocessing
 import os
+import re
 import struct
 import subprocess
 import sys
@@ -87,6 +88,22 @@ def load_outputs(path):
         return [archive[f"output_{i}"] for i in range(len(archive))]
 
 
+def run_samples(folder, samples, outputs, *flags):
+    """The outputs of `armedge run`, which writes them to the file `outputs`."""
+    armedge("run", folder, samples, "-o", outputs, *flags)
+    return load_outputs(outputs)
+
+
+def rules(*lines):
+    return [argument for line in lines for argument in ("--quant-rule", line)]
+
+
+def find_llvm():
+    """The root of the LLVM that the tools were built with."""
+    cache = (BIN.parent / "CMakeCache.txt").read_text()
+    return Path(re.search(r"^ARMEDGE_TBLGEN:FILEPATH=(.*)", cache, re.MULTILINE)[1]).resolve().parents[1]
+
+
 def to_device(x, port):
     """Converts one of PyTorch's inputs as model.json prescribes."""
     if x.dtype.kind == "f" and np.dtype(port["dtype"]).kind in "iu":
@@ -131,7 +148,7 @@ def read_container(path):
     return blocks
 
 
-class _Function(torch.nn.Module):
+class Function(torch.nn.Module):
     def __init__(self, function):
         super().__init__()
         self.function = function
@@ -168,7 +185,7 @@ class Exported:
 def export(folder, model, *generators, count=8, seed=0, decompose=False, dynamic_shapes=None):
     """Exports a module, in evaluation mode, or a function. `decompose` lowers it to Core ATen first."""
     folder.mkdir(parents=True, exist_ok=True)
-    module = model.eval() if isinstance(model, torch.nn.Module) else _Function(model)
+    module = model.eval() if isinstance(model, torch.nn.Module) else Function(model)
     torch.manual_seed(seed)
     samples = [[generate() for generate in generators] for _ in range(count)]
 
@@ -206,9 +223,14 @@ class Compiled:
 
     def run(self, samples=None, flags=()):
         """The outputs of `armedge run` for a file of samples, by default those that calibrated the model."""
-        outputs = self.folder.with_suffix(".npz")
-        armedge("run", self.folder, samples or self.model.samples, "-o", outputs, *flags)
-        return load_outputs(outputs)
+        return run_samples(self.folder, samples or self.model.samples, self.folder.with_suffix(".npz"), *flags)
+
+    def run_vela(self, output_format, folder):
+        """Gives the only region to Vela directly, with the settings of this compile."""
+        manifest = self.manifest
+        flags = ["--config=Arm/vela.ini", f"--accelerator-config={manifest['target']}", f"--output-dir={folder}"]
+        flags += [f"--system-config={manifest['system_config']}", f"--memory-mode={manifest['memory_mode']}"]
+        subprocess.run([VELA, self.folder / "npu0.tosa", f"--output-format={output_format}", *flags], check=True)
 
     @cached_property
     def outputs(self):

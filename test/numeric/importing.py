@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import torch
-from harness import armedge, load_outputs, run_tool
+from harness import Function, armedge, load_outputs, run_tool
 from torch import nn
 from torch.utils._pytree import keystr, tree_flatten_with_path
 
@@ -24,10 +24,6 @@ class Net(nn.Module):
 
     def forward(self, *inputs):
         return self.body(self, *inputs)
-
-
-def function(body):
-    return Net(lambda _, *inputs: body(*inputs))
 
 
 def save(folder, model, *inputs, decompose=False, **options):
@@ -69,7 +65,7 @@ def assert_matches(path, model, *inputs, tolerance=2e-5):
 
 def compare(folder, model, *inputs):
     """Checks a module or function as `torch.export` writes it, and again in Core ATen."""
-    model = model.eval() if isinstance(model, nn.Module) else function(model)
+    model = model.eval() if isinstance(model, nn.Module) else Function(model)
     program = torch.export.export(model, copy.deepcopy(inputs))
     torch.export.save(program, folder / "plain.pt2")
     assert_matches(folder / "plain.pt2", model, *inputs)

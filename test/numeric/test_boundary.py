@@ -80,9 +80,8 @@ def test_narrow_ports_around_a_wide_model(image_net):
     assert dtypes(compiled, "inputs") + dtypes(compiled, "outputs") == ["uint8", "int8", "int8"]
 
 
-def test_an_input_that_two_schemes_read_is_one_port(check, tmp_path):
-    (tmp_path / "rules.txt").write_text("operator aten.mul = a16w8\n")
-    compiled = check(lambda x: (x + x, x * x), normal(2, 8), flags=["--quant-config", tmp_path / "rules.txt"])
+def test_an_input_that_two_schemes_read_is_one_port(check):
+    compiled = check(lambda x: (x + x, x * x), normal(2, 8), flags=harness.rules("operator aten.mul = a16w8"))
     assert dtypes(compiled, "inputs") + dtypes(compiled, "outputs") == ["int16", "int8", "int16"]
 
 

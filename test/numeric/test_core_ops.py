@@ -116,6 +116,10 @@ def test_norm_whose_variance_is_near_eps(check):
     check(nn.LayerNorm(64), normal(4, 64, std=0.003), min_sqnr=33)
 
 
+def test_norm_whose_eps_dwarfs_its_input(check):
+    check(lambda x, y: F.layer_norm(x * 1e-20, (8,)) + y, normal(4, 8), normal(4, 8))
+
+
 def test_softmax_keeps_small_probabilities(check):
     """With 8-bit exponentials, the many small terms of such a row would round to zero."""
     check(nn.Softmax(-1), normal(2, 2000, std=3), flags=A16W8, min_sqnr=50)

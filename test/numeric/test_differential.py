@@ -6,6 +6,7 @@ For a longer search, set ARMEDGE_SEEDS=FIRST:END.
 import os
 import random
 
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
@@ -163,4 +164,10 @@ def test_random_model(export, seed):
     model.compile(TOSA_FLOAT).verify()
     # A wrong index or factor gives about 0 dB, while a chain of roundings stays far above these.
     scheme, min_sqnr = rng.choice([("int8", 12), ("a16w8", 25)])
-    model.compile(rng.choice([U55, U85]), ["--scheme", scheme]).verify(min_sqnr)
+    target = rng.choice([U55, U85])
+    compiled = model.compile(target, ["--scheme", scheme]).verify(-np.inf)
+    # Some models cancel large values, which 8 bits cannot hold. That must be told, and more bits must cure it.
+    if scheme == "int8" and compiled.sqnr < min_sqnr:
+        assert "has an SQNR of only" in compiled.stderr
+        compiled, min_sqnr = model.compile(target, ["--scheme", "a16w8"]).verify(-np.inf), 25
+    assert compiled.sqnr >= min_sqnr

@@ -5,19 +5,20 @@ import resource
 import shutil
 import signal
 import subprocess
+import zlib
 
 import numpy as np
 import pytest
 import torch
 from harness import (
     BIN,
-    ROOT,
     TOSA_FLOAT,
     TOSA_INT,
     U55,
     armedge,
     armedge_error,
     export,
+    integers,
     load_outputs,
     normal,
     run_tool,
@@ -110,39 +111,10 @@ def test_mlir_without_its_weights(model, tmp_path):
     assert "has no data" in error
 
 
-def test_printed_pipeline_gives_the_same_tosa(model, compiled, tmp_path):
-    pipeline = armedge(*model.compile_arguments(tmp_path / "none", U55, ["--print-pipeline"])).stdout.strip()
-    assert not (tmp_path / "none").exists()
-    armedge("import", model.path, "-o", tmp_path / "float.mlir")
-    result = run_tool("armedge-opt", tmp_path / "float.mlir", f"--pass-pipeline={pipeline}", "-o", tmp_path / "a.mlir")
-    assert result.returncode == 0, result.stderr
-    armedge("compile", tmp_path / "a.mlir", "--target", U55, "-o", tmp_path / "out")
-    assert (tmp_path / "out/npu0.tosa").read_bytes() == (compiled.folder / "npu0.tosa").read_bytes()
-
-
 def test_tosa_file_as_the_model(compiled, tmp_path):
     armedge("compile", compiled.folder / "npu0.tosa", "--target", U55, "-o", tmp_path / "out")
     manifest = json.loads((tmp_path / "out/model.json").read_text())
     assert manifest["regions"][0]["cycles"] == compiled.manifest["regions"][0]["cycles"]
-
-
-def test_report_passes(model):
-    lines = model.compile(flags=["--report-passes"]).stderr.splitlines()
-    assert any("armedge-remove-clones" in line and " ms" in line and line.endswith(" unchanged") for line in lines)
-    assert any("armedge-outline" in line and line.endswith(" changed") for line in lines)
-
-
-def test_split_model(tmp_path):
-    class Ranked(nn.Module):
-        def forward(self, x):
-            return torch.sort(x + x).values * x
-
-    model = export(tmp_path, Ranked(), normal(1, 32))
-    compiled = model.compile(U55).verify(split=True)
-    assert len(compiled.manifest["regions"]) == 2
-    assert [op["op"] for op in compiled.manifest["cpu_ops"]] == ["aten.sort"]
-    assert "warning: the model is split" in compiled.stderr
-    assert "aten.sort" in model.compile_error(U55, ["--require-npu"])
 
 
 def test_state_carries_over_from_sample_to_sample(tmp_path):
@@ -166,35 +138,14 @@ def test_warning_for_samples_that_are_all_alike(tmp_path):
     assert "warning: the calibration samples are all alike" in model.compile().stderr
 
 
+def test_sqnr_of_a_large_model_is_measured_on_fewer_samples(tmp_path):
+    model = export(tmp_path, torch.nn.Conv2d(64, 64, 9), normal(1, 64, 48, 48), count=8)
+    assert 4 <= model.compile().manifest["sqnr_samples"] < 8
+
+
 def test_warning_for_poor_sqnr(tmp_path):
     model = export(tmp_path, lambda x, y: (x + y) - x, normal(1, 64, std=100), normal(1, 64, std=0.1))
     assert "has an SQNR of only" in model.compile().stderr
-
-
-@pytest.mark.parametrize(
-    ("arguments", "expected"),
-    [
-        (["compil"], "did you mean 'compile'?"),
-        (["compile", "a.pt2", "--targte", U55], "did you mean '--target'?"),
-        (["compile", "a.pt2", "-o", "out"], "--target"),
-        (["compile", "a.pt2", "--target", "ethos-u55-129", "-o", "out"], "did you mean 'ethos-u55-128'?"),
-        (["compile", "a.pt2", "--target", U55, "-o", "out", "--threads", "many"], "--threads"),
-        (["run", "out"], "SAMPLES"),
-        (["run", "out", "x.npz", "-o", "y.npz"], "'out' is not a folder with a model.json"),
-    ],
-)
-def test_usage_error(tmp_path, arguments, expected):
-    assert expected in armedge_error(*arguments, cwd=tmp_path)
-    assert not list(tmp_path.iterdir())
-
-
-def test_help_and_version():
-    assert "armedge compile" in armedge("--help").stdout
-    text = armedge("compile", "--help").stdout
-    assert "--calibration" in text
-    assert "Examples" in text
-    assert len(text.splitlines()) < 80
-    assert [line.split()[0] for line in armedge("--version").stdout.splitlines()] == ["armedge", "MLIR", "Vela"]
 
 
 def test_earlier_result_survives_bad_input(model, earlier, tmp_path):
@@ -222,6 +173,46 @@ def test_stale_files_go_and_the_users_stay(model, earlier):
     assert sorted(snapshot(earlier)) == ["float.mlirbc", "model.json", "notes.txt", "npu0.tosa", "program.mlirbc"]
 
 
+def test_rule_file_of_the_earlier_result_stays(model, tmp_path):
+    armedge(*model.compile_arguments(tmp_path, flags=["--min-sqnr", 20]))
+    rules = tmp_path / "quant-rules.txt"
+    rules.write_text("global = a16w8 # mine\n")
+    armedge(*model.compile_arguments(tmp_path, flags=["--quant-config", rules]))
+    assert rules.read_text() == "global = a16w8 # mine\n"
+
+
+def test_run_keeps_the_folder(model, earlier):
+    before = snapshot(earlier)
+    assert "would replace" in armedge_error("run", earlier, model.samples, "-o", earlier / "model.json")
+    assert snapshot(earlier) == before
+
+
+def test_folder_whose_firmware_files_were_moved(model, tmp_path):
+    folder = model.compile(U55, ["--emit", "pte"]).folder
+    (folder / "model.pte").unlink()
+    armedge("run", folder, model.samples, "-o", tmp_path / "outputs.npz")
+    assert sqnr_db(model.expected[0], load_outputs(tmp_path / "outputs.npz")[0]) > 30
+
+
+def test_fault_of_a_run_names_the_layer(tmp_path):
+    def divide(x, y):
+        return (x + 1) // y
+
+    model = export(tmp_path, divide, *[integers(4, low=1, high=9, dtype=torch.int32)] * 2)
+    np.savez(tmp_path / "zero.npz", *np.zeros((2, 4), np.int32))
+    message = armedge_error("run", model.compile().folder, tmp_path / "zero.npz", "-o", tmp_path / "y.npz")
+    assert "'floor_divide'" in message
+    assert "divisor is zero" in message
+
+
+def test_mlir_with_a_byte_order_mark_or_empty(model, tmp_path):
+    text, path = armedge("import", model.path).stdout, tmp_path / "model.mlir"
+    path.write_text("\ufeff" + text)
+    assert armedge("import", path).stdout == text
+    path.write_text("")
+    assert "model.mlir': it holds no function" in armedge_error("import", path)
+
+
 @pytest.mark.parametrize("name", ["model.json", "npu0.tosa"])
 def test_file_in_the_way(model, tmp_path, name):
     (tmp_path / name).write_text("{}")
@@ -229,11 +220,18 @@ def test_file_in_the_way(model, tmp_path, name):
     assert snapshot(tmp_path) == {name: b"{}"}
 
 
-def test_full_disk(model, earlier):
-    def limit_file_size():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+def limit_file_size():
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
 
+
+def test_full_disk_under_the_report(export, tmp_path):
+    arguments = export(torch.relu, normal(4)).compile_arguments("./new", flags=["--report", "new/r.html"])
+    assert "cannot be written to 'new/r.html'" in armedge_error(*arguments, cwd=tmp_path, preexec_fn=limit_file_size)
+    assert not list(tmp_path.glob("new/r.html*"))
+
+
+def test_full_disk(model, earlier):
     before = snapshot(earlier)
     assert "cannot write" in armedge_error(*model.compile_arguments(earlier), preexec_fn=limit_file_size)
     assert snapshot(earlier) == before
@@ -263,10 +261,25 @@ def test_damaged_folder(compiled, earlier, tmp_path, name):
     assert name in armedge_error("run", earlier, compiled.model.samples, "-o", tmp_path / "y.npz")
 
 
-def test_digits_example(tmp_path):
-    example = ROOT / "examples/digits"
-    calibration = example / "calibration.npz"
-    armedge("compile", example / "digits.pt2", "--target", U55, "--calibration", calibration, "-o", tmp_path)
-    armedge("run", tmp_path, example / "held_out.npz", "-o", tmp_path / "y.npz")
-    guesses = load_outputs(tmp_path / "y.npz")[0].argmax(-1).ravel()
-    assert np.mean(guesses == np.load(example / "held_out.npz")["labels"]) > 0.97
+@pytest.mark.parametrize("name", ["npu0.tosa", "program.mlirbc", "float.mlirbc"])
+def test_flipped_bit_in_the_folder(compiled, earlier, name):
+    data = bytearray((earlier / name).read_bytes())
+    assert compiled.manifest["crc32"][name] == zlib.crc32(data)
+    data[len(data) // 2] ^= 1
+    (earlier / name).write_bytes(data)
+    commands = [["eval", earlier, compiled.model.samples]]
+    if name.endswith(".mlirbc"):
+        commands.append(["import", earlier / name])
+    for command in commands:
+        message = armedge_error(*command)
+        assert name in message and "its checksum" in message
+
+
+@pytest.mark.parametrize(
+    ("key", "change"),
+    [("regions", {"cycles": 2**63 - 1}), ("outputs", {"permutation": [-1, 1]}), ("outputs", {"shape": [-1, 10]})],
+)
+def test_manifest_with_an_absurd_figure(compiled, earlier, key, change):
+    changed = compiled.manifest[key][0] | change
+    (earlier / "model.json").write_text(json.dumps(compiled.manifest | {key: [changed, changed]}))
+    assert f"{key}[0]" in armedge_error("inspect", earlier)

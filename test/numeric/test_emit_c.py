@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import pytest
 import torch
-from deployment import HELPERS, Awkward, assert_equals_run, device_inputs, read_places
+from deployment import HELPERS, Awkward, Flagged, assert_equals_run, device_inputs, read_places
 from harness import U55, U65, Compiled, armedge, armedge_error, export, normal, read_container, run_tool
 
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wshadow", "-Wundef", "-Werror", f"-I{HELPERS}"]
@@ -150,7 +150,7 @@ def test_names_stay_text(tmp_path):
 def test_model_that_needs_the_cpu_is_refused(export, form):
     message = export(lambda x: torch.sort(x + x).values, normal(1, 16)).compile_error(U55, ["--emit", form])
     assert "layer 'sort' (aten.sort) stays on the CPU" in message
-    assert "--emit pte" in message
+    assert "; or use --emit pte" in message
 
 
 @pytest.mark.parametrize(
@@ -174,3 +174,14 @@ def test_tensors_outside_the_arena_are_refused(export, flags, expected):
 )
 def test_options_are_checked_before_the_model(tmp_path, flags, expected):
     assert expected in armedge_error("compile", "absent.pt2", *flags, "-o", tmp_path)
+
+
+def test_bools_and_bytes_pass_as_they_are(export, tmp_path):
+    compiled = export(Flagged(), *Flagged.inputs, count=3).compile(U55, ["--emit", "c"])
+    assert (
+        "const bool *input_mask, const uint8_t *input_level, bool *output_" in (compiled.folder / "model.h").read_text()
+    )
+    firmware = Firmware(compiled, tmp_path)
+    for sample in range(3):
+        assert_equals_run(compiled, sample, firmware.run(sample))
+    assert firmware.library.model_self_test() == 0

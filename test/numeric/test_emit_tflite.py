@@ -1,14 +1,12 @@
 """`--emit tflite`, read with Vela's bindings of the format, and compared with what Vela writes."""
 
-import subprocess
-
 import numpy as np
 import pytest
 import torch
-from deployment import Awkward, read_places
+from deployment import Awkward, Flagged, read_places
 from ethosu.vela.tflite.Model import Model
 from ethosu.vela.tflite.TensorType import TensorType
-from harness import U55, U65, U85, VELA, armedge, export, normal
+from harness import U55, U65, U85, armedge, export, normal
 
 
 def read_model(path):
@@ -53,9 +51,7 @@ def model(tmp_path_factory):
 def test_equals_velas_file_but_for_the_scales(model, tmp_path, target):
     compiled = model.compile(target, ["--emit", "tflite"])
     manifest = compiled.manifest
-    flags = ["--config=Arm/vela.ini", f"--accelerator-config={target}", f"--output-dir={tmp_path}"]
-    flags += [f"--system-config={manifest['system_config']}", f"--memory-mode={manifest['memory_mode']}"]
-    subprocess.run([VELA, compiled.folder / "npu0.tosa", "--output-format=tflite", *flags], check=True)
+    compiled.run_vela("tflite", tmp_path)
     ours, velas = read_model(compiled.folder / "model.tflite"), read_model(tmp_path / "npu0_vela.tflite")
 
     for side in ("inputs", "outputs"):
@@ -81,3 +77,11 @@ def test_every_tensor_lies_where_the_npu_has_it(export):
             assert tensor["offset"] == offset
             assert offset % 16 == 0
             assert offset + size <= found["areas"][2]["shape"][0]
+
+
+def test_bools_and_bytes_keep_their_types(export):
+    compiled = export(Flagged(), *Flagged.inputs).compile(U85, ["--emit", "tflite"])
+    found = read_model(compiled.folder / "model.tflite")
+    types = [[tensor["type"] for tensor in found[side]] for side in ("inputs", "outputs")]
+    assert types[0] == [TensorType.INT8, TensorType.BOOL, TensorType.UINT8, TensorType.BOOL]
+    assert types[1] == [TensorType.BOOL, TensorType.UINT8, TensorType.BOOL]

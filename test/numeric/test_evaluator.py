@@ -126,6 +126,19 @@ def test_windows(evaluate, rank):
 
 def test_convolution_in_tiles(evaluate):
     evaluate(torch.nn.Conv2d(40, 3, 3, padding=1), normal(1, 40, 37, 31))
+    evaluate(torch.nn.Conv2d(200, 7, 1), normal(2, 200, 19, 23))
+
+
+def test_rows_around_the_length_of_a_vector(evaluate):
+    """A short row must not spill into the next, nor a long one leave out its end."""
+    layers = [torch.nn.Conv2d(6, 5, 3, padding=1), torch.nn.Conv2d(6, 6, 3, padding=1, groups=6)]
+    layers += [torch.nn.Conv2d(6, 5, 1), torch.nn.MaxPool2d(3, 1, 1)]
+
+    class Crops(torch.nn.ModuleList):
+        def forward(self, x):
+            return [layer(x[..., :size, :size]) for layer in self for size in (1, 2, 7, 9, 17)]
+
+    evaluate(Crops(layers), normal(2, 6, 17, 17))
 
 
 def test_interpolation(evaluate):
@@ -142,6 +155,33 @@ def test_interpolation(evaluate):
         return results
 
     evaluate(model, normal(2, 3, 9), normal(1, 2, 7, 12), normal(1, 2, 3, 5, 4))
+
+
+def test_nearest_pixels_of_small_and_large_images(evaluate):
+    def model(image, line):
+        scales = (2.1, (1.1, 2), (1.1, 20), (2.1, 20))
+        return [
+            *(F.interpolate(image, scale_factor=s, mode=mode) for s in scales for mode in ("nearest", "nearest-exact")),
+            F.interpolate(line, size=41, mode="nearest-exact"),
+        ]
+
+    evaluate(model, normal(1, 2, 7, 7), normal(1, 1, 2))
+
+
+def test_constants_that_become_indices(evaluate):
+    evaluate(lambda x: (x[torch.linspace(0, 2, 15).long()], torch.arange(0, 6, 1.5, dtype=torch.int32)), normal(3))
+
+
+def test_norm_of_a_flat_row(evaluate):
+    evaluate(lambda x: F.layer_norm(x, [768]), lambda: torch.full((1, 768), 1000.1))
+
+
+def test_linear_on_many_rows(evaluate):
+    def model(x, weight, bias):
+        layers = [F.linear(x[:rows], weight[:size], bias[:size]) for rows in (7, 16, 67, 150) for size in (3, 101)]
+        return *layers, F.linear(x, weight), x.T.contiguous(), x[:5, :7].T.contiguous()
+
+    evaluate(model, normal(150, 19), normal(101, 19), normal(101))
 
 
 def test_products(evaluate):

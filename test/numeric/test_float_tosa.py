@@ -2,12 +2,11 @@
 
 import re
 import subprocess
-from pathlib import Path
 
 import harness
 import numpy as np
 import torch
-from harness import TOSA_FLOAT, normal, sqnr_db
+from harness import TOSA_FLOAT, normal, sqnr_db, uniform
 from torch import nn
 
 TO_LLVM = [
@@ -22,18 +21,13 @@ TO_LLVM = [
 ]
 
 
-def find_llvm():
-    cache = (harness.BIN.parent / "CMakeCache.txt").read_text()
-    return Path(re.search(r"^ARMEDGE_TBLGEN:FILEPATH=(.*)", cache, re.MULTILINE)[1]).resolve().parents[1]
-
-
 def tensor_type(shape, element="f32"):
     return f"tensor<{'x'.join(map(str, shape))}x{element}>"
 
 
 def run_through_linalg(tosa_file, x, output_shape):
     """Runs a TOSA file of one input and one output with upstream's tools alone."""
-    llvm = find_llvm()
+    llvm = harness.find_llvm()
 
     def run(tool, text, *arguments):
         result = subprocess.run([llvm / "bin" / tool, *arguments], input=text, capture_output=True, text=True)
@@ -92,3 +86,11 @@ def test_residual_network(check):
     ((from_reference_model,),) = harness.run_reference_model(tosa_file, [[x]])
     assert sqnr_db(want, from_reference_model) > 100
     assert sqnr_db(want, run_through_linalg(tosa_file, x, want.shape)) > 100
+
+
+def test_long_sum_does_not_drift(check):
+    check(lambda x: x.mean(), uniform(1, 3, 223, 223, low=0.1, high=0.1001), target=TOSA_FLOAT, min_sqnr=100, count=1)
+
+
+def test_nearest_resize_by_a_factor_that_nearly_doubles(check):
+    check(nn.Upsample(scale_factor=2.1), normal(1, 4, 7, 7), target=TOSA_FLOAT, min_sqnr=100)

@@ -12,8 +12,7 @@ REDUCED_MODEL = harness.ROOT / "test" / "Partition" / "adopt-tosa.mlir"
 def compile_and_run(source, target, folder, x, *flags):
     manifest = json.loads(harness.armedge("compile", source, "--target", target, "--json", "-o", folder, *flags).stdout)
     np.savez(folder.with_suffix(".in.npz"), x)
-    harness.armedge("run", folder, folder.with_suffix(".in.npz"), "-o", folder.with_suffix(".out.npz"))
-    return manifest, harness.load_outputs(folder.with_suffix(".out.npz"))
+    return manifest, harness.run_samples(folder, folder.with_suffix(".in.npz"), folder.with_suffix(".out.npz"))
 
 
 def test_mlir_with_a_dynamic_batch_and_its_tosa_file(tmp_path):

@@ -51,6 +51,17 @@ def test_arithmetic(tmp_path):
     compare(tmp_path, model, torch.randn(3, 4), torch.randn(4), torch.randint(-9, 9, (3, 4), dtype=torch.int32))
 
 
+def test_integers_that_do_not_fit(tmp_path):
+    def model(byte, flag, wide):
+        large = 2**53 + 1
+        return {
+            "wrapped": [byte == -1, byte >= 300, byte < torch.tensor(260), torch.tensor(260) > byte, flag < 2],
+            "filled": [torch.full_like(wide, large) - (large - 1), torch.scalar_tensor(large, dtype=torch.int64) % 4],
+        }
+
+    compare(tmp_path, model, torch.tensor([0, 9, 200, 255], dtype=torch.uint8), torch.arange(4) > 1, torch.arange(4))
+
+
 def test_rarer_spellings(tmp_path):
     def model(x, v, patches):
         return {

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from harness import armedge, armedge_error, run_tool
-from importing import Net, assert_matches, compare, evaluate, find_opaque, function, import_text, save
+from harness import Function, armedge, armedge_error, run_tool
+from importing import Net, assert_matches, compare, evaluate, find_opaque, import_text, save
 from torch import nn
 
 both_forms = pytest.mark.parametrize("decompose", [False, True], ids=["plain", "core"])
@@ -59,7 +59,7 @@ def test_nothing_is_cleaned_up(tmp_path):
         y = x.detach().clone(memory_format=torch.channels_last)
         return F.dropout(y.to(torch.float32), 0.25, training=False).to("cpu", copy=True) + 2
 
-    text = import_text(save(tmp_path, function(model), torch.ones(1, 2, 3, 3)))
+    text = import_text(save(tmp_path, Function(model), torch.ones(1, 2, 3, 3)))
     for expected in ("{detach}", '"channels_last", restrides', "assert tensor_metadata", "armedge.cast"):
         assert expected in text
     for expected in ("armedge.dropout", 'device = "cpu"', "literal 2 : i64"):
@@ -99,12 +99,12 @@ def test_write_that_cannot_be_followed(tmp_path):
         y.expand(2, 3).fill_(1)
         return y
 
-    assert "writes in place through a view" in armedge_error("import", save(tmp_path, function(model), torch.ones(3)))
+    assert "writes in place through a view" in armedge_error("import", save(tmp_path, Function(model), torch.ones(3)))
 
 
 @both_forms
 def test_write_to_an_input_is_reported(tmp_path, decompose):
-    net, x = function(lambda x: x.relu_() + 1), torch.randn(4)
+    net, x = Function(lambda x: x.relu_() + 1), torch.randn(4)
     path = save(tmp_path, net, x, decompose=decompose)
     assert "forward writes to its input" in armedge("import", path).stderr
     assert_matches(path, net, x)
@@ -156,7 +156,7 @@ def test_dynamic_sizes(tmp_path, decompose):
             "reduce": [x.var(1), F.scaled_dot_product_attention(x, x, x, is_causal=True)],
         }
 
-    net, auto = function(model), torch.export.Dim.AUTO
+    net, auto = Function(model), torch.export.Dim.AUTO
     path = save(tmp_path, net, torch.randn(2, 5, 4), decompose=decompose, dynamic_shapes=(({0: auto, 1: auto},),))
     text = import_text(path)
     assert "tensor<?x?x4xf32> {armedge.example_shape = array<i64: 2, 5, 4>" in text
@@ -195,7 +195,7 @@ def test_unsupported_calls_become_opaque(tmp_path):
             x.view(torch.int32),
         )
 
-    path = save(tmp_path, function(model), torch.randn(2, 4), torch.zeros(2, 1).long())
+    path = save(tmp_path, Function(model), torch.randn(2, 4), torch.zeros(2, 1).long())
     assert find_opaque(path) == [
         ("aten.fft_rfft.default", ""),
         ("aten.abs.default", "an operand is sparse, complex or of another unsupported type"),

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
@@ -77,3 +78,11 @@ def test_running_sums_and_topk(check_everywhere):
 
 def test_fold_adds_overlapping_patches(check_everywhere):
     check_everywhere(nn.Fold((6, 5), (2, 3), dilation=(2, 1), padding=(0, 1), stride=2), normal(2, 12, 6))
+
+
+def test_rows_that_calibration_never_looked_up(export, tmp_path):
+    table = torch.randn(100, 8) * torch.linspace(1, 4, 100)[:, None]
+    compiled = export(lambda ids: table[ids], integers(1, 4, high=20)).compile()
+    ids = np.arange(100).reshape(25, 1, 4)
+    np.save(tmp_path / "ids.npy", ids)
+    np.testing.assert_allclose(compiled.run(tmp_path / "ids.npy")[0], table[ids], atol=0.06)

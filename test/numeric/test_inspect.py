@@ -10,6 +10,7 @@ from harness import U55, armedge, armedge_error, export, normal, run_tool
 
 @pytest.fixture(scope="module")
 def compiled(tmp_path_factory):
+    torch.manual_seed(0)
     model = export(tmp_path_factory.mktemp("conv"), torch.nn.Conv2d(3, 8, 3), normal(1, 3, 8, 8))
     return model.compile(U55, ["--emit", "pte,tflite", "--emit", "c"])
 

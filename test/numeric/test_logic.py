@@ -51,6 +51,14 @@ def test_tables_keep_exact_thresholds(check):
     check(model, levels(64), levels(64), levels(64), min_sqnr=40)
 
 
+def test_far_thresholds_leave_the_range_alone(check):
+    def model(x, y, z, w, hidden):
+        masked = w.masked_fill(hidden, -math.inf)
+        return x < 1e9, x * 2, torch.where(y > -1e4, y, x), z.nan_to_num(), masked.isneginf(), masked > -1e4
+
+    check(model, *[normal(4, 8)] * 4, booleans(4, 8), min_sqnr=32)
+
+
 def test_zero_lies_below_an_epsilon(check):
     def model(x, y):
         return x < 1e-6, x >= 1e-6, x > -1e-6, x <= -1e-6, (y.abs() < 1e-6).float(), (y < 1e-6).float()
@@ -91,6 +99,19 @@ def test_integers(check_everywhere):
     check_everywhere(model, wide, wide, small, byte, min_sqnr=math.inf)
 
 
+def test_bits_of_bytes(check):
+    byte = integers(32, high=256, dtype=torch.uint8)
+    check(lambda x, y: (x & y, x | y, x ^ y), byte, byte, target=U55, min_sqnr=math.inf)
+
+
+@pytest.mark.parametrize("target", [TOSA_INT, TOSA_FLOAT])
+def test_padding_converts_its_value(check, target):
+    def model(flag, count):
+        return F.pad(flag, (1, 2), value=1), F.pad(flag, (2, 0), value=5), F.pad(count, (1, 1), value=2.7)
+
+    check(model, booleans(6), integers(6, high=9, dtype=torch.int32), target=target, min_sqnr=math.inf)
+
+
 def test_integers_at_the_ends_of_their_range(check):
     def draw():
         return among([-(2**31), 1 - 2**31, -1, 0, 1, 33, 2**31 - 2, 2**31 - 1], 40)().int()
@@ -112,7 +133,7 @@ def test_int64_stays_where_it_is_needed(export):
     compiled = export(lambda ids: (ids * 2654435761 % 1000 + 1, ids + 1), integers(8, high=100)).compile()
     compiled.verify(math.inf, split=True)
     assert [port["dtype"] for port in compiled.manifest["outputs"]] == ["int32", "int32"]
-    assert "|inputs_0| <= 1584" in compiled.stderr
+    assert f"|inputs_0| <= {16 * 99 * 2**20}" in compiled.stderr
 
 
 def test_functions_of_two_tensors(check):

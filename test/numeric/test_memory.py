@@ -104,16 +104,44 @@ def test_board_file(model, tmp_path, monkeypatch):
     assert (manifest["vela_config"], manifest["system_config"]) == ("my kit.ini", "Kit")
     assert manifest["regions"][0]["clock_hz"] == 160e6
     assert manifest["regions"][0]["sram_bytes"] <= 49152
-    assert "cannot read 'absent.ini'" in model.compile_error(U55, ["--vela-config", "absent.ini"])
+    assert "file 'absent.ini'" in model.compile_error(U55, ["--vela-config", "absent.ini"])
+
+
+@pytest.mark.parametrize(("start", "line_end"), [("\ufeff", "\r\n"), ("", "\r"), ("# Größe\n", "\n")])
+def test_board_file_from_another_system(model, tmp_path, start, line_end):
+    (tmp_path / "KIT.INI").write_bytes((start + BOARD.lstrip().replace("\n", line_end)).encode())
+    manifest = model.compile(U55, ["--vela-config", tmp_path / "KIT.INI", "--memory-mode", "Small"]).manifest
+    assert manifest["regions"][0]["clock_hz"] == 160e6
 
 
 @pytest.mark.parametrize(
-    ("text", "expected"),
+    ("content", "expected"),
     [
-        ("\ufeff" + BOARD, "kit.ini' starts with a byte-order mark"),
-        (BOARD.replace("=Sram", "=SRAM"), "kit.ini', which"),
+        pytest.param(BOARD.encode("utf-16"), "kit.ini:1: this is not UTF-8", id="utf-16"),
+        pytest.param(BOARD.replace("=Sram", "=SRAM").encode(), "kit.ini', which", id="value"),
     ],
 )
-def test_board_file_that_vela_cannot_read(model, tmp_path, text, expected):
-    (tmp_path / "kit.ini").write_text(text, encoding="utf-8")
+def test_board_file_that_vela_cannot_read(model, tmp_path, content, expected):
+    (tmp_path / "kit.ini").write_bytes(content)
     assert expected in model.compile_error(U55, ["--vela-config", tmp_path / "kit.ini", "--memory-mode", "Small"])
+
+
+def test_key_that_vela_would_ignore(model, tmp_path):
+    flags = ["--vela-config", tmp_path / "kit.ini", "--memory-mode", "Small"]
+    (tmp_path / "kit.ini").write_text(BOARD.replace("160e6", "160e6  # the fast mode"))
+    compiled = model.compile(U55, flags)
+    assert compiled.manifest["regions"][0]["clock_hz"] == 160e6
+    assert "ignores" not in compiled.stderr
+    (tmp_path / "kit.ini").write_text(BOARD.replace("arena_cache_size", "arena_cache_sise"))
+    expected = r"kit.ini:\d+: Vela ignores the key 'arena_cache_sise' \(did you mean 'arena_cache_size'"
+    assert re.search(expected, model.compile(U55, flags).stderr)
+
+
+def test_flag_without_effect(model):
+    assert "--memory-mode has no effect for tosa-1.0+int" in model.compile(TOSA_INT, ["--memory-mode", "Any"]).stderr
+
+
+def test_scratch_area_outside_the_sram_is_shown(model):
+    compiled = model.compile(U65, ["--vela-flag=--arena-cache-size=0"])
+    assert compiled.manifest["regions"][0]["sram_bytes"] == 0
+    assert "\nDRAM " in compiled.stdout

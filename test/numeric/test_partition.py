@@ -41,14 +41,13 @@ def test_sort_splits_the_model(export):
     assert error.count("error: ") == 1
 
 
-def test_a_layer_left_in_float_splits_the_model(export, tmp_path):
-    rules = tmp_path / "rules.txt"
-    rules.write_text("module middle = float\n")
+def test_a_layer_left_in_float_splits_the_model(export):
+    flags = harness.rules("module middle = float")
     model = export(Sandwich(nn.Linear(8, 8)), normal(2, 8))
-    compiled = model.compile(flags=["--quant-config", rules]).verify(split=True)
+    compiled = model.compile(flags=flags).verify(split=True)
     assert len(compiled.manifest["regions"]) == 2
     assert [(row["op"], row["layer"]) for row in compiled.manifest["cpu_ops"]] == [("aten.linear", "middle")]
-    assert "in float" in model.compile_error(flags=["--quant-config", rules, "--require-npu"])
+    assert "in float" in model.compile_error(flags=[*flags, "--require-npu"])
 
 
 def test_layout_conversions_are_not_listed(check):
@@ -103,5 +102,10 @@ def test_random_graphs_get_the_fewest_regions_and_keep_their_values(tmp_path, se
     assert len(json.loads(summary.stdout)["regions"]) == max(regions for _, regions, _ in nodes)
 
     np.savez(tmp_path / "inputs.npz", *inputs)
-    harness.armedge("run", tmp_path / "out", tmp_path / "inputs.npz", "-o", tmp_path / "outputs.npz")
-    np.testing.assert_equal(harness.load_outputs(tmp_path / "outputs.npz"), [nodes[index][0] for index in returned])
+    outputs = harness.run_samples(tmp_path / "out", tmp_path / "inputs.npz", tmp_path / "outputs.npz")
+    np.testing.assert_equal(outputs, [nodes[index][0] for index in returned])
+
+
+def test_warning_names_the_cause_of_a_split(export):
+    model = export(lambda x, y: (x.flatten(1).sort().values, y.relu()), normal(1, 4, 8), normal(4))
+    assert "because of aten.sort" in model.compile().stderr

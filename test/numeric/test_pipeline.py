@@ -115,6 +115,7 @@ def test_inserted_passes_run_where_they_were_put(model):
         ("--insert-after=armedge-outline=armedge-nhwc-io", "armedge-nhwc-io must run before armedge-partition"),
         ("--insert-before=armedge-annotate=armedge-convert", "armedge-annotate must run before armedge-convert"),
         ("--insert-after=armedge-outlin=armedge-cse", "did you mean 'armedge-outline'"),
+        ("--insert-after=armedge-outline=cse,armedge-cs", "'armedge-cs' to insert; did you mean 'armedge-cse'"),
         ("--insert-after=armedge-outline=no-such-pass", "cannot insert 'no-such-pass'"),
         ("--insert-after=armedge-outline=armedge-cse{colour=red}", "colour"),
     ],

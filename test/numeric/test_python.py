@@ -302,6 +302,25 @@ print(bool(_module.describe(module).find("observe")))
     assert run_python(script, net.path) == "True\n"
 
 
+def test_forked_child_compiles_runs_and_exits(net):
+    script = f"""
+import os, signal, sys
+import numpy as np
+import armedge
+x = np.random.default_rng(0).normal(size=(64, 2, 4, 4))
+def compile():
+    return armedge.compile(sys.argv[1], target={U55!r}, calibration=x)
+result = compile()
+want = result.run(x)
+if os.fork() == 0:
+    signal.alarm(60)
+    print(np.array_equal(result.run(x), want), np.array_equal(compile().run(x), want))
+    sys.exit(7)
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+    assert run_python(script, net.path) == "True True\n7\n"
+
+
 def test_compile_leaves_pytorchs_threads_alone(net):
     torch.set_num_threads(3)
     try:
@@ -329,3 +348,33 @@ def test_tutorial_shows_both_reports(capsys):
     assert "in body.2: int8, int4 per channel -> int8" in output
     plain, mixed = (scope[name].manifest["outputs"][0]["sqnr_db"] for name in ("plain", "mixed"))
     assert mixed > plain + 10
+
+
+def test_state_in_a_plain_attribute():
+    class Forgetful(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.gru, self.hidden = nn.GRU(4, 4), torch.zeros(1, 4)
+
+        def forward(self, x):
+            y, self.hidden = self.gru(x, self.hidden)
+            return y
+
+    with pytest.warns(armedge.CompileWarning, match="forward assigns self.hidden, which the next"):
+        armedge.compile(Forgetful(), torch.zeros(1, 4), target="tosa-1.0+fp")
+
+
+def test_vela_timeout(tmp_path, monkeypatch):
+    (vela := tmp_path / "vela").write_text("#!/bin/sh\nexec sleep 60\n")
+    vela.chmod(0o755)
+    monkeypatch.setenv("ARMEDGE_VELA", str(vela))
+    samples = torch.randn(4, 4)
+    with pytest.raises(armedge.Error, match="did not finish within 1 s"):
+        armedge.compile(nn.Linear(4, 4), samples[:1], target="ethos-u55-128", calibration=samples, vela_timeout=1)
+
+
+def test_inputs_that_saturate():
+    samples = torch.rand(8, 16)
+    result = armedge.compile(nn.Linear(16, 4), samples[:1], target=TOSA_INT, calibration=samples)
+    with pytest.warns(armedge.CompileWarning, match="lies outside"):
+        result.run(255 * samples)

@@ -124,6 +124,10 @@ def test_weights_are_rounded_as_they_will_be_once_norms_are_folded(per_channel):
     prepared = prepare(Normed(), x[:1], quantizer=armedge.Quantizer("a8w4", per_channel=per_channel))
     train(prepared, lambda net: F.mse_loss(net(x), goal))
     assert prepared.conv_norm.weight[2] != 0
+    # The running statistics lag behind so few steps, so evaluation needs other ranges.
+    prepared.freeze_batch_norm()
+    for _ in range(8):
+        prepared(x)
     assert_deploys(prepared, x, steps=4)
 
 
@@ -161,12 +165,9 @@ def test_batch_norm_modes_and_state_dict():
         np.testing.assert_array_equal(armedge.compile(twin).run(x), armedge.compile(prepared).run(x))
 
 
-def test_checkpoint_of_another_graph_and_wrappers_are_refused():
-    model, x = nn.Sequential(nn.Linear(3, 3), nn.Linear(3, 3)), torch.randn(2, 3)
-    first, second = (prepare(model, x, quantizer=armedge.Quantizer().set_module_name(name, None)) for name in "10")
-    assert len(first.state_dict()) == len(second.state_dict())
-    with pytest.raises(RuntimeError, match=r"Unexpected key.*@0/weight.low"):
-        second.load_state_dict(first.state_dict())
+def test_wrappers_are_refused():
+    x = torch.randn(2, 3)
+    first = prepare(nn.Linear(3, 3), x)
     with pytest.raises(armedge.Error, match="submodule 'module' is a result of prepare_qat"):
         armedge.compile(nn.DataParallel(first))
     with pytest.raises(armedge.Error, match="the model is a result of prepare_qat"):
@@ -314,3 +315,18 @@ def test_every_op_of_the_dialect_has_a_pytorch_form():
     with_state = {"parameter", "observe", "batch_norm", "dropout"}
     never_prepared = {"opaque", "quantize", "dequantize", "requantize", "yield"}
     assert ops - with_state - never_prepared == OPS.keys()
+
+
+def test_lstm_trains_and_deploys():
+    class Last(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.lstm = nn.LSTM(4, 6, batch_first=True)
+
+        def forward(self, x):
+            return self.lstm(x)[0][:, -1]
+
+    x = torch.randn(16, 3, 4)
+    prepared = prepare(Last(), x)
+    train(prepared, lambda net: F.mse_loss(net(x), x[:, 1, :1].tanh().expand(-1, 6) / 2), steps=15, lr=0.05)
+    assert_deploys(prepared, x, steps=4)

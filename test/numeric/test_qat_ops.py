@@ -3,7 +3,7 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from torch import nn
+from harness import Function
 
 from armedge import _export, _qat
 
@@ -73,19 +73,10 @@ def control_flow(x):
     return [chosen, doubled]
 
 
-class Family(nn.Module):
-    def __init__(self, function):
-        super().__init__()
-        self.function = function
-
-    def forward(self, x):
-        return self.function(x)
-
-
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("function", [constructors, elementwise, movement, windows, reductions, control_flow])
 def test_values_and_gradients(function, tmp_path):
-    model, example = Family(function), _export.Example.of(torch.randn(2, 4, 5, 6), None)
+    model, example = Function(function), _export.Example.of(torch.randn(2, 4, 5, 6), None)
     # No pass runs, so that every op is tested as it is imported.
     program = _qat._export_dynamic(model, example)
     prepared = _qat._build(model, program, example, "", lambda module: "", tmp_path)

@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pytest
 import torch
-from harness import TOSA_INT, U55, U85, armedge, armedge_error, normal, sqnr_db, uniform
+from harness import TOSA_INT, U55, U85, armedge, armedge_error, normal, rules, sqnr_db, uniform
+from pt2e import Converted, Dense, rounded, rounded16
 from torch import nn
-from torch.ao.quantization.fx import _decomposed  # noqa: F401  (registers the ops that PT2E emits)
 
 IMAGE = normal(1, 4, 8, 8)
 
@@ -24,10 +24,6 @@ class Net(nn.Module):
         x = self.stem(x)
         x = torch.cat([self.gate(self.body(x)) + x, x], 1)
         return self.head(nn.functional.avg_pool2d(x, 4).flatten(1))
-
-
-def rules(*lines):
-    return [argument for line in lines for argument in ("--quant-rule", line)]
 
 
 def test_schemes_trade_accuracy(export):
@@ -83,6 +79,75 @@ def test_masks_keep_scores_fine(check, depth):
     check(attend, normal(1, 8, 8), min_sqnr=30)
 
 
+@pytest.mark.parametrize(("depth", "scheme"), [(-1e4, "int8"), (-1e9, "int8"), (-1e9, "a16w8"), (-1e30, "int8")])
+def test_masks_keep_outputs_fine(export, depth, scheme):
+    banned = torch.tensor([0, depth, 0, 0, 0, 0, depth, 0])
+    weight = torch.randn(8, 8)
+
+    def choose(x, keep):
+        return (
+            *(x.masked_fill(keep == 0, depth), x.masked_fill(keep == 0, -depth)),
+            *(x.masked_fill(keep == 0, depth).log_softmax(-1), (x.masked_fill(keep == 0, depth) / 3).log_softmax(-1)),
+            *(x + (1 - keep) * depth, x - (1 - keep) * -depth, x * 2 + banned),
+            *(nn.functional.linear(x, weight, banned), nn.functional.pad(x, (0, 2), value=depth)),
+        )
+
+    model = export(choose, normal(4, 8), lambda: (torch.rand(4, 8) > torch.linspace(0, 0.5, 8)).float())
+    result = model.compile(flags=["--scheme", scheme])
+    result.assert_matches_reference_model()
+    for want, got, port in zip(model.expected, result.outputs, result.manifest["outputs"], strict=True):
+        kept = np.abs(want) < 900
+        assert sqnr_db(want[kept], got[kept]) > (27 if scheme == "int8" else 45), port["name"]
+        assert port["sqnr_db"] == pytest.approx(sqnr_db(want[kept], got[kept]), abs=0.1)
+        assert got[~kept].max() <= got[kept].min() or got[~kept].min() >= got[kept].max()
+    warnings = 0 if depth == -1e30 else len(model.expected)
+    assert result.stderr.count("warning") == result.stderr.count("an output has a mask of") == warnings
+
+
+def test_mask_from_a_table_keeps_its_input_fine(check):
+    check(lambda x: torch.where(x < -1, -1e9, x).softmax(-1), lambda: torch.randint(-4, 8, (4, 8)) / 2 + 0.25)
+
+
+@pytest.mark.parametrize("scheme", ["int8", "a16w8"])
+def test_large_offset_is_no_mask(export, scheme):
+    def function(x):
+        masked = x.masked_fill(torch.arange(4) == 0, -1e4)
+        return x + torch.tensor([0, 0, 1013, 0]), x + torch.tensor([0, -1500, 0, 0]), torch.cat([masked, x + 5000], 1)
+
+    result = export(function, normal(1, 4)).compile(flags=["--scheme", scheme])
+    for got, want in zip(result.outputs, result.model.expected, strict=True):
+        np.testing.assert_allclose(got, want, atol=0.01 * np.abs(want).max())
+
+
+def test_large_quantity_is_no_mask(export):
+    means = torch.tensor([-1e5, 20])
+    result = export(lambda x: x * 5 + means, normal(8, 2)).compile().verify(40)
+    assert "has an SQNR of only" in result.stderr
+
+
+def test_saturated_value_stays_below_a_far_threshold(export, tmp_path):
+    limits = torch.tensor([0.5, 1e4, torch.inf, -1e4])
+
+    def compare(x):
+        return x < limits, x >= limits, limits < x, x == limits, x != limits, x > 1.1, x > -1e9
+
+    result = export(compare, uniform(8, 4, low=-1)).compile()
+    later = torch.tensor([-20.0, 20]).repeat(4)[:, None].expand(8, 4)
+    np.save(tmp_path / "later.npy", later[None])
+    for want, got in zip(compare(later), result.run(tmp_path / "later.npy"), strict=True):
+        np.testing.assert_array_equal(got[0], want)
+    assert "compares with" not in result.stderr
+    assert "compares with 7.00, which no value will reach" in export(lambda x: x > 7, uniform(8)).compile().stderr
+
+
+def test_mask_lies_beyond_a_far_threshold(check):
+    def find(x):
+        masked = x.masked_fill(torch.arange(8) > 5, -torch.inf)
+        return masked < -1e4, masked >= -1e4, masked == -torch.inf
+
+    check(find, normal(4, 8), min_sqnr=np.inf)
+
+
 def test_small_members_of_a_cluster_are_not_flattened(export):
     def detect(boxes, logits):
         scores = logits.sigmoid()
@@ -107,12 +172,51 @@ def test_large_bias_beside_tiny_weights(check):
     check(layer, normal(4, 8), min_sqnr=35)
 
 
+def test_weight_of_zeros_keeps_its_bias(check):
+    layer = nn.Linear(8, 4)
+    layer.weight.data.zero_()
+    check(layer, normal(1, 8, std=3000), min_sqnr=40)
+
+
+@pytest.mark.parametrize("depth", [-1e9, -torch.inf])
+def test_bias_that_bans_a_class(export, depth):
+    layer = nn.Linear(8, 4)
+    layer.bias.data[0] = depth
+    model = export(nn.Sequential(layer, nn.Softmax(-1)), normal(8, 8))
+    for scheme, least in {"int8 per-tensor": 33, "a16w8": 45}.items():
+        model.compile(flags=["--scheme", scheme]).verify(least)
+
+
 def test_uneven_channels_are_equalized(check):
     first, second = nn.Conv2d(4, 8, 1, bias=False), nn.Conv2d(8, 8, 3, groups=8, bias=False)
     gains = torch.logspace(0, 2, 8).view(8, 1, 1, 1)
     first.weight.data *= gains
     second.weight.data /= gains
     check(nn.Sequential(first, nn.ReLU(), second), IMAGE, min_sqnr=30)
+
+
+def test_equalization_keeps_a_sum_clear_of_a_clamp(check):
+    first, second = nn.Conv2d(8, 8, 1, bias=False), nn.Conv2d(8, 4, 1)
+    gains = torch.tensor([1] + [0.02] * 7)
+    first.weight.data *= gains.view(8, 1, 1, 1)
+    second.weight.data /= gains.view(1, 8, 1, 1)
+    layers = [first, nn.ReLU(), nn.AvgPool2d((128, 1), divisor_override=1), nn.ReLU6(), second]
+    check(nn.Sequential(*layers), normal(1, 8, 128, 1), min_sqnr=28)
+
+
+@pytest.mark.parametrize(("activation", "classes"), [(nn.ReLU6, list(range(8)) * 8), (nn.ReLU, list(range(7)) * 2)])
+def test_equalization_heeds_channels_that_few_samples_excite(check, activation, classes):
+    model = nn.Sequential(nn.Conv1d(8, 8, 1, bias=False), activation(), nn.Conv1d(8, 4, 1))
+    model[0].weight.data = torch.eye(8)[:, :, None].clone()
+    model[2].weight.data[:, 0] *= 0.05
+    loud = iter(classes)
+
+    def draw():
+        x = torch.randn(1, 8, 64) * 0.03
+        x[0, next(loud)] *= 30
+        return x
+
+    check(model, draw, count=len(classes), min_sqnr=31)
 
 
 def test_optimize_accuracy_rounds_weights_better(export):
@@ -162,38 +266,51 @@ def test_poor_sqnr_names_its_layer_and_min_sqnr_mends_it(export):
     assert "your rules" in model.compile_error(flags=["--min-sqnr", "30", *rules("module narrow = int8")])
 
 
-class Converted(nn.Module):
-    """A padded convolution, a ReLU and a mean, in the form that `convert_pt2e` leaves."""
-
-    def __init__(self):
-        super().__init__()
-        self.register_buffer("codes", torch.randint(-100, 100, (6, 4, 3, 3), dtype=torch.int8))
-        self.register_buffer("scales", torch.linspace(0.001, 0.002, 6))
-        self.register_buffer("zeros", torch.zeros(6, dtype=torch.int64))
-        self.register_buffer("bias", torch.randint(-5000, 5000, (6,), dtype=torch.int32))
-        self.register_buffer("bias_scales", self.scales * 0.03125)
-
-    def forward(self, x):
-        ops = torch.ops.quantized_decomposed
-
-        def rounded(value, scale, zero_point):
-            arguments = (scale, zero_point, -128, 127, torch.int8)
-            return ops.dequantize_per_tensor(ops.quantize_per_tensor(value, *arguments), *arguments)
-
-        weight = ops.dequantize_per_channel(self.codes, self.scales, self.zeros, 0, -127, 127, torch.int8)
-        bias = ops.dequantize_per_channel(self.bias, self.bias_scales, self.zeros, 0, -(2**31), 2**31 - 1, torch.int32)
-        x = rounded(nn.functional.pad(rounded(x, 0.03125, 3), (0, 1, 0, 1)), 0.03125, 3)
-        x = rounded(nn.functional.conv2d(x, weight, bias, 2).relu(), 0.0078125, -128)
-        return rounded(x.mean((2, 3)), 0.00390625, -128)
-
-
 def test_pt2e_model_needs_no_samples_and_keeps_its_scales(export, tmp_path):
-    model = export(Converted(), IMAGE)
+    model = export(Converted(channels=4), IMAGE)
     result = model.compile().verify(40)
     ports = [result.manifest[side][0] for side in ("inputs", "outputs")]
     assert [(port["scale"], port["zero_point"]) for port in ports] == [(0.03125, 3), (0.00390625, -128)]
     armedge("compile", model.path, "--target", TOSA_INT, "-o", tmp_path / "bare")
     assert (tmp_path / "bare" / "npu0.tosa").read_bytes() == (result.folder / "npu0.tosa").read_bytes()
+
+
+def test_pt2e_limits_are_kept(check):
+    def narrow(layer, x):
+        inner = rounded(layer(rounded(x, 0.03, 0, -32, 31)), 0.0107, 64, 0, 127, torch.uint8)
+        return rounded(inner.tanh(), 0.03, 0, -8, 7)
+
+    check(Dense(narrow), normal(8, 8), target=U55, min_sqnr=45)
+
+
+def test_pt2e_result_with_several_scales(export):
+    def twice(layer, x):
+        y, z = layer(rounded(x, 0.03)), layer(rounded(x, 0.011)).relu()
+        return rounded(y, 0.0053), rounded(y, 0.5), rounded(y.flip(0), 0.11), rounded(z, 0.3), rounded(z, 0.0053)
+
+    export(Dense(twice), normal(8, 8)).compile().verify(40)
+
+
+@pytest.mark.parametrize("target", [TOSA_INT, U55, U85])
+def test_pt2e_scales_far_apart_saturate(export, target):
+    def combine(x, mask):
+        narrow, wide = rounded(x, 0.03), rounded16(x, 2**-13)
+        coarse, deep = rounded(mask, 1e9 / 255, 127), rounded16(mask, 1e9 / 32767)
+        return (
+            *(rounded(narrow + coarse, 0.07), rounded(coarse - narrow, 0.07), rounded16(wide + deep, 2**-12)),
+            *(
+                rounded16(wide * deep, 1),
+                rounded16(wide * rounded16(wide.flip(0), 2**-13), 2**-28),
+                rounded16(wide, 2**-29),
+            ),
+            *(rounded(narrow @ coarse.t(), 0.1), rounded16(wide @ deep.t(), 1)),
+        )
+
+    def project(layer, x):
+        return rounded(layer(rounded(x, 0.03)), 0.02), rounded16(layer(rounded16(x, 2**-13)), 2**-13)
+
+    export(combine, normal(8, 8), lambda: (torch.rand(8, 8) < 0.3) * -1e9).compile(target).verify(40)
+    export(Dense(project, scales=(0.0031, 1e4, 0.002, 30)), normal(8, 8)).compile(target).verify(45)
 
 
 def test_bad_options(export, tmp_path):
@@ -213,3 +330,30 @@ def test_no_room_is_left_beyond_what_a_function_can_give(export):
     result = export(lambda x: (x.softmax(-1), x.sigmoid()), normal(4, 3, std=6)).compile().verify()
     for output in result.manifest["outputs"]:
         assert output["scale"] == pytest.approx(1 / 255, rel=1e-3)
+
+
+def test_scores_that_are_joined_with_boxes(export):
+    def decode(x):
+        boxes, scores = x.sigmoid().split((4, 2), -1)
+        return torch.cat([(boxes * 2) ** 2 * 80, scores], -1)
+
+    assert "joins tensors of very different ranges" in export(decode, normal(1, 10, 6)).compile().stderr
+
+
+def test_int16_table_keeps_its_input_apart_from_a_wide_join(check):
+    check(lambda x, y: (torch.cat([x, 100 * y]), x * x), normal(64), normal(64), flags=["--scheme=a16w8"], min_sqnr=70)
+
+
+@pytest.mark.parametrize(("decay", "grows"), [(1, True), (0.5, False)])
+def test_state_that_keeps_growing(export, decay, grows):
+    class Counter(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("frames", torch.zeros(1))
+
+        def forward(self, x):
+            self.frames.copy_(decay * self.frames + 1)
+            return x * self.frames
+
+    stderr = export(Counter(), normal(1, 8), count=16).compile().stderr
+    assert ("state 'frames' still grows" in stderr) == grows

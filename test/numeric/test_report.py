@@ -1,14 +1,13 @@
-"""`--report`, and `armedge eval`."""
+"""`--report`."""
 
 import json
 import re
 import subprocess
 from urllib.parse import unquote
 
-import numpy as np
 import pytest
 import torch
-from harness import U55, armedge, armedge_error, export, normal, sqnr_db
+from harness import U55, armedge, export, normal
 from torch import nn
 
 ODD_NAME = "</script><img src=x>&lt"
@@ -102,39 +101,3 @@ def test_page_in_a_browser(compiled, tmp_path):
 def test_bad_report_path(compiled):
     assert "must end in .html" in compiled.model.compile_error(flags=["--report", compiled.model.samples])
     assert "there is no folder" in compiled.model.compile_error(flags=["--report", compiled.folder / "a/b.html"])
-
-
-def test_eval(compiled, tmp_path):
-    want, got = compiled.model.expected[0], compiled.outputs[0]
-    labels = want.argmax(-1).ravel()
-    labels[:15] = (labels[:15] + 1) % 10
-    np.savez(tmp_path / "data.npz", x=compiled.model.inputs[0], labels=labels)
-    figures = json.loads(armedge("eval", compiled.folder, tmp_path / "data.npz", "--json").stdout)
-    assert figures["samples"] == 60
-    assert figures["outputs"] == [
-        {
-            "name": compiled.manifest["outputs"][0]["name"],
-            "sqnr_db": pytest.approx(sqnr_db(want, got), abs=0.06),
-            "top1_agreement": np.mean(want.argmax(-1) == got.argmax(-1)),
-            "float_accuracy": 0.75,
-            "accuracy": np.mean(got.argmax(-1).ravel() == labels),
-        }
-    ]
-    assert "75.0% in float" in armedge("eval", compiled.folder, tmp_path / "data.npz").stdout
-    assert "Accuracy" not in armedge("eval", compiled.folder, compiled.model.samples).stdout
-
-
-@pytest.mark.parametrize(
-    ("labels", "expected"), [(np.zeros((60, 10)), "600 labels for 60 rows"), (np.full(60, 10), "classes are 0 to 9")]
-)
-def test_bad_labels(compiled, tmp_path, labels, expected):
-    np.savez(tmp_path / "data.npz", x=compiled.model.inputs[0], labels=labels)
-    assert expected in armedge_error("eval", compiled.folder, tmp_path / "data.npz")
-
-
-def test_eval_of_an_output_that_is_no_scores(export, tmp_path):
-    compiled = export(nn.Conv2d(3, 4, 1), normal(1, 3, 2, 2)).compile()
-    lines = armedge("eval", compiled.folder, compiled.model.samples).stdout.splitlines()
-    assert [line.split()[0] for line in lines] == ["Samples", "SQNR"]
-    np.savez(tmp_path / "data.npz", x=compiled.model.inputs[0], labels=np.zeros(8))
-    assert "no output of the model is a row of scores" in armedge_error("eval", compiled.folder, tmp_path / "data.npz")

@@ -104,6 +104,34 @@ def test_folder_with_a_file_per_sample(negate, tmp_path, pattern, batch_axis):
     np.testing.assert_array_equal(run(negate, folder), -IMAGES)
 
 
+@pytest.mark.parametrize("names", [["input_0", "input_1", "silence"], ["image", "more", "others"]])
+def test_folder_gives_every_file(negate, tmp_path, names):
+    (folder := tmp_path / "samples").mkdir()
+    for name, image in zip(names, IMAGES, strict=False):
+        np.save(folder / name, image)
+    np.testing.assert_array_equal(run(negate, folder), -IMAGES[:3])
+
+
+def test_stack_of_the_inputs_name_wins(negate, tmp_path):
+    (folder := tmp_path / "samples").mkdir()
+    np.save(folder / "image", IMAGES)
+    np.save(folder / "mean", IMAGES.mean(0))
+    np.testing.assert_array_equal(run(negate, folder), -IMAGES)
+
+
+def test_samples_are_not_left_out_silently(negate, subtract, tmp_path):
+    np.savez(tmp_path / "star.npz", *IMAGES)
+    assert "more arrays than the model has inputs, from 'arr_1' on" in run_error(negate, tmp_path / "star.npz")
+    np.savez(tmp_path / "labelled.npz", IMAGES, np.arange(COUNT))
+    for folder, names in {"classes": "background_0 target_0", "gaps": "left_0 left_1 right_0 right_2"}.items():
+        (tmp_path / folder).mkdir()
+        for name in names.split():
+            np.save(tmp_path / folder / name, IMAGES[0])
+    assert "named like a result, but shaped like a sample" in run_error(negate, tmp_path / "classes")
+    assert "would run with 'right_2.npy'" in run_error(subtract, tmp_path / "gaps")
+    np.testing.assert_array_equal(run(negate, tmp_path / "labelled.npz"), -IMAGES)
+
+
 def test_folder_for_two_inputs(subtract, tmp_path):
     folder = tmp_path / "samples"
     folder.mkdir()
@@ -124,8 +152,10 @@ def test_folder_for_two_inputs(subtract, tmp_path):
         (IMAGES.astype(np.complex64), "does not hold plain real numbers"),
         (IMAGES.astype("S4"), "holds strings"),
         (IMAGES.astype(object), "pickled"),
+        (np.full(IMAGES.shape, 2**63, np.uint64), "2^63 or more"),
+        (np.full(IMAGES.shape, 1e300), "contains 1e+300, but input 'image' is float32"),
     ],
-    ids=["shape", "nhwc", "nhwc-batch", "empty", "nan", "complex", "strings", "objects"],
+    ids=["shape", "nhwc", "nhwc-batch", "empty", "nan", "complex", "strings", "objects", "uint64", "huge"],
 )
 def test_bad_array(negate, tmp_path, array, expected):
     np.save(tmp_path / "x.npy", array)
@@ -166,9 +196,17 @@ def test_flipped_bit(negate, tmp_path, save):
     assert "truncated or corrupt" in run_error(negate, tmp_path / "x.npz")
 
 
+def test_zipped_on_a_mac(negate, tmp_path):
+    np.save(tmp_path / "x.npy", IMAGES)
+    with zipfile.ZipFile(tmp_path / "x.zip", "w") as archive:
+        archive.write(tmp_path / "x.npy", "samples/x.npy")
+        archive.writestr("__MACOSX/samples/._x.npy", "")
+    np.testing.assert_array_equal(run(negate, tmp_path / "x.zip"), -IMAGES)
+
+
 def test_files_of_other_kinds(negate, tmp_path):
     assert "No such file" in run_error(negate, tmp_path / "x.npz")
-    (tmp_path / "x.npz").write_text("1.0, 2.0, 3.0\n")
+    (tmp_path / "x.npz").write_text("1,2\n")
     assert "neither a .npy nor a .npz" in run_error(negate, tmp_path / "x.npz")
     with zipfile.ZipFile(tmp_path / "x.npz", "w") as archive:
         archive.writestr("photo.jpg", "")

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from harness import TOSA_FLOAT, TOSA_INT, U55, U85, armedge, booleans, integers, normal
+from harness import TOSA_FLOAT, TOSA_INT, U55, U85, armedge, booleans, integers, normal, run_samples
 from torch import nn
 from torch.export import Dim
 
@@ -88,10 +88,8 @@ def test_dynamic_batch_and_length(export, tmp_path, decompose):
 
     folder = tmp_path / "pinned"
     armedge("compile", traced.path, "--target", TOSA_FLOAT, "--input-shape", "ids=3x7", "-o", folder)
-    armedge("run", folder, model.samples, "-o", tmp_path / "outputs.npz")
-    with np.load(tmp_path / "outputs.npz") as outputs:
-        for got, want in zip(outputs.values(), model.expected, strict=True):
-            np.testing.assert_allclose(got, want, atol=1e-4)
+    for got, want in zip(run_samples(folder, model.samples, tmp_path / "outputs.npz"), model.expected, strict=True):
+        np.testing.assert_allclose(got, want, atol=1e-4)
 
 
 def test_attention_in_core_aten_keeps_the_range_of_its_scores(check):

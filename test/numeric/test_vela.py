@@ -11,12 +11,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from harness import BIN, U55, U65, U85, VELA, armedge, armedge_error, export, normal, read_container
 from torch import nn
 
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
+    torch.manual_seed(0)
     return export(tmp_path_factory.mktemp("conv"), nn.Conv2d(3, 8, 3), normal(1, 3, 8, 8))
 
 
@@ -59,11 +61,8 @@ def descriptors(block):
 @pytest.mark.parametrize("target", [U55, U65, U85])
 def test_figures_are_those_of_vela(model, tmp_path, target):
     compiled = model.compile(target)
-    manifest = compiled.manifest
-    (region,) = manifest["regions"]
-    flags = ["--config=Arm/vela.ini", "--output-format=raw", f"--accelerator-config={target}"]
-    flags += [f"--system-config={manifest['system_config']}", f"--memory-mode={manifest['memory_mode']}"]
-    subprocess.run([VELA, compiled.folder / region["tosa"], f"--output-dir={tmp_path}", *flags], check=True)
+    (region,) = compiled.manifest["regions"]
+    compiled.run_vela("raw", tmp_path)
 
     (row,) = csv.DictReader(next(tmp_path.glob("*summary*.csv")).read_text().splitlines())
     assert region["cycles"] == float(row["cycles_total"]) > 0
@@ -145,9 +144,20 @@ def test_failure(model, tmp_path, environment, body, version, expected):
 
 
 def test_complaint_of_the_real_vela(model):
-    message = model.compile_error(U55, ["--memory-mode", "No_Such_Mode"])
-    assert "No_Such_Mode" in message
+    message = model.compile_error(U55, ["--vela-flag=--optimise=Luck"])
+    assert "check '--optimise=Luck' against `vela --help`" in message
     assert "layer" not in message
+
+
+@pytest.mark.parametrize(
+    ("flag", "typo", "name"),
+    [
+        ("--memory-mode", "Shared_SRAM", "Shared_Sram"),
+        ("--system-config", "Ethos_U55_DeepEmbedded", "Ethos_U55_Deep_Embedded"),
+    ],
+)
+def test_mistyped_name_of_velas(model, flag, typo, name):
+    assert f"{flag} '{typo}' (did you mean '{name}'?)" in model.compile_error(U55, [flag, typo])
 
 
 def test_refusal_names_the_layer(tmp_path):
@@ -172,6 +182,17 @@ def test_crash_names_the_layer(export, tmp_path):
     message = model.compile_error(U55, ["--vela", fake_vela(tmp_path, body)])
     assert message.startswith("error: layer '1' ")
     assert "crashed (Segmentation fault)" in message
+
+
+def test_passing_failure_blames_no_layer(model, tmp_path):
+    body = f'[ -e "$0.failed" ] && exec "{VELA}" "$@"; touch "$0.failed"; echo No space left; exit 1'
+    assert model.compile_error(U55, ["--vela", fake_vela(tmp_path, body)]).startswith("error: Vela (")
+
+
+def test_model_saved_again_during_the_compile(export, tmp_path):
+    model = export(nn.Linear(8, 8), normal(1, 8))
+    body = f'touch -d yesterday "{model.path}"; exec "{VELA}" "$@"'
+    assert "model.pt2' changed while it was read" in model.compile_error(U55, ["--vela", fake_vela(tmp_path, body)])
 
 
 HANG = 'sleep 600 & echo $! > "$0.tmp"; mv "$0.tmp" "$0.pid"; wait'

@@ -3,17 +3,14 @@
 import pytest
 import torch
 import torch.nn.functional as F
-import window_cases
 from harness import TOSA_FLOAT, TOSA_INT, U55, U85, normal
 from torch import nn
-from window_cases import FULL_RANGES, assert_close, draw_cases, export_cases
-
-DRAWS = ["conv", "transposed", "pool", "adaptive_pool", "resize", "pad"]
+from window_cases import DRAWS, FULL_RANGES, assert_close, draw_cases, export_cases
 
 
-@pytest.mark.parametrize("kind", DRAWS)
-def test_random_arguments(export, kind):
-    cases = draw_cases(getattr(window_cases, f"draw_{kind}"), seed=0, count=8)
+@pytest.mark.parametrize("draw", DRAWS)
+def test_random_arguments(export, draw):
+    cases = draw_cases(draw, seed=0, count=8)
     model = export_cases(export, cases)
     assert_close(model.compile(TOSA_FLOAT), cases, 1e-4)
     assert_close(model.compile(U55, FULL_RANGES), cases, 0.04)

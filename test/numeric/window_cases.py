@@ -110,6 +110,9 @@ def draw_pad(rng):
     return layer, _draw_shape(rng, rng.choice([1, 3, 16]), [max(amounts)] * rank)
 
 
+DRAWS = [draw_conv, draw_transposed, draw_pool, draw_adaptive_pool, draw_resize, draw_pad]
+
+
 def _is_valid(layer, shape):
     """Whether PyTorch takes it, and the result is small and finite."""
     with contextlib.suppress(RuntimeError, ValueError), torch.no_grad():

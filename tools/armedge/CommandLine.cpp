@@ -8,12 +8,14 @@ namespace mlir::armedge {
 
 static constexpr unsigned kMaxThreads = 1024;
 
-std::string suggest(StringRef name, ArrayRef<std::string> candidates) {
-  SmallVector<std::string> nearest = findNearestNames(name, candidates, 1);
-  return nearest.empty() ? "" : " (did you mean '" + nearest.front() + "'?)";
-}
-
 static bool isOperand(const Flag &flag) { return !flag.name.starts_with("-"); }
+
+static const Flag *findFlag(ArrayRef<Flag> flags, StringRef name) {
+  for (const Flag &flag : flags.drop_while(isOperand))
+    if (!name.empty() && (flag.name == name || flag.shortName == name))
+      return &flag;
+  return nullptr;
+}
 
 static Error store(const Flag &flag, StringRef value) {
   if (auto *const *text = std::get_if<std::string *>(&flag.destination)) {
@@ -56,15 +58,15 @@ Error Command::parse(ArrayRef<StringRef> arguments,
     }
 
     auto [name, value] = argument.split('=');
-    const Flag *flag = llvm::find_if(flags, [&](const Flag &candidate) {
-      return candidate.name == name || candidate.shortName == name;
-    });
-    if (flag == flags.end()) {
+    const Flag *flag = findFlag(flags, name);
+    if (!flag) {
       std::vector<std::string> names;
+      // The dashes would make any two flags look alike.
       for (const Flag &known : flags.drop_while(isOperand))
-        names.push_back(known.name.str());
+        names.push_back(known.name.ltrim('-').str());
       return makeError("unknown flag '{0}'{1}; see `armedge {2} --help`", name,
-                       suggest(name, names), description.name);
+                       suggestName(name.ltrim('-'), names, "--"),
+                       description.name);
     }
     if (auto *const *isSet = std::get_if<bool *>(&flag->destination)) {
       if (name != argument)
@@ -72,9 +74,14 @@ Error Command::parse(ArrayRef<StringRef> arguments,
       **isSet = true;
       continue;
     }
-    if (name == argument && !arguments.empty() &&
-        !arguments.front().starts_with("--"))
-      value = arguments.consume_front();
+    if (name == argument && !arguments.empty()) {
+      StringRef next = arguments.consume_front();
+      if (next.starts_with("--") || findFlag(flags, next))
+        return makeError("{0} needs a value, as in {0}={1}, but '{2}' looks "
+                         "like a flag",
+                         name, flag->valueName, next);
+      value = next;
+    }
     if (value.empty())
       return makeError("{0} needs a value, as in {0}={1}", name,
                        flag->valueName);
@@ -105,16 +112,20 @@ LogicalResult Command::execute(ArrayRef<StringRef> arguments) {
   llvm::append_values(
       flags,
       Flag{"--threads", "N", &threads, "Use N threads (default: all cores)"},
-      Flag{"--quiet", "", &quiet, "Print only warnings and errors", "-q"},
+      Flag{"--quiet", "", &quiet, "Print no progress, notes or compile summary",
+           "-q"},
       Flag{"--help", "", &wantsHelp, "Print this help", "-h"});
 
   Messages messages;
   FailureOr<std::string> output = failure();
-  if (succeeded(messages.check(parse(arguments, flags)))) {
-    if (wantsHelp) {
-      printHelp(flags);
-      return success();
-    }
+  LogicalResult parsed = messages.check(parse(arguments, flags));
+  // People add --help to the very line that was refused.
+  if (wantsHelp || (failed(parsed) && (arguments.back() == "--help" ||
+                                       arguments.back() == "-h"))) {
+    printHelp(flags);
+    return success();
+  }
+  if (succeeded(parsed)) {
     llvm::parallel::strategy =
         llvm::hardware_concurrency(std::min(threads, kMaxThreads));
     Progress::setEnabled(!quiet);

@@ -60,9 +60,6 @@ private:
   Description description;
 };
 
-/// " (did you mean 'x'?)", or nothing.
-std::string suggest(StringRef name, ArrayRef<std::string> candidates);
-
 std::unique_ptr<Command> createCompileCommand();
 std::unique_ptr<Command> createEvalCommand();
 std::unique_ptr<Command> createImportCommand();

@@ -3,6 +3,7 @@
 #include "armedge/Driver/Compile.h"
 #include "armedge/Emit/Emit.h"
 #include "armedge/Report/Report.h"
+#include "armedge/Support/WriteFile.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -12,10 +13,10 @@ namespace mlir::armedge {
 static constexpr Command::Description kCompileDescription = {
     "compile", "MODEL --target TARGET [--calibration SAMPLES] -o DIR",
     "Compile a model for an Ethos-U NPU",
-    R"(  armedge compile net.pt2 --target ethos-u55-128 --calibration samples.npz -o out
-  armedge compile net.pt2 --target ethos-u85-256 --calibration samples.npz \
+    R"(  armedge compile model.pt2 --target ethos-u55-128 --calibration samples.npz -o out
+  armedge compile model.pt2 --target ethos-u85-256 --calibration samples.npz \
       --io-layout nhwc --io-type inputs=uint8 --emit tflite,c -o out
-  armedge compile net.pt2 --target tosa-1.0+fp -o out
+  armedge compile model.pt2 --target tosa-1.0+fp -o out
 )"};
 
 static Error parseInsertions(ArrayRef<std::string> values,
@@ -23,7 +24,7 @@ static Error parseInsertions(ArrayRef<std::string> values,
   for (StringRef value : values) {
     auto [anchor, passes] = value.split('=');
     if (anchor.empty() || passes.empty())
-      return makeError("cannot insert '{0}'; write ANCHOR=PASSES, as in "
+      return makeError("cannot insert '{0}'; write PASS=NEW, as in "
                        "armedge-partition=canonicalize",
                        value);
     spec.insertions.push_back({side, anchor.str(), passes.str()});
@@ -50,6 +51,13 @@ static Error parseMinSqnr(StringRef text, std::optional<double> &db) {
                      "25, but got '{1}'",
                      Manifest::kSqnrLimitDb, text);
   return Error::success();
+}
+
+static SmallString<128> normalize(StringRef path) {
+  SmallString<128> absolute(path);
+  std::ignore = llvm::sys::fs::make_absolute(absolute);
+  llvm::sys::path::remove_dots(absolute, /*remove_dot_dot=*/true);
+  return absolute;
 }
 
 static void printPasses(ArrayRef<PassRecord> passes) {
@@ -92,9 +100,10 @@ private:
         {"--observer", "METHOD", &spec.observer,
          "Choose ranges by histogram (default), percentile or minmax"},
         {"--optimize", "GOAL", &spec.optimize,
-         "accuracy: spend compile time on rounding weights better"},
+         "Spend compile time on accuracy, cycles or sram"},
         {"--min-sqnr", "DB", &minSqnr,
-         "Find the cheapest mix of 8 and 16 bits that reaches DB"},
+         "Find the cheapest mix of 8 and 16 bits that reaches DB, and\n"
+         "with --optimize cycles, of coarser weights too"},
         {"--input-shape", "[NAME=]SHAPE", &spec.inputShapes,
          "Pin a dynamic input, as in 1x3x224x224; repeatable"},
         {"--io-layout", "LAYOUT", &spec.ioLayout,
@@ -137,7 +146,7 @@ private:
                        ".html, unlike '{0}'",
                        reportPath);
     StringRef parent = llvm::sys::path::parent_path(reportPath);
-    if (!parent.empty() && parent != StringRef(folder).rtrim('/') &&
+    if (!parent.empty() && normalize(parent) != normalize(folder) &&
         !llvm::sys::fs::is_directory(parent))
       return makeError("cannot write '{0}': there is no folder '{1}'",
                        reportPath, parent);
@@ -147,13 +156,12 @@ private:
   Error saveReport(const Manifest &manifest) const {
     if (reportPath.empty())
       return Error::success();
-    if (Error error = llvm::writeToOutput(reportPath, [&](raw_ostream &file) {
+    if (std::error_code error = replaceFile(reportPath, [&](raw_ostream &file) {
           file << renderReportPage(manifest, llvm::sys::path::stem(model));
-          return Error::success();
         }))
       return makeError("the model is compiled, but its report cannot be "
-                       "written: {0}",
-                       toString(std::move(error)));
+                       "written to '{0}': {1}",
+                       reportPath, error.message());
     return Error::success();
   }
 
@@ -186,6 +194,10 @@ private:
           "the passes for --min-sqnr depend on its search; compile once, and "
           "pass the {0} that it writes to --quant-config",
           CompiledModel::kRulesFile);
+    if (spec.isTuned() && printPipeline)
+      return makeError("the passes for --optimize {0} depend on its search; "
+                       "leave out one of the two flags",
+                       spec.optimize);
     if (Error error =
             parseBudget("--sram-budget", sramBudget, options.sramBudget))
       return error;

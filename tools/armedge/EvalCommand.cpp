@@ -24,7 +24,7 @@ private:
     };
   }
 
-  Expected<Evaluation> evaluate() const {
+  Expected<Evaluation> evaluate(Messages &messages) const {
     if (Error error = require(folder, "DIR"))
       return error;
     if (Error error = require(samples, "SAMPLES"))
@@ -32,12 +32,12 @@ private:
     Expected<CompiledModel> model = CompiledModel::load(folder);
     if (!model)
       return model.takeError();
-    return Evaluation::measure(*model, samples);
+    return Evaluation::measure(*model, samples, messages);
   }
 
   FailureOr<std::string> run(Messages &messages) override {
     Evaluation evaluation;
-    if (failed(messages.check(evaluate().moveInto(evaluation))))
+    if (failed(messages.check(evaluate(messages).moveInto(evaluation))))
       return failure();
     return json ? evaluation.toJson() : evaluation.summarize();
   }

@@ -1,6 +1,7 @@
 #include "CommandLine.h"
 
 #include "armedge/Driver/LoadModel.h"
+#include "armedge/Support/WriteFile.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "llvm/Support/FileSystem.h"
 
@@ -11,41 +12,9 @@ namespace fs = llvm::sys::fs;
 static constexpr Command::Description kImportDescription = {
     "import", "MODEL [-o FILE]",
     "Translate a model to MLIR, as it was exported",
-    R"(  armedge import net.pt2 -o net.mlir
-  armedge import net.pt2 | armedge-opt --armedge-prepare
+    R"(  armedge import model.pt2 -o model.mlir
+  armedge import model.pt2 | armedge-opt --armedge-prepare=target=ethos-u55-128
 )"};
-
-static Error writeModule(ModuleOp module, bool asBytecode,
-                         llvm::raw_fd_ostream &stream) {
-  if (!asBytecode)
-    module.print(stream, OpPrintingFlags().enableDebugInfo().assumeVerified());
-  else if (failed(writeBytecodeToFile(module, stream)))
-    return makeError("the model has no bytecode form");
-  stream.flush();
-  std::error_code error = stream.error();
-  stream.clear_error();
-  return llvm::errorCodeToError(error);
-}
-
-/// A regular file appears whole or not at all.
-static Error saveModule(ModuleOp module, StringRef path) {
-  bool asBytecode = path.ends_with(".mlirbc");
-  fs::file_status status;
-  if (path == "-" || (!fs::status(path, status, /*follow=*/false) &&
-                      !fs::is_regular_file(status))) {
-    std::error_code error;
-    llvm::raw_fd_ostream stream(path, error);
-    return error ? llvm::errorCodeToError(error)
-                 : writeModule(module, asBytecode, stream);
-  }
-  Expected<fs::TempFile> file = fs::TempFile::create(path + ".%%%%%%.tmp");
-  if (!file)
-    return file.takeError();
-  llvm::raw_fd_ostream stream(file->FD, /*shouldClose=*/false);
-  if (Error error = writeModule(module, asBytecode, stream))
-    return joinErrors(std::move(error), file->discard());
-  return file->keep(path);
-}
 
 namespace {
 class ImportCommand : public Command {
@@ -70,9 +39,16 @@ private:
   }
 
   Error save(ModuleOp module) const {
-    if (Error error = saveModule(module, outputPath))
-      return makeError("cannot write '{0}': {1}", outputPath,
-                       toString(std::move(error)));
+    auto write = [&](raw_ostream &stream) {
+      // Only a request for an older version can make this fail.
+      if (outputPath.ends_with(".mlirbc"))
+        std::ignore = writeBytecodeToFile(module, stream);
+      else
+        module.print(stream,
+                     OpPrintingFlags().enableDebugInfo().assumeVerified());
+    };
+    if (std::error_code error = replaceFile(outputPath, write))
+      return makeError("cannot write '{0}': {1}", outputPath, error.message());
     return Error::success();
   }
 

@@ -5,8 +5,8 @@ namespace mlir::armedge {
 
 static constexpr Command::Description kInspectDescription = {
     "inspect", "PATH", "Tell what a result, or one of its files, holds",
-    R"(  armedge inspect out/model.pte
-  armedge inspect out
+    R"(  armedge inspect out
+  armedge inspect out/npu0.tosa
 )"};
 
 namespace {

@@ -2,6 +2,7 @@
 
 #include "armedge/Data/Npy.h"
 #include "armedge/Driver/CompiledModel.h"
+#include "armedge/Driver/Saturation.h"
 #include "armedge/Support/Progress.h"
 #include "llvm/ADT/Sequence.h"
 #include "llvm/Support/FileSystem.h"
@@ -42,14 +43,25 @@ private:
       return makeError("the outputs would replace the samples in '{0}'; give "
                        "-o another file",
                        outputPath);
+    if (CompiledModel::isOwnFile(outputPath))
+      return makeError("the outputs would replace '{0}' of a compiled model; "
+                       "give -o another file",
+                       outputPath);
+    if (outputPath.ends_with(".npy"))
+      return makeError("the outputs are a .npz file, unlike '{0}'; give -o a "
+                       "name that ends so",
+                       outputPath);
     return Error::success();
   }
 
-  Error runSamples(const Program &program) const {
+  Error runSamples(const CompiledModel &model, const Program &program,
+                   Messages &messages) const {
     std::unique_ptr<Samples> samples;
     if (Error error =
             Samples::open(samplesPath, program.getInputs()).moveInto(samples))
       return error;
+    if (!useFloat)
+      warnOfSaturation(model, *samples, messages);
     std::vector<std::string> names;
     for (size_t index : llvm::seq(program.getNumOutputs()))
       names.push_back("output_" + std::to_string(index));
@@ -69,7 +81,7 @@ private:
     return writer->finish();
   }
 
-  Error loadAndRun() const {
+  Error loadAndRun(Messages &messages) const {
     if (Error error = checkArguments())
       return error;
     Expected<CompiledModel> model = CompiledModel::load(folder);
@@ -80,11 +92,11 @@ private:
     if (!program)
       return makeError("cannot run '{0}': {1}", folder,
                        toString(program.takeError()));
-    return runSamples(**program);
+    return runSamples(*model, **program, messages);
   }
 
   FailureOr<std::string> run(Messages &messages) override {
-    if (failed(messages.check(loadAndRun())))
+    if (failed(messages.check(loadAndRun(messages))))
       return failure();
     return std::string();
   }

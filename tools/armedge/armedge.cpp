@@ -5,9 +5,11 @@
 #include "armedge/Driver/Manifest.h"
 #include "armedge/Target/Vela.h"
 #include "llvm/Config/llvm-config.h"
+#include "llvm/Support/Signals.h"
 
 #include <csignal>
 #include <malloc.h>
+#include <unistd.h>
 
 using namespace mlir;
 using namespace mlir::armedge;
@@ -15,13 +17,33 @@ using namespace mlir::armedge;
 using Commands = ArrayRef<std::unique_ptr<Command>>;
 
 /// By default glibc returns each large tensor to the kernel, and the next one
-/// pays for fresh pages again.
+/// pays for fresh pages again. And it keeps what one thread frees from the
+/// others.
 static void keepFreedMemory() {
 #ifdef __GLIBC__
   constexpr int kLargestMmapThreshold = 32 << 20;
   mallopt(M_MMAP_THRESHOLD, kLargestMmapThreshold);
   mallopt(M_TRIM_THRESHOLD, 4 * kLargestMmapThreshold);
+  mallopt(M_ARENA_MAX, 1);
 #endif
+}
+
+/// A model within all limits may still be too large for this machine.
+[[noreturn]] static void exitForLackOfMemory() {
+  llvm::errs() << "error: out of memory; use a smaller model, smaller inputs "
+                  "or fewer --threads\n";
+  // This removes files that are half written.
+  llvm::sys::RunInterruptHandlers();
+  std::_Exit(1);
+}
+
+/// Weights are mapped, so reading those of a file that has shrunk is a fault.
+[[noreturn]] static void exitForLostPage(int) {
+  static constexpr llvm::StringLiteral kMessage =
+      "error: the model's file changed while it was read; try again once it is "
+      "saved\n";
+  std::ignore = write(STDERR_FILENO, kMessage.data(), kMessage.size());
+  std::_Exit(1);
 }
 
 static void printHelp(Commands commands) {
@@ -81,15 +103,19 @@ static LogicalResult dispatch(Commands commands,
     llvm::errs() << "error: a command is missing";
   else
     llvm::errs() << "error: unknown command '" << name << "'"
-                 << suggest(name, names);
+                 << suggestName(name, names);
   llvm::errs() << "; see `armedge --help`\n";
   return failure();
 }
 
 int main(int argc, char **argv) {
   keepFreedMemory();
+  std::set_new_handler(exitForLackOfMemory);
+  llvm::install_bad_alloc_error_handler(
+      [](void *, const char *, bool) { exitForLackOfMemory(); });
   // A limit on the size of files becomes an error to report, like a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
+  std::signal(SIGBUS, exitForLostPage);
 
   std::unique_ptr<Command> commands[] = {
       createCompileCommand(), createRunCommand(), createEvalCommand(),

@@ -1,6 +1,6 @@
 // Brings the dialect and the passes into the stock mlir-opt.
 
-#include "armedge/Pipelines/Pipelines.h"
+#include "armedge/Pipelines/Registration.h"
 #include "mlir/Tools/Plugins/DialectPlugin.h"
 #include "mlir/Tools/Plugins/PassPlugin.h"
 #include "llvm/Config/llvm-config.h"

@@ -7,9 +7,8 @@
 
 namespace mlir::armedge {
 
-/// Converts between a value of the entry function and the signless storage that
-/// a region takes or gives.
-Value reinterpretStorage(OpBuilder &builder, Value value, Type type);
+/// On the module: the strings that `list-alternatives` asks for.
+inline constexpr StringLiteral kAlternativesMark = "armedge.alternatives";
 
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION

@@ -3,7 +3,12 @@
 
 include "armedge/Pass/Base.td"
 
-def LowerToTosaPass : ArmEdge_ModulePass<"lower-to-tosa"> {
+def LowerToTosaPass : ArmEdge_ModulePass<"lower-to-tosa", [
+    ListOption<"alternatives", "alternatives", "std::string",
+               "Choices to reverse, each as FORM@NODE, or as FORM for all nodes">,
+    Option<"listAlternatives", "list-alternatives", "bool", "false",
+           "List those that this model offers in the attribute armedge.alternatives">
+]> {
   let summary = "Lowers the NPU's regions to the upstream TOSA dialect";
   let description = [{
     Rewrites each outlined region, or in a module that was never partitioned
@@ -14,6 +19,11 @@ def LowerToTosaPass : ArmEdge_ModulePass<"lower-to-tosa"> {
     how a tensor is viewed, and data moves when some op needs an order that no
     earlier op has produced. So there is no transpose between two convolutions,
     and one in front of a linear layer sinks into its weight.
+
+    Some layers have several TOSA forms that give the same numbers, and which is
+    best depends on Vela's scheduler. The pass takes the one that is best as a
+    rule. An alternative reverses that choice; `--optimize cycles` and
+    `--optimize sram` try them.
   }];
   let dependentDialects = ["::mlir::armedge::ArmEdgeDialect", "::mlir::tosa::TosaDialect"];
 }

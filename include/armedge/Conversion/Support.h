@@ -1,4 +1,4 @@
-// Which ops a target can run.
+// What the partitioner asks of lowering: which ops and tensors a target takes.
 
 #ifndef ARMEDGE_CONVERSION_SUPPORT_H
 #define ARMEDGE_CONVERSION_SUPPORT_H
@@ -16,6 +16,10 @@ std::optional<Refusal> findRefusal(Operation *op, const Target &target);
 
 /// Why no region for `target` can take or give `value`, if none can.
 std::optional<Refusal> findTensorRefusal(Value value, const Target &target);
+
+/// Converts between a value of the entry function and the signless storage that
+/// a region takes or gives.
+Value reinterpretStorage(OpBuilder &builder, Value value, Type type);
 
 } // namespace mlir::armedge
 

@@ -24,6 +24,9 @@ public:
   /// The files in the archive, in its order.
   virtual ArrayRef<std::string> getNames() const = 0;
 
+  /// The size of a file once unpacked, or 0 if it is missing.
+  virtual uint64_t getSize(StringRef name) const = 0;
+
   /// The whole of one file, checked against its checksum. A file that is stored
   /// without compression is mapped, not copied.
   virtual Expected<SharedBytes> read(StringRef name) const = 0;

@@ -1,6 +1,6 @@
 // Ops that work element by element. Included by Ops.td.
 
-def ArmEdge_UnaryOp : ArmEdge_TensorOp<"unary", "Observed"> {
+def ArmEdge_UnaryOp : ArmEdge_TensorOp<"unary", "Observed", [], ["getCodomain"]> {
   let summary = "Applies a function to each element";
   let description = [{
     The kinds have the meaning of ATen's functions of the same name; on bools,
@@ -41,7 +41,11 @@ def ArmEdge_BinaryOp : ArmEdge_TensorOp<"binary", "", [], ["fusesClamp"]> {
   let arguments = (ins ArmEdge_BinaryKind:$kind, ArmEdge_Value:$lhs, ArmEdge_Value:$rhs);
   let results = (outs ArmEdge_Value:$result);
   let assemblyFormat = "$kind " # operandsAndTypes;
-  let extraClassDeclaration = "bool isComparison();";
+  let extraClassDeclaration = [{
+    bool isComparison();
+    /// With one operand fixed, these are affine in the other.
+    bool isAddSubOrMul();
+  }];
 }
 
 def ArmEdge_ClampOp : ArmEdge_MovementOp<"clamp"> {

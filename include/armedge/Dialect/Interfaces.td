@@ -46,7 +46,10 @@ def ArmEdge_QuantRoleInterface : ArmEdge_Interface<"QuantRoleInterface"> {
     InterfaceMethod<"The axis of the weight along which its scale may vary.",
                     "int64_t", "getWeightChannelAxis", (ins), [{}], [{ return 0; }]>,
     InterfaceMethod<"Whether a following clamp applies before the result is rounded.",
-                    "bool", "fusesClamp", (ins), [{}], [{ return false; }]>
+                    "bool", "fusesClamp", (ins), [{}], [{ return false; }]>,
+    InterfaceMethod<"The lowest and highest result that any input can give.",
+                    "std::pair<double, double>", "getCodomain", (ins), [{}],
+                    [{ return {-INFINITY, INFINITY}; }]>
   ];
 }
 

@@ -19,14 +19,21 @@ inline constexpr StringLiteral kNameMark = "armedge.name";
 /// `permute` by it.
 inline constexpr StringLiteral kPermutationMark = "armedge.permutation";
 
+/// On an argument: the `array<i64>` shape that it has unless another is chosen.
+inline constexpr StringLiteral kExampleShapeMark = "armedge.example_shape";
+
 /// On an argument and a result: they are the old and the new value of a buffer
 /// that `forward` mutates. The argument's holds the initial value, in real
 /// numbers and PyTorch's order, and the result's is a unit. State follows the
 /// user's inputs and outputs, in the same order on both sides.
 inline constexpr StringLiteral kStateMark = "armedge.state";
 
-/// On an op, a unit: it is neither decomposed nor quantized.
+/// On an op, a unit: it is neither decomposed nor quantized. On an argument or
+/// result: it stays float at the boundary.
 inline constexpr StringLiteral kKeepFloatMark = "armedge.keep_float";
+
+/// On the observer of a threshold, a unit: its comparison needs no more care.
+inline constexpr StringLiteral kSettledMark = "armedge.settled";
 
 /// On an op: it runs on the CPU, for the reason that this string gives. The
 /// string is empty for the conversions at the model's boundary.
@@ -48,6 +55,9 @@ std::string getOutputName(func::FuncOp function, unsigned index);
 
 /// How many of the last arguments, and of the last results, are state.
 unsigned getNumStateTensors(func::FuncOp function);
+
+/// Gives `function` the types of its block's arguments and of what it returns.
+void updateSignature(func::FuncOp function);
 
 } // namespace mlir::armedge
 

@@ -62,6 +62,10 @@ LogicalResult verifyResultShape(Operation *op);
 
 namespace mlir::armedge {
 
+/// Whether the function gives bools, whatever its operands are.
+bool isPredicate(UnaryKind kind);
+bool isPredicate(BinaryKind kind);
+
 /// Gives the result the shape that follows from the op's present operands.
 LogicalResult updateResultShape(InferShapeInterface op);
 

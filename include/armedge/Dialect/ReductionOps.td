@@ -48,7 +48,7 @@ def ArmEdge_SortOp : ArmEdge_TensorOp<"sort", "Shared"> {
                        UnitAttr:$indices);
 }
 
-def ArmEdge_SoftmaxOp : ArmEdge_TensorOp<"softmax", "Observed"> {
+def ArmEdge_SoftmaxOp : ArmEdge_TensorOp<"softmax", "Observed", [], ["getCodomain"]> {
   let summary = "Softmax along one axis, or with `log` its logarithm";
   let description = [{
     ```mlir

@@ -27,6 +27,10 @@ HostTensor getStoredValues(Value value);
 
 /// Whether getStoredTensor would succeed.
 bool isStored(Value value);
+bool isStoredOp(Operation *op);
+
+/// Whether `value` is a Python number that is known.
+bool isLiteral(Value value);
 
 /// The value of a stored tensor that has one element, or of a literal.
 std::optional<double> getStoredScalar(Value value);

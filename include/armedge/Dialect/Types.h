@@ -17,6 +17,11 @@ bool isFloatTensor(Type type);
 bool isQuantizedTensor(Type type);
 /// Float or quantized: a tensor that stands for real numbers.
 bool isRealTensor(Type type);
+/// Whether a tensor, element or scalar type stands for real numbers, and not
+/// for plain integers or bools.
+bool holdsReals(Type type);
+/// Whether a tensor or element type is quantized with a scale for each channel.
+bool hasChannelScales(Type type);
 
 /// Empty for a scalar.
 ArrayRef<int64_t> getShape(Value value);

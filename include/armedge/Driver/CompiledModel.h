@@ -31,6 +31,9 @@ public:
 
   static Expected<CompiledModel> load(StringRef folder);
 
+  /// Whether `path` belongs to the result in its folder.
+  static bool isOwnFile(StringRef path);
+
   /// Replaces an earlier result in `folder`, whole or not at all. Other files
   /// are never touched.
   Error save(StringRef folder) const;

@@ -4,6 +4,7 @@
 #define ARMEDGE_DRIVER_EVALUATION_H
 
 #include "armedge/Driver/CompiledModel.h"
+#include "armedge/Driver/Messages.h"
 
 namespace mlir::armedge {
 
@@ -21,9 +22,10 @@ struct OutputScores {
 struct Evaluation {
   /// The labels are the array `labels` of a `.npz` file, and belong to the
   /// first output that is rows of scores. A model without a float graph has
-  /// only an accuracy.
+  /// only an accuracy. Warns of values that are not compared.
   static Expected<Evaluation> measure(const CompiledModel &model,
-                                      StringRef samplesPath);
+                                      StringRef samplesPath,
+                                      Messages &messages);
 
   std::string summarize() const;
   std::string toJson() const;

@@ -7,6 +7,7 @@
 #include "armedge/Support/HostTensor.h"
 #include "armedge/Target/VelaResult.h"
 
+#include <map>
 #include <vector>
 
 namespace mlir::armedge {
@@ -93,6 +94,12 @@ struct Manifest {
   /// The same as labels and values.
   std::vector<std::pair<StringRef, std::string>> getSummaryLines() const;
 
+  /// Fails if the file `name` has a checksum, and `bytes` do not match it.
+  Error checkFile(const std::string &name, StringRef bytes) const;
+
+  /// The first op that is on the CPU for a reason of its own, or null.
+  const CpuOp *findCauseOfSplit() const;
+
   bool isSplit() const { return regions.size() != 1 || !cpuOps.empty(); }
 
   std::string target;
@@ -116,6 +123,8 @@ struct Manifest {
   std::optional<PteNeeds> pte;
   /// Every other file of the result.
   std::vector<std::string> files;
+  /// The CRC-32 of each file that armedge runs, by its name.
+  std::map<std::string, int64_t> checksums;
 };
 
 /// Such as "0.1.0".

@@ -9,6 +9,9 @@ def DecomposePass : ArmEdge_Pass<"decompose"> {
     Runs on floats, so that each new value gets a range of its own. The new ops
     inherit the layer and the quantization rule of the op that they replace. An
     op that a rule leaves in float stays whole.
+
+    A slice that lies within or beside a slice that was written in place reads
+    the written values or the earlier tensor, and so keeps their range.
   }];
 }
 
@@ -44,7 +47,9 @@ def MergeNormsPass : ArmEdge_Pass<"merge-norms"> {
   let description = [{
     Hand-written layer norm and RMS norm, and `F.normalize`, become one
     `armedge.normalize`. Its squares and their sum then keep 32 bits, where
-    separate ops would round each to the width of an activation.
+    separate ops would round each to the width of an activation. Where `eps` is
+    added after the root, as in `x.std() + eps`, a factor follows that makes up
+    for the difference.
   }];
 }
 
@@ -72,16 +77,18 @@ def NarrowIntegersPass : ArmEdge_ModulePass<"narrow-integers", [
     is cast to int64 is taken to fit as well. Where this proves too little, as
     for `ids + 1`, each input is taken to stay within 16 times its largest
     sample, or 1024 if that is more, and whatever has no samples within 2^20.
-    A warning then names these bounds.
+    A warning then names the inputs that matter, with these bounds doubled for as
+    long as all still fits.
   }];
 }
 
-def SplitConvolutionsPass : ArmEdge_Pass<"split-convolutions"> {
-  let summary = "Gives each slice of a convolution's channels a convolution of its own";
+def SplitLayersPass : ArmEdge_Pass<"split-layers"> {
+  let summary = "Gives each slice of a layer's channels a layer of its own";
   let description = [{
-    Applies where the result is used only by a few slices of its channels, as by
-    `chunk`. Each part gets a range of its own, and the NPU can fuse the
-    activation that follows it.
+    Applies where the result of a convolution or linear layer is used only by a
+    few slices of its channels, as by `chunk`, or by the queries, keys and values
+    of attention. Reshapes and permutes may lie between. Each part gets a range
+    of its own, and the NPU can fuse the activation that follows it.
   }];
 }
 

@@ -11,6 +11,10 @@ namespace mlir::armedge {
 /// in a region. It is good only for comparing the same IR at two times.
 llvm::hash_code hashWithoutTags(Operation *root);
 
+/// Why an op that the NPU could run joins its neighbours on the CPU.
+inline constexpr const char *kTooSlightReason =
+    "it is too slight to be worth an NPU region of its own";
+
 } // namespace mlir::armedge
 
 #endif // ARMEDGE_PARTITION_TAGS_H

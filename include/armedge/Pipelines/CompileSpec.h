@@ -21,6 +21,9 @@ struct PassInsertion {
 
 /// An empty member stands for the default.
 struct CompileSpec {
+  /// Whether the goal is one for which Vela compares candidates.
+  bool isTuned() const { return optimize == "cycles" || optimize == "sram"; }
+
   std::string target;
   std::string systemConfig;
   std::string memoryMode;
@@ -35,7 +38,7 @@ struct CompileSpec {
   std::vector<std::string> quantRules;
   /// How calibration chooses ranges.
   std::string observer;
-  /// "accuracy" spends compile time on better weights.
+  /// What to spend compile time on: "accuracy", "cycles" or "sram".
   std::string optimize;
   /// "summary" or "detail" asks for the quantizer's reports, as remarks.
   std::string quantReport;
@@ -52,6 +55,8 @@ struct CompileSpec {
   /// Makes it an error for an op to stay on the CPU.
   bool requireNpu = false;
   std::vector<PassInsertion> insertions;
+  /// For `armedge-lower-to-tosa`. A tuned compile finds its own.
+  std::vector<std::string> alternatives;
 };
 
 } // namespace mlir::armedge

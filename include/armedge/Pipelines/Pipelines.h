@@ -4,16 +4,11 @@
 #define ARMEDGE_PIPELINES_PIPELINES_H
 
 #include "armedge/Pipelines/CompileSpec.h"
+#include "armedge/Pipelines/Registration.h"
 #include "armedge/Support/Error.h"
 #include "mlir/IR/BuiltinOps.h"
 
 namespace mlir::armedge {
-
-/// The armedge dialect with its models, and the upstream dialects it leads to.
-void registerDialects(DialectRegistry &registry);
-
-/// Every armedge pass and pipeline, and the upstream passes that they name.
-void registerPasses();
 
 /// How far a module has come.
 enum class Stage { Imported, Annotated, Quantized, Outlined, Lowered };
@@ -37,6 +32,14 @@ Expected<std::string> buildTrainingPipeline(const CompileSpec &spec);
 /// which leaves weights and biases exact.
 Expected<std::string> buildAnalysisPipeline(const CompileSpec &spec,
                                             Stage stage);
+
+/// The passes of `buildPipeline` that precede the lowering. A rough one
+/// calibrates just enough for the cost of the result to be right.
+Expected<std::string> buildDraftPipeline(const CompileSpec &spec, Stage stage,
+                                         bool isRough);
+
+/// The others, which also list the alternatives that they come across.
+Expected<std::string> buildLoweringPipeline(const CompileSpec &spec);
 
 struct PassRecord {
   std::string name;

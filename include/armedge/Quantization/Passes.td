@@ -9,9 +9,11 @@ def AdoptQParamsPass : ArmEdge_ModulePass<"adopt-qparams"> {
     Each pair of `armedge.quantize` and `armedge.dequantize` becomes an observer
     that has its type already, with uint8 shifted to int8. Stored codes become
     floats again, and a layer keeps its weight's type as `armedge.weight_type`.
-    Ops that the export left in float are marked to stay so. The model is then
-    fitted to the target as any other, and needs no samples unless that creates
-    a tensor with a range of its own.
+    Limits narrower than an activation's storage become a clamp. An op whose
+    result is quantized in several ways is repeated, and such an input becomes
+    int16, unless one type refines the others. Ops that the export left in float
+    are marked to stay so. The model is then fitted to the target as any other,
+    and needs no samples unless that creates a tensor with a range of its own.
   }];
 }
 
@@ -79,7 +81,9 @@ def CalibratePass : ArmEdge_ModulePass<"calibrate", [
     Option<"correctBias", "correct-bias", "bool", "true",
            "Take the mean error of rounding out of each bias">,
     Option<"compensate", "compensate-rounding", "bool", "false",
-           "Round weights so that their errors cancel in each layer's result">]> {
+           "Round weights so that their errors cancel in each layer's result">,
+    Option<"compensateCoarse", "compensate-coarse", "bool", "false",
+           "Do so for weights of fewer than 8 bits or of one scale, as far as the samples can tell">]> {
   let summary = "Chooses each observer's scale and zero point from samples";
   let description = [{
     Runs the float model once over the samples, one at a time on each core, and
@@ -90,7 +94,8 @@ def CalibratePass : ArmEdge_ModulePass<"calibrate", [
     No codes go to values that a clamp, a slice, a softmax or a saturating
     function discards, nor to masks. A product by a positive number is folded
     into a scale. A cluster is cut ahead of an op that joins tensors, where one
-    scale would flatten a member that has readers of its own.
+    scale would flatten a member that has readers of its own. A comparison with a
+    stored threshold that no code reaches gets a fixed result there.
 
     A small model, and with `compensate-rounding` any model, is then run again on
     up to 64 samples, float and quantized side by side, so that each layer can be
@@ -106,7 +111,8 @@ def EqualizePass : ArmEdge_ModulePass<"equalize", [
   let description = [{
     Where a layer feeds other layers through nothing but ReLUs, pools and the
     like, its weights multiply each small channel by a factor and theirs divide
-    it out again. The float model computes what it did. The factors are those for
+    it out again. No channel is raised beyond half the bound of a clamp on any
+    sample, so the float model computes what it did. The factors are those for
     which the estimated noise of the activations and of the later weights is
     least, and a tensor with little to gain is left alone. Without samples, or
     once observers are placed, the pass does nothing.
@@ -120,7 +126,8 @@ def ConvertPass : ArmEdge_ModulePass<"convert"> {
     their stored tensors become codes. `armedge.quantize` and
     `armedge.dequantize` remain where float meets integer, the function's
     boundary included, and `armedge.requantize` between two types. A weight's
-    scale is raised where its bias would overflow the accumulator.
+    scale is raised where its bias would overflow the accumulator, and lowered
+    where the weight is all zeros.
   }];
 }
 

@@ -23,19 +23,34 @@ struct NoiseSource {
 Expected<std::vector<std::vector<NoiseSource>>>
 findNoiseSources(ModuleOp module, StringRef samplesPath);
 
-/// A rule that would have one layer read, or one output hold, 16 bits for 8.
-struct Widening {
+/// For each output, the power of the error relative to that of the signal.
+using Noise = std::vector<double>;
+
+/// What the precision of one layer, or of one output, does to the outputs.
+struct Sensitivity {
+  struct Weights {
+    Scheme scheme;
+    /// Compressed, as a share of the present size.
+    double size;
+    Noise noise;
+  };
+
+  /// Selects the layer, and has its present scheme.
   Rule rule;
-  /// The noise that it would take away, relative to each output's signal.
-  std::vector<double> noise;
-  /// A rough estimate of the cycles that it would add.
-  double cost;
+  /// What 16 bits would take away. Empty if it has no activations of 8.
+  Noise activationNoise;
+  /// Rough estimates of the cycles that 16 bits would add: by moving or
+  /// converting its inputs, and by its products.
+  double movingCycles = 0, productCycles = 0;
+  /// The present weights, and then coarser ones. If those were not asked for,
+  /// the noise is left at 0.
+  std::vector<Weights> weights;
 };
 
-/// All widenings of what no rule of the user's has decided, in the graph's
-/// order.
-Expected<std::vector<Widening>> measureWidenings(ModuleOp module,
-                                                 StringRef samplesPath);
+/// Of all that no rule of the user's has decided, in the graph's order.
+Expected<std::vector<Sensitivity>>
+measureSensitivities(ModuleOp module, StringRef samplesPath,
+                     function_ref<bool(const std::string &node)> mayCoarsen);
 
 } // namespace mlir::armedge
 

@@ -26,6 +26,10 @@ SmallVector<std::string> findNearestNames(StringRef name,
                                           ArrayRef<std::string> candidates,
                                           size_t limit = 3);
 
+/// " (did you mean 'x'?)", with `prefix` before the x, or nothing.
+std::string suggestName(StringRef name, ArrayRef<std::string> candidates,
+                        StringRef prefix = "");
+
 } // namespace mlir::armedge
 
 #endif // ARMEDGE_SUPPORT_ERROR_H

@@ -41,8 +41,6 @@ struct Target {
   bool isQuantized() const { return family != TargetFamily::TosaFloat; }
 };
 
-ArrayRef<Target> getAllTargets();
-
 /// Finds a target by its name, in any letter case.
 Expected<const Target &> findTarget(StringRef name);
 

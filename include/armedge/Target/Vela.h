@@ -28,7 +28,10 @@ struct VelaJob {
   std::string accelerator;
   std::string systemConfig;
   std::string memoryMode;
-  std::string configFile = "Arm/vela.ini";
+  /// A board's `.ini` file: its path, for messages, and its text. Without one,
+  /// Vela reads its own.
+  std::string configFile;
+  std::string configText;
   std::vector<std::string> extraFlags;
   bool wantsProfile = false;
 };

@@ -13,6 +13,9 @@ namespace mlir::armedge {
 /// that the file defines, or else the target's default.
 Error configureJob(VelaJob &job, const Target &target, StringRef boardFile);
 
+/// A warning for each key in the board's file that Vela would pass over.
+std::vector<std::string> findIgnoredKeys(const VelaJob &job);
+
 } // namespace mlir::armedge
 
 #endif // ARMEDGE_TARGET_VELACONFIG_H

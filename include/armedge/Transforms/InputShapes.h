@@ -3,7 +3,6 @@
 #ifndef ARMEDGE_TRANSFORMS_INPUTSHAPES_H
 #define ARMEDGE_TRANSFORMS_INPUTSHAPES_H
 
-#include "armedge/Dialect/ExampleShape.h"
 #include "armedge/Dialect/Ops.h"
 
 namespace mlir::armedge {

@@ -131,6 +131,9 @@ def FoldConstantsPass : ArmEdge_Pass<"fold-constants", [
     statistics that a batch norm updates, tensors without data, and constructors
     such as `armedge.full`. Nor is a result that has more elements than both its
     operands and 2^22.
+
+    Without `preserve-trainable`, a parameter of one element that `pow`, `atan2`
+    or a division with rounding reads is frozen too, so that a table can hold it.
   }];
 }
 

@@ -44,6 +44,9 @@ struct Encoding {
   }
   double decode(double code) const { return (code - zeroPoint) * scale; }
 
+  /// Of uint8: the int8 encoding of the same real numbers.
+  Encoding asSigned() const { return {storage, scale, zeroPoint - 128}; }
+
   bool operator==(const Encoding &) const = default;
 
   /// Signless, also where the codes are unsigned.

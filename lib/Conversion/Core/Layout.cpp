@@ -93,6 +93,17 @@ Shape withAxesLast(ArrayRef<int64_t> order, ArrayRef<int64_t> axes) {
   return moved;
 }
 
+int64_t findAxis(ArrayRef<int64_t> order, int64_t axis) {
+  return llvm::find(order, axis) - order.begin();
+}
+
+Shape getReordering(ArrayRef<int64_t> from, ArrayRef<int64_t> to) {
+  Shape moves;
+  for (int64_t axis : to)
+    moves.push_back(findAxis(from, axis));
+  return moves;
+}
+
 Shape permuteShape(ArrayRef<int64_t> shape, ArrayRef<int64_t> order) {
   Shape permuted;
   for (int64_t axis : order)

@@ -54,6 +54,10 @@ Shape getChannelsLastOrder(int64_t rank);
 /// `order`, with `axes` moved to its end.
 Shape withAxesLast(ArrayRef<int64_t> order, ArrayRef<int64_t> axes);
 
+/// The place of `axis` in `order`.
+int64_t findAxis(ArrayRef<int64_t> order, int64_t axis);
+/// The transpose that takes a tensor in the order `from` to the order `to`.
+Shape getReordering(ArrayRef<int64_t> from, ArrayRef<int64_t> to);
 Shape permuteShape(ArrayRef<int64_t> shape, ArrayRef<int64_t> order);
 
 /// `shape`, with leading ones up to `rank`.

@@ -1,5 +1,6 @@
 #include "Core/TosaBuilder.h"
 #include "Core/Layout.h"
+#include "mlir/Dialect/Tosa/Utils/ConversionUtils.h"
 
 namespace mlir::armedge {
 
@@ -63,6 +64,13 @@ Value TosaBuilder::slice(Value input, ArrayRef<int64_t> start,
                          ArrayRef<int64_t> size) {
   if (getShape(input) == size)
     return input;
+  // Vela reads one slice in place, but copies a slice of a slice.
+  if (auto outer = input.getDefiningOp<tosa::SliceOp>()) {
+    SmallVector<int64_t> total;
+    tosa::getConstShapeValues(outer.getStart().getDefiningOp(), total);
+    std::ranges::transform(total, start, total.begin(), std::plus());
+    return slice(outer.getInput1(), total, size);
+  }
   return create<tosa::SliceOp>(size, getElementTypeOrSelf(input), input,
                                shape(start), shape(size));
 }
@@ -81,6 +89,15 @@ findAxisBeforeReshape(Value value, int64_t axis) {
   return std::nullopt;
 }
 
+/// Vela makes an op of each element of all but the last three axes. This tells
+/// whether it would for a slice of `size`, though rows could serve.
+static bool isSlicedInBatches(ArrayRef<int64_t> size, ArrayRef<int64_t> around,
+                              const Target &target) {
+  return target.isEthosU() && size.size() > 3 &&
+         countElements(size.drop_back(3)) > 1 && around[0] > 1 &&
+         std::max(around[0], around[1] * around[2]) <= target.limits.maxAxis;
+}
+
 Value TosaBuilder::slice(Value input, int64_t axis, SliceRange range) {
   Shape start(getRank(input), 0), size(getShape(input));
   int64_t length = size[axis];
@@ -89,8 +106,15 @@ Value TosaBuilder::slice(Value input, int64_t axis, SliceRange range) {
   if (auto source = findAxisBeforeReshape(input, axis))
     return reshape(slice(reshape(input, source->first), source->second, range),
                    size);
-  if (range.step == 1 || range.count == 1)
-    return slice(input, start, size);
+  if (range.step == 1 || range.count == 1) {
+    Shape around = getShapeAround(getShape(input), axis);
+    if (!isSlicedInBatches(size, around, target))
+      return slice(input, start, size);
+    Value rows = reshape(input, {1, 1, around[0], length * around[2]});
+    return reshape(
+        slice(rows, 3, {range.first * around[2], range.count * around[2], 1}),
+        size);
+  }
 
   // Cut the axis into whole steps, and keep one element of each.
   int64_t span = range.count * range.step;

@@ -4,6 +4,7 @@
 #ifndef ARMEDGE_CONVERSION_CORE_TOSABUILDER_H
 #define ARMEDGE_CONVERSION_CORE_TOSABUILDER_H
 
+#include "Core/Alternatives.h"
 #include "armedge/Dialect/Ops.h"
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
 
@@ -11,9 +12,16 @@ namespace mlir::armedge {
 
 class TosaBuilder {
 public:
-  TosaBuilder(Block *block, const Target &target, Location location)
+  TosaBuilder(Block *block, const Target &target, Alternatives &alternatives,
+              Location location)
       : builder(OpBuilder::atBlockEnd(block)), target(target),
-        location(location) {}
+        location(location), alternatives(alternatives) {}
+
+  /// Whether the layer that is being lowered is to take `form`. Never where no
+  /// Vela follows.
+  bool chooses(Form form, bool asARule) {
+    return target.isEthosU() && alternatives.chooses(form, location, asARule);
+  }
 
   template <typename OpT, typename... Arguments>
   Value create(ArrayRef<int64_t> shape, Type elementType,
@@ -69,6 +77,7 @@ public:
   Location location;
 
 private:
+  Alternatives &alternatives;
   DenseMap<Attribute, Value> constants;
 };
 

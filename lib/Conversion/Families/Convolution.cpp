@@ -1,5 +1,6 @@
-#include "Families/Channels.h"
+#include "Families/Checks.h"
 #include "Recipes/Spatial.h"
+#include "Recipes/TransposedConvolution.h"
 #include "armedge/Dialect/StoredTensor.h"
 
 namespace mlir::armedge {

@@ -1,9 +1,10 @@
 #include "Families/Unquantized.h"
 #include "Recipes/Arithmetic.h"
 #include "Recipes/Filter.h"
+#include "Recipes/Table.h"
 #include "Recipes/Wide.h"
 #include "armedge/Dialect/StoredTensor.h"
-#include "armedge/Execution/Evaluator.h"
+#include "armedge/Execution/Tabulate.h"
 
 namespace mlir::armedge {
 
@@ -32,26 +33,8 @@ static void lowerClamp(ClampOp op, Lowering &lowering) {
 
 static void lowerRequantize(RequantizeOp op, Lowering &lowering) {
   lowerInPlace(op, lowering, [&](const Coded &input) {
-    return rescale(lowering, input, lowering.getEncoding(op));
+    return rescaleAlone(lowering, input, lowering.getEncoding(op));
   });
-}
-
-/// What an elementwise op on one tensor makes of the real numbers `arguments`.
-static Expected<HostTensor> evaluateOn(Operation *op,
-                                       const HostTensor &arguments) {
-  auto vectorOf = [&](Value value) {
-    Type element =
-        getElementType(getRealDType(value.getType()), op->getContext());
-    return RankedTensorType::get(arguments.getShape(), element);
-  };
-  Block block;
-  Operation *copy = op->clone();
-  copy->setOperand(
-      0, block.addArgument(vectorOf(op->getOperand(0)), op->getLoc()));
-  copy->getResult(0).setType(vectorOf(op->getResult(0)));
-  block.push_back(copy);
-  return evaluateOp(copy,
-                    arguments.cast(getRealDType(op->getOperand(0).getType())));
 }
 
 /// Moves the argument nearest to each number that `op` compares its operand
@@ -191,12 +174,21 @@ static void lowerBinary(BinaryOp op, Lowering &lowering) {
 
   Coded lhs = lowering.get(op.getLhs(), order);
   Coded rhs = lowering.get(op.getRhs(), order);
-  // A reshape between a convolution and this op would keep Vela from fusing.
-  auto reshape = lhs.value.getDefiningOp<tosa::ReshapeOp>();
-  if (reshape && lhs.getShape() == rhs.getShape()) {
-    lhs.value = reshape.getInput1();
-    rhs.value = lowering.reshape(rhs.value, lhs.getShape());
+  // A reshape between a convolution and this op would keep Vela from fusing,
+  // and one that gives the result its rank of 4 may be a copy.
+  if (lhs.getShape() == rhs.getShape()) {
+    Shape shape(getShape(skipReshape(lhs.value)));
+    if (Value source = skipReshape(rhs.value);
+        shape.size() < 4 && getRank(source) == 4)
+      shape = Shape(getShape(source));
+    lhs.value = lowering.reshape(lhs.value, shape);
+    rhs.value = lowering.reshape(rhs.value, shape);
   }
+  // Vela computes branches in the order of the operands.
+  if (op.getKind() == BinaryKind::add && !isStored(op.getLhs()) &&
+      !isStored(op.getRhs()) && lhs.getShape() == rhs.getShape() &&
+      lowering.chooses(Form::SwapOperands, /*asARule=*/false))
+    std::swap(lhs, rhs);
   Coded result =
       findRecipe(op.getKind())(lowering, lhs, rhs, lowering.getEncoding(op));
   lowering.set(op, result.value, order);

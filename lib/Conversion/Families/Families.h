@@ -33,7 +33,6 @@ void attachLowering(MLIRContext &context) {
 void attachConvolutionLowerings(MLIRContext &context);
 void attachElementwiseLowerings(MLIRContext &context);
 void attachIndexingLowerings(MLIRContext &context);
-void attachLogicLowerings(MLIRContext &context);
 void attachMatmulLowerings(MLIRContext &context);
 void attachMovementLowerings(MLIRContext &context);
 void attachNormalizationLowerings(MLIRContext &context);
@@ -43,6 +42,7 @@ void attachReductionLowerings(MLIRContext &context);
 void attachResizeLowerings(MLIRContext &context);
 void attachScanLowerings(MLIRContext &context);
 void attachSoftmaxLowerings(MLIRContext &context);
+void attachUnquantizedLowerings(MLIRContext &context);
 
 } // namespace mlir::armedge
 

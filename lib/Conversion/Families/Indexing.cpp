@@ -140,7 +140,7 @@ static void lowerPicking(OpT op, Lowering &lowering) {
                       : getIdentityOrder(getRank(value));
   };
   Shape order = getOrder(op.getInput()), resultOrder = getOrder(op);
-  int64_t axis = llvm::find(order, picking.axis) - order.begin();
+  int64_t axis = findAxis(order, picking.axis);
   Shape shape = permuteShape(getShape(op.getInput()), order);
   if (picking.isFlat)
     shape = {picking.getSize()};

@@ -4,11 +4,66 @@
 
 namespace mlir::armedge {
 
+/// Narrower heads would leave the NPU idle.
+static constexpr int64_t kLeastHeadSize = 16;
+
 static Shape getSizes(ArrayRef<Layout::Loop> loops) {
   Shape sizes;
   for (Layout::Loop loop : loops)
     sizes.push_back(loop.size);
   return sizes;
+}
+
+/// Into how many heads the result's channels are cut, if its only use is to
+/// take each as a matrix of its own, as attention does. Otherwise 1.
+static int64_t countHeads(LinearOp op) {
+  auto getSoleUser = [](Operation *producer) {
+    return producer && producer->hasOneUse() ? *producer->user_begin()
+                                             : nullptr;
+  };
+  Value cut = op;
+  while (auto reshape =
+             dyn_cast_or_null<ReshapeOp>(getSoleUser(cut.getDefiningOp())))
+    cut = reshape;
+  auto permute = dyn_cast_or_null<PermuteOp>(getSoleUser(cut.getDefiningOp()));
+  ArrayRef<int64_t> shape = getShape(cut);
+  if (!permute || shape.size() < 3 ||
+      countElements(shape.take_back(2)) != getShape(op).back())
+    return 1;
+  int64_t axis = shape.size() - 2;
+  const auto *outermost = llvm::find_if(
+      permute.getOrder(), [&](int64_t index) { return shape[index] > 1; });
+  return outermost != permute.getOrder().end() && *outermost == axis &&
+                 shape.back() >= kLeastHeadSize
+             ? shape[axis]
+             : 1;
+}
+
+/// A convolution for each head writes `[1, heads, rows, outputs / heads]`, and
+/// no transpose is needed.
+static Value mixByHeads(Lowering &lowering, const Coded &image,
+                        const Filter &filter, const Encoding &to,
+                        int64_t heads) {
+  int64_t size = filter.getNumOutputs() / heads;
+  SmallVector<Value> parts;
+  for (int64_t head = 0; head < heads; ++head)
+    parts.push_back(
+        mixChannels(lowering, image, filter.withOutputs(head * size, size), to)
+            .value);
+  return lowering.concat(parts, 1);
+}
+
+/// The size of a head if the storage is `[heads, rows, size]`, or else 0.
+static int64_t findHeadSize(ArrayRef<Layout::Loop> rows,
+                            ArrayRef<Layout::Loop> depth,
+                            const Target &target) {
+  bool areHeads = rows.size() == 1 && depth.size() == 2 &&
+                  depth[1].stride == 1 && rows[0].stride == depth[1].size &&
+                  rows[0].size <= target.limits.maxAxis &&
+                  depth[1].size >= kLeastHeadSize &&
+                  depth[1].size <= target.limits.maxAxis &&
+                  depth[0].size <= target.limits.maxConvKernelHeight;
+  return areHeads ? depth[1].size : 0;
 }
 
 /// A 1x1 convolution. It takes rows and columns in whatever order they lie in,
@@ -31,11 +86,6 @@ static void lowerLinear(LinearOp op, Lowering &lowering) {
     asStored.push_back(loops[0][index]);
   for (int64_t index : depthOrder)
     asStored.push_back(loops[1][index]);
-  Shape pixels(getShape(placement.storage));
-  if (pixels.size() != 4 || pixels[0] != 1 || pixels[3] != depth)
-    pixels = getRowsShape(rows, depth, lowering.target);
-  Coded image{lowering.gather(placement.storage, asStored, pixels),
-              lowering.getEncoding(input)};
 
   Shape weightShape{outputs}, weightOrder{0};
   llvm::append_range(weightShape, getSizes(loops[1]));
@@ -45,15 +95,40 @@ static void lowerLinear(LinearOp op, Lowering &lowering) {
                            .reshaped(weightShape)
                            .permuted(weightOrder)
                            .reshaped({outputs, 1, 1, depth});
-  Filter filter =
-      Filter::of(weights, op.getWeight(), op.getBias())
-          .withRoomForBias(image.encoding, lowering.getEncoding(op));
-  Coded result = mixChannels(lowering, image, filter, lowering.getEncoding(op));
-
+  Encoding from = lowering.getEncoding(input), to = lowering.getEncoding(op);
+  Filter filter = Filter::of(weights, op.getWeight(), op.getBias())
+                      .withRoomForBias(from, to);
   Shape resultShape = getSizes(loops[0]);
   rowOrder.push_back(resultShape.size());
   resultShape.push_back(outputs);
-  lowering.set(op, {result.value, Layout::of(resultShape, rowOrder)});
+  bool isU85 = lowering.target.family == TargetFamily::U85;
+
+  // A kernel as high as all heads joins them, with no transpose.
+  if (int64_t size = findHeadSize(loops[0], loops[1], lowering.target);
+      size && lowering.chooses(Form::JoinHeads, /*asARule=*/true)) {
+    filter.weights = weights.reshaped({outputs, depth / size, 1, size});
+    Value heads =
+        lowering.reshape(placement.storage, {1, depth / size, rows, size});
+    return lowering.set(op,
+                        {convolve(lowering, {heads, from}, filter, to).value,
+                         Layout::of(resultShape, rowOrder)});
+  }
+
+  Shape pixels(getShape(placement.storage));
+  if (pixels.size() != 4 || pixels[0] != 1 || pixels[3] != depth)
+    pixels = getRowsShape(rows, depth, lowering.target);
+  Coded image{lowering.gather(placement.storage, asStored, pixels), from};
+  int64_t heads = rows > 1 && pixels[1] == 1 ? countHeads(op) : 1;
+  if (heads == 1 || !lowering.chooses(Form::SplitHeads, isU85))
+    return lowering.set(op, {mixChannels(lowering, image, filter, to).value,
+                             Layout::of(resultShape, rowOrder)});
+
+  resultShape.back() = heads;
+  resultShape.push_back(outputs / heads);
+  std::rotate(rowOrder.begin(), rowOrder.end() - 1, rowOrder.end());
+  rowOrder.push_back(rowOrder.size());
+  lowering.set(op, {mixByHeads(lowering, image, filter, to, heads),
+                    Layout::of(resultShape, rowOrder)});
 }
 
 /// An operand as `[batch, rows, columns]`, repeated to the result's batch.

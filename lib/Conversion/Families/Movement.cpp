@@ -1,20 +1,9 @@
-#include "Families/Families.h"
+#include "Families/Checks.h"
 
 namespace mlir::armedge {
 
-/// The place of `axis` in `order`.
-static int64_t findAxis(ArrayRef<int64_t> order, int64_t axis) {
-  return llvm::find(order, axis) - order.begin();
-}
-
 static void lowerAsView(Operation *op, Lowering &lowering) {
   lowering.setReshaped(op->getResult(0), op->getOperand(0));
-}
-
-static Support checkDropout(DropoutOp op, const Target &) {
-  if (op.getTraining())
-    return Refusal{"it is in training mode", "call model.eval() before export"};
-  return kSupported;
 }
 
 static void lowerPermute(PermuteOp op, Lowering &lowering) {
@@ -56,7 +45,7 @@ void attachMovementLowerings(MLIRContext &context) {
   attachLowering<AliasOp, lowerAsView>(context);
   attachLowering<CloneOp, lowerAsView>(context);
   attachLowering<ConcatOp, lowerConcat>(context);
-  attachLowering<DropoutOp, lowerAsView, checkDropout>(context);
+  attachLowering<DropoutOp, lowerAsView, checkNotTraining<DropoutOp>>(context);
   attachLowering<ExpandOp, lowerExpand>(context);
   attachLowering<PermuteOp, lowerPermute>(context);
   attachLowering<ReshapeOp, lowerAsView>(context);

@@ -1,9 +1,10 @@
 #include "Core/Rows.h"
-#include "Families/Families.h"
+#include "Families/Checks.h"
 #include "Recipes/Arithmetic.h"
 #include "Recipes/Filter.h"
 #include "Recipes/Reduce.h"
 #include "Recipes/Wide.h"
+#include "armedge/Dialect/ChannelAffine.h"
 #include "armedge/Dialect/StoredTensor.h"
 
 namespace mlir::armedge {
@@ -16,28 +17,12 @@ static HostTensor getCoefficient(Value value, ArrayRef<int64_t> shape,
   return getStoredValues(value).cast(DType::F64).broadcastTo(shape);
 }
 
-static Support checkBatchNorm(BatchNormOp op, const Target &) {
-  if (op.getTraining())
-    return Refusal{"it is in training mode", "call model.eval() before export"};
-  return kSupported;
-}
-
 static void lowerBatchNorm(BatchNormOp op, Lowering &lowering) {
-  int64_t channels = getShape(op)[1];
-  HostTensor mean = getCoefficient(op.getMean(), channels, 0);
-  HostTensor variance = getCoefficient(op.getVariance(), channels, 1);
-  HostTensor weight = getCoefficient(op.getWeight(), channels, 1);
-  HostTensor bias = getCoefficient(op.getBias(), channels, 0);
-  SmallVector<double> factors, offsets;
-  for (int64_t channel = 0; channel < channels; ++channel) {
-    factors.push_back(weight.getElement(channel) /
-                      std::sqrt(variance.getElement(channel) + op.getEps()));
-    offsets.push_back(bias.getElement(channel) -
-                      mean.getElement(channel) * factors.back());
-  }
+  ChannelAffine affine = *getChannelAffine(op);
   Shape order = withAxesLast(lowering.getOrder(op.getInput()), 1);
-  Coded result = scaleChannels(lowering, lowering.get(op.getInput(), order),
-                               factors, offsets, lowering.getEncoding(op));
+  Coded result =
+      scaleChannels(lowering, lowering.get(op.getInput(), order),
+                    affine.factors, affine.offsets, lowering.getEncoding(op));
   lowering.set(op, result.value, order);
 }
 
@@ -61,7 +46,7 @@ static Coded centre(TosaBuilder &tosa, const Rows &rows, NormalizeOp op) {
   const Encoding &from = rows.tensor.encoding;
   MLIRContext *context = op.getContext();
   bool isInt8 = from.getBits() == 8;
-  Coded input = rescale(
+  Coded input = rescaleAlone(
       tosa, rows.tensor,
       Encoding::symmetric(context, 16, from.scale / (isInt8 ? 128 : 1)));
   if (op.getUncentered())
@@ -73,7 +58,7 @@ static Coded centre(TosaBuilder &tosa, const Rows &rows, NormalizeOp op) {
   return subtract(tosa, input, mean, differences);
 }
 
-/// Squares, their sum and its inverse root all have 32 bits.
+/// Squares and their sum have 32 bits.
 static Coded standardizeInteger(TosaBuilder &tosa, const Rows &rows,
                                 NormalizeOp op, const Encoding &to) {
   Coded centred = centre(tosa, rows, op);
@@ -84,9 +69,11 @@ static Coded standardizeInteger(TosaBuilder &tosa, const Rows &rows,
   int64_t shift = std::max(
       std::ceil(std::log2((0x1p30 * length + eps) / (0x1p31 - length - 2))),
       0.0);
+  // Where eps dwarfs the values, this is enough to leave nothing of them.
+  static constexpr int64_t kMaxShift = 62;
   Coded squares = widen(tosa, centred);
-  squares.value =
-      tosa.multiply(squares.value, widen(tosa, centred).value, shift);
+  squares.value = tosa.multiply(squares.value, widen(tosa, centred).value,
+                                std::min(shift, kMaxShift));
   squares.encoding.scale = std::ldexp(step * step, shift);
   Coded variance =
       sumAlong(tosa, squares, rows.axis, 1 / length, squares.encoding);
@@ -94,13 +81,15 @@ static Coded standardizeInteger(TosaBuilder &tosa, const Rows &rows,
   variance.value = tosa.binary<tosa::AddOp>(
       variance.value, tosa.scalarLike(epsCode, variance.value));
 
-  // No product exceeds 2^(31 + shift / 2), since no square exceeds the sum.
-  int64_t productShift = shift / 2 + 3;
-  Coded root = inverseRootWide(tosa, variance);
-  Coded product = root.with(
-      tosa.multiply(widen(tosa, centred).value, root.value, productShift));
-  product.encoding.scale *= std::ldexp(step, productShift);
-  return rescale(tosa, product, to);
+  // Both products are of int16, which Vela fuses with their rescales. The first
+  // lifts each row to about the same magnitude, and saturates only where the
+  // result does.
+  auto [power, mantissa] = factorInverseRoot(tosa, variance);
+  double reach =
+      std::min(std::sqrt(length), to.getReach()) / kLeastRootMantissa;
+  Coded lifted =
+      multiply(tosa, centred, power, getInt16Encoding(op.getContext(), reach));
+  return multiply(tosa, lifted, mantissa, to);
 }
 
 /// The shape of the weight and bias together, at the input's rank.
@@ -119,12 +108,10 @@ static void applyAffine(NormalizeOp op, const Coded &standardized,
   for (auto [axis, size] : llvm::enumerate(affineShape))
     if (size > 1)
       varying.push_back(axis);
-  Shape newOrder = withAxesLast(order, varying), moves;
-  for (int64_t axis : newOrder)
-    moves.push_back(llvm::find(order, axis) - order.begin());
+  Shape newOrder = withAxesLast(order, varying);
   Value moved = lowering.transpose(
       lowering.reshape(standardized.value, permuteShape(getShape(op), order)),
-      moves);
+      getReordering(order, newOrder));
   int64_t channels = countElements(affineShape);
   Shape pixels = getRowsShape(countElements(getShape(op)) / channels, channels,
                               lowering.target);
@@ -162,12 +149,13 @@ static Support checkNormalize(NormalizeOp op, const Target &target) {
       target.limits.maxAxis)
     return Refusal{llvm::formatv("it normalizes more than {0} elements at once",
                                  target.limits.maxAxis),
-                   "use more groups, or a smaller input"};
+                   "use a smaller input, or for a group norm more groups"};
   return kSupported;
 }
 
 void attachNormalizationLowerings(MLIRContext &context) {
-  attachLowering<BatchNormOp, lowerBatchNorm, checkBatchNorm>(context);
+  attachLowering<BatchNormOp, lowerBatchNorm, checkNotTraining<BatchNormOp>>(
+      context);
   attachLowering<NormalizeOp, lowerNormalize, checkNormalize>(context);
 }
 

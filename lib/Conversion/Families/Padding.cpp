@@ -13,6 +13,14 @@ static Shape chooseOrder(PadOp op, Lowering &lowering) {
   return order;
 }
 
+static double getPaddingCode(PadOp op, const Encoding &encoding) {
+  if (holdsReals(op.getType()))
+    return encoding.encode(op.getValue());
+  // For integers and bools, the value converts as in a cast.
+  return HostTensor::filled(getRealDType(op.getType()), {}, op.getValue())
+      .getElement(0);
+}
+
 static void lowerPad(PadOp op, Lowering &lowering) {
   Shape order = chooseOrder(op, lowering);
   Coded input = lowering.get(op.getInput(), order);
@@ -20,8 +28,8 @@ static void lowerPad(PadOp op, Lowering &lowering) {
   Shape after = permuteShape(op.getAfter(), order);
   Value result = input.value;
   if (op.getMode() == PadMode::constant)
-    result = lowering.pad(result, before, after,
-                          input.encoding.encode(op.getValue()));
+    result =
+        lowering.pad(result, before, after, getPaddingCode(op, input.encoding));
   else
     for (int64_t axis = order.size() - 1; axis >= 0; --axis)
       result = padFromItself(lowering, result, op.getMode(), axis, before[axis],

@@ -1,4 +1,4 @@
-#include "Families/Channels.h"
+#include "Families/Checks.h"
 #include "Recipes/Pool.h"
 
 namespace mlir::armedge {

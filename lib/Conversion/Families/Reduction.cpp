@@ -1,8 +1,41 @@
 #include "Core/Rows.h"
-#include "Families/Unquantized.h"
+#include "Families/Checks.h"
+#include "Recipes/Integer.h"
+#include "Recipes/Logic.h"
 #include "Recipes/Reduce.h"
 
 namespace mlir::armedge {
+
+static Support checkIntegerReduce(ReduceOp op, const Target &target) {
+  if (op.getKind() == ReduceKind::mean)
+    return Refusal{"it takes the mean of integers", "cast them to float"};
+  if (Support refusal = checkSameKind(op))
+    return refusal;
+  return checkRows(countElements(getShape(op.getInput())) /
+                       countElements(getShape(op)),
+                   target);
+}
+
+static void lowerIntegerReduce(ReduceOp op, Lowering &lowering) {
+  Rows rows =
+      Rows::of(op.getInput(), op.getAxes(), lowering, /*asLastAxis=*/false);
+  ReduceKind kind = op.getKind();
+  Encoding to = lowering.getEncoding(op);
+  bool isBool = getRealDType(op.getType()) == DType::Bool;
+  Coded input =
+      convert(lowering, rows.tensor, op.getInput().getType(), op.getType());
+  Coded result;
+  if (isBool || kind == ReduceKind::max || kind == ReduceKind::min)
+    result = findExtreme(lowering, input, rows.axis,
+                         kind == ReduceKind::min || kind == ReduceKind::prod);
+  else
+    result = wrapTo(foldAlong(toInt32(lowering, input), rows.axis,
+                              [&](Term x, Term y) {
+                                return kind == ReduceKind::sum ? x + y : x * y;
+                              }),
+                    to);
+  lowering.set(op, result.value, rows.order);
+}
 
 static Support checkReduce(ReduceOp op, const Target &target) {
   if (!isRealTensor(op.getInput().getType()) || !isRealTensor(op.getType()))

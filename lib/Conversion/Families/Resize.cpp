@@ -1,8 +1,8 @@
-#include "Families/Channels.h"
+#include "armedge/Execution/Resize.h"
+#include "Families/Checks.h"
 #include "Recipes/Arithmetic.h"
 #include "Recipes/Resample.h"
 #include "Recipes/Window.h"
-#include "armedge/Kernels/Pooling.h"
 #include <numeric>
 
 namespace mlir::armedge {
@@ -15,16 +15,11 @@ static double getScale(ResizeOp op, int64_t axis) {
 }
 
 static SmallVector<Resampling, 3> getResamplings(ResizeOp op) {
-  static constexpr Interpolation kModes[] = {
-      Interpolation::Nearest, Interpolation::NearestExact,
-      Interpolation::Linear, Interpolation::Cubic};
   SmallVector<Resampling, 3> axes;
   for (int64_t axis = 0; axis + 2 < getRank(op); ++axis) {
     int64_t size = getShape(op.getInput())[axis + 2];
     int64_t count = getShape(op)[axis + 2];
-    AxisTaps all = getInterpolationTaps(
-        kModes[size_t(op.getMode())],
-        {size, count, getScale(op, axis), op.getAlignCorners()});
+    AxisTaps all = getInterpolation(op).getTaps(axis);
     SmallVector<double> weights(all.weights.begin(), all.weights.end());
     size_t width = weights.size() / count;
     Resampling &resampling = axes.emplace_back(size);
@@ -179,11 +174,8 @@ static void lowerToMatrices(ResizeOp op, ArrayRef<Resampling> axes,
     Shape next = axis == resized.front()
                      ? order
                      : withAxesLast(getIdentityOrder(order.size()), axis);
-    Shape moves;
-    for (int64_t wanted : next)
-      moves.push_back(llvm::find(order, wanted) - order.begin());
+    tensor.value = lowering.transpose(tensor.value, getReordering(order, next));
     order = next;
-    tensor.value = lowering.transpose(tensor.value, moves);
     const Resampling &resampling = axes[axis - 2];
     tensor = resampleLastAxis(
         lowering, tensor, resampling,

@@ -1,5 +1,5 @@
 #include "Core/Rows.h"
-#include "Families/Unquantized.h"
+#include "Families/Checks.h"
 #include "Recipes/Arithmetic.h"
 #include "Recipes/Filter.h"
 #include "Recipes/Integer.h"
@@ -9,82 +9,7 @@
 
 namespace mlir::armedge {
 
-// Ops that run along an axis and must be exact: argmax, cumsum, and reductions
-// of integers and bools.
-
-static Support checkRows(int64_t length, const Target &target) {
-  if (length > target.limits.maxAxis)
-    return Refusal{llvm::formatv("it runs along more than {0} elements",
-                                 target.limits.maxAxis),
-                   "split the axis in two"};
-  return kSupported;
-}
-
-static Support checkSameKind(Operation *op) {
-  if (isRealTensor(op->getOperand(0).getType()) !=
-      isRealTensor(op->getResult(0).getType()))
-    return Refusal{"it mixes integers and floats",
-                   "run armedge-decompose before quantizing"};
-  return kSupported;
-}
-
-/// Of any encoding.
-static Coded findExtreme(TosaBuilder &tosa, const Coded &input, int64_t axis,
-                         bool smallest) {
-  const Encoding &encoding = input.encoding;
-  if (encoding.getBits() == 1) {
-    Shape shape(input.getShape());
-    shape[axis] = 1;
-    return input.with(
-        smallest ? tosa.create<tosa::ReduceAllOp>(shape, encoding.storage,
-                                                  input.value, uint32_t(axis))
-                 : tosa.create<tosa::ReduceAnyOp>(shape, encoding.storage,
-                                                  input.value, uint32_t(axis)));
-  }
-  if (encoding.isUnsigned) {
-    Coded shifted =
-        rescale(tosa, input,
-                {encoding.storage, encoding.scale, encoding.zeroPoint - 128});
-    return rescale(tosa, findExtreme(tosa, shifted, axis, smallest), encoding);
-  }
-  // The NPU pools no int32.
-  if (!encoding.isFloat() && encoding.getBits() == 32)
-    return input.with(foldAlong({tosa, input.value}, axis, [&](Term x, Term y) {
-      return smallest ? min(x, y) : max(x, y);
-    }));
-  return smallest ? minAlong(tosa, input, axis) : maxAlong(tosa, input, axis);
-}
-
-Support checkIntegerReduce(ReduceOp op, const Target &target) {
-  if (op.getKind() == ReduceKind::mean)
-    return Refusal{"it takes the mean of integers", "cast them to float"};
-  if (Support refusal = checkSameKind(op))
-    return refusal;
-  return checkRows(countElements(getShape(op.getInput())) /
-                       countElements(getShape(op)),
-                   target);
-}
-
-void lowerIntegerReduce(ReduceOp op, Lowering &lowering) {
-  Rows rows =
-      Rows::of(op.getInput(), op.getAxes(), lowering, /*asLastAxis=*/false);
-  ReduceKind kind = op.getKind();
-  Encoding to = lowering.getEncoding(op);
-  bool isBool = getRealDType(op.getType()) == DType::Bool;
-  Coded input =
-      convert(lowering, rows.tensor, op.getInput().getType(), op.getType());
-  Coded result;
-  if (isBool || kind == ReduceKind::max || kind == ReduceKind::min)
-    result = findExtreme(lowering, input, rows.axis,
-                         kind == ReduceKind::min || kind == ReduceKind::prod);
-  else
-    result = wrapTo(foldAlong(toInt32(lowering, input), rows.axis,
-                              [&](Term x, Term y) {
-                                return kind == ReduceKind::sum ? x + y : x * y;
-                              }),
-                    to);
-  lowering.set(op, result.value, rows.order);
-}
+// Argmax and cumsum, whose results depend on the order along an axis.
 
 static Support checkArgmax(ArgmaxOp op, const Target &target) {
   return checkRows(getShape(op.getInput())[op.getAxis()], target);
@@ -151,10 +76,7 @@ static Coded accumulateChannels(TosaBuilder &tosa, const Coded &input,
   auto triangle = HostTensor::allocate(DType::I8, {length, 1, 1, length});
   for (auto [index, weight] : llvm::enumerate(triangle.mutableValues<int8_t>()))
     weight = index % length <= index / length;
-  return convolve(tosa, input,
-                  {triangle, SmallVector<double>(length, 1),
-                   SmallVector<double>(length, 0)},
-                  to);
+  return convolve(tosa, input, Filter::plain(triangle), to);
 }
 
 static void lowerCumsum(CumsumOp op, Lowering &lowering) {

@@ -2,6 +2,7 @@
 #include "Families/Families.h"
 #include "Recipes/Arithmetic.h"
 #include "Recipes/Reduce.h"
+#include "Recipes/Table.h"
 #include "Recipes/Wide.h"
 
 namespace mlir::armedge {

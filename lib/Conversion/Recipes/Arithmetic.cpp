@@ -1,4 +1,5 @@
 #include "Recipes/Arithmetic.h"
+#include "Recipes/Bounds.h"
 
 namespace mlir::armedge {
 
@@ -28,18 +29,14 @@ static FixedPoint toFixedPoint(double factor, int multiplierBits) {
   return result;
 }
 
-Coded rescaleBy(TosaBuilder &tosa, const Coded &input, ArrayRef<double> factors,
-                const Encoding &to) {
+/// Its input must not be one that `overflows`.
+static Coded emitRescale(TosaBuilder &tosa, const Coded &input,
+                         ArrayRef<double> factors, const Encoding &to) {
   const Encoding &from = input.encoding;
-  if (llvm::all_equal(factors))
-    factors = factors.take_front();
   bool scale32 = from.getBits() != 48;
-  // Beyond this, a single step of the input saturates the result.
-  double maxFactor = std::ldexp(1, to.getBits());
   SmallVector<int64_t> multipliers, shifts;
   for (double factor : factors) {
-    FixedPoint fixed =
-        toFixedPoint(std::min(factor, maxFactor), scale32 ? 31 : 15);
+    FixedPoint fixed = toFixedPoint(factor, scale32 ? 31 : 15);
     multipliers.push_back(fixed.multiplier);
     shifts.push_back(fixed.shift);
   }
@@ -57,6 +54,73 @@ Coded rescaleBy(TosaBuilder &tosa, const Coded &input, ArrayRef<double> factors,
               /*per_channel=*/factors.size() > 1, from.isUnsigned,
               to.isUnsigned),
           to};
+}
+
+/// Whether TOSA leaves it unpredictable what `factor` makes of a magnitude of
+/// `bound`. It saturates only what is about 30 bits wide after scaling.
+static bool overflows(double bound, double factor, const Encoding &from) {
+  if (from.getBits() == 48)
+    return bound * factor >= 0x1.fp30;
+  return bound >= std::ldexp(1, toFixedPoint(factor, 31).shift - 1);
+}
+
+/// For each factor, the least power of two to take out of it so that no code of
+/// `input` overflows.
+static SmallVector<double> findExcess(const Coded &input,
+                                      ArrayRef<double> factors) {
+  const Encoding &from = input.encoding;
+  SmallVector<double> excess(factors.size(), 1);
+  if (!overflows(-double(from.getMinCode()) - 1, *llvm::max_element(factors),
+                 from))
+    return excess;
+  SmallVector<double> bounds = findChannelBounds(input.value, factors.size());
+  // Such a recipe only narrows whole numbers, whose limits it knows better.
+  if (factors.size() == 1 && factors.front() == 1 &&
+      (from.getBits() == 48 || bounds.front() >= INT32_MAX))
+    return excess;
+  for (auto [power, bound, factor] : llvm::zip_equal(excess, bounds, factors))
+    while (overflows(bound, factor / power, from))
+      power *= 2;
+  return excess;
+}
+
+/// For accumulators, which no clamp can reach. What the first step rounds away
+/// is 2^-29 of the most that they can hold.
+static Coded rescaleInTwoSteps(TosaBuilder &tosa, const Coded &input,
+                               SmallVector<double> factors,
+                               SmallVector<double> excess, const Encoding &to) {
+  for (auto [factor, power] : llvm::zip_equal(factors, excess)) {
+    factor /= power;
+    power = std::min<double>(power, INT16_MAX);
+  }
+  Type int16 = tosa.getIntegerType(16);
+  Coded coarse = emitRescale(tosa, input, factors, {int16, to.scale});
+  Shape shape = padToRank(int64_t(excess.size()), getRank(input.value));
+  Value rest = tosa.constant(HostTensor::copyOf<double>(shape, excess), int16);
+  return multiply(tosa, coarse, {rest, {int16}}, to);
+}
+
+Coded rescaleBy(TosaBuilder &tosa, const Coded &input, ArrayRef<double> factors,
+                const Encoding &to) {
+  SmallVector<double> limited(llvm::all_equal(factors) ? factors.take_front()
+                                                       : factors);
+  // Beyond this, a single step of the input saturates the result.
+  double saturating = std::ldexp(1, to.getBits());
+  for (double &factor : limited)
+    factor = std::min(factor, saturating);
+  // Nothing is meant to saturate in int32.
+  if (to.getBits() == 32)
+    return emitRescale(tosa, input, limited, to);
+
+  SmallVector<double> excess = findExcess(input, limited);
+  if (*llvm::max_element(excess) == 1)
+    return emitRescale(tosa, input, limited, to);
+  if (limited.size() > 1 || input.encoding.getBits() == 48)
+    return rescaleInTwoSteps(tosa, input, limited, excess, to);
+  double needed = std::ceil(saturating / limited.front());
+  Coded codes{input.value, {input.encoding.storage}};
+  return emitRescale(
+      tosa, input.with(clamp(tosa, codes, -needed, needed).value), limited, to);
 }
 
 Coded rescale(TosaBuilder &tosa, const Coded &input, const Encoding &to) {
@@ -103,17 +167,25 @@ static Coded applyAligned(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs,
   if (to.isFloat())
     return {tosa.binary<OpT>(lhs.value, rhs.value), to};
 
+  // A step of a mask may be far more than saturates the result, whatever the
+  // other operand holds. At its true size, it would leave that one no bits.
+  auto getScale = [&](const Coded &operand, const Coded &other) {
+    return std::min(operand.encoding.scale,
+                    to.getReach() + other.encoding.getReach());
+  };
+  double left = getScale(lhs, rhs), right = getScale(rhs, lhs);
+
   // Vela fuses all four ops into one pass only if both factors are whole, or
   // the larger alone is exactly 2^19, or 2^14 for int16.
-  double left = lhs.encoding.scale, right = rhs.encoding.scale;
   bool isInt8 = lhs.encoding.getBits() == 8 && rhs.encoding.getBits() == 8;
   double headroom = left == right ? 1 : isInt8 ? 0x1p19 : 0x1p14;
   double coarser = std::max(left, right);
   Coded first = widen(tosa, broadcastIfBothRepeat(tosa, lhs, rhs),
                       left / coarser * headroom);
   Coded second = widen(tosa, rhs, right / coarser * headroom);
-  return rescale(tosa, first.with(tosa.binary<OpT>(first.value, second.value)),
-                 to);
+  Coded result = first.with(tosa.binary<OpT>(first.value, second.value));
+  result.encoding.scale = coarser / headroom;
+  return rescale(tosa, result, to);
 }
 
 Coded add(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs,
@@ -179,67 +251,6 @@ Coded clamp(TosaBuilder &tosa, const Coded &input, double low, double high) {
   };
   return input.with(
       tosa.unary<tosa::ClampOp>(value, toAttribute(low), toAttribute(high)));
-}
-
-/// An int16 table has an entry at every so many codes.
-static constexpr int64_t kInt16TableStep = 128;
-
-static Value buildTable(TosaBuilder &tosa, const Encoding &from,
-                        const Encoding &to,
-                        function_ref<HostTensor(const HostTensor &)> function) {
-  bool isInt8 = from.getBits() == 8;
-  int64_t size = isInt8 ? 256 : 513, step = isInt8 ? 1 : kInt16TableStep;
-  HostTensor arguments = HostTensor::allocate(DType::F32, size);
-  for (auto [index, argument] :
-       llvm::enumerate(arguments.mutableValues<float>()))
-    argument = from.decode(from.getMinCode() + int64_t(index) * step);
-
-  HostTensor results = function(arguments);
-  SmallVector<double> codes;
-  for (int64_t index = 0; index < size; ++index) {
-    double code = to.encode(results.getElement(index));
-    // TOSA requires the difference between neighbours to fit int16.
-    if (index > 0)
-      code =
-          std::clamp(code, codes.back() + INT16_MIN, codes.back() + INT16_MAX);
-    codes.push_back(code);
-  }
-  return tosa.constant(HostTensor::copyOf<double>(size, codes), to.storage);
-}
-
-Coded lookUpAll(TosaBuilder &tosa, const Coded &input, const Encoding &to,
-                function_ref<HostTensor(const HostTensor &)> function) {
-  const Encoding &from = input.encoding;
-  if (from.getBits() == 8 && to.getBits() == 8)
-    return {tosa.unary<tosa::TableOp>(input.value,
-                                      buildTable(tosa, from, to, function)),
-            to};
-
-  // Spread this way, int8 codes fall on the entries of an int16 table.
-  auto spread = [&](const Encoding &encoding) {
-    if (encoding.getBits() != 8)
-      return Encoding{tosa.getIntegerType(16), encoding.scale};
-    return Encoding{tosa.getIntegerType(16), encoding.scale / kInt16TableStep};
-  };
-  Coded argument = rescale(tosa, input, spread(from));
-  Encoding entries = spread(to);
-  Value table = buildTable(tosa, argument.encoding, entries, function);
-  Type int32 = tosa.getIntegerType(32);
-  Coded interpolated{tosa.create<tosa::TableOp>(input.getShape(), int32,
-                                                argument.value, table),
-                     {int32, entries.scale / kInt16TableStep}};
-  // Vela fuses the table with this exact rescale, and with no other.
-  return rescale(tosa, rescale(tosa, interpolated, entries), to);
-}
-
-Coded lookUp(TosaBuilder &tosa, const Coded &input, const Encoding &to,
-             function_ref<double(double)> function) {
-  return lookUpAll(tosa, input, to, [&](const HostTensor &arguments) {
-    HostTensor results = HostTensor::allocate(DType::F64, arguments.getShape());
-    llvm::transform(arguments.values<float>(),
-                    results.mutableValues<double>().begin(), function);
-    return results;
-  });
 }
 
 } // namespace mlir::armedge

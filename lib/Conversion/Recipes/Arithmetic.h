@@ -10,6 +10,7 @@ namespace mlir::armedge {
 
 /// Multiplies by `factors`, one in all or one per element of the last axis,
 /// and moves to the zero point and type of `to`. The scales play no part.
+/// The result saturates, however far beyond its codes the product lies.
 Coded rescaleBy(TosaBuilder &tosa, const Coded &input, ArrayRef<double> factors,
                 const Encoding &to);
 
@@ -41,14 +42,6 @@ Coded maximum(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs,
 
 /// Emits nothing where the encoding cannot leave the bounds anyway.
 Coded clamp(TosaBuilder &tosa, const Coded &input, double low, double high);
-
-/// Applies a function of real numbers by a table, from and to int8 or int16.
-/// An int16 table interpolates between 513 samples. The function maps a vector
-/// of floats to a vector of any dtype.
-Coded lookUpAll(TosaBuilder &tosa, const Coded &input, const Encoding &to,
-                function_ref<HostTensor(const HostTensor &)> function);
-Coded lookUp(TosaBuilder &tosa, const Coded &input, const Encoding &to,
-             function_ref<double(double)> function);
 
 } // namespace mlir::armedge
 

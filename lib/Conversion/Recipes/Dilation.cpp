@@ -5,7 +5,7 @@ namespace mlir::armedge {
 namespace {
 
 /// A convolution with less dilation, on a rearranged input.
-struct Form {
+struct Rearrangement {
   /// Of the original input, along H and W.
   Window padding;
   /// How many shifted copies of the padded input lie side by side in the
@@ -24,10 +24,10 @@ static bool isTooDilated(const WindowAxis &axis) {
 }
 
 /// With zeros between the taps.
-static std::optional<Form> getSparseForm(const Convolution &conv) {
+static std::optional<Rearrangement> getSparseForm(const Convolution &conv) {
   // Beyond this, the zeros would cost more than any other form, also to make.
   static constexpr int64_t kMaxDilation = 16;
-  Form form{.conv = conv, .paddedResult = conv.getResultShape()};
+  Rearrangement form{.conv = conv, .paddedResult = conv.getResultShape()};
   for (auto [axis, along] : llvm::enumerate(conv.window)) {
     if (along.dilation > kMaxDilation)
       return std::nullopt;
@@ -53,8 +53,8 @@ padToPeriods(const Convolution &conv, int64_t axis, WindowAxis &padding) {
 }
 
 /// A signal with one period in each row has its taps in a column.
-static Form getSignalForm(const Convolution &conv) {
-  Form form{.conv = conv, .paddedResult = conv.getResultShape()};
+static Rearrangement getSignalForm(const Convolution &conv) {
+  Rearrangement form{.conv = conv, .paddedResult = conv.getResultShape()};
   int64_t period = conv.window[1].dilation;
   auto [along, periods] = padToPeriods(conv, 1, form.padding[1]);
   form.conv.inputShape[1] = periods;
@@ -66,7 +66,7 @@ static Form getSignalForm(const Convolution &conv) {
 }
 
 /// Channels that do not mix can take in a whole period along W.
-static void foldPeriodsIntoChannels(Form &form) {
+static void foldPeriodsIntoChannels(Rearrangement &form) {
   Convolution &conv = form.conv;
   int64_t period = conv.window[1].dilation;
   auto [along, periods] = padToPeriods(conv, 1, form.padding[1]);
@@ -78,7 +78,7 @@ static void foldPeriodsIntoChannels(Form &form) {
 }
 
 /// Other convolutions take what each tap along W meets as further channels.
-static void stackTapsInChannels(Form &form) {
+static void stackTapsInChannels(Rearrangement &form) {
   Convolution &conv = form.conv;
   form.padding[1] = conv.window[1];
   form.copies = conv.getKernel(1);
@@ -92,7 +92,7 @@ static void stackTapsInChannels(Form &form) {
 
 /// The rows of each period along H become one. The padding along W, of which an
 /// element stands for `block`, must then be real, to keep those rows apart.
-static void joinRowsOfPeriods(Form &form, int64_t block) {
+static void joinRowsOfPeriods(Rearrangement &form, int64_t block) {
   Convolution &conv = form.conv;
   int64_t period = conv.window[0].dilation;
   auto [along, periods] = padToPeriods(conv, 0, form.padding[0]);
@@ -110,14 +110,14 @@ static void joinRowsOfPeriods(Form &form, int64_t block) {
 }
 
 /// With the taps next to each other.
-static std::optional<Form> getDenseForm(const Convolution &conv) {
+static std::optional<Rearrangement> getDenseForm(const Convolution &conv) {
   auto &[rows, columns] = conv.window;
   if (columns.stride > 1 || (isTooDilated(rows) && rows.stride > 1))
     return std::nullopt;
   if (conv.getSize(0) == 1 && conv.isPointwise(0))
     return getSignalForm(conv);
 
-  Form form{.conv = conv, .paddedResult = conv.getResultShape()};
+  Rearrangement form{.conv = conv, .paddedResult = conv.getResultShape()};
   int64_t block = 1;
   if (isTooDilated(columns) && conv.filter.groups > 1) {
     block = columns.dilation;
@@ -130,7 +130,8 @@ static std::optional<Form> getDenseForm(const Convolution &conv) {
   return form;
 }
 
-static double estimateCycles(const Form &form, const Convolution &original,
+static double estimateCycles(const Rearrangement &form,
+                             const Convolution &original,
                              const Target &target) {
   const Convolution &conv = form.conv;
   if (conv.inputShape[3] > target.limits.maxAxis)
@@ -146,8 +147,9 @@ static double estimateCycles(const Form &form, const Convolution &original,
   return cycles;
 }
 
-static Coded build(TosaBuilder &tosa, const Coded &input, const Form &form,
-                   ArrayRef<int64_t> resultShape, const Encoding &to) {
+static Coded build(TosaBuilder &tosa, const Coded &input,
+                   const Rearrangement &form, ArrayRef<int64_t> resultShape,
+                   const Encoding &to) {
   auto &[rows, columns] = form.padding;
   Value image = padOrCrop(
       tosa, input.value, {0, rows.padBefore, columns.padBefore, 0},
@@ -168,9 +170,9 @@ std::optional<Coded> reduceDilation(TosaBuilder &tosa, const Coded &input,
                                     const Encoding &to) {
   if (llvm::none_of(conv.window, isTooDilated))
     return std::nullopt;
-  std::optional<Form> best;
+  std::optional<Rearrangement> best;
   double fewest = kWorthwhileShare * conv.estimateCycles(tosa.target);
-  for (const std::optional<Form> &form :
+  for (const std::optional<Rearrangement> &form :
        {getSparseForm(conv), getDenseForm(conv)}) {
     double cycles = form ? estimateCycles(*form, conv, tosa.target) : INFINITY;
     if (cycles < fewest)

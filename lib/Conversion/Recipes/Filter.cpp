@@ -1,13 +1,18 @@
 #include "Recipes/Filter.h"
 #include "Core/Layout.h"
+#include "Recipes/Arithmetic.h"
 #include "armedge/Dialect/StoredTensor.h"
 
 namespace mlir::armedge {
 
-Filter Filter::of(const HostTensor &weights, Value weight, Value bias) {
+Filter Filter::plain(const HostTensor &weights) {
   int64_t outputs = weights.getDim(0);
-  Filter filter{weights, SmallVector<double>(outputs, 1),
-                SmallVector<double>(outputs, 0)};
+  return {weights, SmallVector<double>(outputs, 1),
+          SmallVector<double>(outputs, 0)};
+}
+
+Filter Filter::of(const HostTensor &weights, Value weight, Value bias) {
+  Filter filter = plain(weights);
   if (isQuantizedTensor(weight.getType())) {
     QuantParams params = QuantParams::of(weight);
     filter.bits = params.bits;
@@ -18,28 +23,6 @@ Filter Filter::of(const HostTensor &weights, Value weight, Value bias) {
     HostTensor values = getStoredValues(bias);
     llvm::copy(values.values<float>(), filter.bias.begin());
   }
-  return filter;
-}
-
-Filter Filter::fromReals(const HostTensor &weights, const Encoding &input) {
-  int64_t outputs = weights.getDim(0);
-  Filter filter{weights.cast(DType::F32), SmallVector<double>(outputs, 1),
-                SmallVector<double>(outputs, 0)};
-  if (input.isFloat())
-    return filter;
-  HostTensor codes = HostTensor::allocate(DType::I8, weights.getShape());
-  int64_t length = weights.getNumElements() / outputs;
-  for (auto [channel, scale] : llvm::enumerate(filter.scales)) {
-    auto reals = filter.weights.values<float>().slice(channel * length, length);
-    float largest = 0;
-    for (float real : reals)
-      largest = std::max(largest, std::abs(real));
-    scale = largest > 0 ? largest / double(INT8_MAX) : 1;
-    for (auto [index, real] : llvm::enumerate(reals))
-      codes.mutableValues<int8_t>()[channel * length + index] =
-          std::lround(real / scale);
-  }
-  filter.weights = codes;
   return filter;
 }
 
@@ -116,6 +99,13 @@ Filter Filter::withTaps(int64_t axis, ArrayRef<int64_t> sources) const {
   return picked;
 }
 
+Filter Filter::withOutputs(int64_t first, int64_t count) const {
+  Filter part = withTaps(0, llvm::to_vector(llvm::seq(first, first + count)));
+  part.scales.assign(ArrayRef(scales).slice(first, count));
+  part.bias.assign(ArrayRef(bias).slice(first, count));
+  return part;
+}
+
 Filter Filter::mergeGroups(int64_t first, int64_t count) const {
   int64_t outputs = getNumOutputs() / groups;
   int64_t rowsPerGroup = countElements(weights.getShape().drop_back()) / groups;
@@ -162,6 +152,21 @@ Coded asPixels(TosaBuilder &tosa, const Coded &input) {
     shape = getRowsShape(countElements(shape) / shape.back(), shape.back(),
                          tosa.target);
   return input.with(tosa.reshape(input.value, shape));
+}
+
+Coded rescaleAlone(TosaBuilder &tosa, const Coded &input, const Encoding &to) {
+  static constexpr int64_t kLeastChannels = 8, kLeastPixels = 32;
+  const Encoding &from = input.encoding;
+  ArrayRef<int64_t> shape = input.getShape();
+  auto suits = [](const Encoding &codes) {
+    return !codes.isUnsigned && codes.getBits() <= 16;
+  };
+  if (!tosa.target.isEthosU() || from == to || !suits(from) || !suits(to) ||
+      shape.size() != 4 || shape[0] != 1 || shape[3] < kLeastChannels ||
+      shape[1] * shape[2] < kLeastPixels ||
+      *llvm::max_element(shape) > tosa.target.limits.maxAxis)
+    return rescale(tosa, input, to);
+  return convolve(tosa, input, Filter::summing(shape[3], 1, 1, 1, from), to);
 }
 
 Coded scaleChannels(TosaBuilder &tosa, const Coded &input,

@@ -10,13 +10,12 @@
 namespace mlir::armedge {
 
 struct Filter {
+  /// Each weight stands for itself, and there is no bias.
+  static Filter plain(const HostTensor &weights);
+
   /// That of a conv or linear op. `weights` is its weight operand's data,
   /// rearranged; `bias` may be null.
   static Filter of(const HostTensor &weights, Value weight, Value bias);
-
-  /// From real weights. They are rounded to int8, per output channel, unless
-  /// `input` is float.
-  static Filter fromReals(const HostTensor &weights, const Encoding &input);
 
   /// Gives each of `channels` channels `factor` times the sum of its window.
   static Filter summing(int64_t channels, int64_t height, int64_t width,
@@ -31,6 +30,9 @@ struct Filter {
   /// Element `i` along `axis` of the weights is the present `sources[i]`, or
   /// zero where that is negative.
   Filter withTaps(int64_t axis, ArrayRef<int64_t> sources) const;
+
+  /// `count` output channels from `first` on. There must be no groups.
+  Filter withOutputs(int64_t first, int64_t count) const;
 
   /// `count` groups from `first` on as one, with zeros between them.
   Filter mergeGroups(int64_t first, int64_t count) const;
@@ -53,9 +55,9 @@ bool isKernelSupported(KernelSize kernel, const Window &window,
                        const Target &target);
 
 /// Takes any stride, dilation, padding and groups. Padding is the real number
-/// 0. An int32 result has the scale of `to` only if
-/// the input is int16: from int8 it is the accumulator as it stands, and all
-/// of the filter's scales must be equal.
+/// 0. An int32 result has the scale of `to` only if the input is int16: from
+/// int8 it is the accumulator as it stands, and all of the filter's scales must
+/// be equal. Defined in FitConvolution.cpp.
 Coded convolve(TosaBuilder &tosa, const Coded &input, const Filter &filter,
                const Encoding &to, Window window = {});
 
@@ -69,6 +71,10 @@ Coded convolveByGroups(
 Coded scaleChannels(TosaBuilder &tosa, const Coded &input,
                     ArrayRef<double> factors, ArrayRef<double> offsets,
                     const Encoding &to);
+
+/// As `rescale`, where Vela could fuse that with no other op. A depthwise
+/// convolution is then twice as fast.
+Coded rescaleAlone(TosaBuilder &tosa, const Coded &input, const Encoding &to);
 
 /// `input` as `[1, H, W, C]`, with its last axis as C.
 Coded asPixels(TosaBuilder &tosa, const Coded &input);

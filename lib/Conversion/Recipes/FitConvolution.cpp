@@ -7,6 +7,9 @@
 
 namespace mlir::armedge {
 
+/// On fewer, no reshape repays what it costs.
+static constexpr int64_t kLeastPixelsToReshape = 64;
+
 namespace {
 
 /// Each method tries one rewrite, and fits what that leaves.
@@ -21,7 +24,14 @@ struct Fitter {
   Result splitLongAxis(int64_t axis) const;
   Result foldStride(int64_t axis) const;
   Result subsample(int64_t axis) const;
+  Result spreadDepth() const;
   Result pairPixels() const;
+  Result flattenPixels() const;
+
+  bool mixesChannelsOnly() const {
+    return conv.filter.groups == 1 && conv.isPointwise(0) &&
+           conv.isPointwise(1);
+  }
 
   Coded fitInstead(Value image, const Convolution &other) const {
     return convolve(tosa, input.with(image), other.filter, to, other.window);
@@ -135,8 +145,7 @@ Fitter::Result Fitter::foldStride(int64_t axis) const {
     return std::nullopt;
 
   int64_t bestBlock = 1;
-  double fewest =
-      isNeeded ? INFINITY : kWorthwhileShare * conv.estimateCycles(target);
+  double fewest = INFINITY;
   for (int64_t rest = std::min(stride / 2, target.limits.maxStride); rest > 0;
        --rest) {
     int64_t block = stride / rest;
@@ -147,6 +156,10 @@ Fitter::Result Fitter::foldStride(int64_t axis) const {
       std::tie(bestBlock, fewest) = std::pair(block, cycles);
   }
   if (bestBlock == 1)
+    return std::nullopt;
+  if (!isNeeded &&
+      !tosa.chooses(Form::FoldStride,
+                    fewest <= kWorthwhileShare * conv.estimateCycles(target)))
     return std::nullopt;
   Value image = foldPixels(tosa, input, axis, bestBlock);
   Convolution folded = conv.folded(axis, bestBlock);
@@ -179,24 +192,63 @@ Fitter::Result Fitter::subsample(int64_t axis) const {
   return result.with(tosa.slice(result.value, axis + 1, {0, count, step}));
 }
 
-/// The U85 takes twice as long for a 1x1 kernel on 17 to 32 channels as on
-/// twice as many, so give it two pixels as one.
-Fitter::Result Fitter::pairPixels() const {
-  static constexpr int64_t kLeastPixels = 256;
+/// The U85 takes as long for a 1x1 kernel on 17 to 32 channels as on 64, and
+/// the U55 on 33 to 48. Blocks of the channels can be the taps of a wider
+/// kernel.
+Fitter::Result Fitter::spreadDepth() const {
+  static constexpr int64_t kBlock = 16, kMaxTaps = 3;
   Shape shape(conv.inputShape);
-  int64_t outputs = conv.filter.getNumOutputs();
-  if (tosa.target.family != TargetFamily::U85 || conv.filter.groups > 1 ||
-      !conv.isPointwise(0) || !conv.isPointwise(1) || shape[3] <= 16 ||
-      shape[3] > 32 || shape[2] % 2 != 0 || outputs * 2 < shape[3] ||
-      outputs % 16 != 0 || shape[1] * shape[2] < kLeastPixels ||
-      input.encoding.getBits() != 8 ||
-      input.value.getDefiningOp<tosa::SliceOp>())
+  int64_t taps = llvm::divideCeil(shape[3], kBlock);
+  if (!mixesChannelsOnly() || taps < 2 || taps > kMaxTaps ||
+      shape[3] % taps != 0 || shape[2] * taps > tosa.target.limits.maxAxis)
     return std::nullopt;
-  Convolution paired = conv;
-  paired.filter = conv.filter.repeated(2).mergeGroups(0, 2);
+  bool isFaster = tosa.target.family == TargetFamily::U85 && taps == 2 &&
+                  conv.filter.getNumOutputs() * 2 >= shape[3] &&
+                  shape[1] * shape[2] >= kLeastPixelsToReshape &&
+                  input.encoding.getBits() == 8 &&
+                  !input.value.getDefiningOp<tosa::SliceOp>();
+  if (!tosa.chooses(Form::SpreadDepth, isFaster))
+    return std::nullopt;
+  shape[2] *= taps;
+  shape[3] /= taps;
+  Convolution spread{shape, conv.filter, conv.window};
+  spread.filter.weights = conv.filter.weights.reshaped(
+      {conv.filter.getNumOutputs(), 1, taps, shape[3]});
+  spread.window[1].stride = taps;
+  return spread.emit(tosa, input.with(tosa.reshape(input.value, shape)), to);
+}
+
+/// Two pixels as one fill the NPU's blocks of channels, at the price of zeros
+/// among the weights.
+Fitter::Result Fitter::pairPixels() const {
+  static constexpr int64_t kMaxChannels = 40;
+  Shape shape(conv.inputShape);
+  if (!mixesChannelsOnly() || shape[2] % 2 != 0 ||
+      std::min(shape[3], conv.filter.getNumOutputs()) > kMaxChannels ||
+      std::max(shape[3], conv.filter.getNumOutputs()) * 2 >
+          tosa.target.limits.maxAxis ||
+      shape[1] * shape[2] < kLeastPixelsToReshape ||
+      !tosa.chooses(Form::PairPixels, /*asARule=*/false))
+    return std::nullopt;
   shape[2] /= 2;
   shape[3] *= 2;
-  return reshaped(fitInstead(tosa.reshape(input.value, shape), paired));
+  Convolution paired{shape, conv.filter.repeated(2).mergeGroups(0, 2),
+                     conv.window};
+  return reshaped(
+      paired.emit(tosa, input.with(tosa.reshape(input.value, shape)), to));
+}
+
+/// The NPU works on blocks of pixels, of which an odd width wastes some.
+Fitter::Result Fitter::flattenPixels() const {
+  Convolution flat = conv;
+  Shape &shape = flat.inputShape;
+  if (!mixesChannelsOnly() || shape[1] == 1 || shape[2] % 2 == 0 ||
+      shape[1] * shape[2] > tosa.target.limits.maxAxis ||
+      !tosa.chooses(Form::FlattenPixels, /*asARule=*/false))
+    return std::nullopt;
+  shape[2] *= std::exchange(shape[1], 1);
+  return reshaped(
+      flat.emit(tosa, input.with(tosa.reshape(input.value, shape)), to));
 }
 
 Coded Fitter::fit() const {
@@ -214,11 +266,15 @@ Coded Fitter::fit() const {
       result = reduceDilation(tosa, input, conv, to);
     if (!result)
       result = moveBatchToRows();
-    if (!result)
-      result = pairPixels();
     for (int64_t axis : {0, 1})
       if (!result)
         result = splitLongAxis(axis);
+    if (!result)
+      result = pairPixels();
+    if (!result)
+      result = flattenPixels();
+    if (!result)
+      result = spreadDepth();
   }
   return result ? *result : conv.emit(tosa, input, to);
 }

@@ -214,15 +214,13 @@ static Term divideAndTruncate(Term x, Term y) {
 }
 
 /// TOSA's own POW is undefined for a base that is not positive.
-static Term raise(Term x, Term y) {
+static Term raiseToReal(Term x, Term y) {
   std::optional<double> power = y.getUniformValue();
   if (power == 0.5)
     return sqrt(x);
   if (power && std::abs(*power) >= 1 && std::abs(*power) <= 4 &&
       *power == int(*power)) {
-    Term product = x;
-    for (int factors = 1; factors < std::abs(*power); ++factors)
-      product = product * x;
+    Term product = raise(x, std::abs(*power));
     return *power < 0 ? 1 / product : product;
   }
   Term size = exp(y * log(abs(x))), parity = getParity(y);
@@ -250,7 +248,7 @@ Term applyFloatBinary(BinaryKind kind, Term x, Term y) {
   case BinaryKind::fmod:
     return x - divideAndTruncate(x, y) * y;
   case BinaryKind::pow:
-    return raise(x, y);
+    return raiseToReal(x, y);
   case BinaryKind::atan2:
     return atan2(x, y);
   case BinaryKind::min:

@@ -1,5 +1,6 @@
 #include "Recipes/Integer.h"
 #include "Recipes/Arithmetic.h"
+#include "Recipes/Table.h"
 
 namespace mlir::armedge {
 
@@ -156,13 +157,6 @@ static Term divide(BinaryKind kind, Term x, Term y) {
     return quotient;
   Term step = min(limit(remainder, -1, 1) * limit(y, -1, 1), 0);
   return kind == BinaryKind::floor_div ? quotient + step : remainder - step * y;
-}
-
-static Term raise(Term x, int64_t exponent) {
-  if (exponent <= 1)
-    return exponent == 1 ? x : x * 0 + 1;
-  Term root = raise(x, exponent / 2);
-  return exponent % 2 ? root * root * x : root * root;
 }
 
 Term applyIntegerBinary(BinaryKind kind, Term x, Term y, int64_t bits) {

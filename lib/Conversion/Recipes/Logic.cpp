@@ -2,6 +2,7 @@
 #include "Recipes/Arithmetic.h"
 #include "Recipes/FloatFunctions.h"
 #include "Recipes/Integer.h"
+#include "Recipes/Table.h"
 #include "armedge/Kernels/Elementwise.h"
 
 namespace mlir::armedge {
@@ -142,8 +143,6 @@ Coded select(TosaBuilder &tosa, const Coded &mask, const Coded &onTrue,
   return result.with(tosa.broadcast(result.value, shape));
 }
 
-static bool isRealType(Type type) { return isFloat(getRealDType(type)); }
-
 Coded convert(TosaBuilder &tosa, const Coded &input, Type from, Type to) {
   Encoding encoding = Encoding::of(to, tosa.target);
   if (getElementTypeOrSelf(from) == getElementTypeOrSelf(to))
@@ -156,7 +155,7 @@ Coded convert(TosaBuilder &tosa, const Coded &input, Type from, Type to) {
   };
   if (encoding.isFloat())
     return {cast(toInt32(tosa, input), encoding.storage), encoding};
-  if (isRealType(to))
+  if (holdsReals(to))
     return rescale(tosa, input, encoding);
   // TOSA's own cast rounds to the nearest.
   if (input.encoding.isFloat())
@@ -164,7 +163,7 @@ Coded convert(TosaBuilder &tosa, const Coded &input, Type from, Type to) {
         cast(applyFloatUnary(UnaryKind::trunc, {}, {tosa, input.value}),
              tosa.getIntegerType(32)),
         encoding);
-  if (isRealType(from))
+  if (holdsReals(from))
     return wrapTo(truncateCodes(tosa, input), encoding);
   if (input.encoding.storage == encoding.storage)
     return {input.value, encoding};

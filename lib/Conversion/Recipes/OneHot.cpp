@@ -4,6 +4,7 @@
 #include "Recipes/Integer.h"
 #include "Recipes/Logic.h"
 #include "Recipes/Reduce.h"
+#include "Recipes/Table.h"
 #include <numeric>
 
 namespace mlir::armedge {
@@ -35,8 +36,8 @@ Coded encodeOneHot(Term positions, int64_t axis, int64_t size) {
 /// convolution subtracts each channel's number, and a table finds the zeros.
 static Coded encodeChannels(Term positions, int64_t size) {
   TosaBuilder &tosa = positions.getBuilder();
-  Filter filter{HostTensor::filled(DType::I8, {size, 1, 1, 1}, -1),
-                SmallVector<double>(size, 1), SmallVector<double>(size)};
+  auto filter =
+      Filter::plain(HostTensor::filled(DType::I8, {size, 1, 1, 1}, -1));
   std::iota(filter.bias.begin(), filter.bias.end(), 0);
   Encoding int8{tosa.getIntegerType(8)};
   Coded differences =
@@ -74,9 +75,7 @@ Value lookUpRows(const HostTensor &table, Term positions) {
   Coded planes;
   for (int64_t first = 0; first < size; first += piece) {
     int64_t rows = std::min(piece, size - first);
-    HostTensor weights = getBytePlanes(table, first, rows);
-    Filter filter{weights, SmallVector<double>(weights.getDim(0), 1),
-                  SmallVector<double>(weights.getDim(0), 0)};
+    auto filter = Filter::plain(getBytePlanes(table, first, rows));
     Coded part =
         convolve(tosa, encodeChannels(pixels - first, rows), filter, int8);
     planes = first == 0 ? part : add(tosa, planes, part, int8);

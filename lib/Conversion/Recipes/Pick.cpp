@@ -86,10 +86,10 @@ static Value pickByConvolution(TosaBuilder &tosa, const Coded &input,
     weights.mutableValues<int8_t>()[index * size + position] = 1;
   Coded rows = asRawCodes(input);
   rows.value = tosa.transpose(tosa.reshape(input.value, around), {0, 2, 1});
-  Filter filter{weights, SmallVector<double>(count, 1),
-                SmallVector<double>(count, 0)};
-  Value picked =
-      convolve(tosa, asPixels(tosa, rows), filter, rows.encoding).value;
+
+  Value picked = convolve(tosa, asPixels(tosa, rows), Filter::plain(weights),
+                          rows.encoding)
+                     .value;
   return tosa.transpose(tosa.reshape(picked, {around[0], around[2], count}),
                         {0, 2, 1});
 }

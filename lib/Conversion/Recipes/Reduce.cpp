@@ -1,7 +1,9 @@
 #include "Recipes/Reduce.h"
 #include "Recipes/Arithmetic.h"
+#include "Recipes/Integer.h"
 #include "Recipes/Pool.h"
 #include "Recipes/Products.h"
+#include "Recipes/Window.h"
 
 namespace mlir::armedge {
 
@@ -15,6 +17,22 @@ template <typename OpT>
 static Value reduceWith(TosaBuilder &tosa, Value input, int64_t axis) {
   return tosa.create<OpT>(getReducedShape(input, axis),
                           getElementTypeOrSelf(input), input, uint32_t(axis));
+}
+
+/// TOSA may add floats one by one, which drifts, so a long axis goes in blocks.
+static Value sumFloats(TosaBuilder &tosa, Value input, int64_t axis) {
+  static constexpr int64_t kLongestSum = 4096, kBlock = 256;
+  ArrayRef<int64_t> shape = getShape(input);
+  if (shape[axis] <= kLongestSum)
+    return reduceWith<tosa::ReduceSumOp>(tosa, input, axis);
+  int64_t outer = countElements(shape.take_front(axis));
+  int64_t inner = countElements(shape.drop_front(axis + 1));
+  int64_t count = llvm::divideCeil(shape[axis], kBlock);
+  Value padded =
+      padOrCrop(tosa, input, axis, 0, count * kBlock - shape[axis], 0);
+  Value sums = reduceWith<tosa::ReduceSumOp>(
+      tosa, tosa.reshape(padded, {outer, count, kBlock, inner}), 2);
+  return tosa.reshape(sumFloats(tosa, sums, 1), getReducedShape(input, axis));
 }
 
 /// Adds up the last axis, by a convolution of ones.
@@ -71,7 +89,7 @@ static Coded sumCodes(TosaBuilder &tosa, const Coded &input, int64_t axis,
 Coded sumAlong(TosaBuilder &tosa, const Coded &input, int64_t axis,
                double factor, const Encoding &to) {
   if (to.isFloat()) {
-    Value sum = reduceWith<tosa::ReduceSumOp>(tosa, input.value, axis);
+    Value sum = sumFloats(tosa, input.value, axis);
     return input.with(
         factor == 1 ? sum : tosa.multiply(sum, tosa.scalarLike(factor, sum)));
   }
@@ -85,6 +103,17 @@ Coded sumAlong(TosaBuilder &tosa, const Coded &input, int64_t axis,
   return sum.with(tosa.reshape(sum.value, getReducedShape(input.value, axis)));
 }
 
+/// Leaves each of `rows` the better element of each pair from its two halves,
+/// which overlap if the length is odd.
+template <typename OpT>
+static Coded selectFromHalves(TosaBuilder &tosa, const Coded &rows) {
+  int64_t length = rows.getShape()[3], half = llvm::divideCeil(length, 2);
+  Coded front = rows.with(tosa.slice(rows.value, 3, {0, half, 1}));
+  Coded back = rows.with(tosa.slice(rows.value, 3, {length - half, half, 1}));
+  auto select = std::is_same_v<OpT, tosa::ReduceMaxOp> ? maximum : minimum;
+  return select(tosa, front, back, rows.encoding);
+}
+
 template <typename OpT>
 static Coded selectAlong(TosaBuilder &tosa, const Coded &input, int64_t axis) {
   // Vela pools along the axis, which wastes the NPU's depth unless another axis
@@ -94,8 +123,16 @@ static Coded selectAlong(TosaBuilder &tosa, const Coded &input, int64_t axis) {
   if (!tosa.target.isEthosU() || around[2] > 1 ||
       around[0] < kRowsWorthTransposing)
     return input.with(reduceWith<OpT>(tosa, input.value, axis));
-  Value columns = tosa.transpose(
-      tosa.reshape(input.value, {1, 1, around[0], around[1]}), {0, 1, 3, 2});
+  // The U85 compares two tensors many times faster than it transposes one.
+  static constexpr int64_t kShortRow = 16;
+  Coded rows =
+      input.with(tosa.reshape(input.value, {1, 1, around[0], around[1]}));
+  if (around[1] > kShortRow && input.encoding.getBits() <= 16 &&
+      !input.encoding.isUnsigned &&
+      tosa.chooses(Form::HalveRows, tosa.target.family == TargetFamily::U85))
+    while (rows.getShape()[3] > kShortRow)
+      rows = selectFromHalves<OpT>(tosa, rows);
+  Value columns = tosa.transpose(rows.value, {0, 1, 3, 2});
   return input.with(tosa.reshape(reduceWith<OpT>(tosa, columns, 2),
                                  getReducedShape(input.value, axis)));
 }
@@ -106,6 +143,26 @@ Coded maxAlong(TosaBuilder &tosa, const Coded &input, int64_t axis) {
 
 Coded minAlong(TosaBuilder &tosa, const Coded &input, int64_t axis) {
   return selectAlong<tosa::ReduceMinOp>(tosa, input, axis);
+}
+
+Coded findExtreme(TosaBuilder &tosa, const Coded &input, int64_t axis,
+                  bool smallest) {
+  const Encoding &encoding = input.encoding;
+  if (encoding.getBits() == 1) {
+    auto reduce = smallest ? reduceWith<tosa::ReduceAllOp>
+                           : reduceWith<tosa::ReduceAnyOp>;
+    return input.with(reduce(tosa, input.value, axis));
+  }
+  if (encoding.isUnsigned) {
+    Coded shifted = rescale(tosa, input, encoding.asSigned());
+    return rescale(tosa, findExtreme(tosa, shifted, axis, smallest), encoding);
+  }
+  // The NPU pools no int32.
+  if (!encoding.isFloat() && encoding.getBits() == 32)
+    return input.with(foldAlong({tosa, input.value}, axis, [&](Term x, Term y) {
+      return smallest ? min(x, y) : max(x, y);
+    }));
+  return smallest ? minAlong(tosa, input, axis) : maxAlong(tosa, input, axis);
 }
 
 } // namespace mlir::armedge

@@ -16,6 +16,10 @@ Coded sumAlong(TosaBuilder &tosa, const Coded &input, int64_t axis,
 Coded maxAlong(TosaBuilder &tosa, const Coded &input, int64_t axis);
 Coded minAlong(TosaBuilder &tosa, const Coded &input, int64_t axis);
 
+/// The same, of any encoding.
+Coded findExtreme(TosaBuilder &tosa, const Coded &input, int64_t axis,
+                  bool smallest);
+
 } // namespace mlir::armedge
 
 #endif // ARMEDGE_CONVERSION_RECIPES_REDUCE_H

@@ -119,8 +119,7 @@ static Filter buildMatrix(ArrayRef<Taps> results, int64_t first, int64_t end,
                           const Encoding &input) {
   int64_t rows = results.size(), columns = end - first;
   HostTensor matrix = HostTensor::filled(DType::F32, {rows, 1, 1, columns}, 0);
-  Filter filter{matrix, SmallVector<double>(rows, 1),
-                SmallVector<double>(rows, 0)};
+  auto filter = Filter::plain(matrix);
   for (auto [row, taps] : llvm::enumerate(results)) {
     SmallVector<double, 4> weights = taps.weights;
     if (!input.isFloat()) {

@@ -7,18 +7,11 @@
 
 namespace mlir::armedge {
 
-// The input is `[N, spatial..., C]`, the weights are
-// `[outputs, kernel..., inputs / groups]`, and `axes` are the spatial ones.
-
+/// The input is `[N, spatial..., C]`, the weights are
+/// `[outputs, kernel..., inputs / groups]`, and `axes` are the spatial ones.
 Coded convolveSpatial(TosaBuilder &tosa, const Coded &input,
                       const Filter &filter, const Encoding &to,
                       ArrayRef<WindowAxis> axes);
-
-/// Each element adds its multiple of the kernel to the result, a stride from
-/// the last. The padding is cut off the result.
-Coded convolveTransposed(TosaBuilder &tosa, const Coded &input,
-                         const Filter &filter, const Encoding &to,
-                         ArrayRef<WindowAxis> axes);
 
 } // namespace mlir::armedge
 

@@ -79,6 +79,13 @@ Term abs(Term term) {
                                                : term.apply<tosa::AbsOp>();
 }
 
+Term raise(Term x, int64_t exponent) {
+  if (exponent <= 1)
+    return exponent == 1 ? x : x * 0 + 1;
+  Term root = raise(x, exponent / 2);
+  return exponent % 2 ? root * root * x : root * root;
+}
+
 Term operator/(TermOrNumber lhs, TermOrNumber rhs) {
   Term divisor = rhs.meet(lhs);
   if (std::optional<double> number = divisor.getUniformValue())

@@ -61,6 +61,8 @@ Term operator*(TermOrNumber lhs, TermOrNumber rhs);
 Term min(TermOrNumber lhs, TermOrNumber rhs);
 Term max(TermOrNumber lhs, TermOrNumber rhs);
 Term abs(Term term);
+/// By products alone, so `exponent` must not be negative.
+Term raise(Term x, int64_t exponent);
 inline Term limit(Term term, TermOrNumber low, TermOrNumber high) {
   return min(max(term, low), high);
 }

@@ -1,6 +1,6 @@
 #include "Recipes/Wide.h"
 #include "Recipes/Arithmetic.h"
-#include <numbers>
+#include "Recipes/Table.h"
 
 namespace mlir::armedge {
 
@@ -130,17 +130,23 @@ Coded divide(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs,
   return rescale(tosa, quotient, to);
 }
 
-Coded inverseRootWide(TosaBuilder &tosa, const Coded &input) {
+std::pair<Coded, Coded> factorInverseRoot(TosaBuilder &tosa,
+                                          const Coded &input) {
+  MLIRContext *context = input.value.getContext();
   // An even shift, so that its root is a shift too.
   Value half = shiftRight(tosa, getHeadroom(tosa, input.value),
                           tosa.scalarLike(1, input.value), /*round=*/false);
   Value shift = tosa.binary<tosa::AddOp>(half, half);
-  Coded root = widen(
-      tosa, lookUpMantissa(tosa, input.value, shift, 0.5, std::numbers::sqrt2,
-                           [](double m) { return 1 / std::sqrt(m); }));
-  root.value = tosa.binary<tosa::LogicalLeftShiftOp>(root.value, half);
-  root.encoding.scale *= 0x1p-15 / std::sqrt(input.encoding.scale);
-  return root;
+  Coded mantissa =
+      lookUpMantissa(tosa, input.value, shift, 0.5, std::numbers::sqrt2,
+                     [](double m) { return 1 / std::sqrt(m); });
+  // The largest power, 2^15, saturates to one less.
+  Value one = tosa.constant(HostTensor::filled(DType::I32, getShape(half), 1));
+  double unit = 0x1p-15 / std::sqrt(input.encoding.scale);
+  Coded power{tosa.binary<tosa::LogicalLeftShiftOp>(one, half),
+              Encoding::symmetric(context, 32, unit)};
+  return {rescale(tosa, power, Encoding::symmetric(context, 16, unit)),
+          mantissa};
 }
 
 } // namespace mlir::armedge

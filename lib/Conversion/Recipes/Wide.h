@@ -5,6 +5,7 @@
 
 #include "Core/Encoding.h"
 #include "Core/TosaBuilder.h"
+#include <numbers>
 
 namespace mlir::armedge {
 
@@ -29,8 +30,12 @@ Coded logWide(TosaBuilder &tosa, const Coded &input, double bound);
 Coded divide(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs,
              const Encoding &to);
 
-/// `1 / sqrt(input)` as int32 codes below 2^30, for input codes of at least 1.
-Coded inverseRootWide(TosaBuilder &tosa, const Coded &input);
+inline constexpr double kLeastRootMantissa = std::numbers::sqrt2 / 2;
+
+/// Two factors of `1 / sqrt(input)`, both int16, for input codes of at least 1:
+/// a power of two, and a mantissa of up to twice the least.
+std::pair<Coded, Coded> factorInverseRoot(TosaBuilder &tosa,
+                                          const Coded &input);
 
 } // namespace mlir::armedge
 

@@ -11,6 +11,7 @@ inline constexpr llvm::StringLiteral kHeaderTemplate = R"(@banner@
 #ifndef @NAME@_ARMEDGE_H
 #define @NAME@_ARMEDGE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #ifdef __cplusplus

@@ -14,6 +14,8 @@ static constexpr int64_t kCacheLine = 32;
 
 static StringRef getCType(DType dtype) {
   switch (dtype) {
+  case DType::Bool:
+    return "bool";
   case DType::I8:
     return "int8_t";
   case DType::I16:

@@ -81,9 +81,9 @@ static Tensor computeHardSigmoid(Translation &t, const Tensor &x) {
 static Tensor translateUnary(Translation &t, UnaryOp op) {
   using enum UnaryKind;
   UnaryKind kind = op.getKind();
-  bool isTest = kind == isnan || kind == isinf;
-  Tensor x =
-      t.getReals(op.getInput(), isTest ? DType::F32 : getResultDType(op));
+
+  Tensor x = t.getReals(op.getInput(),
+                        isPredicate(kind) ? DType::F32 : getResultDType(op));
   std::string kernel = (stringifyEnum(kind) + ".out").str();
   ArrayRef<double> coefficients = op.getCoefficients();
   if (llvm::is_contained({abs,         neg,   sign,  floor,      ceil, round,

@@ -23,7 +23,7 @@ static Tensor translatePermute(Translation &t, PermuteOp op) {
 }
 
 static int64_t getEnd(SliceRange range) {
-  return range.first + (range.count - 1) * range.step + 1;
+  return range.first + std::max<int64_t>((range.count - 1) * range.step + 1, 0);
 }
 
 static Tensor translateSlice(Translation &t, SliceOp op) {

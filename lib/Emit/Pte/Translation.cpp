@@ -92,16 +92,11 @@ Tensor Translation::getReals(Value value, std::optional<DType> dtype) {
                  *dtype);
 }
 
-static bool hasScalesPerChannel(Value value) {
-  return !isStored(value) && isQuantizedTensor(value.getType()) &&
-         QuantParams::of(value).axis;
-}
-
 LogicalResult Translation::translate(Operation *op) {
-  if (op->getNumResults() == 1 && isStored(op->getResult(0)))
+  if (isStoredOp(op))
     return success();
   auto rule = rules.find(op->getName().getTypeID());
-  if (rule == rules.end() || hasScalesPerChannel(op->getResult(0)))
+  if (rule == rules.end() || hasChannelScales(op->getResult(0).getType()))
     return failure();
   Tensor tensor = rule->second(*this, op);
   if (!tensor)

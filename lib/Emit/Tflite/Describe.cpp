@@ -1,4 +1,4 @@
-#include "FlatReader.h"
+#include "FlatBuffer/FlatReader.h"
 #include "Forms.h"
 #include "Tflite/Format.h"
 #include "llvm/Support/Format.h"

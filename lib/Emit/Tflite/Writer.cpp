@@ -1,4 +1,4 @@
-#include "FlatWriter.h"
+#include "FlatBuffer/FlatWriter.h"
 #include "Forms.h"
 #include "Tflite/Format.h"
 #include "armedge/Dialect/Types.h"

@@ -17,6 +17,10 @@ void passOnMarks(Operation *op, Operation *previous);
 /// it, at the latest when training has ended.
 bool isKnownAheadOfTime(Value value);
 
+/// Whether `value` is one stored number that no training changes, so that a
+/// table can hold it.
+bool isFixedScalar(Value value);
+
 /// `decompose` builds the replacement of an op. It declines by returning null,
 /// and must then have built nothing.
 template <typename OpT>
@@ -51,7 +55,9 @@ void populateArithmeticDecompositions(RewritePatternSet &patterns);
 void populateConvolutionDecompositions(RewritePatternSet &patterns);
 void populateLogicDecompositions(RewritePatternSet &patterns);
 void populateMatmulDecompositions(RewritePatternSet &patterns);
+void populateMovementDecompositions(RewritePatternSet &patterns);
 void populateNormalizationDecompositions(RewritePatternSet &patterns);
+void populatePromotionDecompositions(RewritePatternSet &patterns);
 void populateReductionDecompositions(RewritePatternSet &patterns);
 
 } // namespace mlir::armedge

@@ -6,6 +6,7 @@
 #include "llvm/Support/Alignment.h"
 #include "llvm/Support/Path.h"
 #include <cmath>
+#include <set>
 
 namespace mlir::armedge {
 
@@ -19,18 +20,40 @@ Expected<SharedBytes> Archive::read(const Twine &name) const {
 }
 
 Expected<llvm::json::Value> Archive::readJson(const Twine &name) const {
-  Expected<SharedBytes> file = read(name);
-  if (!file)
-    return file.takeError();
-  if (file->bytes.size() > kMaxJsonBytes)
+  if (zip->getSize((root + name).str()) > kMaxJsonBytes)
     return makeError("its '{0}' exceeds the limit of {1} MiB; export a smaller "
                      "model",
                      name, kMaxJsonBytes >> 20);
+  Expected<SharedBytes> file = read(name);
+  if (!file)
+    return file.takeError();
   Expected<llvm::json::Value> json = parseJson(file->bytes);
   if (!json)
     return makeError("its '{0}' is damaged ({1}); {2}", name,
                      toString(json.takeError()), kSaveAgain);
   return json;
+}
+
+/// Comes before any tensor is read.
+Error Archive::checkSize() const {
+  double bytes = 0;
+  for (const std::string &name : zip->getNames())
+    bytes += zip->getSize(name);
+  if (bytes > kMaxArchiveBytes)
+    return makeError("it exceeds the limit of {0} GiB, unpacked; export a "
+                     "smaller model",
+                     kMaxArchiveBytes >> 30);
+
+  std::set<pt2::Payload::View> views;
+  int64_t elements = 0;
+  for (const auto &[name, payload] : payloads)
+    if (views.insert(payload.getView()).second)
+      elements += countElements(payload.meta.exampleShape);
+  if (elements > kMaxStoredElements)
+    return makeError("its stored tensors exceed the limit of {0} elements; "
+                     "export a smaller model",
+                     kMaxStoredElements);
+  return Error::success();
 }
 
 Error Archive::readModel(StringRef name) {
@@ -54,6 +77,8 @@ Error Archive::readModel(StringRef name) {
     if (Error error = pt2::readPayloads(*json, folder, payloads))
       return error;
   }
+  if (Error error = checkSize())
+    return error;
 
   if (!llvm::is_contained(zip->getNames(), root + "byteorder"))
     return Error::success();
@@ -193,15 +218,9 @@ Expected<HostTensor> Archive::loadTensor(StringRef name) {
   if (!payload)
     return payload.takeError();
   const pt2::TensorMeta &meta = payload->meta;
-  int64_t count = countElements(meta.exampleShape);
-  if (count == 0)
+  if (countElements(meta.exampleShape) == 0)
     return HostTensor::allocate(*pt2::getDType(meta.scalarType),
                                 meta.exampleShape);
-  numLoadedElements += count;
-  if (numLoadedElements > kMaxStoredElements)
-    return makeError("its stored tensors exceed the limit of {0} elements; "
-                     "export a smaller model",
-                     kMaxStoredElements);
 
   SharedBytes &storage = storages[payload->path];
   if (!storage.owner)

@@ -25,6 +25,7 @@ public:
 private:
   Expected<SharedBytes> read(const Twine &name) const;
   Expected<llvm::json::Value> readJson(const Twine &name) const;
+  Error checkSize() const;
   Error readModel(StringRef name);
 
   std::unique_ptr<ZipArchive> zip;
@@ -34,7 +35,6 @@ private:
   llvm::StringMap<pt2::Payload> payloads;
   /// Several tensors may be views of one file.
   llvm::StringMap<SharedBytes> storages;
-  int64_t numLoadedElements = 0;
 };
 
 } // namespace mlir::armedge

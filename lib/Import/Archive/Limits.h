@@ -1,20 +1,19 @@
-// How large an export may be. docs/importing.md states the same figures.
+// How large an export may be. docs/limits.md states the same figures.
 
 #ifndef ARMEDGE_IMPORT_ARCHIVE_LIMITS_H
 #define ARMEDGE_IMPORT_ARCHIVE_LIMITS_H
 
-#include <cstdint>
+#include "armedge/Support/Limits.h"
 
 namespace mlir::armedge {
 
 inline constexpr int64_t kMaxJsonBytes = int64_t(256) << 20;
-inline constexpr int64_t kMaxTensorRank = 16;
-inline constexpr int64_t kMaxTensorElements = int64_t(1) << 30;
+/// Of all files of the archive together, unpacked.
+inline constexpr int64_t kMaxArchiveBytes = int64_t(8) << 30;
 /// Of all stored tensors together.
 inline constexpr int64_t kMaxStoredElements = int64_t(1) << 30;
-/// Of a table of indices that stands in for an operator.
+/// Of a table that stands in for an operator.
 inline constexpr int64_t kMaxIndexElements = int64_t(1) << 24;
-inline constexpr int64_t kMaxImportedOps = 1'000'000;
 /// The time steps of one recurrent layer, over all its layers and directions.
 inline constexpr int64_t kMaxUnrolledSteps = 8192;
 

@@ -1,5 +1,6 @@
 #include "Archive/Schema.h"
 #include "Archive/Limits.h"
+#include "Archive/OutputNames.h"
 #include "mlir/IR/BuiltinTypeInterfaces.h"
 
 #include <cmath>
@@ -321,6 +322,15 @@ static void checkVersion(Field root) {
       major < kSchemaMajor ? "older" : "newer", kSchemaMajor));
 }
 
+static void nameOutputs(Program &program, ArrayRef<std::string> names) {
+  auto ports = llvm::make_filter_range(program.outputs, [](const Port &port) {
+    return port.kind == Port::Kind::User;
+  });
+  if (llvm::range_size(ports) == names.size())
+    for (auto [port, name] : llvm::zip(ports, names))
+      port.givenName = name;
+}
+
 Expected<Program> readProgram(const json::Value &json) {
   std::string problem;
   Field root(&json, "model.json", problem);
@@ -336,6 +346,7 @@ Expected<Program> readProgram(const json::Value &json) {
     module["signature"].failAsDamaged();
   if (!problem.empty())
     return llvm::createStringError(problem);
+  nameOutputs(program, readOutputNames(json));
   return program;
 }
 

@@ -66,6 +66,10 @@ struct Argument {
     return kind >= Kind::Tensor && kind <= Kind::SymBool;
   }
   bool isNumber() const { return kind >= Kind::Int && kind <= Kind::Bool; }
+  /// Whether this is an integer that `real` holds only roughly.
+  bool isInexactAsReal() const {
+    return kind == Kind::Int && (real >= 0x1p63 || int64_t(real) != integer);
+  }
 
   /// Appends this argument, or for a list everything in it.
   void flatten(SmallVectorImpl<const Argument *> &leaves) const;
@@ -121,6 +125,8 @@ struct Port {
 
   Kind kind;
   std::string target;
+  /// Of a user's output: the key or field that holds it, if any.
+  std::string givenName;
 };
 
 struct Program {
@@ -132,6 +138,13 @@ struct Program {
 
 /// Where a stored tensor lies in the archive.
 struct Payload {
+  /// Tied weights agree in all of file, type, offset, shape and strides.
+  using View = std::tuple<StringRef, ScalarType, int64_t, Shape, Shape>;
+  View getView() const {
+    return {path, meta.scalarType, meta.offset, meta.exampleShape,
+            meta.strides};
+  }
+
   std::string path;
   bool isPickled;
   TensorMeta meta;

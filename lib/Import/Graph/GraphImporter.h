@@ -3,7 +3,7 @@
 #ifndef ARMEDGE_IMPORT_GRAPH_GRAPHIMPORTER_H
 #define ARMEDGE_IMPORT_GRAPH_GRAPHIMPORTER_H
 
-#include "Operators/Binding.h"
+#include "Core/Binding.h"
 #include "Operators/Operators.h"
 #include "llvm/ADT/StringSet.h"
 

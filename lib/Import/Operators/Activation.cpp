@@ -1,5 +1,5 @@
+#include "Core/Recipes.h"
 #include "Operators/Operators.h"
-#include "Operators/Recipes.h"
 #include <cfloat>
 
 namespace mlir::armedge {
@@ -39,17 +39,25 @@ static BuildFunction clampTo(double min, std::optional<double> max) {
 
 static Value buildClamp(Call &call) {
   Value result = getPromotedInput(call);
+  bool isWide = call.getResultElementType().isInteger(64);
+  auto isAbsent = [&](Key key) {
+    int64_t limit = key.name == "min" ? INT64_MIN : INT64_MAX;
+    return !call.has(key) || (isWide && call.find(key)->integer == limit);
+  };
   auto isFixed = [&](Key key) {
-    return !call.has(key) || call.find(key)->isNumber();
+    return isAbsent(key) || (call.find(key)->isNumber() &&
+                             !(isWide && call.find(key)->isInexactAsReal()));
   };
   auto getBound = [&](Key key) {
-    return call.has(key) ? std::optional(call.real(key)) : std::nullopt;
+    return isAbsent(key) ? std::nullopt : std::optional(call.real(key));
   };
+  if (isAbsent("min") && isAbsent("max"))
+    return result;
   if (isFixed("min") && isFixed("max"))
     return call.clamp(result, getBound("min"), getBound("max"));
   for (auto [key, kind] :
        {std::pair("min", BinaryKind::max), std::pair("max", BinaryKind::min)})
-    if (call.has(key))
+    if (!isAbsent(key))
       result = call.binary(
           kind, result,
           castTensor(call, call.value(key), call.getResultElementType()));

@@ -1,5 +1,7 @@
+#include "Core/Recipes.h"
 #include "Operators/Operators.h"
-#include "Operators/Recipes.h"
+#include "armedge/Dialect/StoredTensor.h"
+#include <cfloat>
 #include <numbers>
 
 namespace mlir::armedge {
@@ -59,12 +61,27 @@ static Type getCommonType(Call &call, Value lhs, Value rhs) {
   Type left = getElementTypeOrSelf(lhs), right = getElementTypeOrSelf(rhs);
   if (isa<FloatType>(left) || isa<FloatType>(right))
     return call.builder.getF32Type();
-  if (!isa<TensorType>(rhs.getType()) || left == right)
-    return left;
+  // Among integers, a number yields to a tensor, and a tensor of rank 0 to one
+  // of a higher rank. Bools yield to all.
+  auto getPriority = [](Value value) {
+    return std::tuple(!getElementTypeOrSelf(value).isInteger(1),
+                      isa<TensorType>(value.getType()), getRank(value) > 0);
+  };
+  if (left == right || getPriority(lhs) != getPriority(rhs))
+    return getPriority(lhs) > getPriority(rhs) ? left : right;
   if (left.isInteger(8) && right.isInteger(8))
     return call.builder.getI16Type();
   return left.getIntOrFloatBitWidth() > right.getIntOrFloatBitWidth() ? left
                                                                       : right;
+}
+
+/// PyTorch takes a number that `type` cannot hold by its low bits.
+static Value wrapLiteral(Call &call, Value literal, Type type) {
+  HostTensor given = getStoredTensor(literal);
+  HostTensor wrapped = given.cast(getStorageDType(type));
+  if (wrapped.getElement(0) == given.getElement(0))
+    return literal;
+  return call.literal(int64_t(wrapped.getElement(0)));
 }
 
 static BuildFunction comparison(BinaryKind kind) {
@@ -72,6 +89,8 @@ static BuildFunction comparison(BinaryKind kind) {
     Value lhs = call.tensor(0), rhs = call.value(1);
     Type common = getCommonType(call, lhs, rhs);
     lhs = call.cast(lhs, common);
+    if (isLiteral(rhs) && !holdsReals(common))
+      rhs = wrapLiteral(call, rhs, common);
     Value truth = call.binary(kind, lhs, castTensor(call, rhs, common));
     // In place, the result keeps the type of the tensor.
     return call.cast(truth, call.getResultElementType());
@@ -135,7 +154,9 @@ static Value buildHypot(Call &call) {
 
 static Value buildLogAddExp(Call &call) {
   Value lhs = getOperand(call, 0), rhs = getOperand(call, 1);
-  Value gap = call.unary(UnaryKind::abs, subtract(call, lhs, rhs));
+  // Two equal infinities would subtract to NaN.
+  Value finite = call.clamp(lhs, -FLT_MAX, FLT_MAX);
+  Value gap = call.unary(UnaryKind::abs, subtract(call, finite, rhs));
   Value excess =
       call.unary(UnaryKind::softplus, call.unary(UnaryKind::neg, gap), {1, 20});
   return add(call, call.binary(BinaryKind::max, lhs, rhs), excess);
@@ -173,9 +194,51 @@ static Value buildSinc(Call &call) {
                               call.literal(1.0), ratio);
 }
 
-static Value buildCross(Call &call) {
+static Value buildCopysign(Call &call) {
+  Value size = call.unary(UnaryKind::abs, toTensor(call, getOperand(call, 0)));
+  if (!call.isTensor(1))
+    return scale(call, size, std::copysign(1.0, call.real(1)));
+  // Only its reciprocal tells that -0 is negative.
+  Value other = getOperand(call, 1);
+  Value probe = add(call, other, call.unary(UnaryKind::reciprocal, other));
+  Value isNegative = call.binary(BinaryKind::lt, probe, call.literal(0.0));
+  Value minus = call.literal(-1.0), plus = call.literal(1.0);
+  return multiply(call, size,
+                  call.create<WhereOp>(call.getResultElementType(), isNegative,
+                                       minus, plus));
+}
+
+/// Counts the boundaries below each value. A NaN lies above all of them.
+static Value buildSearch(Call &call) {
+  call.ignore({"out_int32"});
+  Value values = call.tensor("self");
+  Value boundaries =
+      call.tensor(call.has("boundaries") ? "boundaries" : "sorted_sequence");
+  bool isRight = call.flag("right");
+  isRight |= call.text("side") == "right";
+  if (!call.requireRank(boundaries, 1))
+    return {};
+  Type common = getCommonType(call, values, boundaries);
+  int64_t axis = getRank(values);
+  if (getRank(boundaries) > 1)
+    boundaries = call.unsqueeze(boundaries, getRank(boundaries) - 1);
+  Value column = call.unsqueeze(call.cast(values, common), axis);
+  Value isBefore = call.binary(isRight ? BinaryKind::lt : BinaryKind::le,
+                               column, call.cast(boundaries, common));
+  Value isPassed = call.cast(call.unary(UnaryKind::bitwise_not, isBefore),
+                             call.getResultElementType());
+  return call.squeeze(call.reduce(ReduceKind::sum, isPassed, axis), axis);
+}
+
+/// Without `dim`, `torch.cross` takes the first axis of size 3.
+static Value cross(Call &call, bool seeksAxis) {
   Value lhs = getOperand(call, 0), rhs = getOperand(call, 1);
-  int64_t axis = call.axis("dim", lhs, -1);
+  ArrayRef<int64_t> shape = getShape(lhs);
+  int64_t found = llvm::find(shape, 3) - shape.begin();
+  if (seeksAxis && !call.has("dim"))
+    call.require(!ShapedType::isDynamicShape(shape.take_front(found)),
+                 "its axis depends on a dynamic size; give dim");
+  int64_t axis = call.axis("dim", lhs, seeksAxis ? found : -1);
   if (!call.require(getRank(lhs) == getRank(rhs),
                     "its operands differ in rank"))
     return {};
@@ -213,7 +276,10 @@ void addArithmeticOperators(OperatorTable &table) {
   table.add("fmax", extremeNumber(BinaryKind::max));
   table.add("heaviside", buildHeaviside);
   table.add("sinc special_sinc", buildSinc);
-  table.add("linalg_cross", buildCross);
+  table.add("copysign", buildCopysign);
+  table.add("cross", [](Call &call) { return cross(call, true); });
+  table.add("linalg_cross", [](Call &call) { return cross(call, false); });
+  table.add("bucketize searchsorted", buildSearch);
   table.add("square", buildSquare);
   table.add("hypot", buildHypot);
   table.add("logaddexp", buildLogAddExp);

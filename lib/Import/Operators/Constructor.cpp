@@ -1,5 +1,5 @@
+#include "Core/Recipes.h"
 #include "Operators/Operators.h"
-#include "Operators/Recipes.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 namespace mlir::armedge {
@@ -28,9 +28,31 @@ static BuildFunction filled(std::optional<double> constant) {
   };
 }
 
+/// An arange of integers so large that the op's doubles would round them, or
+/// else null.
+static Value tryHugeArange(Call &call) {
+  bool isHuge = false;
+  for (const char *key : {"start", "end", "step"}) {
+    const pt2::Argument *number = call.find(key);
+    if (number && number->kind != pt2::Argument::Kind::Int)
+      return {};
+    // The distance between the ends must be exact too.
+    isHuge |= number && std::abs(number->real) >= 0x1p52;
+  }
+  ArrayRef<int64_t> shape = call.getResultMeta().shape;
+  if (!isHuge || !call.getResultElementType().isInteger(64) ||
+      shape.size() != 1 || ShapedType::isDynamicShape(shape))
+    return {};
+  Value steps = countTo(call, getConstantSize(call, shape.front()));
+  steps = multiply(call, steps, toScalar(call, call.size("step", 1)));
+  return add(call, steps, toScalar(call, call.size("start", 0)));
+}
+
 static Value buildArange(Call &call) {
   Type element = call.getResultElementType();
   StringAttr device = call.textAttribute("device");
+  if (Value exact = tryHugeArange(call))
+    return exact;
   double step = call.real("step", 1);
   auto isSymbolic = [&](Key key) {
     return call.has(key) && call.find(key)->isReference();
@@ -71,6 +93,29 @@ static Value buildEye(Call &call) {
                        call.textAttribute("device"));
 }
 
+static BuildFunction triangleIndices(bool isLower) {
+  return [isLower](Call &call) -> Value {
+    call.ignore({"device"});
+    int64_t rows = call.integer("row"), columns = call.integer("col");
+    int64_t offset = call.integer("offset", 0);
+    if (!requireTableSize(call, {rows, columns}))
+      return {};
+    SmallVector<int64_t> places, columnPlaces;
+    for (int64_t index : llvm::seq(rows * columns)) {
+      int64_t row = index / columns, column = index % columns;
+      if (isLower ? column - row <= offset : column - row >= offset) {
+        places.push_back(row);
+        columnPlaces.push_back(column);
+      }
+    }
+    int64_t count = places.size();
+    places.append(columnPlaces);
+    return call.cast(
+        makeTable(call, HostTensor::copyOf<int64_t>({2, count}, places)),
+        call.getResultElementType());
+  };
+}
+
 void addConstructorOperators(OperatorTable &table) {
   table.add("full full_like new_full fill", filled(std::nullopt));
   table.add("ones ones_like new_ones", filled(1));
@@ -84,6 +129,9 @@ void addConstructorOperators(OperatorTable &table) {
   table.add("linspace", buildLinspace);
   table.add("logspace", buildLogspace);
   table.add("eye", buildEye);
+  table.add("tril_indices", triangleIndices(/*isLower=*/true));
+  table.add("triu_indices", triangleIndices(/*isLower=*/false));
+  addTaperOperators(table);
 }
 
 } // namespace mlir::armedge

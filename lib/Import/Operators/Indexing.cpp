@@ -1,5 +1,5 @@
+#include "Core/Recipes.h"
 #include "Operators/Operators.h"
-#include "Operators/Recipes.h"
 #include "armedge/Dialect/Layer.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -189,12 +189,6 @@ static Value buildIndexAdd(Call &call) {
                     call.axis("dim", input));
 }
 
-static Value buildEmbedding(Call &call) {
-  // These concern only gradients.
-  call.ignore({"padding_idx", "scale_grad_by_freq", "sparse"});
-  return take(call, call.tensor(0), call.tensor(1), 0);
-}
-
 static Value gather(Call &call, Value input, Value indices, int64_t axis) {
   return call.create<GatherOp>(getElementTypeOrSelf(input), input, indices,
                                axis);
@@ -267,13 +261,61 @@ static BuildFunction triangle(BinaryKind comparison) {
   };
 }
 
+/// Zeros, with the last axis of `input` as a diagonal of two new last axes.
+static Value embedDiagonal(Call &call, Value input, int64_t offset) {
+  if (!call.requireRank(input, 1))
+    return input;
+  int64_t rank = getRank(input);
+  if (offset != 0) {
+    Shape before(rank), after(rank);
+    (offset < 0 ? before : after).back() = std::abs(offset);
+    input = call.create<PadOp>(getElementTypeOrSelf(input), PadMode::constant,
+                               input, before, after, 0.0);
+  }
+  OpFoldResult side = call.getSize(input, -1);
+  Value diagonal = makeTriangle(call, side, side, BinaryKind::eq,
+                                getConstantSize(call, offset));
+  return call.where(diagonal, call.unsqueeze(input, rank),
+                    call.literal(int64_t(0)));
+}
+
+static Value buildDiagEmbed(Call &call) {
+  Value matrices =
+      embedDiagonal(call, call.tensor(0), call.integer("offset", 0));
+  int64_t rank = getRank(matrices);
+  int64_t rows = call.axis("dim1", matrices, -2);
+  int64_t columns = call.axis("dim2", matrices, -1);
+  if (!call.require(rows != columns, "its two axes are the same"))
+    return {};
+  Shape order;
+  for (int64_t axis = 0, batch = 0; axis < rank; ++axis)
+    order.push_back(axis == rows      ? rank - 2
+                    : axis == columns ? rank - 1
+                                      : batch++);
+  return permuteTo(call, matrices, order);
+}
+
+static Value buildDiag(Call &call) {
+  Value input = call.tensor(0);
+  int64_t offset = call.integer("diagonal", 0);
+  if (!call.requireRank(input, 1, 2))
+    return {};
+  return getRank(input) == 1 ? embedDiagonal(call, input, offset)
+                             : takeDiagonal(call, input, 0, 1, offset);
+}
+
+static Value buildDiagflat(Call &call) {
+  return embedDiagonal(call, flatten(call, call.tensor(0)),
+                       call.integer("offset", 0));
+}
+
 void addIndexingOperators(OperatorTable &table) {
   table.add("index _unsafe_index", buildIndex);
   table.add("index_put _unsafe_index_put _index_put_impl", buildIndexPut);
   table.add("index_select", buildIndexSelect);
   table.add("index_copy index_fill", buildIndexCopy);
   table.add("index_add", buildIndexAdd);
-  table.add("embedding", buildEmbedding);
+  addEmbeddingOperators(table);
   table.add("take", [](Call &call) {
     return take(call, flatten(call, call.tensor(0)), call.tensor(1), 0);
   });
@@ -284,6 +326,9 @@ void addIndexingOperators(OperatorTable &table) {
   table.add("one_hot", buildOneHot);
   table.add("tril", triangle(BinaryKind::le));
   table.add("triu", triangle(BinaryKind::ge));
+  table.add("diag", buildDiag);
+  table.add("diag_embed", buildDiagEmbed);
+  table.add("diagflat", buildDiagflat);
 }
 
 } // namespace mlir::armedge

@@ -1,5 +1,5 @@
+#include "Core/Recipes.h"
 #include "Operators/Operators.h"
-#include "Operators/Recipes.h"
 
 namespace mlir::armedge {
 

@@ -3,7 +3,7 @@
 #ifndef ARMEDGE_IMPORT_OPERATORS_OPERATORS_H
 #define ARMEDGE_IMPORT_OPERATORS_OPERATORS_H
 
-#include "Operators/Call.h"
+#include "Core/Call.h"
 #include <functional>
 
 namespace mlir::armedge {
@@ -68,6 +68,11 @@ void addReductionOperators(OperatorTable &table);
 void addScalarOperators(OperatorTable &table);
 void addViewOperators(OperatorTable &table);
 void addWindowOperators(OperatorTable &table);
+
+/// These are parts of the families above.
+void addAntialiasingOperators(OperatorTable &table);
+void addEmbeddingOperators(OperatorTable &table);
+void addTaperOperators(OperatorTable &table);
 
 } // namespace mlir::armedge
 

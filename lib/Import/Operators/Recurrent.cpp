@@ -1,6 +1,6 @@
 #include "Archive/Limits.h"
+#include "Core/Recipes.h"
 #include "Operators/Operators.h"
-#include "Operators/Recipes.h"
 
 namespace mlir::armedge {
 
@@ -10,28 +10,48 @@ enum class CellKind { Tanh, Relu, Gru, Lstm };
 /// The hidden state, and for an LSTM the cell state after it.
 using State = SmallVector<Value, 2>;
 
+/// A linear layer in parts. An LSTM's has one for each gate, which then has a
+/// range of its own and lets the NPU fuse its activation.
+struct GateLayer {
+  GateLayer(Call &call, CellKind kind, Value weight, Value bias) {
+    int64_t count = kind == CellKind::Lstm ? 4 : 1;
+    auto getGate = [&](Value all, int64_t index) {
+      return all && count > 1 ? getPart(call, all, 0, index, count) : all;
+    };
+    for (int64_t index : llvm::seq(count))
+      parts.push_back({getGate(weight, index), getGate(bias, index)});
+  }
+
+  SmallVector<Value> apply(Call &call, Value input) const {
+    SmallVector<Value> results;
+    for (auto [weight, bias] : parts)
+      results.push_back(call.linear(input, weight, bias));
+    return results;
+  }
+
+  SmallVector<std::pair<Value, Value>> parts;
+};
+
 /// One direction of one layer. Features lie on the last axis.
 struct Cell {
-  /// The input's share of all gates, for any number of steps at once.
-  Value project(Value input) const {
-    return call.linear(input, inputWeight, inputBias);
-  }
-  State step(Value projected, const State &state) const;
+  /// `fromInputs` is what `inputLayer` gives for this step.
+  State step(ArrayRef<Value> fromInputs, const State &state) const;
 
   Call &call;
   CellKind kind;
-  Value inputWeight, hiddenWeight, inputBias, hiddenBias;
+  GateLayer inputLayer, hiddenLayer;
   /// An LSTM's `proj_size` makes its hidden state narrower.
   Value projection;
 };
 } // namespace
 
-State Cell::step(Value projected, const State &state) const {
+State Cell::step(ArrayRef<Value> fromInputs, const State &state) const {
   auto sigmoid = [&](Value x) { return call.unary(UnaryKind::sigmoid, x); };
   auto tanh = [&](Value x) { return call.unary(UnaryKind::tanh, x); };
-  Value recurrent = call.linear(state.front(), hiddenWeight, hiddenBias);
+  SmallVector<Value> fromState = hiddenLayer.apply(call, state.front());
 
   if (kind == CellKind::Gru) {
+    Value projected = fromInputs.front(), recurrent = fromState.front();
     int64_t width = call.getStaticSize(recurrent, -1) / 3;
     auto getBothGates = [&](Value x) {
       return call.slice(x, getRank(x) - 1, 0, 2 * width);
@@ -48,13 +68,12 @@ State Cell::step(Value projected, const State &state) const {
     return {add(call, candidate, kept)};
   }
 
-  Value gates = add(call, projected, recurrent);
-  if (kind != CellKind::Lstm)
-    return {kind == CellKind::Tanh ? tanh(gates)
-                                   : call.clamp(gates, 0, std::nullopt)};
   auto getGate = [&](int64_t index) {
-    return getPart(call, gates, -1, index, 4);
+    return add(call, fromState[index], fromInputs[index]);
   };
+  if (kind != CellKind::Lstm)
+    return {kind == CellKind::Tanh ? tanh(getGate(0))
+                                   : call.clamp(getGate(0), 0, std::nullopt)};
   Value input = sigmoid(getGate(0)), forget = sigmoid(getGate(1));
   Value candidate = tanh(getGate(2)), output = sigmoid(getGate(3));
   Value kept = multiply(call, forget, state.back());
@@ -67,13 +86,11 @@ static BuildFunction singleStep(CellKind kind) {
   return [kind](Call &call) {
     Cell cell{call,
               kind,
-              call.tensor("w_ih"),
-              call.tensor("w_hh"),
-              call.optionalTensor("b_ih"),
-              call.optionalTensor("b_hh")};
+              {call, kind, call.tensor("w_ih"), call.optionalTensor("b_ih")},
+              {call, kind, call.tensor("w_hh"), call.optionalTensor("b_hh")}};
     Results results;
-    results.append(
-        cell.step(cell.project(call.tensor(0)), State(call.tensors("hx"))));
+    results.append(cell.step(cell.inputLayer.apply(call, call.tensor(0)),
+                             State(call.tensors("hx"))));
     return results;
   };
 }
@@ -82,11 +99,14 @@ static BuildFunction singleStep(CellKind kind) {
 static Value runSequence(const Cell &cell, Value input, int64_t time,
                          bool backwards, State &state) {
   Call &call = cell.call;
-  Value projected = cell.project(input);
+  SmallVector<Value> projected = cell.inputLayer.apply(call, input);
   SmallVector<Value> outputs(call.getStaticSize(input, time));
   for (int64_t index : llvm::seq(outputs.size())) {
     int64_t step = backwards ? outputs.size() - 1 - index : index;
-    state = cell.step(call.slice(projected, time, step, step + 1), state);
+    SmallVector<Value> fromInputs;
+    for (Value allSteps : projected)
+      fromInputs.push_back(call.slice(allSteps, time, step, step + 1));
+    state = cell.step(fromInputs, state);
     outputs[step] = state.front();
   }
   return call.concat(outputs, time);
@@ -141,10 +161,8 @@ static Results buildLayers(Call &call, CellKind kind) {
       ArrayRef<Value> own = ArrayRef(parameters).slice(index * stride, stride);
       Cell cell{call,
                 kind,
-                own[0],
-                own[1],
-                hasBiases ? own[2] : Value(),
-                hasBiases ? own[3] : Value(),
+                {call, kind, own[0], hasBiases ? own[2] : Value()},
+                {call, kind, own[1], hasBiases ? own[3] : Value()},
                 stride > numWeights ? own.back() : Value()};
       State state;
       for (Value all : initial)

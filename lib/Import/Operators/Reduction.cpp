@@ -1,5 +1,5 @@
+#include "Core/Recipes.h"
 #include "Operators/Operators.h"
-#include "Operators/Recipes.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include <cfloat>
 
@@ -28,6 +28,12 @@ static BuildFunction quantifier(ReduceKind kind) {
     return call.cast(reduceInput(call, kind, truth),
                      call.getResultElementType());
   };
+}
+
+static Value buildCountNonzero(Call &call) {
+  Value truth = call.cast(call.tensor(0), call.builder.getI1Type());
+  return reduceInput(call, ReduceKind::sum,
+                     call.cast(truth, call.getResultElementType()));
 }
 
 static Value findExtreme(Call &call, bool smallest) {
@@ -163,6 +169,7 @@ void addReductionOperators(OperatorTable &table) {
   table.add("amax", reduction(ReduceKind::max));
   table.add("amin", reduction(ReduceKind::min));
   table.add("aminmax", buildAminmax);
+  table.add("count_nonzero", buildCountNonzero);
   table.add("any", quantifier(ReduceKind::max));
   table.add("all", quantifier(ReduceKind::min));
   table.add("max", extreme(ReduceKind::max, BinaryKind::max));

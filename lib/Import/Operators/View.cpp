@@ -1,6 +1,6 @@
-#include "Operators/Binding.h"
+#include "Core/Binding.h"
+#include "Core/Recipes.h"
 #include "Operators/Operators.h"
-#include "Operators/Recipes.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include <numeric>
 

@@ -1,5 +1,5 @@
+#include "Core/Recipes.h"
 #include "Operators/Operators.h"
-#include "Operators/Recipes.h"
 
 namespace mlir::armedge {
 
@@ -181,6 +181,7 @@ void addWindowOperators(OperatorTable &table) {
   table.add("upsample_linear1d upsample_bilinear2d upsample_trilinear3d",
             resize(ResizeMode::linear));
   table.add("upsample_bicubic2d", resize(ResizeMode::cubic));
+  addAntialiasingOperators(table);
   table.add("im2col", buildIm2col);
   table.add("col2im", buildCol2im);
 }

@@ -11,19 +11,30 @@ namespace mlir::armedge {
 /// time and memory.
 static constexpr int64_t kMaxBlockSize = 400;
 
-std::optional<CompensatedRounder> CompensatedRounder::create(ObserveOp weight) {
+static int64_t getSafeBlockSize(ObserveOp weight, int64_t numSamples) {
+  static constexpr int64_t kPatchesPerInput = 8;
+  int64_t results = 0, outputs = std::max<int64_t>(getShape(weight).front(), 1);
+  for (Operation *layer : weight->getUsers())
+    results += countElements(getShape(layer->getResult(0)));
+  return std::min(results / outputs * numSamples / kPatchesPerInput,
+                  kMaxBlockSize);
+}
+
+std::optional<CompensatedRounder>
+CompensatedRounder::create(ObserveOp weight, std::optional<size_t> numSamples) {
+  int64_t maxSize =
+      numSamples ? getSafeBlockSize(weight, *numSamples) : kMaxBlockSize;
   int64_t groups = countGroups(*weight->user_begin());
   int64_t depth = countElements(getShape(weight).drop_front());
-  if (groups == 0 || depth < 2 ||
-      llvm::any_of(
-          weight->getUsers(),
-          [&](Operation *layer) { return countGroups(layer) != groups; }))
+  if (groups == 0 || std::min(depth, maxSize) < 2 ||
+      llvm::any_of(weight->getUsers(), [&](Operation *layer) {
+        return countGroups(layer) != groups;
+      }))
     return std::nullopt;
   CompensatedRounder rounder;
   rounder.weight = weight;
   rounder.groups = groups;
-  int64_t size =
-      llvm::divideCeil(depth, llvm::divideCeil(depth, kMaxBlockSize));
+  int64_t size = llvm::divideCeil(depth, llvm::divideCeil(depth, maxSize));
   for (int64_t group = 0; group < groups; ++group)
     for (int64_t first = 0; first < depth; first += size)
       rounder.blocks.push_back({group, first, std::min(size, depth - first)});
@@ -79,7 +90,8 @@ public:
     llvm::stable_sort(order, [&](int64_t left, int64_t right) {
       return getCovariance(left, left) < getCovariance(right, right);
     });
-    eliminate((5e-4 * trace + 1e-5 * power) / double(size));
+    double share = hasNoisyInputs() ? 1e-4 : 5e-4;
+    eliminate((share * trace + 1e-5 * power) / double(size));
   }
 
   /// For each of `outputs` rows of `weights`, by how much the least-squares fit
@@ -87,7 +99,7 @@ public:
   std::vector<float> getRefit(const float *weights, int64_t outputs,
                               int64_t stride) const {
     std::vector<float> refit(outputs * size), solved(size * size);
-    if (block.errorProducts.empty())
+    if (!hasNoisyInputs())
       return refit;
     for (int64_t step = 0; step < size; ++step) {
       float *row = &solved[step * size];
@@ -104,7 +116,7 @@ public:
     gemm(outputs, size, size, {weights, stride},
          {solved.data(), size, /*transposed=*/true}, refit.data(), size);
     // With few patches for each weight, a full fit would follow their noise.
-    double trust = 1 / (1 + 3 * double(size) / double(count));
+    double trust = 1 / (1 + 6 * double(size) / double(count));
     for (auto [index, move] : llvm::enumerate(refit))
       move = std::isfinite(move) ? float(move * trust / diagonal[index % size])
                                  : 0;
@@ -126,6 +138,9 @@ public:
   }
 
 private:
+  /// The noise of earlier layers damps the fit by itself.
+  bool hasNoisyInputs() const { return !block.errorProducts.empty(); }
+
   double getCovariance(int64_t row, int64_t column) const {
     return block.products[row * size + column] -
            block.sums[row] * block.sums[column] / double(count);
@@ -133,7 +148,8 @@ private:
 
   void eliminate(double damping) {
     // The fewer the patches, the more of their correlation is chance.
-    double doubt = 0.5 * double(size) / double(count);
+    double doubt =
+        (hasNoisyInputs() ? 0.2 : 0.5) * double(size) / double(count);
     std::vector<double> upper(size * size);
     for (int64_t row = 0; row < size; ++row) {
       for (int64_t column = row; column < size; ++column)

@@ -13,7 +13,10 @@ namespace mlir::armedge {
 class CompensatedRounder {
 public:
   /// None if the layers that use the observer `weight` do not lend themselves.
-  static std::optional<CompensatedRounder> create(ObserveOp weight);
+  /// With `numSamples`, it follows only as many correlations as those can show,
+  /// so that other data gains about as much as they do.
+  static std::optional<CompensatedRounder>
+  create(ObserveOp weight, std::optional<size_t> numSamples = {});
 
   /// Takes one sample's `input` of a `layer` that uses the weight. If that has
   /// been through quantized layers, `exact` is the float model's, and the

@@ -1,17 +1,25 @@
 #include "Calibration/Histogram.h"
+#include "armedge/Support/Vectorize.h"
 #include <bit>
+#include <cstring>
 
 namespace mlir::armedge {
 
 // A bin is named by a float's sign, its exponent and the first five bits of its
-// fraction. The first bin of each sign takes all magnitudes below 2^-46.
+// fraction. Magnitudes below about 2^-46 count as zero.
 static constexpr int kDroppedBits = 18;
 static constexpr int32_t getKey(float magnitude) {
   return std::bit_cast<int32_t>(magnitude) >> kDroppedBits;
 }
 static constexpr int32_t kFirstKey = getKey(0x1p-46F);
-static constexpr int32_t kBinsPerSign =
-    getKey(Histogram::kMaskMagnitude) - kFirstKey;
+
+/// Twice the key, counted from the first, plus 1 for a negative value. 0 is for
+/// zeros.
+static int32_t getBin(float value) {
+  int32_t key = getKey(std::abs(value)) - kFirstKey;
+  // With a branch, loops would not vectorize.
+  return (2 * key + int32_t(std::signbit(value))) & (-key >> 31);
+}
 
 static constexpr size_t kBlockSize = 64;
 /// Of the blocks without a large value, a big tensor gives about this many.
@@ -62,10 +70,52 @@ std::vector<Histogram::Bin> Histogram::getUnseenBins() const {
   return bins;
 }
 
-void Histogram::countIn(ArrayRef<float> values, int64_t weight) {
-  for (float value : values)
-    counts[std::max(getKey(std::abs(value)) - kFirstKey, 0) +
-           (value < 0 ? kBinsPerSign : 0)] += weight;
+void Histogram::makeRoom(int32_t lowest, int32_t highest) {
+  static constexpr int32_t kBinsAtOnce = 256;
+  int32_t first = llvm::alignDown(lowest, kBinsAtOnce);
+  if (counts.size() == kBlockSize)
+    firstBin = first;
+  if (first < firstBin) {
+    counts.insert(counts.begin() + kBlockSize, firstBin - first, 0);
+    firstBin = first;
+  }
+  size_t size = kBlockSize + llvm::alignTo(highest + 1, kBinsAtOnce) - firstBin;
+  counts.resize(std::max(counts.size(), size));
+}
+
+void Histogram::countIn(ArrayRef<float> block, int64_t weight) {
+  std::array<int32_t, kBlockSize> storage;
+  MutableArrayRef bins(storage.data(), block.size());
+  auto [lowest, highest] = runVectorized([=] {
+    uint32_t belowLowest = UINT32_MAX;
+    int32_t highest = 0;
+    for (size_t i = 0; i < block.size(); ++i) {
+      int32_t bin = bins[i] = getBin(block[i]);
+      belowLowest = std::min(belowLowest, uint32_t(bin) - 1);
+      highest = std::max(highest, bin);
+    }
+    return std::pair(int32_t(belowLowest + 1), highest);
+  });
+  if (highest == 0)
+    return;
+  makeRoom(lowest, highest);
+  // Were zeros counted in one place, each would wait for the one before.
+  runVectorized([bins, offset = int32_t(kBlockSize) - firstBin] {
+    for (int32_t i = 0; i < int32_t(bins.size()); ++i)
+      bins[i] = bins[i] == 0 ? i : bins[i] + offset;
+  });
+  // Eight indices are read ahead of their counts, which halves the time.
+  size_t next = 0;
+  for (int64_t *count = counts.data(); next + 8 <= bins.size(); next += 8) {
+    std::array<uint64_t, 4> pairs;
+    std::memcpy(pairs.data(), &bins[next], sizeof(pairs));
+    for (uint64_t pair : pairs) {
+      count[uint32_t(pair)] += weight;
+      count[pair >> 32] += weight;
+    }
+  }
+  for (int32_t index : bins.drop_front(next))
+    counts[index] += weight;
 }
 
 void Histogram::addWithMasks(ArrayRef<float> values) {
@@ -81,20 +131,24 @@ void Histogram::addWithMasks(ArrayRef<float> values) {
 }
 
 void Histogram::add(ArrayRef<float> values) {
-  SmallVector<std::pair<int32_t, int32_t>> blocks;
-  int32_t positive = 0, negative = 0;
-  auto getBlock = [&](size_t index) {
+  SmallVector<std::pair<int32_t, int32_t>> blocks(
+      llvm::divideCeil(values.size(), kBlockSize));
+  auto getBlock = [values](size_t index) {
     return values.drop_front(index * kBlockSize).take_front(kBlockSize);
   };
-  for (size_t index = 0; index * kBlockSize < values.size(); ++index) {
-    blocks.push_back(findExtremes(getBlock(index)));
-    positive = std::max(positive, blocks.back().first);
-    negative = std::max(negative, blocks.back().second);
+  runVectorized([&] {
+    for (auto [index, extremes] : llvm::enumerate(blocks))
+      extremes = findExtremes(getBlock(index));
+  });
+  int32_t positive = 0, negative = 0;
+  for (auto [blockPositive, blockNegative] : blocks) {
+    positive = std::max(positive, blockPositive);
+    negative = std::max(negative, blockNegative);
   }
   if (std::max(positive, negative) >= std::bit_cast<int32_t>(kMaskMagnitude))
     return addWithMasks(values);
 
-  counts.resize(size_t(2) * kBinsPerSign);
+  counts.resize(std::max(counts.size(), kBlockSize));
   count += values.size();
   sawFraction = sawFraction || llvm::any_of(values, [](float value) {
                   return value != 0 && value != std::trunc(value);
@@ -125,18 +179,19 @@ std::vector<Histogram::Bin> Histogram::getBins() const {
   std::vector<Bin> bins;
   if (counts.empty())
     return bins;
-  auto append = [&](int32_t bin, bool isNegative) {
-    int64_t inBin = counts[bin + (isNegative ? kBinsPerSign : 0)];
-    auto middle = std::bit_cast<float>(((kFirstKey + bin) << kDroppedBits) +
-                                       (1 << (kDroppedBits - 1)));
-    if (inBin > 0)
-      bins.push_back({std::clamp(isNegative ? -middle : middle, low, high),
-                      double(inBin)});
+  ArrayRef<int64_t> used = ArrayRef(counts).drop_front(kBlockSize);
+  auto append = [&](size_t index) {
+    int32_t key = kFirstKey + (firstBin + int32_t(index)) / 2;
+    auto middle =
+        std::bit_cast<float>((key << kDroppedBits) + (1 << (kDroppedBits - 1)));
+    if (used[index] > 0)
+      bins.push_back({std::clamp(index % 2 ? -middle : middle, low, high),
+                      double(used[index])});
   };
-  for (int32_t bin = kBinsPerSign - 1; bin > 0; --bin)
-    append(bin, /*isNegative=*/true);
-  for (int32_t bin = 1; bin < kBinsPerSign; ++bin)
-    append(bin, /*isNegative=*/false);
+  for (size_t end = used.size(); end > 0; end -= 2)
+    append(end - 1);
+  for (size_t index = 0; index < used.size(); index += 2)
+    append(index);
   return bins;
 }
 

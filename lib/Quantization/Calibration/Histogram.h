@@ -4,6 +4,7 @@
 #define ARMEDGE_QUANTIZATION_CALIBRATION_HISTOGRAM_H
 
 #include "Observers.h"
+#include "armedge/Quantization/Masks.h"
 #include <cmath>
 
 namespace mlir::armedge {
@@ -12,9 +13,6 @@ namespace mlir::armedge {
 /// are integers, so the order of the samples does not matter.
 class Histogram {
 public:
-  /// Magnitudes from here on stand for infinity, as in attention masks.
-  static constexpr float kMaskMagnitude = 0x1p50F;
-
   /// Takes the value of a bin to its outer edge, or a little beyond.
   static constexpr double kMiddleToEdge = 1 + 1.0 / 64;
 
@@ -44,10 +42,15 @@ public:
   bool hasNan() const { return sawNan; }
 
 private:
-  void countIn(ArrayRef<float> values, int64_t weight);
+  void makeRoom(int32_t lowest, int32_t highest);
+  void countIn(ArrayRef<float> block, int64_t weight);
   void addWithMasks(ArrayRef<float> values);
 
+  /// A block's worth of places for zeros, then the bins from `firstBin` on,
+  /// only as far as they are needed: an unrolled loop has thousands of
+  /// histograms.
   std::vector<int64_t> counts;
+  int32_t firstBin = 0;
   /// The largest few of the samples' maxima, and of their negated minima.
   SmallVector<float> peaks, troughs;
   int64_t count = 0;

@@ -1,16 +1,16 @@
 #include "Calibration/Ranges.h"
 #include "Assignment.h"
 #include "Calibration/ErrorModel.h"
+#include "Calibration/OutputMasks.h"
 #include "Calibration/ScalarFactors.h"
 #include "Calibration/Splitting.h"
-#include "armedge/Dialect/Layer.h"
+#include "Calibration/Thresholds.h"
+#include "Calibration/Window.h"
 #include "armedge/Dialect/StoredTensor.h"
-#include "armedge/Execution/Evaluator.h"
+#include "armedge/Execution/Tabulate.h"
 #include "armedge/Quantization/Training.h"
 
 namespace mlir::armedge {
-
-static constexpr Range kEverything{-INFINITY, INFINITY};
 
 Expected<RangeMethod> parseRangeMethod(StringRef name) {
   if (name.empty() || name == "histogram")
@@ -23,142 +23,9 @@ Expected<RangeMethod> parseRangeMethod(StringRef name) {
       "unknown observer '{0}'; use histogram, percentile or minmax", name);
 }
 
-static StringRef getRootName(ObserveOp observer) {
-  return observer.getShares().value_or(observer.getName());
-}
-
-/// Whether `use` of an observer only picks among values, within its group.
-static bool staysInGroup(OpOperand &use) {
-  Operation *user = use.getOwner();
-  if (getEffectiveRole(user) != QuantRole::Shared)
-    return isa<SymSizeOp, AssertOp>(user);
-  auto resize = dyn_cast<ResizeOp>(user);
-  if (resize && resize.getMode() == ResizeMode::linear)
-    return false;
-  ObserveOp next = getSoleObserver(user->getResult(0));
-  return next &&
-         getRootName(next) == getRootName(use.get().getDefiningOp<ObserveOp>());
-}
-
-bool leavesGroup(ObserveOp observer) {
-  return !llvm::all_of(observer->getUses(), staysInGroup);
-}
-
 RangeChooser::RangeChooser(std::vector<ObserverGroup> allGroups,
                            RangeMethod method)
-    : groups(std::move(allGroups)), method(method) {
-  for (ObserverGroup &group : groups)
-    for (ObserveOp observer : group)
-      if (leavesGroup(observer) || llvm::any_of(observer->getUsers(), isJoin))
-        measurements[observer] = std::make_unique<Measurement>();
-}
-
-static bool observesStored(Value result) {
-  return isStored(result.getDefiningOp<ObserveOp>().getInput());
-}
-
-Value RangeChooser::findComputedTensor() const {
-  for (Value value : measurements.keys())
-    if (!observesStored(value) && leavesGroup(value.getDefiningOp<ObserveOp>()))
-      return value;
-  return {};
-}
-
-static double findLowestPeak(const HostTensor &scores, int64_t axis) {
-  // A row that lies wholly below this is masked, and its result is not used.
-  static constexpr float kMaskedRow = -5000;
-  int64_t length = scores.getDim(axis);
-  int64_t inner = countElements(scores.getShape().drop_front(axis + 1));
-  ArrayRef<float> values = scores.values<float>();
-  double lowest = INFINITY;
-  for (size_t first = 0; first < values.size(); first += length * inner) {
-    for (int64_t column = 0; column < inner; ++column) {
-      float peak = -INFINITY;
-      for (int64_t index = 0; index < length; ++index)
-        peak = std::max(peak, values[first + index * inner + column]);
-      if (peak > kMaskedRow)
-        lowest = std::min<double>(lowest, peak);
-    }
-  }
-  return lowest;
-}
-
-void RangeChooser::see(Value value, const HostTensor &tensor) {
-  auto *found = measurements.find(value);
-  if (found == measurements.end())
-    return;
-  Measurement &measurement = *found->second;
-  std::scoped_lock lock(measurement.mutex);
-  measurement.histogram.add(tensor.values<float>());
-  for (Operation *user : value.getUsers())
-    if (auto softmax = dyn_cast<SoftmaxOp>(user))
-      measurement.lowestPeak = std::min(
-          measurement.lowestPeak, findLowestPeak(tensor, softmax.getAxis()));
-}
-
-const RangeChooser::Measurement *RangeChooser::find(Value value) const {
-  const auto *found = measurements.find(value);
-  return found == measurements.end() ? nullptr : found->second.get();
-}
-
-/// What `value` was seen to lie within.
-Range RangeChooser::getBounds(Value value) const {
-  const Measurement *measurement = find(value);
-  if (!measurement)
-    return kEverything;
-  const Histogram &histogram = measurement->histogram;
-  return {histogram.hasLowMask() ? -INFINITY : histogram.getRange().low,
-          histogram.hasHighMask() ? INFINITY : histogram.getRange().high};
-}
-
-/// The reals that `observer` keeps apart, as far as is known yet.
-static Range getReach(ObserveOp observer) {
-  if (!observer || !observer.getQuantizedType())
-    return kEverything;
-  QuantParams params = QuantParams::of(*observer.getQuantizedType());
-  return {params.dequantize(params.minCode), params.dequantize(params.maxCode)};
-}
-
-/// The range beyond which the values of `use` make no difference to its owner.
-Range RangeChooser::getWindow(OpOperand &use) const {
-  Operation *user = use.getOwner();
-  if (auto observer = dyn_cast<ObserveOp>(user))
-    return getReach(observer);
-  if (isJoin(user))
-    return getReach(getSoleObserver(user->getResult(0)));
-
-  auto softmax = dyn_cast<SoftmaxOp>(user);
-  double peak = find(use.get())->lowestPeak;
-  if (softmax && !softmax.getLog() && std::isfinite(peak)) {
-    // A whole row at this depth adds less than the result can show.
-    ObserveOp result = getResultObserver(user);
-    double depth = std::log(getShape(use.get())[softmax.getAxis()]) +
-                   (result && result.getBits() <= 8 ? 7 : 11);
-    return {peak - depth, INFINITY};
-  }
-
-  // A mask that is added need only be deep enough to saturate the sum.
-  auto binary = dyn_cast<BinaryOp>(user);
-  if (!binary || !isAnnotated(user))
-    return kEverything;
-  Range result = getReach(getResultObserver(user));
-  bool isLeft = use.getOperandNumber() == 0;
-  Range other = getBounds(binary->getOperand(isLeft ? 1 : 0));
-  if (binary.getKind() == BinaryKind::add)
-    return {result.low - other.high, result.high - other.low};
-  if (binary.getKind() != BinaryKind::sub)
-    return kEverything;
-  return isLeft ? Range{result.low + other.low, result.high + other.high}
-                : Range{other.low - result.high, other.high - result.low};
-}
-
-Range RangeChooser::getWindow(ObserveOp exit) const {
-  Range window;
-  for (OpOperand &use : exit->getUses())
-    if (!staysInGroup(use))
-      window = window.unite(getWindow(use));
-  return window;
-}
+    : groups(std::move(allGroups)), method(method), measurements(groups) {}
 
 /// The values to cover, with finite stand-ins for masks.
 static Range getFullRange(ObserveOp exit, const Histogram &histogram,
@@ -168,7 +35,7 @@ static Range getFullRange(ObserveOp exit, const Histogram &histogram,
   // Deep enough for an exponential to vanish, or to outweigh the other values.
   double depth = span == 0 ? 256 : std::max(span, 16.0);
   if (span > 0 && llvm::all_of(exit->getUsers(), llvm::IsaPred<func::ReturnOp>))
-    depth = span / 16;
+    depth = span * kOutputMaskDepth;
   if (histogram.hasLowMask())
     range.low = std::isfinite(window.low) ? window.low : range.low - depth;
   if (histogram.hasHighMask())
@@ -187,42 +54,17 @@ applySoleFunction(ObserveOp exit, ArrayRef<Histogram::Bin> bins) {
   HostTensor arguments = HostTensor::allocate(DType::F32, bins.size());
   for (auto [argument, bin] : llvm::zip(arguments.mutableValues<float>(), bins))
     argument = bin.value;
-
-  Block block;
-  Operation *copy = function->clone();
-  block.push_back(copy);
-  Type type = exit.getType().clone(arguments.getShape());
-  copy->setOperand(0, block.addArgument(type, copy->getLoc()));
-  copy->getResult(0).setType(type);
   std::optional<HostTensor> results =
-      llvm::expectedToStdOptional(evaluateOp(copy, arguments));
-  if (!results || !llvm::all_of(results->values<float>(), [](float result) {
-        return std::abs(result) < Histogram::kMaskMagnitude;
+      llvm::expectedToStdOptional(evaluateOn(function, arguments));
+  // A mask among the results would outweigh all that the others lose.
+  Range kept = getKnownReach(getResultObserver(function));
+  if (!results || !llvm::all_of(results->values<float>(), [&](float result) {
+        return std::abs(result) < kMaskMagnitude &&
+               !standsApart(std::abs(result), std::max(-kept.low, kept.high));
       }))
     return std::nullopt;
   return std::vector<double>(results->values<float>().begin(),
                              results->values<float>().end());
-}
-
-/// What no input can make the producer of `exit` exceed.
-static Range getCodomain(ObserveOp exit) {
-  if (auto softmax = exit.getInput().getDefiningOp<SoftmaxOp>())
-    return softmax.getLog() ? Range{-INFINITY, 0} : Range{0, 1};
-  auto unary = exit.getInput().getDefiningOp<UnaryOp>();
-  if (!unary)
-    return kEverything;
-  switch (unary.getKind()) {
-  case UnaryKind::sigmoid:
-  case UnaryKind::hardsigmoid:
-    return {0, 1};
-  case UnaryKind::tanh:
-  case UnaryKind::sin:
-  case UnaryKind::cos:
-  case UnaryKind::erf:
-    return {-1, 1};
-  default:
-    return kEverything;
-  }
 }
 
 static ErrorModel buildErrorModel(ObserveOp exit, const Histogram &histogram,
@@ -268,17 +110,37 @@ static bool mustKeepExtremes(ObserveOp exit, const Histogram &histogram) {
   });
 }
 
-/// A range that covers `wanted` and has a code for each whole number in it.
-static std::optional<Range> fitWholeNumbers(Range wanted,
-                                            const QuantSpec &spec) {
+std::optional<Range> fitWholeNumbers(Range wanted, const QuantSpec &spec) {
   double low = std::floor(wanted.low), high = std::ceil(wanted.high);
   double span = spec.symmetric ? std::max(-low, high) : high - low;
   auto steps = double(spec.symmetric ? llvm::maxIntN(spec.bits)
                                      : llvm::maxUIntN(spec.bits));
   if (span == 0 || span > steps)
     return std::nullopt;
-  span = steps / std::floor(steps / span);
+  // An int16 table is exact only at every so many codes.
+  static constexpr double kTableStep = 128;
+  double codes = std::floor(steps / span);
+  if (spec.bits > 8 && codes > kTableStep)
+    codes -= std::fmod(codes, kTableStep);
+  span = steps / codes;
   return spec.symmetric ? Range{-span, span} : Range{low, low + span};
+}
+
+/// No samples cover a vocabulary, but the rows of its table are all known.
+static Range getRangeOfTable(ObserveOp exit) {
+  Operation *producer = exit.getInput().getDefiningOp();
+  while (isa_and_present<ObserveOp, ReshapeOp, PermuteOp>(producer))
+    producer = producer->getOperand(0).getDefiningOp();
+  auto take = dyn_cast_or_null<TakeOp>(producer);
+  auto table = take ? take.getInput().getDefiningOp<ObserveOp>() : nullptr;
+  Range range;
+  if (!table || !observesStored(table) || isStored(take.getIndices()))
+    return range;
+  HostTensor rows = getStoredValues(table.getInput());
+  for (float value : rows.values<float>())
+    if (std::abs(value) < kLeastMaskMagnitude)
+      range = range.unite({value, value});
+  return range;
 }
 
 Range RangeChooser::chooseRange(ArrayRef<ObserveOp> exits) const {
@@ -286,12 +148,14 @@ Range RangeChooser::chooseRange(ArrayRef<ObserveOp> exits) const {
   bool areWhole = method == RangeMethod::Histogram;
   std::vector<ErrorModel> models;
   for (ObserveOp exit : exits) {
-    const Histogram &histogram = find(exit)->histogram;
-    Range window = getWindow(exit), codomain = getCodomain(exit);
-    window = {std::clamp(window.low, codomain.low, codomain.high),
-              std::clamp(window.high, codomain.low, codomain.high)};
-    Range own = getFullRange(exit, histogram, window);
+    const Histogram &histogram = measurements.find(exit)->histogram;
+    Range window = getWindow(exit, measurements);
+    Range own = leaveRoomBeyondThreshold(
+        exit, getFullRange(exit, histogram, window), measurements);
     seen = seen.unite(own);
+    Range table = getRangeOfTable(exit);
+    kept = kept.unite(
+        {std::max(table.low, window.low), std::min(table.high, window.high)});
     areWhole &= histogram.hasOnlyWholeNumbers();
     if (method == RangeMethod::MinMax || mustKeepExtremes(exit, histogram))
       kept = kept.unite(own);
@@ -328,68 +192,10 @@ void RangeChooser::assignType(ArrayRef<ObserveOp> group) {
     observer.setQuantizedType(type);
 }
 
-double RangeChooser::getSpan(ArrayRef<ObserveOp> observers) const {
-  Range range;
-  for (ObserveOp observer : observers)
-    if (find(observer))
-      range = range.unite(getBounds(observer));
-  return range.high - range.low;
-}
-
-static void warnOfFlatMember(ObserveOp member, double codes) {
-  auto join = llvm::find_if(member->getUsers(), isJoin);
-  if (join == member->user_end())
-    return;
-  StringRef node = Layer::of(join->getLoc()).node;
-  emitWarning(join->getLoc())
-      << "this joins tensors of very different ranges into an output, which "
-         "leaves '"
-      << member.getName() << "' only " << int64_t(codes) + 1
-      << " of the 256 codes; return them apart, or add the rule 'node "
-      << (node.empty() ? "NAME" : node) << " = a16w8'";
-}
-
-/// A rescale costs a pass over the tensor, so only a part that one scale would
-/// flatten, and that has readers of its own, gets one.
-std::vector<ObserverGroup> RangeChooser::split(ObserverGroup group) const {
-  static constexpr double kSplitRatio = 8, kWarningRatio = 32;
-  SmallVector<ObserveOp> exits(llvm::make_filter_range(group, leavesGroup));
-  double whole = getSpan(exits);
-  if (group.front().getBits() > 8 || !std::isfinite(whole))
-    return {group};
-  bool isOutput = llvm::any_of(exits, [](ObserveOp exit) {
-    return llvm::any_of(exit->getUsers(), llvm::IsaPred<func::ReturnOp>);
-  });
-
-  std::vector<ObserverGroup> parts;
-  DenseSet<Operation *> apart;
-  for (ObserverGroup &part : cutAtJoins(group)) {
-    double span = getSpan(part);
-    if (span == 0 || span * kSplitRatio > whole || observesStored(part.front()))
-      continue;
-    if (llvm::any_of(part, leavesGroup)) {
-      apart.insert(part.begin(), part.end());
-      parts.push_back(std::move(part));
-    } else if (span * kWarningRatio < whole && std::exchange(isOutput, false)) {
-      warnOfFlatMember(part.back(), 255 * span / whole);
-    }
-  }
-  llvm::erase_if(group,
-                 [&](ObserveOp member) { return apart.contains(member); });
-  if (!group.empty())
-    parts.push_back(std::move(group));
-  for (const ObserverGroup &part : parts)
-    nameRoot(part);
-  return parts;
-}
-
 void RangeChooser::assignTypes() {
-  for (auto &[value, measurement] : measurements)
-    if (observesStored(value) && measurement->histogram.isEmpty())
-      see(value, getStoredValues(value.getDefiningOp<ObserveOp>().getInput()));
-
+  measurements.seeStoredTensors();
   for (ObserverGroup &group : std::exchange(groups, {}))
-    llvm::append_range(groups, split(std::move(group)));
+    llvm::append_range(groups, splitGroup(std::move(group), measurements));
 
   // Readers first: what they saturate need not be kept for them.
   llvm::sort(groups, [](const ObserverGroup &left, const ObserverGroup &right) {
@@ -397,24 +203,27 @@ void RangeChooser::assignTypes() {
   });
   for (const ObserverGroup &group : groups)
     assignType(group);
+  // A group that ends after one of its readers knew nothing of that one's type,
+  // and so may have spent its codes on a mask.
+  auto returnsMask = [&](ObserveOp observer) {
+    return findMaskWindow(observer, measurements).has_value();
+  };
+  if (llvm::any_of(groups, [&](const ObserverGroup &group) {
+        return llvm::any_of(group, returnsMask);
+      }))
+    for (const ObserverGroup &group : groups)
+      assignType(group);
   for (const ObserverGroup &group : llvm::reverse(groups))
     if (Type type = getTypeFromOperand(group))
       for (ObserveOp observer : group)
         observer.setQuantizedType(type);
-  warnOfNan();
-}
-
-void RangeChooser::warnOfNan() const {
-  Operation *firstNan = nullptr;
-  for (auto &[value, measurement] : measurements)
-    if (measurement->histogram.hasNan() &&
-        (!firstNan || value.getDefiningOp()->isBeforeInBlock(firstNan)))
-      firstNan = value.getDefiningOp();
-  if (firstNan)
-    emitWarning(firstNan->getLoc(),
-                "this gives NaN on some calibration samples, for which a "
-                "quantized tensor has no code; check the samples, unless the "
-                "model discards those values");
+  for (const ObserverGroup &group : llvm::reverse(groups)) {
+    for (ObserveOp exit : llvm::make_filter_range(group, leavesGroup)) {
+      settleFarThreshold(exit, measurements);
+      warnOfCutMask(exit, measurements);
+    }
+  }
+  measurements.warnOfNan();
 }
 
 } // namespace mlir::armedge

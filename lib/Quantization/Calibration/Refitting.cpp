@@ -1,10 +1,11 @@
 #include "Calibration/Refitting.h"
 #include "Assignment.h"
 #include "Calibration/CompensatedRounding.h"
-#include "Sensitivity/NoiseMeter.h"
+#include "Calibration/SampleStream.h"
 #include "Weights.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Execution/Evaluator.h"
+#include "armedge/Execution/Work.h"
 #include "armedge/Support/Progress.h"
 #include "llvm/Support/Parallel.h"
 
@@ -13,7 +14,8 @@ namespace mlir::armedge {
 size_t chooseBatchSize(func::FuncOp function, size_t available,
                        double maxWork) {
   static constexpr double kMaxSamples = 64, kLeastSamples = 8;
-  static constexpr double kMaxElements = 0x1.8p25;
+  // Whoever sets no limit to the work can also spare the memory.
+  double maxElements = std::isinf(maxWork) ? 0x1.8p25 : 0x1p24;
   if (getNumStateTensors(function) > 0)
     return 0;
   double work = 1, largest = 1;
@@ -26,7 +28,7 @@ size_t chooseBatchSize(func::FuncOp function, size_t available,
           std::max<double>(largest, countElements(getShape(op.getResult(0))));
   }
   double size = std::min(
-      {double(available), kMaxSamples, kMaxElements / largest, maxWork / work});
+      {double(available), kMaxSamples, maxElements / largest, maxWork / work});
   return size < kLeastSamples ? 0 : size_t(size);
 }
 
@@ -40,7 +42,9 @@ const HostTensor &getSample(const Batch &batch, size_t sample) {
   return batch[sample % batch.size()];
 }
 
-Error runOnBatch(Operation *op, Batches &batches, bool isQuantized) {
+/// Frees each sample of the operands in `spent` as soon as it has been used.
+Error runOnBatch(Operation *op, Batches &batches, ArrayRef<Value> spent,
+                 bool isQuantized) {
   size_t size = 1;
   for (Value operand : op->getOperands())
     size = std::max(size, batches.at(operand).size());
@@ -55,6 +59,9 @@ Error runOnBatch(Operation *op, Batches &batches, bool isQuantized) {
     else
       problems[sample] =
           toString(evaluateOp(op, operands).moveInto(results[sample]));
+    for (Value operand : spent)
+      if (Batch &batch = batches.find(operand)->second; batch.size() == size)
+        batch[sample] = {};
   });
   for (const std::string &problem : problems)
     if (!problem.empty())
@@ -76,11 +83,11 @@ std::vector<double> averageBatch(const Batch &batch, int64_t axis) {
 }
 
 /// Moves both the bias and the `results` that it gave.
-void matchMean(Operation *layer, const Batch &exact, Batch &results) {
+void matchMean(Operation *layer, ArrayRef<double> exactMeans, Batch &results) {
   int64_t axis = getChannelAxis(layer);
-  std::vector<double> shifts = averageBatch(exact, axis);
-  std::ranges::transform(shifts, averageBatch(results, axis), shifts.begin(),
-                         std::minus());
+  std::vector<double> shifts(exactMeans.size());
+  std::ranges::transform(exactMeans, averageBatch(results, axis),
+                         shifts.begin(), std::minus());
   Value old = getBias(layer->getOpOperand(1));
   if ((old && !isStored(old)) ||
       !llvm::all_of(shifts, [](double shift) { return std::isfinite(shift); }))
@@ -111,10 +118,29 @@ public:
         return inputs.takeError();
       for (auto [argument, input] :
            llvm::zip_equal(block.getArguments(), *inputs))
-        exact[argument].push_back(input);
+        quantized[argument].push_back(input);
     }
-    quantized = exact;
+    if (compensate)
+      exact = quantized;
     return Error::success();
+  }
+
+  /// Streams the float model, which then needs no batch of its own.
+  Error measureMeans(func::FuncOp function, const Samples &samples,
+                     size_t batchSize) {
+    auto see = [&](Value value, const HostTensor &tensor) -> OrderedStep {
+      Operation *layer = value.getDefiningOp();
+      if (!layers.contains(layer))
+        return {};
+      return
+          [=, this, ofSample = averageChannels(tensor, getChannelAxis(layer))] {
+            std::vector<double> &total = exactMeans[layer];
+            total.resize(ofSample.size());
+            for (auto [sum, mean] : llvm::zip_equal(total, ofSample))
+              sum += mean / double(batchSize);
+          };
+    };
+    return streamSamples(function, samples, "Measuring layers", see, batchSize);
   }
 
   Error refit(Block &block) {
@@ -124,13 +150,13 @@ public:
         lastUsers[operand] = &op;
     Progress progress("Fitting layers", layers.size());
     for (Operation &op : block.without_terminator()) {
-      SmallVector<Value> operands = op.getOperands();
-      if (Error error = step(&op))
+      auto spent = llvm::filter_to_vector(op.getOperands(), [&](Value operand) {
+        return lastUsers.lookup(operand) == &op;
+      });
+      if (Error error = step(&op, spent))
         return error;
       progress.advance(layers.count(&op));
-      for (Value operand : operands) {
-        if (lastUsers.lookup(operand) != &op)
-          continue;
+      for (Value operand : spent) {
         exact.erase(operand);
         quantized.erase(operand);
       }
@@ -139,19 +165,22 @@ public:
   }
 
 private:
-  Error step(Operation *op) {
+  Error step(Operation *op, ArrayRef<Value> spent) {
     bool isLayer = layers.contains(op);
     if (isLayer && compensate)
       roundWeight(op);
-    if (Error error = runOnBatch(op, exact, /*isQuantized=*/false))
-      return error;
-    if (Error error = runOnBatch(op, quantized, /*isQuantized=*/true))
+    if (compensate)
+      if (Error error = runOnBatch(op, exact, spent, /*isQuantized=*/false))
+        return error;
+    if (Error error = runOnBatch(op, quantized, spent, /*isQuantized=*/true))
       return error;
     Value result = op->getResult(0);
     if (HostTensor values = rounded.lookup(result))
       setWeight(cast<ObserveOp>(op), values);
+    if (isLayer && compensate)
+      exactMeans[op] = averageBatch(exact.at(result), getChannelAxis(op));
     if (isLayer)
-      matchMean(op, exact.at(result), quantized.find(result)->second);
+      matchMean(op, exactMeans.at(op), quantized.find(result)->second);
     return Error::success();
   }
 
@@ -175,6 +204,8 @@ private:
   DenseMap<Value, HostTensor> rounded;
   bool compensate;
   DenseSet<Operation *> layers;
+  DenseMap<Operation *, std::vector<double>> exactMeans;
+  /// Only compensation needs the exact ones.
   Batches exact, quantized;
 };
 
@@ -184,6 +215,9 @@ Error refitLayers(func::FuncOp function, ArrayRef<ObserveOp> weights,
                   DenseMap<Value, HostTensor> rounded, const Samples &samples,
                   size_t batchSize, bool compensate) {
   Refitter refitter(weights, std::move(rounded), compensate);
+  if (!compensate)
+    if (Error error = refitter.measureMeans(function, samples, batchSize))
+      return error;
   if (Error error = refitter.load(function.front(), samples, batchSize))
     return error;
   return refitter.refit(function.front());

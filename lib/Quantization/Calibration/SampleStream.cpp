@@ -48,6 +48,18 @@ struct SampleRun {
 };
 } // namespace
 
+/// How many samples to run at once, so that many cores do not need much memory.
+static size_t chooseConcurrency(func::FuncOp function) {
+  static constexpr int64_t kMaxElements = 1 << 22;
+  int64_t largest = 1;
+  for (Operation &op : function.getOps())
+    for (Value result : op.getResults())
+      if (hasStaticShape(result) && !isa<ParameterOp, ObserveOp>(op))
+        largest = std::max(largest, countElements(getShape(result)));
+  return std::min<size_t>(std::max<int64_t>(kMaxElements / largest, 2),
+                          llvm::parallel::getThreadCount());
+}
+
 Error streamSamples(func::FuncOp function, const Samples &samples,
                     StringRef label, TensorVisitor visit, size_t limit) {
   // The evaluator's hook does not say which sample a tensor belongs to.
@@ -79,21 +91,24 @@ Error streamSamples(func::FuncOp function, const Samples &samples,
   };
 
   static constexpr size_t kSamplesPerThread = 4;
-  size_t waveSize =
-      hasState ? 1 : kSamplesPerThread * llvm::parallel::getThreadCount();
+  size_t concurrency = chooseConcurrency(function);
+  size_t waveSize = hasState ? 1 : kSamplesPerThread * concurrency;
   Progress progress(label.str(), count);
   for (size_t first = 0; first < count; first += waveSize) {
     std::vector<SampleRun> wave(std::min(waveSize, count - first));
-    auto run = [&](size_t index) {
-      llvm::SaveAndRestore restore(currentRun, &wave[index]);
-      wave[index].error = toString(runSample(first + index));
-      progress.advance();
+    std::atomic<size_t> next = 0;
+    auto run = [&](size_t) {
+      for (size_t index = next++; index < wave.size(); index = next++) {
+        llvm::SaveAndRestore restore(currentRun, &wave[index]);
+        wave[index].error = toString(runSample(first + index));
+        progress.advance();
+      }
     };
     // A lone sample leaves the threads to its kernels.
     if (wave.size() == 1)
       run(0);
     else
-      llvm::parallelFor(0, wave.size(), run);
+      llvm::parallelFor(0, concurrency, run);
     for (SampleRun &done : wave) {
       if (!done.error.empty())
         return llvm::createStringError(done.error);

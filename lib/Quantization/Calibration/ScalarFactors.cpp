@@ -1,7 +1,7 @@
 #include "Calibration/ScalarFactors.h"
 #include "Assignment.h"
-#include "Calibration/Histogram.h"
 #include "armedge/Dialect/StoredTensor.h"
+#include "armedge/Quantization/Masks.h"
 
 namespace mlir::armedge {
 
@@ -25,8 +25,7 @@ static std::optional<ScalarProduct> matchProduct(Operation *op) {
         QuantSpec::of(operand) != QuantSpec::of(result))
       continue;
     double factor = getStoredScalar(scalar.getInput()).value_or(0);
-    if (factor > 1 / Histogram::kMaskMagnitude &&
-        factor < Histogram::kMaskMagnitude)
+    if (factor > 1 / kMaskMagnitude && factor < kMaskMagnitude)
       return ScalarProduct{operand, factor, result};
   }
   return std::nullopt;

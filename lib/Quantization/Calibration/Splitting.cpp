@@ -1,14 +1,10 @@
 #include "Calibration/Splitting.h"
 #include "Assignment.h"
+#include "Calibration/OutputMasks.h"
+#include "armedge/Dialect/Layer.h"
 #include "llvm/ADT/IntEqClasses.h"
 
 namespace mlir::armedge {
-
-bool isJoin(Operation *op) {
-  return getEffectiveRole(op) == QuantRole::Shared &&
-         isFloatTensor(op->getResult(0).getType()) &&
-         llvm::count_if(op->getOpOperands(), isQuantizable) > 1;
-}
 
 static bool observesState(ObserveOp observer) {
   auto argument = dyn_cast<BlockArgument>(Value(observer.getInput()));
@@ -16,7 +12,9 @@ static bool observesState(ObserveOp observer) {
                          argument.getArgNumber(), kStateMark);
 }
 
-std::vector<ObserverGroup> cutAtJoins(ArrayRef<ObserveOp> group) {
+/// The parts into which `group` falls if it is cut ahead of each join. A group
+/// that holds state stays whole.
+static std::vector<ObserverGroup> cutAtJoins(ArrayRef<ObserveOp> group) {
   if (llvm::any_of(group, observesState))
     return {ObserverGroup(group)};
   DenseMap<Operation *, unsigned> numbers;
@@ -49,6 +47,76 @@ void nameRoot(ArrayRef<ObserveOp> group) {
     observer.setSharesAttr(observer == group.front()
                                ? StringAttr()
                                : ObserveOp(group.front()).getNameAttr());
+}
+
+static double getSpan(ArrayRef<ObserveOp> observers,
+                      const Measurements &measurements) {
+  Range range;
+  for (ObserveOp observer : observers)
+    if (measurements.find(observer))
+      range = range.unite(measurements.getBounds(observer));
+  return range.high - range.low;
+}
+
+static bool isJoined(ObserveOp member) {
+  return llvm::any_of(member->getUsers(), isJoin);
+}
+
+/// An int16 table has an entry for only one code in 128.
+static bool feedsTable(ObserveOp member) {
+  return llvm::any_of(member->getUsers(), llvm::IsaPred<UnaryOp, PointwiseOp>);
+}
+
+static void warnOfFlatMember(ObserveOp member, double codes) {
+  auto join = llvm::find_if(member->getUsers(), isJoin);
+  StringRef node = Layer::of(join->getLoc()).node;
+  InFlightDiagnostic warning =
+      emitWarning(join->getLoc())
+      << "this joins tensors of very different ranges into an output, which "
+         "leaves '"
+      << member.getName() << "' only " << int64_t(codes) + 1
+      << " of the 256 codes; return them apart";
+  static constexpr double kLeastUsefulCodes = 8;
+  if (codes * 256 >= kLeastUsefulCodes)
+    warning << ", or add the rule 'node " << (node.empty() ? "NAME" : node)
+            << " = a16w8'";
+}
+
+std::vector<ObserverGroup> splitGroup(ObserverGroup group,
+                                      const Measurements &measurements) {
+  static constexpr double kSplitRatio = 8, kWarningRatio = 32;
+  SmallVector<ObserveOp> exits(llvm::make_filter_range(group, leavesGroup));
+  double whole = getSpan(exits, measurements);
+  bool isWide = group.front().getBits() > 8;
+  if (!std::isfinite(whole))
+    return {group};
+  bool isOutput = llvm::any_of(exits, [&](ObserveOp exit) {
+    return isReturned(exit) && !findMaskWindow(exit, measurements);
+  });
+
+  std::vector<ObserverGroup> parts;
+  DenseSet<Operation *> apart;
+  for (ObserverGroup &part : cutAtJoins(group)) {
+    double span = getSpan(part, measurements);
+    if (span == 0 || span * kSplitRatio > whole || observesStored(part.front()))
+      continue;
+    // Split off or not, it has few codes in the join.
+    auto *joined = llvm::find_if(part, isJoined);
+    if (!isWide && joined != part.end() && span * kWarningRatio < whole &&
+        std::exchange(isOutput, false))
+      warnOfFlatMember(*joined, 255 * span / whole);
+    if (llvm::any_of(part, isWide ? feedsTable : leavesGroup)) {
+      apart.insert(part.begin(), part.end());
+      parts.push_back(std::move(part));
+    }
+  }
+  llvm::erase_if(group,
+                 [&](ObserveOp member) { return apart.contains(member); });
+  if (!group.empty())
+    parts.push_back(std::move(group));
+  for (const ObserverGroup &part : parts)
+    nameRoot(part);
+  return parts;
 }
 
 } // namespace mlir::armedge

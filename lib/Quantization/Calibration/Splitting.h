@@ -1,19 +1,16 @@
-// Finds where a group of observers could be cut by a rescale.
+// Divides a group of observers where one scale would serve it badly.
 
 #ifndef ARMEDGE_QUANTIZATION_CALIBRATION_SPLITTING_H
 #define ARMEDGE_QUANTIZATION_CALIBRATION_SPLITTING_H
 
-#include "Observers.h"
+#include "Calibration/Measurements.h"
 
 namespace mlir::armedge {
 
-/// Whether `op` makes one tensor of several that share a type, as a concat
-/// does.
-bool isJoin(Operation *op);
-
-/// The parts into which `group` falls if it is cut ahead of each join. A group
-/// that holds state stays whole.
-std::vector<ObserverGroup> cutAtJoins(ArrayRef<ObserveOp> group);
+/// A rescale costs a pass over the tensor, so only a part that one scale would
+/// flatten, and that has readers of its own, gets one.
+std::vector<ObserverGroup> splitGroup(ObserverGroup group,
+                                      const Measurements &measurements);
 
 /// Makes the first of `group` the root of the others.
 void nameRoot(ArrayRef<ObserveOp> group);

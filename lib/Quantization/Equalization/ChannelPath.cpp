@@ -4,6 +4,7 @@
 #include "armedge/Dialect/GraphBuilder.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "llvm/ADT/TypeSwitch.h"
+#include <cmath>
 
 namespace mlir::armedge {
 
@@ -88,8 +89,8 @@ std::optional<ChannelPath> ChannelPath::startingAt(Operation *producer) {
       open.emplace_back(user->getResult(0), *next);
       if (auto clamp = dyn_cast<ClampOp>(user))
         for (double bound : {-clamp.getLowerBound(), clamp.getUpperBound()})
-          if (bound != 0)
-            path.clampBound = std::min(path.clampBound, bound);
+          if (bound != 0 && std::isfinite(bound))
+            path.cuts.push_back({clamp, *next, bound});
     }
   }
   return path.readers.empty() ? std::nullopt : std::optional(path);

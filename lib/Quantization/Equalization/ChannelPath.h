@@ -4,7 +4,6 @@
 #define ARMEDGE_QUANTIZATION_EQUALIZATION_CHANNELPATH_H
 
 #include "armedge/Dialect/Ops.h"
-#include <cmath>
 
 namespace mlir::armedge {
 
@@ -23,8 +22,14 @@ struct ChannelPath {
   Operation *producer;
   int64_t axis;
   SmallVector<Operation *> readers;
-  /// The least magnitude, other than 0, at which a clamp on the way cuts.
-  double clampBound = INFINITY;
+
+  /// A magnitude, other than 0, at which a clamp on the way cuts.
+  struct Cut {
+    Value result;
+    int64_t axis;
+    double bound;
+  };
+  SmallVector<Cut, 1> cuts;
 };
 
 /// Calls `visit(output, channel, taps)` for each kernel of a convolution that

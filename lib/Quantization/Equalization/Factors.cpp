@@ -1,30 +1,51 @@
 #include "Equalization/Factors.h"
 #include "Assignment.h"
 #include "Weights.h"
+#include "armedge/Support/Vectorize.h"
 
 namespace mlir::armedge {
+
+static void addValues(ChannelStatistics::Channel &channel,
+                      ArrayRef<float> values) {
+  // Separate lanes let the loop vectorize.
+  static constexpr size_t kLanes = 8;
+  if (values.size() >= 2 * kLanes) {
+    std::array<float, kLanes> reaches{};
+    std::array<double, kLanes> sums{}, squares{};
+    for (; values.size() >= kLanes; values = values.drop_front(kLanes)) {
+#pragma GCC unroll 8
+      for (size_t lane = 0; lane < kLanes; ++lane) {
+        reaches[lane] = std::max(reaches[lane], std::abs(values[lane]));
+        sums[lane] += values[lane];
+        squares[lane] += values[lane] * values[lane];
+      }
+    }
+    channel.reach = std::max(channel.reach, std::ranges::max(reaches));
+    channel.sum += llvm::sum_of(sums);
+    channel.sumOfSquares += llvm::sum_of(squares);
+  }
+  for (float value : values) {
+    channel.reach = std::max(channel.reach, std::abs(value));
+    channel.sum += value;
+    channel.sumOfSquares += value * value;
+  }
+}
 
 ChannelStatistics ChannelStatistics::of(const HostTensor &tensor,
                                         int64_t axis) {
   ChannelStatistics statistics{std::vector<Channel>(tensor.getDim(axis))};
   size_t length = countElements(tensor.getShape().drop_front(axis + 1));
-  float lowest = 0;
-  for (ArrayRef<float> rest = tensor.values<float>(); !rest.empty();) {
-    for (Channel &channel : statistics.channels) {
-      Channel run = channel;
-      for (float value : rest.take_front(length)) {
-        run.reach = std::max(run.reach, std::abs(value));
-        run.sum += value;
-        run.sumOfSquares += value * value;
-        run.nonzero += value != 0;
-        lowest = std::min(lowest, value);
+  runVectorized([&statistics, length, rest = tensor.values<float>()]() mutable {
+    statistics.hasNegative =
+        llvm::count_if(rest, [](float value) { return value < 0; }) > 0;
+    for (; !rest.empty(); statistics.count += length) {
+      for (Channel &channel : statistics.channels) {
+        addValues(channel, rest.take_front(length));
+        channel.nonzero += length - llvm::count(rest.take_front(length), 0.0f);
+        rest = rest.drop_front(length);
       }
-      channel = run;
-      rest = rest.drop_front(length);
     }
-    statistics.count += length;
-  }
-  statistics.hasNegative = lowest < 0;
+  });
   return statistics;
 }
 
@@ -32,12 +53,31 @@ void ChannelStatistics::merge(const ChannelStatistics &other) {
   channels.resize(other.channels.size());
   for (auto [mine, theirs] : llvm::zip_equal(channels, other.channels)) {
     mine.reach = std::max(mine.reach, theirs.reach);
+    mine.quietest = std::min({mine.quietest, theirs.quietest, theirs.reach});
     mine.sum += theirs.sum;
     mine.sumOfSquares += theirs.sumOfSquares;
     mine.nonzero += theirs.nonzero;
   }
   count += other.count;
   hasNegative |= other.hasNegative;
+}
+
+double ChannelStatistics::getWidest() const {
+  double widest = 0;
+  for (const Channel &channel : channels)
+    widest = std::max<double>(widest, channel.reach);
+  return widest;
+}
+
+bool ChannelStatistics::isErratic() const {
+  static constexpr double kSilence = 1.0 / 16;
+  // A few such channels are found in any large model.
+  static constexpr size_t kRare = 16;
+  double wide = getWidest() / 2;
+  size_t erratic = llvm::count_if(channels, [&](const Channel &channel) {
+    return channel.reach >= wide && channel.quietest < channel.reach * kSilence;
+  });
+  return erratic * kRare > channels.size();
 }
 
 namespace {
@@ -107,15 +147,35 @@ private:
 };
 } // namespace
 
+/// The factor beyond which each channel would come near a clamp, or would widen
+/// the range that all share.
+static std::vector<double> findLimits(const ChannelPath &path,
+                                      const PathStatistics &statistics) {
+  const ChannelStatistics &tensor = statistics.at(path.getTensor());
+  std::vector<double> limits(tensor.channels.size(), INFINITY);
+  auto keepWithin = [&](const ChannelStatistics &seen, double bound) {
+    for (auto [limit, channel] : llvm::zip_equal(limits, seen.channels))
+      if (channel.reach > 0)
+        limit = std::min(limit, std::max(bound / channel.reach, 1.0));
+  };
+  keepWithin(tensor, 2 * tensor.getWidest());
+  for (const ChannelPath::Cut &cut : path.cuts)
+    keepWithin(statistics.at(cut.result), cut.bound / 2);
+  return limits;
+}
+
 std::vector<double> chooseFactors(const ChannelPath &path,
-                                  const ChannelStatistics &statistics) {
-  double widest = 0;
-  for (const ChannelStatistics::Channel &channel : statistics.channels)
-    widest = std::max<double>(widest, channel.reach);
+                                  const PathStatistics &ofFew,
+                                  const PathStatistics &ofAll) {
+  const ChannelStatistics &statistics = ofFew.at(path.getTensor());
+  double widest = statistics.getWidest();
   if (widest == 0 || !std::isfinite(widest))
     return {};
   // A clamp must not come to cut what it did not, on other data either.
-  double ceiling = std::min(widest, path.clampBound / 2);
+  double ceiling = widest;
+  for (const ChannelPath::Cut &cut : path.cuts)
+    ceiling = std::min(ceiling, cut.bound / 2);
+  std::vector<double> limits = findLimits(path, ofAll);
   static constexpr double kFewValues = 4, kMaxRatio = 64;
   auto getFactors = [&](double strength) {
     std::vector<double> factors;
@@ -126,6 +186,8 @@ std::vector<double> chooseFactors(const ChannelPath &path,
       factors.push_back(
           std::pow(std::clamp(ceiling / reach, 1.0, kMaxRatio), strength));
     }
+    for (auto [factor, limit] : llvm::zip_equal(factors, limits))
+      factor = std::min(factor, limit);
     return factors;
   };
 
@@ -144,7 +206,6 @@ std::vector<double> chooseFactors(const ChannelPath &path,
   double leastNoise = kWorthwhile * estimate(getFactors(0));
   std::vector<double> best;
   for (double strength : {0.25, 0.5, 0.75}) {
-
     std::vector<double> factors = getFactors(strength);
     if (double noise = estimate(factors); noise < leastNoise) {
       leastNoise = noise;

@@ -10,26 +10,6 @@
 
 namespace mlir::armedge {
 
-int64_t countMultiplications(Operation *op) {
-  if (!isa<ConvOp, LinearOp, MatmulOp>(op))
-    return 0;
-  int64_t results = countElements(getShape(op->getResult(0)));
-  if (isa<MatmulOp>(op))
-    return results * getShape(op->getOperand(0)).back();
-  auto conv = dyn_cast<ConvOp>(op);
-  if (conv && conv.getTransposed())
-    results = countElements(getShape(conv.getInput()));
-  return results * countElements(getShape(op->getOperand(1)).drop_front());
-}
-
-double estimateWork(Operation *op) {
-  static constexpr double kWorkPerOp = 3e4, kWorkPerElement = 30;
-  if (!isFloatComputation(op) || op->getNumResults() != 1)
-    return 0;
-  return kWorkPerOp + double(countMultiplications(op)) +
-         kWorkPerElement * double(countElements(getShape(op->getResult(0))));
-}
-
 Expected<NoiseMeter> NoiseMeter::create(func::FuncOp function,
                                         StringRef samplesPath) {
   NoiseMeter meter;
@@ -48,7 +28,40 @@ Expected<NoiseMeter> NoiseMeter::create(func::FuncOp function,
   return meter;
 }
 
-Expected<NoiseMeter::Tensors> NoiseMeter::runExactly(size_t sample) const {
+/// The exact tensors that `addErrors` will read in full for `probe`.
+static void findNeeded(func::FuncOp function, const Probe &probe,
+                       DenseSet<Value> &needed) {
+  DenseSet<OpOperand *> rounded(probe.begin(), probe.end());
+  DenseSet<Value> changed;
+  for (Operation &op : function.getOps()) {
+    if (llvm::none_of(op.getOpOperands(), [&](OpOperand &use) {
+          return rounded.contains(&use) || changed.contains(use.get());
+        }))
+      continue;
+    for (OpOperand &use : op.getOpOperands()) {
+      if (!changed.contains(use.get()))
+        needed.insert(use.get());
+      if (rounded.contains(&use) &&
+          getOperandRole(use) == OperandRole::Weight &&
+          !isa<ConvOp, LinearOp>(op))
+        needed.insert_range(op.getResults());
+    }
+    if (isa<EvaluationInterface>(op))
+      changed.insert(op.getResult(0));
+  }
+}
+
+/// All that `removeMeanError` needs of the result of a layer.
+static HostTensor getChannelMeans(Operation *op, const HostTensor &tensor) {
+  int64_t axis = getChannelAxis(op);
+  Shape shape(tensor.getRank(), 1);
+  shape[axis] = tensor.getDim(axis);
+  return HostTensor::copyOf<double>(shape, averageChannels(tensor, axis))
+      .cast(DType::F32);
+}
+
+Expected<NoiseMeter::Tensors>
+NoiseMeter::runExactly(size_t sample, const DenseSet<Value> &needed) const {
   Expected<Sample> inputs = samples->read(sample);
   if (!inputs)
     return inputs.takeError();
@@ -59,7 +72,11 @@ Expected<NoiseMeter::Tensors> NoiseMeter::runExactly(size_t sample) const {
     tensors[argument] = input;
   auto evaluator =
       Evaluator::create(body, {[&](Value value, const HostTensor &tensor) {
-                          tensors[value] = tensor;
+                          Operation *op = value.getDefiningOp();
+                          if (needed.contains(value))
+                            tensors[value] = tensor;
+                          else if (isa<ConvOp, LinearOp>(op))
+                            tensors[value] = getChannelMeans(op, tensor);
                         }});
   if (!evaluator)
     return evaluator.takeError();
@@ -77,7 +94,7 @@ static void removeMeanError(HostTensor &result, const HostTensor &exact,
                             int64_t axis) {
   static constexpr int64_t kLeastPositions = 8;
   int64_t channels = exact.getDim(axis);
-  if (exact.getNumElements() < kLeastPositions * channels)
+  if (result.getNumElements() < kLeastPositions * channels)
     return;
   std::vector<double> shifts = averageChannels(exact, axis);
   std::ranges::transform(shifts, averageChannels(result, axis), shifts.begin(),
@@ -93,7 +110,7 @@ static double sumSquares(const HostTensor &exact,
   double sum = 0;
   for (auto [index, value] : llvm::enumerate(wanted.values<float>())) {
     double error = value - (got ? got.values<float>()[index] : 0);
-    if (std::abs(value) < Histogram::kMaskMagnitude && std::isfinite(error))
+    if (std::abs(value) < kMaskMagnitude && std::isfinite(error))
       sum += error * error;
   }
   return sum;
@@ -130,11 +147,60 @@ Error NoiseMeter::addErrors(const Probe &probe, const Tensors &exact,
       Expected<HostTensor> result = evaluateOp(&op, operands);
       if (!result)
         return result.takeError();
-      if (roundsWeight)
+      if (auto shifts = biasShifts.find(&op);
+          roundsWeight && shifts != biasShifts.end())
+        shiftChannels(*result, getChannelAxis(&op), shifts->second);
+      else if (roundsWeight)
         removeMeanError(*result, exact.lookup(op.getResult(0)),
                         getChannelAxis(&op));
       changed[op.getResult(0)] = std::move(*result);
     }
+  }
+  return Error::success();
+}
+
+Error NoiseMeter::averageInputs(const Probe &weights, size_t sampleLimit) {
+  DenseSet<Value> needed;
+  for (OpOperand *weight : weights) {
+    Value input = weight->getOwner()->getOperand(0);
+    needed.insert(input);
+    meanInputs[input] = HostTensor::filled(DType::F32, getShape(input), 0);
+  }
+  size_t count = std::min(samples->size(), sampleLimit);
+  for (size_t position = 0; position < count; ++position) {
+    Expected<Tensors> exact =
+        runExactly(position * samples->size() / count, needed);
+    if (!exact)
+      return exact.takeError();
+    for (auto &[input, mean] : meanInputs)
+      for (auto [sum, value] : llvm::zip_equal(
+               mean.mutableValues<float>(), exact->at(input).values<float>()))
+        sum += value / float(count);
+  }
+  return Error::success();
+}
+
+Error NoiseMeter::learnMeanErrors(ArrayRef<Probe> probes, size_t sampleLimit) {
+  Probe weights;
+  for (const Probe &probe : probes)
+    weights.append(probe);
+  if (meanInputs.empty())
+    if (Error error = averageInputs(weights, sampleLimit))
+      return error;
+  // A layer is linear, so its mean error is that on its mean input.
+  for (OpOperand *weight : weights) {
+    Operation *layer = weight->getOwner();
+    auto observer = weight->get().getDefiningOp<ObserveOp>();
+    HostTensor exact = getStoredValues(observer.getInput());
+    SmallVector<HostTensor> operands{
+        meanInputs.at(layer->getOperand(0)),
+        subtract(exact, roundAsObserved(exact, observer))};
+    if (Value bias = getBias(*weight))
+      operands.push_back(HostTensor::filled(DType::F32, getShape(bias), 0));
+    Expected<HostTensor> errors = evaluateOp(layer, operands);
+    if (!errors)
+      return errors.takeError();
+    biasShifts[layer] = averageChannels(*errors, getChannelAxis(layer));
   }
   return Error::success();
 }
@@ -144,12 +210,16 @@ Expected<std::vector<Noise>> NoiseMeter::measure(ArrayRef<Probe> probes,
   size_t count = std::min(samples->size(), sampleLimit);
   std::vector<Noise> noises(probes.size(), Noise(numOutputs));
   Noise signals(numOutputs);
+  Operation &last = func::FuncOp(function).front().back();
+  DenseSet<Value> needed(last.operand_begin(), last.operand_end());
+  for (const Probe &probe : probes)
+    findNeeded(function, probe, needed);
   Progress progress("Tracing noise", count * probes.size());
   for (size_t position = 0; position < count; ++position) {
-    Expected<Tensors> exact = runExactly(position * samples->size() / count);
+    Expected<Tensors> exact =
+        runExactly(position * samples->size() / count, needed);
     if (!exact)
       return exact.takeError();
-    Operation &last = func::FuncOp(function).front().back();
     for (auto [signal, output] : llvm::zip(signals, last.getOperands()))
       signal += sumSquares(exact->lookup(output));
 

@@ -4,20 +4,13 @@
 #define ARMEDGE_QUANTIZATION_SENSITIVITY_NOISEMETER_H
 
 #include "armedge/Data/Samples.h"
-#include "armedge/Dialect/Ops.h"
+#include "armedge/Execution/Work.h"
+#include "armedge/Quantization/Sensitivity.h"
 
 namespace mlir::armedge {
 
 /// Operands to round as their observers say, while all others stay exact.
 using Probe = SmallVector<OpOperand *>;
-
-/// For each output, the power of the error relative to that of the signal.
-using Noise = std::vector<double>;
-
-int64_t countMultiplications(Operation *op);
-
-/// About what it takes the host to compute `op`, in multiplications.
-double estimateWork(Operation *op);
 
 class NoiseMeter {
 public:
@@ -31,10 +24,17 @@ public:
   Expected<std::vector<Noise>> measure(ArrayRef<Probe> probes,
                                        size_t sampleLimit) const;
 
+  /// Finds what bias correction would add to the results of the layers whose
+  /// weights `probes` round. Without it, `measure` takes out each sample's own
+  /// mean error, which is quick but flatters layers ahead of a global pool.
+  Error learnMeanErrors(ArrayRef<Probe> probes, size_t sampleLimit);
+
 private:
   using Tensors = DenseMap<Value, HostTensor>;
 
-  Expected<Tensors> runExactly(size_t sample) const;
+  Error averageInputs(const Probe &weights, size_t sampleLimit);
+  Expected<Tensors> runExactly(size_t sample,
+                               const DenseSet<Value> &needed) const;
   Error addErrors(const Probe &probe, const Tensors &exact,
                   Noise &errors) const;
 
@@ -44,6 +44,8 @@ private:
   size_t numOutputs = 0;
   double workPerProbe = 0;
   DenseMap<Value, Operation *> lastUsers;
+  DenseMap<Value, HostTensor> meanInputs;
+  DenseMap<Operation *, std::vector<double>> biasShifts;
 };
 
 } // namespace mlir::armedge

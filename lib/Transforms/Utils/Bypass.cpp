@@ -2,10 +2,6 @@
 
 namespace mlir::armedge {
 
-bool hasChannelScales(Type type) {
-  return isa<quant::UniformQuantizedPerAxisType>(getElementTypeOrSelf(type));
-}
-
 /// Makes the users of `quantize` read `codes` without a detour through floats.
 static void skipFloats(Value codes, QuantizeOp quantize,
                        PatternRewriter &rewriter) {

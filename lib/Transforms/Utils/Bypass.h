@@ -12,9 +12,6 @@ namespace mlir::armedge {
 /// a quantize that then meet cancel or become a requantization.
 LogicalResult bypass(Operation *op, Value source, PatternRewriter &rewriter);
 
-/// Whether `type` is quantized with a scale for each channel.
-bool hasChannelScales(Type type);
-
 } // namespace mlir::armedge
 
 #endif // ARMEDGE_TRANSFORMS_UTILS_BYPASS_H

@@ -11,8 +11,6 @@ namespace mlir::armedge {
 /// beside an Ethos-U holds, yet harmless to the host.
 inline constexpr int64_t kMaxGrownElements = int64_t(1) << 22;
 
-inline bool isLiteral(Value value) { return value.getDefiningOp<LiteralOp>(); }
-
 /// Whether a static shape has more than `limit` elements. Cannot overflow.
 bool hasMoreElements(ArrayRef<int64_t> shape, int64_t limit);
 

@@ -1,0 +1,36 @@
+#include "Core/Alternatives.h"
+#include "armedge/Dialect/Layer.h"
+#include "llvm/ADT/StringExtras.h"
+
+namespace mlir::armedge {
+
+static constexpr StringLiteral kFormNames[] = {
+    "swap-operands",      "fold-stride",
+    "spread-depth",       "pair-pixels",
+    "flatten-pixels",     "merge-phases",
+    "split-heads",        "join-heads",
+    "halve-rows",         "transpose-by-convolution",
+    "copy-by-convolution"};
+
+static_assert(std::size(kFormNames) == size_t(Form::CopyByConvolution) + 1);
+
+Expected<Alternatives> Alternatives::parse(ArrayRef<std::string> texts) {
+  Alternatives alternatives;
+  for (StringRef text : texts) {
+    if (!llvm::is_contained(kFormNames, text.split('@').first))
+      return makeError("unknown alternative '{0}'; write FORM or FORM@NODE, "
+                       "where FORM is one of {1}",
+                       text, llvm::join(ArrayRef(kFormNames), ", "));
+    alternatives.taken.insert(text);
+  }
+  return alternatives;
+}
+
+bool Alternatives::chooses(Form form, Location location, bool asARule) {
+  StringRef name = kFormNames[size_t(form)];
+  std::string text = (name + "@" + Layer::of(location).node).str();
+  offered.insert(text);
+  return asARule != (taken.contains(name) || taken.contains(text));
+}
+
+} // namespace mlir::armedge

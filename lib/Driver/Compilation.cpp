@@ -1,0 +1,249 @@
+#include "Compilation.h"
+
+#include "Accuracy.h"
+#include "NoiseWarning.h"
+#include "Ports.h"
+#include "StoredProgram.h"
+#include "armedge/Data/Npy.h"
+#include "armedge/Dialect/Layer.h"
+#include "armedge/Dialect/Marks.h"
+#include "armedge/Dialect/Ops.h"
+#include "armedge/Dialect/StoredTensor.h"
+#include "armedge/Driver/LoadModel.h"
+#include "armedge/Execution/Work.h"
+#include "armedge/Support/Progress.h"
+#include "armedge/TosaFile/TosaFile.h"
+#include "mlir/Bytecode/BytecodeWriter.h"
+#include "llvm/Support/Path.h"
+
+namespace mlir::armedge {
+
+/// MLIR may be printed without its weights, which passes can do without.
+static LogicalResult checkHasWeights(ModuleOp module) {
+  WalkResult result = module.walk([](ParameterOp op) -> WalkResult {
+    if (isStored(op))
+      return WalkResult::advance();
+    return emitError(op.getLoc())
+           << "'" << op.getName()
+           << "' has no data; write the MLIR again, with nothing elided";
+  });
+  return failure(result.wasInterrupted());
+}
+
+static std::vector<CpuOp> listCpuOps(func::FuncOp entry) {
+  std::vector<CpuOp> ops;
+  entry.walk<WalkOrder::PreOrder>([&](Operation *op) {
+    auto reason = op->getAttrOfType<StringAttr>(kCpuMark);
+    if (!reason || reason.empty())
+      return WalkResult::advance();
+    ops.push_back({getOperatorName(op), Layer::of(op->getLoc()).getName().str(),
+                   reason.str()});
+    return WalkResult::skip();
+  });
+  return ops;
+}
+
+Compilation::Compilation(const CompileSpec &spec, const CompileOptions &options,
+                         const Backend &backend, Messages &messages)
+    : spec(spec), options(options), backend(backend), messages(messages) {
+  if (backend.vela)
+    regionCompiler = std::make_unique<RegionCompiler>(
+        *backend.vela, backend.job,
+        Budget{options.sramBudget, options.flashBudget,
+               spec.optimize == "sram"});
+}
+
+void Compilation::describeTarget() {
+  manifest.target = backend.target->name;
+  if (!backend.vela)
+    return;
+  manifest.systemConfig = backend.job.systemConfig;
+  manifest.memoryMode = backend.job.memoryMode;
+  manifest.velaConfig = llvm::sys::path::filename(options.velaConfig);
+  manifest.sramBudget = options.sramBudget;
+  manifest.flashBudget = options.flashBudget;
+}
+
+LogicalResult Compilation::storeBytecode(ModuleOp module, const char *name) {
+  std::string bytes;
+  llvm::raw_string_ostream stream(bytes);
+  if (failed(writeBytecodeToFile(module, stream)))
+    return module.emitError("cannot write ") << name;
+  model.addFile(name, std::move(bytes));
+  return success();
+}
+
+LogicalResult Compilation::keepFloatGraph(ModuleOp module) {
+  std::string pipeline;
+  if (failed(messages.check(buildReferencePipeline(spec).moveInto(pipeline))))
+    return failure();
+  // The copy shares the weights.
+  OwningOpRef<ModuleOp> reference = module.clone();
+  if (failed(runPipeline(*reference, pipeline)))
+    return failure();
+  work = estimateTotalWork(*reference);
+  return storeBytecode(*reference, CompiledModel::kFloatFile);
+}
+
+LogicalResult Compilation::lower(ModuleOp module,
+                                 std::vector<PassRecord> *passes) {
+  stage = getStage(module);
+  std::string pipeline;
+  if (failed(messages.check(buildPipeline(spec, stage).moveInto(pipeline))))
+    return failure();
+  if (stage <= Stage::Annotated && failed(keepFloatGraph(module)))
+    return failure();
+  watcher.watch(module, options.profileLayers ? &profiler : nullptr,
+                spec.calibration);
+  return runPipeline(module, pipeline, passes);
+}
+
+Error Compilation::describeBoundary(func::FuncOp entry) {
+  Expected<Boundary> boundary = Boundary::of(entry);
+  if (!boundary)
+    return boundary.takeError();
+  for (const TypedPort &input : boundary->getInputs())
+    manifest.inputs.push_back(input.port);
+  for (const TypedPort &output : boundary->getOutputs())
+    manifest.outputs.push_back(output.port);
+  for (auto [index, state, initial] :
+       llvm::enumerate(boundary->getState(), boundary->initialState)) {
+    Port &port = manifest.state.emplace_back(state.port);
+    port.initialFile = llvm::formatv("state{0}.npy", index);
+    model.addFile(port.initialFile, encodeNpy(state.toDevice(initial)));
+  }
+  return Error::success();
+}
+
+/// Leaves only the declarations of the regions in `module`.
+LogicalResult Compilation::emit(ModuleOp module) {
+  func::FuncOp entry = getEntryFunction(module);
+  if (failed(messages.check(describeBoundary(entry))))
+    return failure();
+  manifest.cpuOps = listCpuOps(entry);
+  if (options.profileLayers)
+    profiler.addCpuOps(entry);
+  // The partitioner says this first, unless the model came already divided.
+  if (spec.requireNpu && !manifest.cpuOps.empty())
+    return emitError(entry.getLoc())
+           << manifest.cpuOps[0].op
+           << " cannot run on the NPU: " << manifest.cpuOps[0].reason;
+
+  for (func::FuncOp function : getRegionFunctions(module)) {
+    if (function.isExternal())
+      return function.emitError("region '")
+             << function.getName()
+             << "' has no body; compile the original model, or "
+             << CompiledModel::kFloatFile;
+    FailureOr<std::string> tosa = writeTosaFile(function);
+    if (failed(tosa))
+      return failure();
+    std::string name = llvm::formatv("npu{0}.tosa", manifest.regions.size());
+    manifest.regions.push_back({.tosaFile = name});
+    model.addFile(name, std::move(*tosa));
+    if (regionCompiler)
+      regionCompiler->start(function, model.getFiles().at(name));
+    reduceToDeclaration(function);
+  }
+  return storeBytecode(module, CompiledModel::kProgramFile);
+}
+
+Error Compilation::measureAccuracy(size_t sampleLimit) {
+  if (spec.calibration.empty() ||
+      !model.getFiles().contains(CompiledModel::kFloatFile))
+    return Error::success();
+  Expected<Accuracy> accuracy =
+      Accuracy::measure(model, spec.calibration, sampleLimit);
+  if (!accuracy)
+    return accuracy.takeError();
+  if (accuracy->samplesAreAlike)
+    messages.warn("the calibration samples are all alike, so other inputs may "
+                  "be clipped; calibrate on varied, real data");
+  for (const std::string &text : accuracy->blindSpots)
+    messages.warn(text);
+  manifest.sqnrSamples = accuracy->sampleCount;
+  for (auto [output, db] : llvm::zip(manifest.outputs, accuracy->sqnrDb))
+    output.sqnrDb = db;
+  return Error::success();
+}
+
+Error Compilation::collectBinaries() {
+  if (!regionCompiler)
+    return Error::success();
+  Expected<std::vector<CompiledRegion>> results = regionCompiler->wait();
+  if (!results)
+    return results.takeError();
+  for (auto [index, region, result] :
+       llvm::enumerate(manifest.regions, *results)) {
+    region.binaryFile = llvm::formatv("npu{0}.bin", index);
+    region.cost = result.vela.cost;
+    region.scratchBytes = result.vela.program.scratchSize;
+    region.fastScratchBytes = result.vela.program.fastScratchSize;
+    region.binaryBytes = result.binary.size();
+    region.velaFlags = result.flags;
+    if (options.profileLayers)
+      profiler.addRegion(result);
+    model.addFile(region.binaryFile, std::move(result.binary));
+  }
+  return Error::success();
+}
+
+void Compilation::warnIfSplit() {
+  const CpuOp *cause = manifest.findCauseOfSplit();
+  std::string blame = cause ? llvm::formatv(", because of {0} in '{1}'",
+                                            cause->op, cause->layer)
+                            : std::string();
+  if (manifest.regions.empty())
+    messages.warn("no part of the model runs on the NPU" + blame);
+  else if (cause)
+    messages.warn(llvm::formatv(
+        "the model is split: the CPU must run {0} of its ops{1}; model.json "
+        "lists them under cpu_ops, and --require-npu makes this an error",
+        manifest.cpuOps.size(), blame));
+}
+
+LogicalResult Compilation::translate(StringRef modelPath,
+                                     std::vector<PassRecord> *passes) {
+  context = createContext();
+  ScopedDiagnosticHandler handler = messages.collectFrom(context.get());
+  OwningOpRef<ModuleOp> module = loadModel(modelPath, context.get());
+  return failure(!module || failed(checkHasWeights(*module)) ||
+                 failed(lower(*module, passes)) || failed(emit(*module)));
+}
+
+FailureOr<std::vector<double>> Compilation::runTrial(StringRef modelPath) {
+  if (failed(translate(modelPath, nullptr)))
+    return failure();
+  Progress progress("Trying a mix of precisions");
+  if (failed(messages.check(measureAccuracy(Accuracy::kMaxSamples))))
+    return failure();
+  std::vector<double> sqnrDb;
+  for (const Port &output : manifest.outputs)
+    // One with no value to compare asks for no bits.
+    if (manifest.sqnrSamples > 0)
+      sqnrDb.push_back(output.sqnrDb.value_or(Manifest::kSqnrLimitDb));
+  return sqnrDb;
+}
+
+FailureOr<CompiledModel> Compilation::run(StringRef modelPath,
+                                          std::vector<PassRecord> *passes) {
+  describeTarget();
+  if (failed(translate(modelPath, passes)))
+    return failure();
+  Progress progress(regionCompiler ? "Running Vela" : "Measuring accuracy");
+  // An SQNR that was asked for is shown as the search measured it.
+  size_t samples = options.minSqnrDb
+                       ? Accuracy::kMaxSamples
+                       : Accuracy::chooseSampleCount(work, manifest.outputs);
+  if (failed(messages.check(measureAccuracy(samples))))
+    return failure();
+  if (!options.minSqnrDb)
+    warnOfPoorSqnr(watcher.getCalibrated(), spec, stage, manifest, messages);
+  if (failed(messages.check(collectBinaries())) ||
+      failed(messages.check(profiler.finish(manifest))))
+    return failure();
+  warnIfSplit();
+  return std::move(model);
+}
+
+} // namespace mlir::armedge

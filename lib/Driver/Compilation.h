@@ -1,0 +1,55 @@
+// One run from a model's file to its binaries, with every choice made.
+
+#ifndef ARMEDGE_DRIVER_COMPILATION_H
+#define ARMEDGE_DRIVER_COMPILATION_H
+
+#include "Backend.h"
+#include "PassWatcher.h"
+#include "RegionCompiler.h"
+
+namespace mlir::armedge {
+
+class Compilation {
+public:
+  /// The arguments must outlive this object.
+  Compilation(const CompileSpec &spec, const CompileOptions &options,
+              const Backend &backend, Messages &messages);
+
+  FailureOr<CompiledModel> run(StringRef modelPath,
+                               std::vector<PassRecord> *passes);
+
+  /// Returns the SQNR of each output. For a backend without Vela.
+  FailureOr<std::vector<double>> runTrial(StringRef modelPath);
+
+private:
+  void describeTarget();
+  LogicalResult translate(StringRef modelPath, std::vector<PassRecord> *passes);
+  LogicalResult storeBytecode(ModuleOp module, const char *name);
+  LogicalResult keepFloatGraph(ModuleOp module);
+  LogicalResult lower(ModuleOp module, std::vector<PassRecord> *passes);
+  Error describeBoundary(func::FuncOp entry);
+  LogicalResult emit(ModuleOp module);
+  Error measureAccuracy(size_t sampleLimit);
+  Error collectBinaries();
+  void warnIfSplit();
+
+  const CompileSpec &spec;
+  const CompileOptions &options;
+  const Backend &backend;
+  Messages &messages;
+  CompiledModel model;
+  Manifest &manifest = model.manifest;
+  std::unique_ptr<MLIRContext> context;
+  LayerProfiler profiler;
+  PassWatcher watcher;
+  /// Of one inference of the float graph.
+  double work = 0;
+  /// That at which the model came.
+  Stage stage = Stage::Imported;
+  /// Null where the compile stops at TOSA.
+  std::unique_ptr<RegionCompiler> regionCompiler;
+};
+
+} // namespace mlir::armedge
+
+#endif // ARMEDGE_DRIVER_COMPILATION_H

@@ -1,0 +1,48 @@
+#include "NoiseWarning.h"
+#include "armedge/Quantization/Sensitivity.h"
+#include "llvm/ADT/StringExtras.h"
+
+namespace mlir::armedge {
+
+static std::string describe(ArrayRef<NoiseSource> sources) {
+  static constexpr size_t kMaxNamed = 3;
+  SmallVector<std::string> parts;
+  for (const NoiseSource &source : sources.take_front(kMaxNamed))
+    if (parts.empty() || source.share >= 0.05)
+      parts.push_back(llvm::formatv("{0:f0}% from {1}", 100 * source.share,
+                                    source.description));
+  return parts.empty()
+             ? ""
+             : "\n  note: of its noise, about " + llvm::join(parts, ", ");
+}
+
+static std::string getRemedy(const CompileSpec &spec, Stage stage) {
+  if (stage >= Stage::Annotated)
+    return "prepare the model with more bits for the layers that need them";
+  return llvm::formatv(
+      "try {0}--min-sqnr 25, which gives 16 bits to the layers that need them",
+      spec.optimize.empty() ? "--optimize accuracy, or " : "");
+}
+
+void warnOfPoorSqnr(ModuleOp calibrated, const CompileSpec &spec, Stage stage,
+                    const Manifest &manifest, Messages &messages) {
+  auto isPoor = [](const Port &output) {
+    return output.sqnrDb && *output.sqnrDb < Manifest::kPoorSqnrDb;
+  };
+  if (llvm::none_of(manifest.outputs, isPoor))
+    return;
+  // The warning stands even if its causes cannot be found.
+  std::vector<std::vector<NoiseSource>> sources;
+  if (calibrated)
+    llvm::consumeError(
+        findNoiseSources(calibrated, spec.calibration).moveInto(sources));
+  sources.resize(manifest.outputs.size());
+  for (auto [output, ofOutput] : llvm::zip_equal(manifest.outputs, sources))
+    if (isPoor(output))
+      messages.warn(llvm::formatv(
+          "output '{0}' has an SQNR of only {1:f1} dB against float; {2}{3}",
+          output.name, *output.sqnrDb, getRemedy(spec, stage),
+          describe(ofOutput)));
+}
+
+} // namespace mlir::armedge

@@ -1,0 +1,19 @@
+// Lets Vela choose among the equivalent TOSA forms of a model.
+
+#ifndef ARMEDGE_DRIVER_SEARCH_FORMS_H
+#define ARMEDGE_DRIVER_SEARCH_FORMS_H
+
+#include "Backend.h"
+
+namespace mlir::armedge {
+
+/// The alternatives with which the model takes the fewest cycles, or for
+/// `--optimize sram` the least SRAM, of those that were tried. Their number
+/// follows from the model's size, never from the clock or the threads.
+Expected<std::vector<std::string>>
+chooseAlternatives(StringRef modelPath, const CompileSpec &spec,
+                   const CompileOptions &options, const Backend &backend);
+
+} // namespace mlir::armedge
+
+#endif // ARMEDGE_DRIVER_SEARCH_FORMS_H

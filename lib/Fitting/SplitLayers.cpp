@@ -1,0 +1,139 @@
+#include "armedge/Dialect/GraphBuilder.h"
+#include "armedge/Dialect/StoredTensor.h"
+#include "armedge/Fitting/Passes.h"
+#include "mlir/Dialect/Utils/StructuredOpsUtils.h"
+
+namespace mlir::armedge {
+
+#define GEN_PASS_DEF_SPLITLAYERSPASS
+#include "armedge/Fitting/Passes.h.inc"
+
+namespace {
+
+/// An axis of a value, whose outermost factor is the one that a slice cuts.
+struct CutAxis {
+  Value value;
+  int64_t axis;
+};
+
+/// The same axis before a reshape or permute, if it has `parts` there too.
+std::optional<CutAxis> findBeforeView(CutAxis cut, int64_t parts) {
+  if (auto permute = cut.value.getDefiningOp<PermuteOp>())
+    return CutAxis{permute.getInput(), permute.getOrder()[cut.axis]};
+  auto reshape = cut.value.getDefiningOp<ReshapeOp>();
+  if (!reshape || !hasStaticShape(reshape.getInput()))
+    return std::nullopt;
+  ArrayRef<int64_t> shape = getShape(reshape.getInput());
+  int64_t before = countElements(getShape(reshape).take_front(cut.axis));
+  for (auto [axis, size] : llvm::enumerate(shape))
+    if (size % parts == 0 && countElements(shape.take_front(axis)) == before)
+      return CutAxis{reshape.getInput(), int64_t(axis)};
+  return std::nullopt;
+}
+
+bool isSplittable(CutAxis cut) {
+  Operation *layer = cut.value.getDefiningOp();
+  auto conv = dyn_cast_or_null<ConvOp>(layer);
+  bool isCutByChannels =
+      conv ? cut.axis == 1 && !conv.getTransposed() && conv.getGroups() == 1
+           : isa_and_present<LinearOp>(layer) &&
+                 cut.axis == getRank(cut.value) - 1;
+  // Each step of a loop would get parts of its own.
+  return isCutByChannels && layer->getOperand(1).hasOneUse() &&
+         llvm::all_of(layer->getOperandTypes(), isFloatTensor) &&
+         llvm::all_of(layer->getOperands().drop_front(), isStored);
+}
+
+/// Whether a value is only cut into a few runs of a layer's `channels`, which
+/// on their own would leave little more of the NPU idle.
+bool isOnlyCutIntoRuns(CutAxis cut, int64_t channels) {
+  static constexpr int64_t kChannelBlock = 8, kMaxParts = 8;
+  int64_t blocks = 0, parts = 0;
+  int64_t channelsPerIndex = channels / getShape(cut.value)[cut.axis];
+  for (Operation *user : cut.value.getUsers()) {
+    auto slice = dyn_cast<SliceOp>(user);
+    if (++parts > kMaxParts || !slice || slice.getAxis() != cut.axis ||
+        slice.getStep() != 1 || !slice.getDynamicSizes().empty() ||
+        slice.getRange().count == 0)
+      return false;
+    blocks += llvm::divideCeil(slice.getRange().count * channelsPerIndex,
+                               kChannelBlock);
+  }
+  return blocks <= llvm::divideCeilSigned(channels, kChannelBlock) + 1;
+}
+
+/// The part of a weight or bias that gives the output channels `range`.
+Value sliceOutputs(Value stored, SliceRange range, GraphBuilder &graph) {
+  HostTensor whole = getStoredTensor(stored);
+  Shape shape(whole.getShape()), strides = getContiguousStrides(shape);
+  shape.front() = range.count;
+  return graph.constant(whole.strided(shape, strides, range.first * strides[0]),
+                        stored.getDefiningOp<ParameterOp>().getName() + "." +
+                            Twine(range.first));
+}
+
+struct SplitAtSlice : OpRewritePattern<SliceOp> {
+  using Base::Base;
+
+  LogicalResult matchAndRewrite(SliceOp op,
+                                PatternRewriter &rewriter) const override {
+    if (!hasStaticShape(op.getInput()) ||
+        countElements(getShape(op.getInput())) == 0)
+      return rewriter.notifyMatchFailure(op, "its size is unknown or 0");
+    // Not through an activation, which is fused already. The parts would only
+    // keep the input alive for longer.
+    SmallVector<CutAxis> path{{op.getInput(), op.getAxis()}};
+    int64_t parts = getShape(op.getInput())[op.getAxis()];
+    while (std::optional<CutAxis> before = findBeforeView(path.back(), parts)) {
+      if (!before->value.hasOneUse())
+        return rewriter.notifyMatchFailure(op, "the whole is needed");
+      path.push_back(*before);
+    }
+    if (!isSplittable(path.back()))
+      return rewriter.notifyMatchFailure(op, "it cuts no layer's channels");
+    int64_t channels = getShape(path.back().value)[path.back().axis];
+    if (!isOnlyCutIntoRuns(path.front(), channels))
+      return rewriter.notifyMatchFailure(op, "the whole is cheaper");
+
+    rewriter.setInsertionPoint(op);
+    SliceRange range = op.getRange();
+    Value part;
+    for (auto [value, axis] : llvm::reverse(path)) {
+      Operation *whole = value.getDefiningOp();
+      GraphBuilder graph(rewriter, whole->getLoc());
+      Shape shape(getShape(value));
+      int64_t inner = shape[axis] / parts;
+      shape[axis] = range.count * inner;
+      SmallVector<Value> operands(whole->getOperands());
+      if (part)
+        operands.front() = part;
+      else
+        for (Value &stored : llvm::drop_begin(operands))
+          stored = sliceOutputs(stored, {range.first * inner, shape[axis], 1},
+                                graph);
+      if (isa<ReshapeOp>(whole)) {
+        part = graph.reshape(part, shape);
+        part.getDefiningOp()->setDiscardableAttrs(
+            whole->getDiscardableAttrDictionary());
+      } else {
+        Type type = cast<RankedTensorType>(value.getType()).clone(shape);
+        part = clone(rewriter, whole, type, operands)->getResult(0);
+      }
+    }
+    rewriter.replaceOp(op, part);
+    return success();
+  }
+};
+
+struct SplitLayersPass
+    : ReportingPass<impl::SplitLayersPassBase<SplitLayersPass>> {
+  using ReportingPass::ReportingPass;
+
+  FailureOr<Change> transform() override {
+    return rewriteWith<SplitAtSlice>(getOperation());
+  }
+};
+
+} // namespace
+
+} // namespace mlir::armedge

@@ -1,0 +1,29 @@
+// Rewrites of TOSA that another tool wrote into the forms that armedge emits.
+
+#ifndef ARMEDGE_PARTITION_UTILS_FOREIGNTOSA_H
+#define ARMEDGE_PARTITION_UTILS_FOREIGNTOSA_H
+
+#include "armedge/Dialect/Ops.h"
+
+namespace mlir::armedge {
+
+/// Gives the arguments of `body` these shapes, and all other values the static
+/// shapes that follow. Emits an error if there are none.
+LogicalResult makeShapesStatic(Block &body, ArrayRef<Shape> inputShapes);
+
+/// Replaces quantized and unsigned element types by their signless storage.
+void useStorageTypes(Block &body);
+
+/// Replaces each reshape of a constant by a constant, as weights must be.
+void foldReshapedConstants(Block &body);
+
+/// Replaces each RESCALE from int32 to int32 that has one constant factor.
+void replaceWideRescales(Block &body);
+
+/// Takes a REDUCE_MAX before the RESCALE that widens its operand, as TFLite's
+/// softmax needs on an NPU that has none for int32.
+void narrowMaxima(Block &body);
+
+} // namespace mlir::armedge
+
+#endif // ARMEDGE_PARTITION_UTILS_FOREIGNTOSA_H

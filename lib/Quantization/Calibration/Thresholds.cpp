@@ -1,0 +1,121 @@
+#include "Calibration/Thresholds.h"
+#include "Weights.h"
+#include "armedge/Dialect/GraphBuilder.h"
+#include "armedge/Dialect/Marks.h"
+
+namespace mlir::armedge {
+
+/// The other operand, if `use` of an observer is a threshold.
+static Value findComparedValue(OpOperand &use) {
+  auto binary = dyn_cast<BinaryOp>(use.getOwner());
+  if (!binary || !binary.isComparison() || !observesStored(use.get()))
+    return {};
+  return binary->getOperand(1 - use.getOperandNumber());
+}
+
+const Histogram *findCompared(OpOperand &use,
+                              const Measurements &measurements) {
+  const Measurement *compared = measurements.find(findComparedValue(use));
+  return compared ? &compared->histogram : nullptr;
+}
+
+/// Each comparison has an observer of its own for its threshold.
+ObserveOp findComparedObserver(ObserveOp exit) {
+  Value compared =
+      exit->hasOneUse() ? findComparedValue(*exit->use_begin()) : Value();
+  return compared ? compared.getDefiningOp<ObserveOp>() : nullptr;
+}
+
+static const Histogram *findComparedWith(ObserveOp exit,
+                                         const Measurements &measurements) {
+  return exit->hasOneUse() ? findCompared(*exit->use_begin(), measurements)
+                           : nullptr;
+}
+
+Range leaveRoomBeyondThreshold(Range thresholds, Range compared) {
+  Range both = compared.unite(thresholds);
+  double room = (both.high - both.low) / 64;
+  return {thresholds.low - (thresholds.low < compared.low ? room : 0),
+          thresholds.high + (thresholds.high > compared.high ? room : 0)};
+}
+
+Range leaveRoomBeyondThreshold(ObserveOp exit, Range range,
+                               const Measurements &measurements) {
+  const Histogram *compared = findComparedWith(exit, measurements);
+  return compared ? leaveRoomBeyondThreshold(range, compared->getRange())
+                  : range;
+}
+
+/// What a comparison gives where `lhs - rhs` has that sign.
+static bool getOutcome(BinaryKind kind, int sign) {
+  using enum BinaryKind;
+  if (sign == 0)
+    return kind == eq || kind == le || kind == ge;
+  return kind == ne ||
+         (sign < 0 ? kind == lt || kind == le : kind == gt || kind == ge);
+}
+
+/// Makes `comparison` give `outcome`, except where `others` has the opposite.
+static void forceOutcome(BinaryOp comparison, const HostTensor &others,
+                         bool outcome) {
+  OpBuilder builder(comparison->getNextNode());
+  GraphBuilder graph(builder, comparison.getLoc());
+  Value forced =
+      graph.binary(outcome ? BinaryKind::bitwise_or : BinaryKind::bitwise_and,
+                   comparison, graph.constant(others, "outcome"));
+  comparison.getResult().replaceAllUsesExcept(forced, forced.getDefiningOp());
+}
+
+void settleFarThreshold(ObserveOp exit, const Compared &compared) {
+  if (exit->hasAttr(kSettledMark))
+    return;
+  exit->setAttr(kSettledMark, UnitAttr::get(exit.getContext()));
+  OpOperand &use = *exit->use_begin();
+  auto comparison = cast<BinaryOp>(use.getOwner());
+  Range reach = getReach(compared.type);
+  double step = QuantParams::of(compared.type).getScale();
+  Range near =
+      compared.seen.unite({reach.low - step / 2, reach.high + step / 2});
+
+  bool ifEqual = getOutcome(comparison.getKind(), 0);
+  HostTensor thresholds = copyStored(exit.getInput());
+  auto outcomes =
+      HostTensor::filled(DType::Bool, thresholds.getShape(), ifEqual);
+  bool isMoved = false;
+  std::optional<double> unreached;
+  for (auto [threshold, outcome] : llvm::zip_equal(
+           thresholds.mutableValues<float>(), outcomes.mutableValues<bool>())) {
+    bool isAbove = threshold > near.high;
+    if (!isAbove && !(threshold < near.low))
+      continue;
+    if (!(isAbove ? compared.hasHighMask : compared.hasLowMask)) {
+      bool isLhsLess = isAbove == (use.getOperandNumber() == 1);
+      outcome = getOutcome(comparison.getKind(), isLhsLess ? -1 : 1);
+      // One that stands apart is a guard against masks or overflow.
+      if (!standsApart(std::abs(threshold), std::max(-near.low, near.high)) &&
+          (!unreached || std::abs(threshold) < std::abs(*unreached)))
+        unreached = threshold;
+    } else if (std::abs(threshold) < kMaskMagnitude) {
+      // The last code is the mask's, which lies beyond this threshold.
+      threshold = isAbove ? reach.high - step : reach.low + step;
+      isMoved = true;
+    }
+  }
+  if (isMoved)
+    replaceStored(exit.getInputMutable(), thresholds);
+  if (llvm::is_contained(outcomes.values<bool>(), !ifEqual))
+    forceOutcome(comparison, outcomes, !ifEqual);
+  if (unreached)
+    emitWarning(comparison.getLoc()) << llvm::formatv(
+        "this compares with {0:f2}, which no value will reach: they saturate "
+        "at {1:f2}; if some should, calibrate or train on samples that do",
+        *unreached, *unreached > 0 ? reach.high : reach.low);
+}
+
+void settleFarThreshold(ObserveOp exit, const Measurements &measurements) {
+  if (const Histogram *compared = findComparedWith(exit, measurements))
+    settleFarThreshold(exit, {*exit.getQuantizedType(), compared->getRange(),
+                              compared->hasLowMask(), compared->hasHighMask()});
+}
+
+} // namespace mlir::armedge

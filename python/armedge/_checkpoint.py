@@ -1,0 +1,124 @@
+"""The entries that a prepared model adds to its `state_dict`.
+
+Later releases must load what this one saves. So whatever changes a key or the meaning of an entry, here or in the
+passes that prepare a model, needs a new `FORMAT` and an upgrade on loading. `test/numeric/stored` keeps one of each.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from torch import Tensor
+
+from ._graph import Block, Graph, Op, Value
+from ._messages import Error
+
+FORMAT = 1
+FORMAT_KEY, RANGES_PREFIX = "_armedge_format", "_armedge_observers."
+
+# Their results hold the values of their first operand, so it does not matter how many of them the compiler leaves.
+_TRANSPARENT = {"alias", "clone", "dropout", "expand", "observe", "permute", "reshape"}
+# These may differ between the run that saves and the one that loads, as with the example's batch size.
+_IGNORED_ATTRIBUTES = {"end", "momentum", "operandSegmentSizes", "training"}
+
+
+class _Origin(NamedTuple):
+    label: str
+    """For people: a tensor of the model, or a module and the op in it."""
+    digest: str
+    """Of the whole computation, from the inputs and the model's tensors on."""
+
+
+def choose_keys(graph: Graph, observers: Collection[Op], stored: Mapping[Op, str | Tensor]) -> dict[Op, str]:
+    """Such as "@head:linear:int8:5f0c21d7". `stored` has the model's name for a stored tensor, or else its value.
+
+    A key says what the tensor is and how it is rounded. The names of nodes and observers would not do: they are
+    counters, and under the same one another version of PyTorch or of a pass may put another tensor.
+    """
+    origins: dict[Value, _Origin] = {}
+
+    def trace(block: Block, argument_label: str) -> list[str]:
+        for position, argument in enumerate(block.arguments):
+            origins[argument] = _origin(f"{argument_label}{position}")
+        for op in block.ops:
+            for position, result in enumerate(op.results):
+                origins[result] = origin_of(op, position)
+        return [origins[result].digest for result in block.results]
+
+    def origin_of(op: Op, position: int) -> _Origin:
+        if op.name in _TRANSPARENT:
+            return origins[op.operands[0]]
+        if op.name == "parameter":
+            return _origin(tensor) if isinstance(tensor := stored[op], str) else _origin("constant", _outline(tensor))
+        attributes = [
+            f"{name}={_format(value)}"
+            for name, value in sorted(op.attributes.items())
+            if name not in _IGNORED_ATTRIBUTES and not name.startswith("armedge.")
+        ]
+        operands = [origins[operand].digest for operand in op.operands]
+        regions = [digest for region in op.regions for digest in trace(region, "argument")]
+        module = op.node.module_names[-1] if op.node.module_names else ""
+        label = f"{module}:{op.attributes.get('kind', op.name)}".lstrip(":")
+        return _Origin(label, _digest([op.name, str(position), *attributes, *operands, *regions]))
+
+    trace(graph.body, "input")
+    keys, counts = {}, Counter[str]()
+    for op in observers:
+        label, digest = origins[op.results[0]]
+        form = f"int{op.attributes['bits']}" + "s" * ("symmetric" in op.attributes)
+        if "axis" in op.attributes:
+            form += f"_axis{op.attributes['axis']}"
+        key = f"@{label.replace('.', '/')}:{form}:{digest}"
+        counts[key] += 1
+        keys[op] = key if counts[key] == 1 else f"{key}:{counts[key]}"
+    return keys
+
+
+def _origin(label: str, *details: str) -> _Origin:
+    return _Origin(label, _digest([label, *details]))
+
+
+def _digest(parts: Sequence[str]) -> str:
+    return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:8]
+
+
+def _format(value: Any) -> str:
+    """Coarsely, since the last bits of a computed constant depend on the processor."""
+    if isinstance(value, list):
+        return ",".join(map(_format, value))
+    return f"{value + 0.0:.4g}" if isinstance(value, float) else str(value)
+
+
+def _outline(constant: Tensor) -> str:
+    return _format([bound.item() for bound in constant.double().aminmax()] if constant.numel() else [])
+
+
+def check_format(entries: Mapping[str, Any]) -> None:
+    if (found := int(entries.get(FORMAT_KEY, FORMAT))) > FORMAT:
+        raise Error(f"the checkpoint has format {found}, but this release reads only up to {FORMAT}; upgrade armedge")
+
+
+def range_keys(entries: Mapping[str, Any]) -> list[str]:
+    """Those of `choose_keys`, in order."""
+    names = (name.removeprefix(RANGES_PREFIX) for name in entries if name.startswith(RANGES_PREFIX))
+    return list(dict.fromkeys(name.rpartition(".")[0] for name in names))
+
+
+def check_ranges(entries: Mapping[str, Any], layers: Mapping[str, str]) -> None:
+    """Fails unless `entries` has exactly the ranges whose keys `layers` has."""
+    remedy = "load what fits with strict=False, and then run some batches in training mode"
+    saved = range_keys(entries)
+    if layers and not saved:
+        raise Error(f"the checkpoint has no ranges, so it is not that of a prepared model; {remedy}")
+    missing = next((key for key in layers if key not in saved), None)
+    extra = next((key for key in saved if key not in layers), None)
+    if missing or extra:
+        lacks = [f"no range '{missing}' for layer '{layers[missing]}'"] if missing else []
+        has = [f"a range '{extra}' that this model lacks"] if extra else []
+        raise Error(
+            f"the checkpoint has {', but '.join(lacks + has)}; give prepare_qat the model, target and quantizer that "
+            f"were trained, or {remedy}"
+        )

@@ -1,0 +1,31 @@
+option(ARMEDGE_BUILD_FUZZERS "Link the fuzzers with libFuzzer, as the preset 'sanitize' does" OFF)
+
+set(fuzzers Folder Numpy Pt2 Rules)
+if(NOT ARMEDGE_BUILD_FUZZERS)
+  # Never built: it only shows the sources to clang-tidy, as one unit.
+  list(TRANSFORM fuzzers APPEND Fuzzer.cpp)
+  add_library(ArmEdgeFuzzSources OBJECT EXCLUDE_FROM_ALL Bundle.cpp Entry.cpp Mutator.cpp ${fuzzers})
+  armedge_configure_target(ArmEdgeFuzzSources)
+  target_compile_definitions(ArmEdgeFuzzSources PRIVATE ARMEDGE_FUZZER=fuzzRules)
+  return()
+endif()
+
+add_library(ArmEdgeFuzzing STATIC EXCLUDE_FROM_ALL Bundle.cpp Mutator.cpp)
+armedge_configure_target(ArmEdgeFuzzing)
+target_link_libraries(ArmEdgeFuzzing PUBLIC ArmEdgeSupport PRIVATE ZLIB::ZLIB)
+# Coverage of the harness would only distract the fuzzer.
+target_compile_options(ArmEdgeFuzzing PRIVATE -fno-sanitize=fuzzer-no-link)
+set_target_properties(ArmEdgeFuzzing PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+
+set(Folder_libraries ArmEdgeEmit ArmEdgeReport ArmEdgeTosaFile ArmEdgeTosaInterpreter)
+set(Numpy_libraries ArmEdgeData)
+set(Pt2_libraries ArmEdgeExecution ArmEdgeImport)
+set(Rules_libraries ArmEdgeQuantization)
+foreach(fuzzer IN LISTS fuzzers)
+  string(TOLOWER armedge-fuzz-${fuzzer} target)
+  add_executable(${target} EXCLUDE_FROM_ALL Entry.cpp ${fuzzer}Fuzzer.cpp)
+  armedge_configure_target(${target})
+  target_compile_definitions(${target} PRIVATE ARMEDGE_FUZZER=fuzz${fuzzer})
+  target_link_libraries(${target} PRIVATE ArmEdgeFuzzing ${${fuzzer}_libraries})
+  target_link_options(${target} PRIVATE -fsanitize=fuzzer)
+endforeach()

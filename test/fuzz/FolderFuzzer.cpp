@@ -1,0 +1,65 @@
+#include "Bundle.h"
+#include "Fuzzers.h"
+#include "armedge/Dialect/Marks.h"
+#include "armedge/Dialect/Types.h"
+#include "armedge/Driver/CompiledModel.h"
+#include "armedge/Driver/LoadModel.h"
+#include "armedge/Emit/Inspect.h"
+#include "armedge/Report/Report.h"
+#include "armedge/TosaFile/TosaFile.h"
+#include "armedge/TosaFile/TosaTensors.h"
+#include "armedge/TosaInterpreter/TosaInterpreter.h"
+
+namespace mlir::armedge::fuzz {
+
+/// As a folder would run it, but many times faster, in one context.
+static void runTosaFile(StringRef bytes) {
+  static std::unique_ptr<MLIRContext> context;
+  static int numUses = 0;
+  if (numUses++ % 1000 == 0)
+    context = createContext();
+  Expected<OwningOpRef<ModuleOp>> module = readTosaFile(bytes, context.get());
+  if (!isOk(module) || !hasOnlySmallTensors(**module))
+    return;
+  func::FuncOp function = getEntryFunction(**module);
+  auto interpreter = TosaInterpreter::create(function);
+  if (!isOk(interpreter))
+    return;
+  SmallVector<HostTensor> inputs;
+  for (Value input : function.getArguments())
+    if (std::optional<DType> dtype = getTosaDType(input.getType()))
+      inputs.push_back(HostTensor::filled(*dtype, getShape(input), 1));
+  llvm::consumeError((*interpreter)->run(inputs).takeError());
+}
+
+static void runOnOnes(Expected<std::unique_ptr<Program>> program) {
+  if (!isOk(program))
+    return;
+  Sample inputs;
+  for (const InputSignature &input : (*program)->getInputs())
+    inputs.push_back(HostTensor::filled(input.dtype, input.shape, 1));
+  llvm::consumeError((*program)->run(inputs).takeError());
+}
+
+static void useFolder(StringRef folder) {
+  llvm::consumeError(inspect(folder).takeError());
+  Expected<CompiledModel> model = CompiledModel::load(folder);
+  if (!isOk(model))
+    return;
+  Expected<Manifest> again = Manifest::parse(model->manifest.toJson());
+  require(isOk(again), "a manifest that was read can be written");
+  renderReportPage(model->manifest, "title");
+  runOnOnes(model->loadProgram());
+}
+
+/// A bundle is a folder, and any other input one of its files.
+void fuzzFolder(StringRef input) {
+  if (std::vector<Member> members = splitBundle(input); !members.empty())
+    useFolder(writeScratchFolder(members));
+  else if (input.substr(4, 4) == "TOSA")
+    runTosaFile(input);
+  else if (!input.starts_with("ML\xefR"))
+    llvm::consumeError(inspect(writeScratchFile(input)).takeError());
+}
+
+} // namespace mlir::armedge::fuzz
