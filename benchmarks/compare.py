@@ -4,6 +4,7 @@ FOLDER holds, for each model, NAME.pt2, NAME.calib.npz, and NAME.eval.npz with i
 """
 
 import argparse
+import csv
 import json
 import shlex
 import sys
@@ -12,6 +13,13 @@ from pathlib import Path
 
 import measure
 import present
+
+FLOORS_HELP = "has the columns model and floor_db; adds a compile with --optimize cycles --min-sqnr FLOOR_DB"
+
+
+def read_floors(path: str) -> dict[str, str]:
+    with open(path, newline="", encoding="utf-8-sig") as file:
+        return {row["model"]: row["floor_db"] for row in csv.DictReader(file)}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -22,6 +30,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--executorch", type=Path, metavar="PYTHON", help="an interpreter that has ExecuTorch")
     parser.add_argument("--tflite", type=Path, metavar="DIR", help="holds NAME.tflite or NAME_*.tflite")
     parser.add_argument("--flags", type=shlex.split, default=[], help="for `armedge compile`")
+    parser.add_argument("--floors", type=read_floors, default={}, metavar="CSV", help=FLOORS_HELP)
     parser.add_argument("-o", "--output", type=Path, default=Path("docs/benchmarks"), metavar="DIR")
     return parser.parse_args()
 
@@ -30,6 +39,10 @@ def compare(name: str, target: str, options: argparse.Namespace, scratch: Path) 
     model = measure.Model(name, *(options.folder / f"{name}.{end}" for end in ("pt2", "calib.npz", "eval.npz")))
     row = {"armedge": measure.measure_armedge(model, target, options.flags, scratch / "armedge")}
     manifest = json.loads((scratch / "armedge" / "model.json").read_text())
+    if name in options.floors:
+        tuning = [*options.flags, "--optimize", "cycles", "--min-sqnr", options.floors[name]]
+        row[present.TUNED] = measure.measure_armedge(model, target, tuning, scratch / "tuned")
+        row[present.TUNED].floor_db = float(options.floors[name])
     if options.executorch:
         row["ExecuTorch"] = measure.measure_executorch(model, manifest, options.executorch, scratch / "executorch")
     for file in sorted(options.tflite.glob("*.tflite")) if options.tflite else []:

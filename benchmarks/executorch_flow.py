@@ -2,10 +2,11 @@
 
     python executorch_flow.py MODEL.pt2 CALIBRATION.npz INPUTS.npz TARGET FOLDER
 
-FOLDER receives the TOSA files, `outputs.npz` of the quantized graph, and `result.json`.
+FOLDER receives the TOSA files, `result.json`, and `outputs.npz` of the quantized graph unless it has that already.
 """
 
 import json
+import os
 import sys
 import time
 from pathlib import Path
@@ -15,6 +16,7 @@ import torch
 from executorch.backends.arm.ethosu import EthosUCompileSpec, EthosUPartitioner
 from executorch.backends.arm.quantizer import EthosUQuantizer, get_symmetric_quantization_config
 from executorch.exir import EdgeCompileConfig, to_edge_transform_and_lower
+from measure import read_peak_mb
 from torch.utils._pytree import tree_leaves
 from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
@@ -49,12 +51,15 @@ def main(model: str, calibration: str, inputs: str, target: str, folder: str) ->
     )
     cpu_ops = count_cpu_ops(edge.exported_program())
     edge.to_executorch()
-    seconds = time.perf_counter() - start
+    # The peak is read before the evaluation samples raise it.
+    result = {"seconds": time.perf_counter() - start, "peak_mb": read_peak_mb(os.getpid()), "cpu_ops": cpu_ops}
+    Path(folder, "result.json").write_text(json.dumps(result))
+    if Path(folder, "outputs.npz").exists():
+        return
 
     results = [tree_leaves(quantized(*call)) for call in read_calls(inputs, example)]
     outputs = {f"output_{i}": np.stack(column) for i, column in enumerate(zip(*results, strict=True))}
     np.savez(Path(folder, "outputs.npz"), **outputs)
-    Path(folder, "result.json").write_text(json.dumps({"seconds": seconds, "cpu_ops": cpu_ops}))
 
 
 if __name__ == "__main__":

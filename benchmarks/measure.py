@@ -3,11 +3,13 @@
 import csv
 import json
 import os
+import re
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +17,7 @@ import numpy as np
 
 ARMEDGE = Path(os.environ.get("ARMEDGE", Path(__file__).resolve().parents[1] / "build" / "bin" / "armedge"))
 VELA = Path(sys.executable).with_name("vela")
+REPEAT_BELOW_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Measurement:
     seconds: float | None = None
     peak_mb: float | None = None
     sqnr_db: float | None = None
+    floor_db: float | None = None
     cpu_ops: int = 0
 
 
@@ -40,18 +44,33 @@ class MeasurementError(Exception):
     pass
 
 
+def read_peak_mb(pid: int) -> float:
+    """Of that process alone, which its resource usage would not tell apart from its children. 0 once it has ended."""
+    found = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(found[1]) * 1024 / 1e6 if found else 0
+
+
 def run(*command: object) -> tuple[float, float]:
-    """The seconds that a command takes, and the peak megabytes of the largest of its processes."""
+    """The seconds that a command takes, and its own peak megabytes: armedge's leave out those of Vela, its child."""
     with tempfile.TemporaryFile("w+", errors="replace") as log:
-        start = time.perf_counter()
+        start, peak_mb = time.perf_counter(), 0.0
         process = subprocess.Popen([str(word) for word in command], stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
+        while process.poll() is None:
+            peak_mb = max(peak_mb, read_peak_mb(process.pid))
+            time.sleep(0.005)
         seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode:
             log.seek(0)
             raise MeasurementError(f"{command[0]} failed:\n{log.read()[-1000:]}")
-    return seconds, usage.ru_maxrss / 1024
+    return seconds, peak_mb
+
+
+def repeat(compile_once: Callable[[], tuple[float, float]]) -> tuple[float, float]:
+    """The median seconds and the largest peak. A short compile runs three times, since its time varies most."""
+    runs = [compile_once()]
+    if runs[0][0] < REPEAT_BELOW_SECONDS:
+        runs += [compile_once(), compile_once()]
+    return statistics.median(seconds for seconds, _ in runs), max(peak_mb for _, peak_mb in runs)
 
 
 def estimate(networks: Sequence[Path], manifest: dict[str, str]) -> Measurement:
@@ -80,7 +99,7 @@ def compute_sqnr(model: Model, outputs: Path) -> float:
 
 def measure_armedge(model: Model, target: str, flags: Sequence[str], folder: Path) -> Measurement:
     inputs = [model.program, "--target", target, "--calibration", model.calibration]
-    seconds, peak_mb = run(ARMEDGE, "compile", *inputs, "-o", folder, *flags)
+    seconds, peak_mb = repeat(lambda: run(ARMEDGE, "compile", *inputs, "-o", folder, *flags))
     run(ARMEDGE, "run", folder, model.evaluation, "-o", folder / "outputs.npz")
     manifest = json.loads((folder / "model.json").read_text())
     regions = manifest["regions"]
@@ -99,10 +118,16 @@ def measure_executorch(model: Model, manifest: dict[str, str], python: Path, fol
     """Its time leaves out Python's start and the imports."""
     folder.mkdir()
     flow = Path(__file__).with_name("executorch_flow.py")
-    _, peak_mb = run(python, flow, model.program, model.calibration, model.evaluation, manifest["target"], folder)
-    result = json.loads((folder / "result.json").read_text())
+    result = {}
+
+    def compile_once() -> tuple[float, float]:
+        run(python, flow, model.program, model.calibration, model.evaluation, manifest["target"], folder)
+        result.update(json.loads((folder / "result.json").read_text()))
+        return result["seconds"], result["peak_mb"]
+
+    seconds, peak_mb = repeat(compile_once)
     # The folder also holds out.tosa, the copy of a partition that went to Vela.
     measurement = estimate(sorted(folder.glob("output*.tosa")), manifest)
-    measurement.seconds, measurement.peak_mb, measurement.cpu_ops = result["seconds"], peak_mb, result["cpu_ops"]
+    measurement.seconds, measurement.peak_mb, measurement.cpu_ops = seconds, peak_mb, result["cpu_ops"]
     measurement.sqnr_db = compute_sqnr(model, folder / "outputs.npz")
     return measurement
