@@ -1,6 +1,7 @@
 """The float evaluator against PyTorch, on models as they were imported."""
 
 import math
+import platform
 import random
 
 import numpy as np
@@ -8,6 +9,11 @@ import pytest
 import torch
 import torch.nn.functional as F
 from harness import booleans, integers, load_outputs, normal, run_tool
+
+needs_fused_multiply_add = pytest.mark.skipif(
+    platform.machine() == "x86_64" and torch.backends.cpu.get_cpu_capability() == "DEFAULT",
+    reason="without AVX2, PyTorch rounds twice and picks other indices",
+)
 
 
 @pytest.fixture
@@ -157,6 +163,7 @@ def test_interpolation(evaluate):
     evaluate(model, normal(2, 3, 9), normal(1, 2, 7, 12), normal(1, 2, 3, 5, 4))
 
 
+@needs_fused_multiply_add
 def test_nearest_pixels_of_small_and_large_images(evaluate):
     def model(image, line):
         scales = (2.1, (1.1, 2), (1.1, 20), (2.1, 20))
@@ -168,6 +175,7 @@ def test_nearest_pixels_of_small_and_large_images(evaluate):
     evaluate(model, normal(1, 2, 7, 7), normal(1, 1, 2))
 
 
+@needs_fused_multiply_add
 def test_constants_that_become_indices(evaluate):
     evaluate(lambda x: (x[torch.linspace(0, 2, 15).long()], torch.arange(0, 6, 1.5, dtype=torch.int32)), normal(3))
 
