@@ -29,7 +29,7 @@ static bool takesAnyShape(Operation *op) {
   return isa<UnaryOp, BinaryOp, ClampOp, WhereOp, CastOp, SymSizeOp>(op);
 }
 
-Error checkEvaluable(Operation *op) {
+static Error checkEvaluable(Operation *op) {
   if (!isa<EvaluationInterface, quant::StorageCastOp>(op))
     return makeLayerError(op, "the host has no kernel for it; replace it with "
                               "supported operators");
@@ -46,53 +46,85 @@ Error checkEvaluable(Operation *op) {
   return Error::success();
 }
 
+/// A scalar has rank 0.
+static ArrayRef<int64_t> getStorageShape(Type type) {
+  auto shaped = dyn_cast<RankedTensorType>(type);
+  return shaped ? shaped.getShape() : ArrayRef<int64_t>();
+}
+
+static Error checkTensor(const HostTensor &tensor, DType dtype,
+                         ArrayRef<int64_t> shape) {
+  if (!tensor)
+    return makeError("a tensor has no data");
+  if (tensor.getDType() != dtype ||
+      failed(verifyCompatibleShape(tensor.getShape(), shape)))
+    return makeError("expected {0}{1}, but got {2}{3}", getDTypeName(dtype),
+                     formatShape(shape), getDTypeName(tensor.getDType()),
+                     formatShape(tensor.getShape()));
+  return Error::success();
+}
+
 Error checkTensors(ArrayRef<HostTensor> tensors, TypeRange types) {
   if (tensors.size() != types.size())
     return makeError("expected {0} tensors, but got {1}", types.size(),
                      tensors.size());
-  for (auto [tensor, type] : llvm::zip_equal(tensors, types)) {
-    auto shaped = dyn_cast<RankedTensorType>(type);
-    ArrayRef<int64_t> shape = shaped ? shaped.getShape() : ArrayRef<int64_t>();
-    DType dtype = getStorageDType(type);
-    if (!tensor)
-      return makeError("a tensor has no data");
-    if (tensor.getDType() != dtype ||
-        failed(verifyCompatibleShape(tensor.getShape(), shape)))
-      return makeError("expected {0}{1}, but got {2}{3}", getDTypeName(dtype),
-                       formatShape(shape), getDTypeName(tensor.getDType()),
-                       formatShape(tensor.getShape()));
-  }
+  for (auto [tensor, type] : llvm::zip_equal(tensors, types))
+    if (Error error =
+            checkTensor(tensor, getStorageDType(type), getStorageShape(type)))
+      return error;
   return Error::success();
 }
 
-static Expected<HostTensor> computeCodes(Operation *op, Operands operands) {
-  if (Error error = checkTensors(operands, op->getOperandTypes()))
+PreparedOp::PreparedOp(Operation *op)
+    : op(op), model(dyn_cast<EvaluationInterface>(op)),
+      dtype(getStorageDType(op->getResult(0).getType())),
+      shape(getStorageShape(op->getResult(0).getType())),
+      readsCodes(llvm::any_of(op->getOperandTypes(), isQuantizedTensor)),
+      givesCodes(isQuantizedTensor(op->getResult(0).getType())) {}
+
+Expected<PreparedOp> PreparedOp::create(Operation *op) {
+  if (Error error = checkEvaluable(op))
     return error;
-  Type type = op->getResult(0).getType();
+  return PreparedOp(op);
+}
+
+Expected<HostTensor> PreparedOp::computeCodes(Operands operands) const {
   if (isa<ParameterOp>(op))
     return getStoredTensor(op->getResult(0));
-  if (isa<quant::StorageCastOp>(op))
-    return operands.front().cast(getStorageDType(type));
+  if (!model)
+    return operands.front().cast(dtype);
 
-  SmallVector<HostTensor, 3> reals(operands);
-  for (auto [real, operandType] : llvm::zip_equal(reals, op->getOperandTypes()))
-    if (isQuantizedTensor(operandType))
-      real = dequantizeTensor(real, operandType);
-  Expected<HostTensor> result = cast<EvaluationInterface>(op).evaluate(reals);
-  if (!result)
-    return result;
-  return isQuantizedTensor(type) ? quantizeTensor(*result, type)
-                                 : result->cast(getStorageDType(type));
+  SmallVector<HostTensor, 3> reals;
+  if (readsCodes) {
+    for (auto [operand, type] :
+         llvm::zip_equal(operands, op->getOperandTypes()))
+      reals.push_back(isQuantizedTensor(type) ? dequantizeTensor(operand, type)
+                                              : operand);
+    operands = reals;
+  }
+  Expected<HostTensor> result = EvaluationInterface(model).evaluate(operands);
+  if (result && givesCodes)
+    *result = quantizeTensor(*result, op->getResult(0).getType());
+  else if (result && result->getDType() != dtype)
+    *result = result->cast(dtype);
+  return result;
+}
+
+Expected<HostTensor> PreparedOp::evaluate(Operands operands) const {
+  Expected<HostTensor> result = computeCodes(operands);
+  if (Error error =
+          result ? checkTensor(*result, dtype, shape) : result.takeError())
+    return makeLayerError(op, llvm::toString(std::move(error)));
+  return result;
 }
 
 Expected<HostTensor> evaluateOp(Operation *op, ArrayRef<HostTensor> operands) {
-  if (Error error = checkEvaluable(op))
-    return error;
-  Expected<HostTensor> result = computeCodes(op, operands);
-  if (Error error = result ? checkTensors(*result, op->getResultTypes())
-                           : result.takeError())
+  Expected<PreparedOp> prepared = PreparedOp::create(op);
+  if (!prepared)
+    return prepared.takeError();
+  if (Error error = checkTensors(operands, op->getOperandTypes()))
     return makeLayerError(op, llvm::toString(std::move(error)));
-  return result;
+  return prepared->evaluate(operands);
 }
 
 } // namespace mlir::armedge

@@ -21,6 +21,11 @@ struct Step {
   SmallVector<unsigned, 2> released;
   /// The data of a stored tensor, loaded once.
   HostTensor stored;
+  /// None for control flow, a call or an assertion.
+  std::optional<PreparedOp> kernel;
+  /// Whether the result is the operand. Half of the ops that calibration runs
+  /// are observers.
+  bool passesOn = false;
   /// The branches of control flow, or the body of a callee.
   SmallVector<const Schedule *, 2> regions;
 };
@@ -94,10 +99,8 @@ static Expected<Tensors> runAssertion(AssertOp op, const HostTensor &operand) {
                                 op.getMessage().value_or("") + "'");
 }
 
-static Expected<Tensors> runStep(const Step &step, Operands operands,
-                                 const Evaluator::Hooks &hooks) {
-  if (step.stored)
-    return Tensors{step.stored};
+static Expected<Tensors> runControl(const Step &step, Operands operands,
+                                    const Evaluator::Hooks &hooks) {
   if (isa<CondOp>(step.op))
     return step.regions[isTrue(operands.front()) ? 0 : 1]->run(
         operands.drop_front(), hooks);
@@ -105,13 +108,30 @@ static Expected<Tensors> runStep(const Step &step, Operands operands,
     return runLoop(step, operands, hooks);
   if (auto assertion = dyn_cast<AssertOp>(step.op))
     return runAssertion(assertion, operands.front());
-  if (auto call = dyn_cast<func::CallOp>(step.op))
-    return hooks.onCall ? hooks.onCall(call, operands)
-                        : step.regions.front()->run(operands, hooks);
-  Expected<HostTensor> result = evaluateOp(step.op, operands);
-  if (!result)
-    return result.takeError();
-  return Tensors{std::move(*result)};
+  return hooks.onCall ? hooks.onCall(cast<func::CallOp>(step.op), operands)
+                      : step.regions.front()->run(operands, hooks);
+}
+
+/// Adds the results of `step` to `values`, all of which fit their types.
+static Error runStep(const Step &step, MutableArrayRef<HostTensor> values,
+                     const Evaluator::Hooks &hooks) {
+  if (step.stored || step.passesOn) {
+    values[step.firstResult] =
+        step.stored ? step.stored : values[step.operands.front()];
+    return Error::success();
+  }
+  SmallVector<HostTensor, 3> operands;
+  for (unsigned position : step.operands)
+    operands.push_back(values[position]);
+  if (step.kernel)
+    return step.kernel->evaluate(operands).moveInto(values[step.firstResult]);
+  Expected<Tensors> results = runControl(step, operands, hooks);
+  if (!results)
+    return results.takeError();
+  if (Error error = checkTensors(*results, step.op->getResultTypes()))
+    return makeLayerError(step.op, llvm::toString(std::move(error)));
+  llvm::move(*results, values.begin() + step.firstResult);
+  return Error::success();
 }
 
 Expected<Tensors> Schedule::run(Operands arguments,
@@ -121,25 +141,30 @@ Expected<Tensors> Schedule::run(Operands arguments,
                      llvm::toString(std::move(error)));
   std::vector<HostTensor> values(numValues);
   llvm::copy(arguments, values.begin());
-  auto collect = [&](ArrayRef<unsigned> positions) {
-    return llvm::map_to_vector(
-        positions, [&](unsigned position) { return values[position]; });
-  };
   for (const Step &step : steps) {
-    Expected<Tensors> computed = runStep(step, collect(step.operands), hooks);
-    if (!computed)
-      return computed;
-    if (Error error = checkTensors(*computed, step.op->getResultTypes()))
-      return makeLayerError(step.op, llvm::toString(std::move(error)));
-    for (auto [index, tensor] : llvm::enumerate(*computed)) {
-      if (hooks.onResult)
-        hooks.onResult(step.op->getResult(index), tensor);
-      values[step.firstResult + index] = std::move(tensor);
-    }
+    if (Error error = runStep(step, values, hooks))
+      return error;
+    if (hooks.onResult)
+      for (auto [index, result] : llvm::enumerate(step.op->getResults()))
+        hooks.onResult(result, values[step.firstResult + index]);
     for (unsigned position : step.released)
       values[position] = {};
   }
-  return collect(results);
+  return llvm::map_to_vector(
+      results, [&](unsigned position) { return values[position]; });
+}
+
+static Error prepareKernel(Step &step) {
+  Operation *op = step.op;
+  if (Error error = PreparedOp::create(op).moveInto(step.kernel))
+    return error;
+  step.passesOn = isa<ObserveOp>(op) &&
+                  op->getOperand(0).getType() == op->getResult(0).getType();
+  step.stored = getStoredTensor(op->getResult(0));
+  if (step.stored)
+    if (Error error = checkTensors(step.stored, op->getResultTypes()))
+      return makeLayerError(op, llvm::toString(std::move(error)));
+  return Error::success();
 }
 
 Error RegionEvaluator::prepare(Step &step) {
@@ -156,9 +181,7 @@ Error RegionEvaluator::prepare(Step &step) {
       return makeLayerError(op, "the function that it calls is missing");
     regions = {&callee.getBody()};
   } else if (!isa<AssertOp>(op)) {
-    if (Error error = checkEvaluable(op))
-      return error;
-    step.stored = getStoredTensor(op->getResult(0));
+    return prepareKernel(step);
   }
   for (Region *region : regions) {
     Expected<const Schedule *> schedule = getSchedule(*region, op);

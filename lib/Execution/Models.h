@@ -57,8 +57,27 @@ void attachUnaryEvaluations(MLIRContext &context);
 /// Says that the user's layer cannot be computed, and why.
 Error makeLayerError(Operation *op, const Twine &problem);
 
-/// Fails for an op that evaluateOp can compute for no operands at all.
-Error checkEvaluable(Operation *op);
+/// An op that the host can compute, with what need be looked up only once.
+class PreparedOp {
+public:
+  /// Fails for an op that can be computed for no operands at all.
+  static Expected<PreparedOp> create(Operation *op);
+
+  /// As evaluateOp, for operands that are known to fit their types.
+  Expected<HostTensor> evaluate(ArrayRef<HostTensor> operands) const;
+
+private:
+  explicit PreparedOp(Operation *op);
+  Expected<HostTensor> computeCodes(ArrayRef<HostTensor> operands) const;
+
+  Operation *op;
+  /// Null for a cast of storage.
+  EvaluationInterface model;
+  DType dtype;
+  ArrayRef<int64_t> shape;
+  bool readsCodes;
+  bool givesCodes;
+};
 
 /// The tensors must have the storage dtypes and the shapes of `types`.
 Error checkTensors(ArrayRef<HostTensor> tensors, TypeRange types);
