@@ -107,8 +107,11 @@ static void convolvePointwise(Conv &conv) {
   for (auto [channel, tap] : llvm::enumerate(taps))
     tap = channel * loops.lanes;
   int64_t spacing = getSpacing(conv.inputs * loops.lanes);
-  std::vector<float> image(
-      spacing * std::min<int64_t>(starts.size(), conv.getMaxTileSize()));
+  // A tensor is aligned, so that no load straddles two cache lines.
+  auto storage = HostTensor::filled(
+      DType::F32,
+      spacing * std::min<int64_t>(starts.size(), conv.getMaxTileSize()), 0);
+  MutableArrayRef<float> image = storage.mutableValues<float>();
   conv.forEachGroup([&](const ConvGroup &group) {
     conv.forEachTile(starts, [&](ArrayRef<Run> tile) {
       packed = tile;

@@ -2,33 +2,54 @@
 #include "Assignment.h"
 #include "Weights.h"
 #include "armedge/Support/Vectorize.h"
+#include <cstring>
 
 namespace mlir::armedge {
 
-static void addValues(ChannelStatistics::Channel &channel,
-                      ArrayRef<float> values) {
-  // Separate lanes let the loop vectorize.
+/// Returns how many of the values are negative. Unless it is inlined,
+/// runVectorized does not reach it.
+LLVM_ATTRIBUTE_ALWAYS_INLINE static int64_t
+addValues(ChannelStatistics::Channel &channel, ArrayRef<float> values) {
+  // Explicit vectors, since compilers leave such a mix of sums scalar.
   static constexpr size_t kLanes = 8;
+  using Floats = float __attribute__((vector_size(kLanes * sizeof(float))));
+  using Doubles = double __attribute__((vector_size(kLanes * sizeof(double))));
+  using Counts = int32_t __attribute__((vector_size(sizeof(Floats))));
+  int64_t numNegative = 0;
   if (values.size() >= 2 * kLanes) {
-    std::array<float, kLanes> reaches{};
-    std::array<double, kLanes> sums{}, squares{};
+    Floats reaches{};
+    Doubles sums{}, squares{};
+    Counts nonzero{}, negative{};
     for (; values.size() >= kLanes; values = values.drop_front(kLanes)) {
-#pragma GCC unroll 8
-      for (size_t lane = 0; lane < kLanes; ++lane) {
-        reaches[lane] = std::max(reaches[lane], std::abs(values[lane]));
-        sums[lane] += values[lane];
-        squares[lane] += values[lane] * values[lane];
-      }
+      Floats next;
+      std::memcpy(&next, values.data(), sizeof(next));
+      Floats magnitudes = next < 0 ? -next : next;
+      reaches = reaches < magnitudes ? magnitudes : reaches;
+      sums += __builtin_convertvector(next, Doubles);
+      squares += __builtin_convertvector(next * next, Doubles);
+      // A true lane is -1.
+      nonzero -= next != 0;
+      negative -= next < 0;
     }
-    channel.reach = std::max(channel.reach, std::ranges::max(reaches));
-    channel.sum += llvm::sum_of(sums);
-    channel.sumOfSquares += llvm::sum_of(squares);
+    double sum = 0, sumOfSquares = 0;
+    for (size_t lane = 0; lane < kLanes; ++lane) {
+      channel.reach = std::max(channel.reach, float(reaches[lane]));
+      sum += sums[lane];
+      sumOfSquares += squares[lane];
+      channel.nonzero += nonzero[lane];
+      numNegative += negative[lane];
+    }
+    channel.sum += sum;
+    channel.sumOfSquares += sumOfSquares;
   }
   for (float value : values) {
     channel.reach = std::max(channel.reach, std::abs(value));
     channel.sum += value;
     channel.sumOfSquares += value * value;
+    channel.nonzero += value != 0;
+    numNegative += value < 0;
   }
+  return numNegative;
 }
 
 ChannelStatistics ChannelStatistics::of(const HostTensor &tensor,
@@ -36,12 +57,10 @@ ChannelStatistics ChannelStatistics::of(const HostTensor &tensor,
   ChannelStatistics statistics{std::vector<Channel>(tensor.getDim(axis))};
   size_t length = countElements(tensor.getShape().drop_front(axis + 1));
   runVectorized([&statistics, length, rest = tensor.values<float>()]() mutable {
-    statistics.hasNegative =
-        llvm::count_if(rest, [](float value) { return value < 0; }) > 0;
     for (; !rest.empty(); statistics.count += length) {
       for (Channel &channel : statistics.channels) {
-        addValues(channel, rest.take_front(length));
-        channel.nonzero += length - llvm::count(rest.take_front(length), 0.0f);
+        statistics.hasNegative |=
+            addValues(channel, rest.take_front(length)) > 0;
         rest = rest.drop_front(length);
       }
     }
