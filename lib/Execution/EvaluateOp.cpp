@@ -46,12 +46,6 @@ static Error checkEvaluable(Operation *op) {
   return Error::success();
 }
 
-/// A scalar has rank 0.
-static ArrayRef<int64_t> getStorageShape(Type type) {
-  auto shaped = dyn_cast<RankedTensorType>(type);
-  return shaped ? shaped.getShape() : ArrayRef<int64_t>();
-}
-
 static Error checkTensor(const HostTensor &tensor, DType dtype,
                          ArrayRef<int64_t> shape) {
   if (!tensor)
@@ -64,13 +58,13 @@ static Error checkTensor(const HostTensor &tensor, DType dtype,
   return Error::success();
 }
 
-Error checkTensors(ArrayRef<HostTensor> tensors, TypeRange types) {
-  if (tensors.size() != types.size())
-    return makeError("expected {0} tensors, but got {1}", types.size(),
+Error checkTensors(ArrayRef<HostTensor> tensors, ValueRange values) {
+  if (tensors.size() != values.size())
+    return makeError("expected {0} tensors, but got {1}", values.size(),
                      tensors.size());
-  for (auto [tensor, type] : llvm::zip_equal(tensors, types))
-    if (Error error =
-            checkTensor(tensor, getStorageDType(type), getStorageShape(type)))
+  for (auto [tensor, value] : llvm::zip_equal(tensors, values))
+    if (Error error = checkTensor(tensor, getStorageDType(value.getType()),
+                                  getShape(value)))
       return error;
   return Error::success();
 }
@@ -78,7 +72,7 @@ Error checkTensors(ArrayRef<HostTensor> tensors, TypeRange types) {
 PreparedOp::PreparedOp(Operation *op)
     : op(op), model(dyn_cast<EvaluationInterface>(op)),
       dtype(getStorageDType(op->getResult(0).getType())),
-      shape(getStorageShape(op->getResult(0).getType())),
+      shape(getShape(op->getResult(0))),
       readsCodes(llvm::any_of(op->getOperandTypes(), isQuantizedTensor)),
       givesCodes(isQuantizedTensor(op->getResult(0).getType())) {}
 
@@ -122,7 +116,7 @@ Expected<HostTensor> evaluateOp(Operation *op, ArrayRef<HostTensor> operands) {
   Expected<PreparedOp> prepared = PreparedOp::create(op);
   if (!prepared)
     return prepared.takeError();
-  if (Error error = checkTensors(operands, op->getOperandTypes()))
+  if (Error error = checkTensors(operands, op->getOperands()))
     return makeLayerError(op, llvm::toString(std::move(error)));
   return prepared->evaluate(operands);
 }

@@ -128,7 +128,7 @@ static Error runStep(const Step &step, MutableArrayRef<HostTensor> values,
   Expected<Tensors> results = runControl(step, operands, hooks);
   if (!results)
     return results.takeError();
-  if (Error error = checkTensors(*results, step.op->getResultTypes()))
+  if (Error error = checkTensors(*results, step.op->getResults()))
     return makeLayerError(step.op, llvm::toString(std::move(error)));
   llvm::move(*results, values.begin() + step.firstResult);
   return Error::success();
@@ -136,7 +136,7 @@ static Error runStep(const Step &step, MutableArrayRef<HostTensor> values,
 
 Expected<Tensors> Schedule::run(Operands arguments,
                                 const Evaluator::Hooks &hooks) const {
-  if (Error error = checkTensors(arguments, block->getArgumentTypes()))
+  if (Error error = checkTensors(arguments, block->getArguments()))
     return makeError("the inputs do not fit the model: {0}",
                      llvm::toString(std::move(error)));
   std::vector<HostTensor> values(numValues);
@@ -162,7 +162,7 @@ static Error prepareKernel(Step &step) {
                   op->getOperand(0).getType() == op->getResult(0).getType();
   step.stored = getStoredTensor(op->getResult(0));
   if (step.stored)
-    if (Error error = checkTensors(step.stored, op->getResultTypes()))
+    if (Error error = checkTensors(step.stored, op->getResults()))
       return makeLayerError(op, llvm::toString(std::move(error)));
   return Error::success();
 }

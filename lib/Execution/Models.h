@@ -79,8 +79,8 @@ private:
   bool givesCodes;
 };
 
-/// The tensors must have the storage dtypes and the shapes of `types`.
-Error checkTensors(ArrayRef<HostTensor> tensors, TypeRange types);
+/// The tensors must have the storage dtypes and the shapes of `values`.
+Error checkTensors(ArrayRef<HostTensor> tensors, ValueRange values);
 
 } // namespace mlir::armedge
 
