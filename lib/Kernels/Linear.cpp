@@ -55,22 +55,21 @@ struct Conv {
                    function_ref<void(ArrayRef<Run>)> visit) const {
     for (size_t tiles = llvm::divideCeil(runs.size(), getMaxTileSize());
          tiles > 0; --tiles) {
-      // Runs are multiplied in pairs.
-      size_t size =
-          std::min<size_t>(llvm::alignTo(runs.size() / tiles, 2), runs.size());
+      size_t size = std::min(alignRuns(runs.size() / tiles), runs.size());
       visit(runs.take_front(size));
       runs = runs.drop_front(size);
     }
   }
 
   /// Each tile reads all weights, which too few runs would not repay.
-  int64_t getMaxTileSize() const {
+  size_t getMaxTileSize() const {
     static constexpr int64_t kTileElements = 1 << 14, kLeastRuns = 18;
-    return std::max<int64_t>(
-        kLeastRuns,
-        llvm::alignTo(kTileElements / (std::max<int64_t>(inputs, 1) *
-                                       WindowLoops::get().lanes),
-                      2));
+    int64_t perRun = std::max<int64_t>(inputs, 1) * WindowLoops::get().lanes;
+    return alignRuns(std::max(kLeastRuns, kTileElements / perRun));
+  }
+
+  static size_t alignRuns(size_t count) {
+    return llvm::alignTo(count, WindowLoops::get().runsAtOnce);
   }
 
   const HostTensor &input;
@@ -138,7 +137,18 @@ static void convolveDepthwise(Conv &conv, const Windows &windows) {
 static void convolveWindows(Conv &conv, const Windows &windows) {
   const WindowLoops &loops = WindowLoops::get();
   WindowLayout layout(windows);
-  std::vector<Run> starts = loops.cut(layout.getStarts());
+  std::vector<Run> rows = layout.getStarts(), starts = loops.cut(rows);
+  // Short rows leave most of a vector idle. It is then cheaper to take them as
+  // one run, and to drop the results that lie between them.
+  int64_t span = rows.empty() ? 0 : rows.back().arranged + rows.back().length;
+  HostTensor spread;
+  if (5 * llvm::divideCeil(span, loops.lanes) < 4 * starts.size()) {
+    starts = loops.cut(Run{0, 0, span});
+    spread = HostTensor::allocate(DType::F32, conv.outputs * span);
+    for (Run &row : rows)
+      std::swap(row.arranged, row.plain);
+  }
+
   int64_t spacing = getSpacing(layout.getSize());
   std::vector<int64_t> taps;
   for (int64_t channel = 0; channel < conv.inputs; ++channel)
@@ -149,9 +159,17 @@ static void convolveWindows(Conv &conv, const Windows &windows) {
     for (int64_t channel = 0; channel < conv.inputs; ++channel)
       layout.arrange(group.input + channel * conv.inputSize,
                      &image[channel * spacing]);
+    Filters filters = conv.getFilters(group);
+    if (spread) {
+      filters.results = spread.mutableValues<float>().data();
+      filters.resultStride = span;
+    }
     conv.forEachTile(starts, [&](ArrayRef<Run> tile) {
-      loops.convolve({image.data(), taps, tile}, conv.getFilters(group));
+      loops.convolve({image.data(), taps, tile}, filters);
     });
+    for (int64_t channel = 0; spread && channel < conv.outputs; ++channel)
+      loops.arrange(filters.results + channel * span, rows, 1,
+                    group.result + channel * conv.resultSize);
   });
 }
 

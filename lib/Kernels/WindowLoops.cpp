@@ -107,9 +107,10 @@ void max(const WindowBlock &windows, float *out) {
       });
 }
 
-/// Their sums, with one step's operands, leave one of sixteen registers free.
-/// Without it, the compiler keeps a sum in memory, which halves the speed.
-constexpr size_t kFiltersAtOnce = 6, kRunsAtOnce = 2;
+/// Their sums, with one step's operands, leave a register free: AVX-512 has 32,
+/// and AVX2 has 16. Without it, the compiler keeps a sum in memory, which halves
+/// the speed.
+constexpr size_t kFiltersAtOnce = 6, kRunsAtOnce = kLanes < 16 ? 2 : 4;
 
 HWY_INLINE void storeRun(Vector vector, int64_t length, float *out) {
   if (length == kLanes)
@@ -132,7 +133,7 @@ HWY_NOINLINE void convolveRuns(const WindowBlock &windows, const Run *runs,
   HWY_UNROLL(8)
   for (size_t f = 0; f < Count; ++f) {
     weights[f] = filters.weights + getFilter(f) * taps.size();
-    HWY_UNROLL(2)
+    HWY_UNROLL(4)
     for (size_t r = 0; r < Runs; ++r) {
       from[r] = windows.image + runs[r].arranged;
       sums[f][r] =
@@ -143,7 +144,7 @@ HWY_NOINLINE void convolveRuns(const WindowBlock &windows, const Run *runs,
   for (size_t t = 0; t < taps.size(); ++t) {
     HWY_UNROLL(8)
     for (size_t f = 0; f < Count; ++f) {
-      HWY_UNROLL(2)
+      HWY_UNROLL(4)
       for (size_t r = 0; r < Runs; ++r)
         sums[f][r] = hn::MulAdd(hn::LoadU(d, from[r] + taps[t]),
                                 hn::Set(d, weights[f][t]), sums[f][r]);
@@ -152,21 +153,20 @@ HWY_NOINLINE void convolveRuns(const WindowBlock &windows, const Run *runs,
   HWY_UNROLL(8)
   for (size_t f = 0; f < Count; ++f) {
     float *out = filters.results + getFilter(f) * filters.resultStride;
-    HWY_UNROLL(2)
+    HWY_UNROLL(4)
     for (size_t r = 0; r < Runs; ++r)
       storeRun(sums[f][r], runs[r].length, out + runs[r].plain);
   }
 }
 
 /// Takes `Count` filters from `first` on, or repeats the last one.
-template <size_t Count>
-HWY_INLINE void convolveFilters(const WindowBlock &windows,
+template <size_t Count, size_t Runs = kRunsAtOnce>
+HWY_INLINE void convolveFilters(const WindowBlock &windows, ArrayRef<Run> runs,
                                 const Filters &filters, int64_t first) {
-  ArrayRef<Run> rest = windows.runs;
-  for (; rest.size() >= kRunsAtOnce; rest = rest.drop_front(kRunsAtOnce))
-    convolveRuns<Count, kRunsAtOnce>(windows, rest.data(), filters, first);
-  for (const Run &run : rest)
-    convolveRuns<Count, 1>(windows, &run, filters, first);
+  for (; runs.size() >= Runs; runs = runs.drop_front(Runs))
+    convolveRuns<Count, Runs>(windows, runs.data(), filters, first);
+  if constexpr (Runs > 1)
+    convolveFilters<Count, Runs - 1>(windows, runs, filters, first);
 }
 
 void convolve(const WindowBlock &windows, const Filters &filters) {
@@ -174,17 +174,17 @@ void convolve(const WindowBlock &windows, const Filters &filters) {
   for (int64_t first = 0; first < filters.count;) {
     int64_t rest = filters.count - first;
     if (rest <= kFewFilters || rest == 2 * kFewFilters) {
-      convolveFilters<kFewFilters>(windows, filters, first);
+      convolveFilters<kFewFilters>(windows, windows.runs, filters, first);
       first += kFewFilters;
     } else {
-      convolveFilters<kFiltersAtOnce>(windows, filters, first);
+      convolveFilters<kFiltersAtOnce>(windows, windows.runs, filters, first);
       first += kFiltersAtOnce;
     }
   }
 }
 
 [[maybe_unused]] WindowLoops listWindowLoops() {
-  return {kLanes, arrange, sum, max, convolve};
+  return {kLanes, kRunsAtOnce, arrange, sum, max, convolve};
 }
 
 } // namespace

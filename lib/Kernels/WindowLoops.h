@@ -37,6 +37,8 @@ struct WindowLoops {
 
   /// The floats in a vector.
   int64_t lanes;
+  /// `convolve` is fastest with a multiple of this many runs.
+  int64_t runsAtOnce;
 
   /// `arranged[run.arranged + i] = image[run.plain + i * stride]`.
   void (*arrange)(const float *image, ArrayRef<WindowLayout::Run> runs,
