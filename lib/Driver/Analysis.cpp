@@ -1,4 +1,5 @@
 #include "Analysis.h"
+#include "PassWatcher.h"
 #include "armedge/Driver/LoadModel.h"
 
 namespace mlir::armedge {
@@ -15,6 +16,7 @@ LogicalResult withCalibrated(StringRef modelPath, const CompileSpec &spec,
   if (stage > Stage::Annotated)
     return success();
   std::string pipeline;
+  PassWatcher watcher(*module);
   if (failed(messages.check(
           buildAnalysisPipeline(spec, stage).moveInto(pipeline))) ||
       failed(runPipeline(*module, pipeline)))

@@ -93,8 +93,11 @@ LogicalResult Compilation::lower(ModuleOp module,
     return failure();
   if (stage <= Stage::Annotated && failed(keepFloatGraph(module)))
     return failure();
-  watcher.watch(module, options.profileLayers ? &profiler : nullptr,
-                spec.calibration);
+  watcher.emplace(module,
+                  PassWatcher::Options{
+                      .keepsCalibrated = warnsOfNoise,
+                      .profiler = options.profileLayers ? &profiler : nullptr,
+                      .samplesPath = spec.calibration});
   return runPipeline(module, pipeline, passes);
 }
 
@@ -211,9 +214,16 @@ LogicalResult Compilation::translate(StringRef modelPath,
                  failed(lower(*module, passes)) || failed(emit(*module)));
 }
 
+/// Makes room for the accuracy's tensors and Vela's results.
+void Compilation::releaseIr() {
+  watcher.reset();
+  context.reset();
+}
+
 FailureOr<std::vector<double>> Compilation::runTrial(StringRef modelPath) {
   if (failed(translate(modelPath, nullptr)))
     return failure();
+  releaseIr();
   Progress progress("Trying a mix of precisions");
   if (failed(messages.check(measureAccuracy(Accuracy::kMaxSamples))))
     return failure();
@@ -228,8 +238,11 @@ FailureOr<std::vector<double>> Compilation::runTrial(StringRef modelPath) {
 FailureOr<CompiledModel> Compilation::run(StringRef modelPath,
                                           std::vector<PassRecord> *passes) {
   describeTarget();
+  warnsOfNoise = !options.minSqnrDb;
   if (failed(translate(modelPath, passes)))
     return failure();
+  if (!warnsOfNoise)
+    releaseIr();
   Progress progress(regionCompiler ? "Running Vela" : "Measuring accuracy");
   // An SQNR that was asked for is shown as the search measured it.
   size_t samples = options.minSqnrDb
@@ -237,8 +250,10 @@ FailureOr<CompiledModel> Compilation::run(StringRef modelPath,
                        : Accuracy::chooseSampleCount(work, manifest.outputs);
   if (failed(messages.check(measureAccuracy(samples))))
     return failure();
-  if (!options.minSqnrDb)
-    warnOfPoorSqnr(watcher.getCalibrated(), spec, stage, manifest, messages);
+  if (warnsOfNoise) {
+    warnOfPoorSqnr(watcher->getCalibrated(), spec, stage, manifest, messages);
+    releaseIr();
+  }
   if (failed(messages.check(collectBinaries())) ||
       failed(messages.check(profiler.finish(manifest))))
     return failure();

@@ -29,6 +29,7 @@ private:
   LogicalResult lower(ModuleOp module, std::vector<PassRecord> *passes);
   Error describeBoundary(func::FuncOp entry);
   LogicalResult emit(ModuleOp module);
+  void releaseIr();
   Error measureAccuracy(size_t sampleLimit);
   Error collectBinaries();
   void warnIfSplit();
@@ -41,7 +42,9 @@ private:
   Manifest &manifest = model.manifest;
   std::unique_ptr<MLIRContext> context;
   LayerProfiler profiler;
-  PassWatcher watcher;
+  std::optional<PassWatcher> watcher;
+  /// Unless a search has already held the SQNR to what the user asked.
+  bool warnsOfNoise = false;
   /// Of one inference of the float graph.
   double work = 0;
   /// That at which the model came.

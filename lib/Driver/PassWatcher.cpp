@@ -57,18 +57,20 @@ void PassWatcher::copyWhileCalibrating(ModuleOp module,
   });
 }
 
-void PassWatcher::watch(ModuleOp module, LayerProfiler *profiler,
-                        StringRef samplesPath) {
-  module.getContext()->registerActionHandler(
+PassWatcher::PassWatcher(ModuleOp module, Options options)
+    : context(module.getContext()) {
+  context->registerActionHandler(
       [=, this](function_ref<void()> run, const tracing::Action &action) {
         const auto *execution = dyn_cast<PassExecutionAction>(&action);
         if (!execution || execution->getOp() != ModuleOp(module))
           return run();
         StringRef pass = execution->getPass().getArgument();
         auto runAndProfile = [&] {
-          profiler ? profiler->observe(pass, module, samplesPath, run) : run();
+          if (!options.profiler)
+            return run();
+          options.profiler->observe(pass, module, options.samplesPath, run);
         };
-        if (pass == "armedge-calibrate")
+        if (options.keepsCalibrated && pass == "armedge-calibrate")
           copyWhileCalibrating(module, runAndProfile);
         else
           runAndProfile();

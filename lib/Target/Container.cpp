@@ -7,6 +7,8 @@
 namespace mlir::armedge {
 
 static constexpr size_t kAlignment = 16;
+/// A block's name and the size of its payload.
+static constexpr size_t kHeaderSize = 2 * kAlignment;
 /// The base address that runtimes give the scratch area.
 static constexpr int64_t kScratchRegion = 1;
 
@@ -108,14 +110,21 @@ std::string writeContainer(const NpuProgram &program) {
   std::string scratchSize;
   appendInt32(scratchSize, program.scratchSize);
 
+  std::string inputs = encodeTensors(program.inputs),
+              outputs = encodeTensors(program.outputs);
+  std::pair<StringRef, StringRef> blocks[] = {
+      {"vela_bin_stream", ""}, {"cmd_data", program.commands},
+      {"weight_data", program.weights}, {"scratch_size", scratchSize},
+      {"inputs", inputs}, {"outputs", outputs}, {"vela_end_stream", ""}};
+
+  // Growing would hold the weights three times over.
+  size_t size = 0;
+  for (auto [name, payload] : blocks)
+    size += kHeaderSize + llvm::alignTo(payload.size(), kAlignment);
   std::string bytes;
-  appendBlock(bytes, "vela_bin_stream", "");
-  appendBlock(bytes, "cmd_data", program.commands);
-  appendBlock(bytes, "weight_data", program.weights);
-  appendBlock(bytes, "scratch_size", scratchSize);
-  appendBlock(bytes, "inputs", encodeTensors(program.inputs));
-  appendBlock(bytes, "outputs", encodeTensors(program.outputs));
-  appendBlock(bytes, "vela_end_stream", "");
+  bytes.reserve(size);
+  for (auto [name, payload] : blocks)
+    appendBlock(bytes, name, payload);
   return bytes;
 }
 
@@ -126,7 +135,6 @@ static int32_t consumeInt32(StringRef &bytes) {
 }
 
 static std::optional<StringRef> consumeBlock(StringRef &bytes, StringRef name) {
-  constexpr size_t kHeaderSize = 2 * kAlignment;
   if (bytes.size() < kHeaderSize ||
       bytes.take_front(kAlignment).rtrim('\0') != name)
     return std::nullopt;

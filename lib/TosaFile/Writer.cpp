@@ -42,6 +42,8 @@ static bool isStorable(Type type) {
 namespace {
 class Writer {
 public:
+  explicit Writer(size_t expectedSize) : builder(expectedSize) {}
+
   FailureOr<std::string> write(func::FuncOp function);
 
 private:
@@ -290,8 +292,21 @@ FailureOr<std::string> Writer::write(func::FuncOp function) {
   return finish(inputs, outputs);
 }
 
+/// A buffer that grows leaves copies of the weights behind on the heap.
+static size_t estimateFileSize(func::FuncOp function) {
+  static constexpr size_t kBytesPerOp = 512;
+  size_t size = 0;
+  function.walk([&](Operation *op) {
+    size += kBytesPerOp;
+    if (auto constant = dyn_cast<tosa::ConstOp>(op))
+      if (auto data = dyn_cast<DenseElementsAttr>(constant.getValues()))
+        size += data.getRawData().size();
+  });
+  return std::min(size, kMaxFileSize);
+}
+
 FailureOr<std::string> writeTosaFile(func::FuncOp function) {
-  return Writer().write(function);
+  return Writer(estimateFileSize(function)).write(function);
 }
 
 } // namespace mlir::armedge

@@ -1,4 +1,5 @@
 #include "Search/Draft.h"
+#include "PassWatcher.h"
 #include "Ports.h"
 #include "armedge/Conversion/Passes.h"
 #include "armedge/Driver/LoadModel.h"
@@ -71,6 +72,7 @@ std::optional<Draft> Draft::create(StringRef modelPath, const CompileSpec &spec,
   if (!draft.module)
     return std::nullopt;
   Stage stage = getStage(*draft.module);
+  PassWatcher watcher(*draft.module);
   if (stage == Stage::Lowered ||
       !runsQuietly(*draft.module, buildDraftPipeline(spec, stage, isRough)))
     return std::nullopt;
