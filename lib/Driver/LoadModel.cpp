@@ -13,6 +13,10 @@
 #include "llvm/Support/Path.h"
 #include "llvm/Support/SourceMgr.h"
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 namespace mlir::armedge {
 
 std::unique_ptr<MLIRContext> createContext() {
@@ -76,7 +80,16 @@ static Expected<OwningOpRef<ModuleOp>> parseGraph(llvm::MemoryBufferRef file,
   return module;
 }
 
+/// A search loads the model for each trial, and the pages that the last one has
+/// freed would count on top of the mapped weights.
+static void returnFreedMemory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
+
 OwningOpRef<ModuleOp> loadModel(StringRef path, MLIRContext *context) {
+  returnFreedMemory();
   // The importer says best what is wrong with anything that is not recognized.
   if (!llvm::sys::fs::is_regular_file(path))
     return importPt2(path, context);

@@ -70,9 +70,11 @@ public:
     };
   }
 
-  DenseMap<Value, HostTensor> round() const {
+  /// Frees the statistics, which may be larger than the weights.
+  DenseMap<Value, HostTensor> takeRounded() {
     DenseMap<Value, HostTensor> rounded;
-    for (const auto &[weight, rounder] : rounders)
+    for (const auto &[weight, rounder] :
+         std::exchange(rounders, decltype(rounders)()))
       rounded[weight] = rounder.round();
     return rounded;
   }
@@ -182,7 +184,7 @@ struct CalibratePass : ReportingPass<impl::CalibratePassBase<CalibratePass>> {
     for (ObserveOp weight : weights)
       if (failed(assignWeightType(weight)))
         return failure();
-    DenseMap<Value, HostTensor> rounded = rounders.round();
+    DenseMap<Value, HostTensor> rounded = rounders.takeRounded();
     if (batchSize)
       return check(refitLayers(function, weights, std::move(rounded), *opened,
                                batchSize, compensate));

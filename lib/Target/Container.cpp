@@ -112,10 +112,13 @@ std::string writeContainer(const NpuProgram &program) {
 
   std::string inputs = encodeTensors(program.inputs),
               outputs = encodeTensors(program.outputs);
-  std::pair<StringRef, StringRef> blocks[] = {
-      {"vela_bin_stream", ""}, {"cmd_data", program.commands},
-      {"weight_data", program.weights}, {"scratch_size", scratchSize},
-      {"inputs", inputs}, {"outputs", outputs}, {"vela_end_stream", ""}};
+  std::pair<StringRef, StringRef> blocks[] = {{"vela_bin_stream", ""},
+                                              {"cmd_data", program.commands},
+                                              {"weight_data", program.weights},
+                                              {"scratch_size", scratchSize},
+                                              {"inputs", inputs},
+                                              {"outputs", outputs},
+                                              {"vela_end_stream", ""}};
 
   // Growing would hold the weights three times over.
   size_t size = 0;

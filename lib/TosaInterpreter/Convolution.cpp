@@ -140,8 +140,8 @@ static Expected<Kernel> prepareMatMul(const OpInfo &info) {
   };
 }
 
-template <typename T>
-static void addDepthwiseProducts(const T *input, const Window &window,
+template <typename In, typename T>
+static void addDepthwiseProducts(const In *input, const Window &window,
                                  const T *weights, HostTensor &sums) {
   int64_t channels = sums.getShape().back();
   T *out = sums.mutableValues<T>().data();
@@ -184,11 +184,12 @@ static Expected<Kernel> prepareDepthwise(const OpInfo &info) {
     return [=](Operands operands) {
       HostTensor repeated = operands[0].strided(
           {operands[0].getNumElements(), multiplier}, {1, 0});
-      HostTensor input =
-          subtractZeroPoint(repeated, accumulation.inputZeroPoint, sumType);
+      using In = std::conditional_t<std::is_integral_v<T>, int16_t, T>;
+      HostTensor input = subtractZeroPoint(
+          repeated, accumulation.inputZeroPoint, getDTypeOf<In>());
       HostTensor weights = getWeights(operands);
       HostTensor sums = accumulation.start(operands[2], shape);
-      addDepthwiseProducts(input.values<T>().data(), window,
+      addDepthwiseProducts(input.values<In>().data(), window,
                            weights.values<T>().data(), sums);
       return accumulation.finish(sums);
     };

@@ -34,8 +34,11 @@ static HostTensor subtractAs(const HostTensor &tensor, int32_t zeroPoint) {
 
 HostTensor subtractZeroPoint(const HostTensor &tensor, int32_t zeroPoint,
                              DType dtype) {
-  if (isFloat(tensor.getDType()))
+  if (isFloat(tensor.getDType()) ||
+      (tensor.getDType() == dtype && zeroPoint == 0))
     return tensor;
+  if (dtype == DType::I16)
+    return subtractAs<int16_t>(tensor, zeroPoint);
   if (dtype == DType::I32)
     return subtractAs<int32_t>(tensor, zeroPoint);
   if (dtype == DType::I64)

@@ -9,7 +9,7 @@
 
 namespace mlir::armedge::tosa_kernels {
 
-/// `tensor - zeroPoint` in `dtype`, which is int32, int64 or float32.
+/// `tensor - zeroPoint` in `dtype`, which is int16 or wider and holds it.
 HostTensor subtractZeroPoint(const HostTensor &tensor, int32_t zeroPoint,
                              DType dtype);
 

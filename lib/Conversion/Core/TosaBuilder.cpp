@@ -11,6 +11,13 @@ static DenseElementsAttr toAttribute(const HostTensor &tensor,
   unsigned bits = elementType.getIntOrFloatBitWidth();
   if (bits == 8 * getByteWidth(stored.getDType()))
     return DenseElementsAttr::getFromRawBuffer(type, stored.bytes());
+  // MLIR keeps an int4 in a byte, where an APInt for each weight takes sixteen.
+  if (bits == 4 && stored.getDType() == DType::I8) {
+    std::vector<char> nibbles = stored.bytes().vec();
+    for (char &nibble : nibbles)
+      nibble &= 0xf;
+    return DenseElementsAttr::getFromRawBuffer(type, nibbles);
+  }
   HostTensor wide = stored.cast(DType::I64);
   SmallVector<APInt> values;
   for (int64_t value : wide.values<int64_t>())
