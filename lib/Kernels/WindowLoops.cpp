@@ -108,8 +108,8 @@ void max(const WindowBlock &windows, float *out) {
 }
 
 /// Their sums, with one step's operands, leave a register free: AVX-512 has 32,
-/// and AVX2 has 16. Without it, the compiler keeps a sum in memory, which halves
-/// the speed.
+/// and AVX2 has 16. Without it, the compiler keeps a sum in memory, which
+/// halves the speed.
 constexpr size_t kFiltersAtOnce = 6, kRunsAtOnce = kLanes < 16 ? 2 : 4;
 
 HWY_INLINE void storeRun(Vector vector, int64_t length, float *out) {

@@ -135,6 +135,13 @@ def test_convolution_in_tiles(evaluate):
     evaluate(torch.nn.Conv2d(200, 7, 1), normal(2, 200, 19, 23))
 
 
+def test_convolution_of_short_rows(evaluate):
+    """They are computed as one run, of which only a part is kept."""
+    evaluate(torch.nn.Conv2d(6, 14, 3, padding=1, groups=2), normal(2, 6, 7, 7))
+    evaluate(torch.nn.Conv2d(4, 7, (3, 2), stride=2, padding=2, dilation=(1, 3)), normal(1, 4, 23, 5))
+    evaluate(torch.nn.Conv3d(3, 5, 2), normal(1, 3, 4, 9, 3))
+
+
 def test_rows_around_the_length_of_a_vector(evaluate):
     """A short row must not spill into the next, nor a long one leave out its end."""
     layers = [torch.nn.Conv2d(6, 5, 3, padding=1), torch.nn.Conv2d(6, 6, 3, padding=1, groups=6)]
