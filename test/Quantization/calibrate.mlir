@@ -8,6 +8,10 @@
 // RUN: %{observe} tail.mlir --armedge-calibrate=samples=tail.npy | FileCheck %s --check-prefix=HISTOGRAM
 // HISTOGRAM: armedge.observe "input_0" {{.*}}!quant.uniform<i8:f32, 1.{{.*}}:-128>
 
+// A large tensor's bulk is sampled, but no stride may skip an outlier channel.
+// RUN: %{observe} tail.mlir --armedge-calibrate='samples=outlier.npy observer=percentile' | FileCheck %s --check-prefix=OUTLIER
+// OUTLIER: armedge.observe "input_0" {{.*}}!quant.uniform<i8:f32, 2.000000e+00:-128>
+
 // RUN: not %{observe} tail.mlir --armedge-calibrate 2>&1 | FileCheck %s --check-prefix=NONE
 // NONE: error: a float model needs samples {{.*}} --calibration
 // RUN: not %{observe} tail.mlir --armedge-calibrate=observer=mse 2>&1 | FileCheck %s --check-prefix=UNKNOWN
@@ -143,6 +147,8 @@ import numpy as np
 random = np.random.default_rng(0)
 tail = random.uniform(0, 100, (32, 65536))
 tail[0, 0] = 510
+outlier = np.random.default_rng(1).exponential(1, (4, 65536))
+outlier[:, 100 :: 13 * 64] = outlier[:, 200 :: 13 * 64] = 510
 for name, samples in {
     "tail": tail,
     "wide": random.normal(0, 20, (4, 4096)),
@@ -150,5 +156,6 @@ for name, samples in {
     "same": random.normal(0, 1, (64, 2))[:, [0, 0, 0, 1]],
     "whole": random.integers(0, 101, (2, 65536)),
     "ones": np.ones((5, 2)),
+    "outlier": outlier,
 }.items():
     np.save(name, samples.astype(np.float32))

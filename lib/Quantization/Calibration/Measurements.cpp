@@ -48,6 +48,20 @@ Value Measurements::findComputedTensor() const {
   return {};
 }
 
+static float findPeak(const float *values, int64_t length, int64_t stride) {
+  // Independent chains hide the latency of a comparison.
+  static constexpr int64_t kChains = 8;
+  std::array<float, kChains> peaks;
+  peaks.fill(-INFINITY);
+  int64_t index = 0;
+  for (; stride == 1 && index + kChains <= length; index += kChains)
+    for (int64_t chain = 0; chain < kChains; ++chain)
+      peaks[chain] = std::max(peaks[chain], values[index + chain]);
+  for (; index < length; ++index)
+    peaks[0] = std::max(peaks[0], values[index * stride]);
+  return *llvm::max_element(peaks);
+}
+
 static double findLowestPeak(const HostTensor &scores, int64_t axis) {
   // A row that lies wholly below this is masked, and its result is not used.
   static constexpr float kMaskedRow = -5000;
@@ -57,9 +71,7 @@ static double findLowestPeak(const HostTensor &scores, int64_t axis) {
   double lowest = INFINITY;
   for (size_t first = 0; first < values.size(); first += length * inner) {
     for (int64_t column = 0; column < inner; ++column) {
-      float peak = -INFINITY;
-      for (int64_t index = 0; index < length; ++index)
-        peak = std::max(peak, values[first + index * inner + column]);
+      float peak = findPeak(&values[first + column], length, inner);
       if (peak > kMaskedRow)
         lowest = std::min<double>(lowest, peak);
     }
