@@ -25,16 +25,96 @@ static constexpr size_t kBlockSize = 64;
 /// Of the blocks without a large value, a big tensor gives about this many.
 static constexpr size_t kSampledBlocks = 64;
 
-/// The bits of the largest positive magnitude and of the largest negative one.
-/// As integers they order as floats do, NaN last, and the loop vectorizes.
-static std::pair<int32_t, int32_t> findExtremes(ArrayRef<float> values) {
+namespace {
+
+/// Magnitudes as bits. As integers they order as floats do, NaN last, and loops
+/// over them vectorize.
+struct Extremes {
+  int32_t positive, negative;
+  /// Of those that do not count as zero.
+  int32_t smallest;
+};
+
+/// Counts one tensor. The tails decide a range, so they are counted in full,
+/// and the bulk from a sample. It is inlined to get its caller's vectors.
+class Counter {
+public:
+  Counter(size_t size, Extremes extremes, int64_t *counts, int32_t firstBin)
+      : positiveBulk(std::max(extremes.positive - kOctave, 0)),
+        negativeBulk(std::max(extremes.negative - kOctave, 0)), counts(counts),
+        offset(int32_t(kBlockSize) - firstBin) {
+    // A prime stride keeps the sample from falling on the same channels.
+    for (size_t candidate : {3, 7, 13, 31, 61})
+      if (candidate * kSampledBlocks <= llvm::divideCeil(size, kBlockSize))
+        stride = candidate;
+  }
+
+  [[gnu::always_inline]] void count(ArrayRef<float> values) const {
+    // Whole blocks have a known length, so their loops unroll.
+    size_t numWhole = values.size() / kBlockSize;
+    for (size_t index = 0; index < numWhole; ++index)
+      countBlock(values.slice(index * kBlockSize, kBlockSize), index);
+    countBlock(values.drop_front(numWhole * kBlockSize), numWhole);
+  }
+
+private:
+  static constexpr int32_t kOctave = 1 << 23;
+
+  [[gnu::always_inline]] bool reachesTail(ArrayRef<float> block) const {
+    int32_t margins = 0;
+    for (float value : block) {
+      auto bits = std::bit_cast<int32_t>(value);
+      margins |= (positiveBulk - std::max(bits, 0)) |
+                 (negativeBulk - std::max(bits ^ INT32_MIN, 0));
+    }
+    return margins < 0;
+  }
+
+  [[gnu::always_inline]] void countBlock(ArrayRef<float> block,
+                                         size_t index) const {
+    int64_t weight = stride == 1 || reachesTail(block) ? 1 : int64_t(stride);
+    if (weight > 1 && index % stride != 0)
+      return;
+    std::array<uint32_t, kBlockSize> places;
+    // Were zeros counted in one place, each would wait for the one before.
+    for (int32_t i = 0; i < int32_t(block.size()); ++i) {
+      int32_t bin = getBin(block[i]);
+      places[i] = bin == 0 ? i : bin + offset;
+    }
+    // Eight places are read ahead of their counts, which halves the time.
+    size_t next = 0;
+    for (; next + 8 <= block.size(); next += 8) {
+      std::array<uint64_t, 4> pairs;
+      std::memcpy(pairs.data(), &places[next], sizeof(pairs));
+      for (uint64_t pair : pairs) {
+        counts[uint32_t(pair)] += weight;
+        counts[pair >> 32] += weight;
+      }
+    }
+    for (; next < block.size(); ++next)
+      counts[places[next]] += weight;
+  }
+
+  int32_t positiveBulk, negativeBulk;
+  int64_t *counts;
+  int32_t offset;
+  size_t stride = 1;
+};
+
+} // namespace
+
+static Extremes findExtremes(ArrayRef<float> values) {
+  static constexpr uint32_t kLeast = (kFirstKey + 1) << kDroppedBits;
   int32_t positive = 0, negative = 0;
+  uint32_t aboveLeast = INT32_MAX - kLeast;
   for (float value : values) {
     auto bits = std::bit_cast<int32_t>(value);
     positive = std::max(positive, bits);
     negative = std::max(negative, bits ^ INT32_MIN);
+    // Zeros wrap around.
+    aboveLeast = std::min(aboveLeast, uint32_t(bits & INT32_MAX) - kLeast);
   }
-  return {positive, negative};
+  return {positive, negative, int32_t(kLeast + aboveLeast)};
 }
 
 static void keepLargest(SmallVectorImpl<float> &largest, float value) {
@@ -83,41 +163,6 @@ void Histogram::makeRoom(int32_t lowest, int32_t highest) {
   counts.resize(std::max(counts.size(), size));
 }
 
-void Histogram::countIn(ArrayRef<float> block, int64_t weight) {
-  std::array<int32_t, kBlockSize> storage;
-  MutableArrayRef bins(storage.data(), block.size());
-  auto [lowest, highest] = runVectorized([=] {
-    uint32_t belowLowest = UINT32_MAX;
-    int32_t highest = 0;
-    for (size_t i = 0; i < block.size(); ++i) {
-      int32_t bin = bins[i] = getBin(block[i]);
-      belowLowest = std::min(belowLowest, uint32_t(bin) - 1);
-      highest = std::max(highest, bin);
-    }
-    return std::pair(int32_t(belowLowest + 1), highest);
-  });
-  if (highest == 0)
-    return;
-  makeRoom(lowest, highest);
-  // Were zeros counted in one place, each would wait for the one before.
-  runVectorized([bins, offset = int32_t(kBlockSize) - firstBin] {
-    for (int32_t i = 0; i < int32_t(bins.size()); ++i)
-      bins[i] = bins[i] == 0 ? i : bins[i] + offset;
-  });
-  // Eight indices are read ahead of their counts, which halves the time.
-  size_t next = 0;
-  for (int64_t *count = counts.data(); next + 8 <= bins.size(); next += 8) {
-    std::array<uint64_t, 4> pairs;
-    std::memcpy(pairs.data(), &bins[next], sizeof(pairs));
-    for (uint64_t pair : pairs) {
-      count[uint32_t(pair)] += weight;
-      count[pair >> 32] += weight;
-    }
-  }
-  for (int32_t index : bins.drop_front(next))
-    counts[index] += weight;
-}
-
 void Histogram::addWithMasks(ArrayRef<float> values) {
   std::vector<float> ordinary;
   for (float value : values) {
@@ -131,21 +176,10 @@ void Histogram::addWithMasks(ArrayRef<float> values) {
 }
 
 void Histogram::add(ArrayRef<float> values) {
-  SmallVector<std::pair<int32_t, int32_t>> blocks(
-      llvm::divideCeil(values.size(), kBlockSize));
-  auto getBlock = [values](size_t index) {
-    return values.drop_front(index * kBlockSize).take_front(kBlockSize);
-  };
-  runVectorized([&] {
-    for (auto [index, extremes] : llvm::enumerate(blocks))
-      extremes = findExtremes(getBlock(index));
-  });
-  int32_t positive = 0, negative = 0;
-  for (auto [blockPositive, blockNegative] : blocks) {
-    positive = std::max(positive, blockPositive);
-    negative = std::max(negative, blockNegative);
-  }
-  if (std::max(positive, negative) >= std::bit_cast<int32_t>(kMaskMagnitude))
+  Extremes extremes = runVectorized([=] { return findExtremes(values); });
+  auto [positive, negative, smallest] = extremes;
+  int32_t largest = std::max(positive, negative);
+  if (largest >= std::bit_cast<int32_t>(kMaskMagnitude))
     return addWithMasks(values);
 
   counts.resize(std::max(counts.size(), kBlockSize));
@@ -158,21 +192,13 @@ void Histogram::add(ArrayRef<float> values) {
   high = std::max(high, std::bit_cast<float>(positive));
   low = std::min(low, -std::bit_cast<float>(negative));
 
-  // The tails decide a range, so they are counted in full, and the bulk from a
-  // sample. A prime stride keeps that from falling on the same channels.
-  static constexpr size_t kStrides[] = {1, 3, 7, 13, 31, 61};
-  size_t stride = 1;
-  for (size_t candidate : kStrides)
-    if (candidate * kSampledBlocks <= blocks.size())
-      stride = candidate;
-  static constexpr int32_t kOctave = 1 << 23;
-  for (auto [index, extremes] : llvm::enumerate(blocks)) {
-    if (extremes.first > std::max(positive - kOctave, 0) ||
-        extremes.second > std::max(negative - kOctave, 0))
-      countIn(getBlock(index), 1);
-    else if (index % stride == 0)
-      countIn(getBlock(index), stride);
-  }
+  if (largest < smallest)
+    return;
+  makeRoom(getBin(std::bit_cast<float>(smallest)),
+           getBin(-std::bit_cast<float>(largest)));
+  runVectorized([&] {
+    Counter(values.size(), extremes, counts.data(), firstBin).count(values);
+  });
 }
 
 std::vector<Histogram::Bin> Histogram::getBins() const {

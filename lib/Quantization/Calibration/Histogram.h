@@ -43,7 +43,6 @@ public:
 
 private:
   void makeRoom(int32_t lowest, int32_t highest);
-  void countIn(ArrayRef<float> block, int64_t weight);
   void addWithMasks(ArrayRef<float> values);
 
   /// A block's worth of places for zeros, then the bins from `firstBin` on,
