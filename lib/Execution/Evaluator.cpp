@@ -115,9 +115,16 @@ static Expected<Tensors> runControl(const Step &step, Operands operands,
 /// Adds the results of `step` to `values`, all of which fit their types.
 static Error runStep(const Step &step, MutableArrayRef<HostTensor> values,
                      const Evaluator::Hooks &hooks) {
-  if (step.stored || step.passesOn) {
-    values[step.firstResult] =
-        step.stored ? step.stored : values[step.operands.front()];
+  if (step.stored) {
+    values[step.firstResult] = step.stored;
+    return Error::success();
+  }
+  if (step.passesOn) {
+    HostTensor &operand = values[step.operands.front()];
+    if (llvm::is_contained(step.released, step.operands.front()))
+      values[step.firstResult] = std::move(operand);
+    else
+      values[step.firstResult] = operand;
     return Error::success();
   }
   SmallVector<HostTensor, 3> operands;

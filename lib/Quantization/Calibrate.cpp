@@ -57,6 +57,8 @@ public:
   }
 
   OrderedStep see(Value value, const HostTensor &tensor) {
+    if (rounders.empty())
+      return {};
     SmallVector<Operation *> layers;
     for (OpOperand &use : value.getUses())
       if (use.getOperandNumber() == 0 && use.getOwner()->getNumOperands() > 1 &&

@@ -22,6 +22,8 @@ BiasCorrector::BiasCorrector(ArrayRef<ObserveOp> weights) {
 }
 
 OrderedStep BiasCorrector::see(Value value, const HostTensor &tensor) {
+  if (layers.empty())
+    return {};
   SmallVector<std::pair<Means *, std::vector<double>>, 1> updates;
   for (Operation *user : value.getUsers()) {
     auto *layer = layers.find(user);

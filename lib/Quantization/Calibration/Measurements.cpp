@@ -30,11 +30,19 @@ bool isJoin(Operation *op) {
          llvm::count_if(op->getOpOperands(), isQuantizable) > 1;
 }
 
+static std::unique_ptr<Measurement> makeMeasurement(ObserveOp observer) {
+  auto measurement = std::make_unique<Measurement>();
+  for (Operation *user : observer->getUsers())
+    if (auto softmax = dyn_cast<SoftmaxOp>(user))
+      measurement->softmaxAxes.push_back(softmax.getAxis());
+  return measurement;
+}
+
 Measurements::Measurements(ArrayRef<ObserverGroup> groups) {
   for (const ObserverGroup &group : groups)
     for (ObserveOp observer : group)
       if (leavesGroup(observer) || llvm::any_of(observer->getUsers(), isJoin))
-        measurements[observer] = std::make_unique<Measurement>();
+        measurements[observer] = makeMeasurement(observer);
 }
 
 bool observesStored(Value result) {
@@ -86,10 +94,9 @@ void Measurements::see(Value value, const HostTensor &tensor) {
   Measurement &measurement = *found->second;
   std::scoped_lock lock(measurement.mutex);
   measurement.histogram.add(tensor.values<float>());
-  for (Operation *user : value.getUsers())
-    if (auto softmax = dyn_cast<SoftmaxOp>(user))
-      measurement.lowestPeak = std::min(
-          measurement.lowestPeak, findLowestPeak(tensor, softmax.getAxis()));
+  for (int64_t axis : measurement.softmaxAxes)
+    measurement.lowestPeak =
+        std::min(measurement.lowestPeak, findLowestPeak(tensor, axis));
 }
 
 const Measurement *Measurements::find(Value value) const {

@@ -25,6 +25,8 @@ bool observesStored(Value result);
 struct Measurement {
   std::mutex mutex;
   Histogram histogram;
+  /// Those along which a softmax reads the tensor.
+  SmallVector<int64_t, 1> softmaxAxes;
   /// The least maximum of a row that a softmax read.
   double lowestPeak = INFINITY;
 };
