@@ -36,7 +36,8 @@ struct Extremes {
 };
 
 /// Counts one tensor. The tails decide a range, so they are counted in full,
-/// and the bulk from a sample. It is inlined to get its caller's vectors.
+/// and the bulk from a sample. Its methods are inlined, so that they are
+/// compiled for the caller's instruction set.
 class Counter {
 public:
   Counter(size_t size, Extremes extremes, int64_t *counts, int32_t firstBin)
@@ -196,7 +197,7 @@ void Histogram::add(ArrayRef<float> values) {
     return;
   makeRoom(getBin(std::bit_cast<float>(smallest)),
            getBin(-std::bit_cast<float>(largest)));
-  runVectorized([&] {
+  runVectorized([=, this] {
     Counter(values.size(), extremes, counts.data(), firstBin).count(values);
   });
 }
