@@ -45,5 +45,6 @@ armedge_library(ArmEdgeConversion
   Families/Scan.cpp
   Families/Softmax.cpp
   Families/Unquantized.cpp
+  TosaForVela/VelaBarrier.cpp
   PUBLIC ArmEdgePass
   PRIVATE ArmEdgeExecution ArmEdgeKernels)
