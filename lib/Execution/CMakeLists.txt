@@ -1,3 +1,5 @@
+add_subdirectory(CommandStream)
+
 armedge_library(ArmEdgeExecution
   BinaryModels.cpp
   ConstantModels.cpp

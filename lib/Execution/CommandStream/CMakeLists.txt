@@ -1,0 +1,28 @@
+armedge_library(ArmEdgeCommandStream
+  Arithmetic/Convolution.cpp
+  Arithmetic/Elementwise.cpp
+  Arithmetic/Image.cpp
+  Arithmetic/OutputStage.cpp
+  Arithmetic/Pooling.cpp
+  Arithmetic/Products.cpp
+  Arithmetic/Resize.cpp
+  Arithmetic/RunKernel.cpp
+  Decode/Decoder.cpp
+  Decode/Payload.cpp
+  Decode/U55.cpp
+  Decode/U85.cpp
+  Decode/WeightCodecs.cpp
+  Decode/Weights.cpp
+  Errors.cpp
+  Listing.cpp
+  Memory/BlockDependency.cpp
+  Memory/Footprint.cpp
+  Memory/Hazards.cpp
+  Memory/Memory.cpp
+  Simulator.cpp
+  PUBLIC ArmEdgeSupport
+  PRIVATE hwy::hwy)
+
+# Highway includes this file once more for each instruction set.
+set_source_files_properties(Arithmetic/Products.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -1,0 +1,115 @@
+// Takes the commands and the NPU's configuration out of a driver's payload.
+
+#include "Decode/Decoder.h"
+#include "llvm/Support/DataExtractor.h"
+
+namespace mlir::armedge::npu {
+
+namespace {
+struct Payload {
+  std::optional<uint32_t> config;
+  StringRef commands;
+};
+} // namespace
+
+/// After its name, a COP1 payload is a list of actions.
+static Expected<Payload> unwrapCop1(llvm::DataExtractor data,
+                                    llvm::DataExtractor::Cursor &at) {
+  enum Action { Configure = 1, Run = 2, Nothing = 5 };
+  Payload payload;
+  while (true) {
+    uint32_t word = data.getU32(at);
+    if (!at)
+      return payload;
+    switch (getBits(word, 0, 8)) {
+    case Configure:
+      payload.config = data.getU32(at);
+      data.skip(at, 4);
+      break;
+    case Run:
+      payload.commands =
+          data.getBytes(at, 4 * (getBits(word, 8, 8) << 16 | word >> 16));
+      return payload;
+    case Nothing:
+      break;
+    default:
+      return makeUnsupported("the driver's action " +
+                             Twine(getBits(word, 0, 8)));
+    }
+  }
+}
+
+/// A COP2 payload has a header, and an entry that is metadata and commands.
+static Expected<Payload> unwrapCop2(llvm::DataExtractor data,
+                                    llvm::DataExtractor::Cursor &at) {
+  constexpr uint32_t kCommandEntry = 1, kBytesToConfig = 12;
+  data.skip(at, 12);
+  uint32_t type = data.getU32(at), entryBytes = data.getU32(at);
+  uint32_t metadataBytes = data.getU32(at);
+  if (at && type != kCommandEntry)
+    return makeUnsupported("the driver's entry " + Twine(type));
+  data.skip(at, kBytesToConfig);
+  Payload payload{data.getU32(at)};
+  data.skip(at, metadataBytes - kBytesToConfig - 4);
+  payload.commands = data.getBytes(at, entryBytes - metadataBytes - 4);
+  return payload;
+}
+
+static Expected<Payload> unwrap(StringRef bytes) {
+  bool isCop1 = bytes.starts_with("COP1");
+  if (!bytes.starts_with("COP"))
+    return makeFault("the driver's payload does not begin with 'COP'");
+  if (!isCop1 && !bytes.starts_with("COP2"))
+    return makeUnsupported("this version of the driver's payload");
+  llvm::DataExtractor data(bytes, /*IsLittleEndian=*/true, /*AddressSize=*/4);
+  llvm::DataExtractor::Cursor at(4);
+  Expected<Payload> payload =
+      isCop1 ? unwrapCop1(data, at) : unwrapCop2(data, at);
+  if (llvm::errorToBool(at.takeError()) && payload)
+    return makeFault("the driver's payload is cut short");
+  return payload;
+}
+
+static Expected<Hardware> decodeConfig(uint32_t config) {
+  int64_t product = getBits(config, 28, 4);
+  Hardware hardware{Family(product % 3), 1 << getBits(config, 0, 4)};
+  constexpr Interval kMacs[] = {{32, 256}, {256, 512}, {128, 2048}};
+  if (product > 2 || !kMacs[product].contains({hardware.macs, hardware.macs}))
+    return makeUnsupported(
+        llvm::formatv("an NPU with the configuration {0:x8}", config));
+  if (hardware.family == Family::U85) {
+    hardware.weightStreams = std::clamp(hardware.macs / 256, 1, 4);
+    return hardware;
+  }
+  hardware.weightStreams = hardware.macs == 512 ? 2 : 1;
+  hardware.shramBytes = hardware.macs <= 64    ? 16 << 10
+                        : hardware.macs == 128 ? 24 << 10
+                                               : 48 << 10;
+  return hardware;
+}
+
+std::string Hardware::getName() const {
+  constexpr int kNumbers[] = {55, 65, 85};
+  return llvm::formatv("ethos-u{0}-{1}", kNumbers[int(family)], macs);
+}
+
+Expected<CommandStream> CommandStream::decode(StringRef bytes) {
+  Expected<Payload> payload = unwrap(bytes);
+  if (!payload)
+    return payload.takeError();
+  if (!payload->config)
+    return makeUnsupported(
+        "which NPU a payload without a configuration is for");
+  CommandStream stream;
+  if (Error error = decodeConfig(*payload->config).moveInto(stream.hardware))
+    return error;
+  std::unique_ptr<Decoder> decoder = stream.hardware.family == Family::U85
+                                         ? createU85Decoder(stream.hardware)
+                                         : createU55Decoder(stream.hardware);
+  if (Error error =
+          decoder->decode(payload->commands).moveInto(stream.commands))
+    return error;
+  return stream;
+}
+
+} // namespace mlir::armedge::npu

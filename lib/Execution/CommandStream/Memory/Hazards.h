@@ -1,0 +1,18 @@
+// Finds what would make a stream's result depend on chance: on what memory held
+// before, or on which of two running operations is faster.
+
+#ifndef ARMEDGE_LIB_EXECUTION_COMMANDSTREAM_MEMORY_HAZARDS_H
+#define ARMEDGE_LIB_EXECUTION_COMMANDSTREAM_MEMORY_HAZARDS_H
+
+#include "Memory/Memory.h"
+
+namespace mlir::armedge::npu {
+
+/// If this succeeds, the stream gives the same result as when each operation
+/// runs whole and in order, and needs no further check of an address but those
+/// that come from indices. Returns the sizes of the regions.
+Expected<RegionSizes> checkHazards(const CommandStream &stream, const Job &job);
+
+} // namespace mlir::armedge::npu
+
+#endif // ARMEDGE_LIB_EXECUTION_COMMANDSTREAM_MEMORY_HAZARDS_H

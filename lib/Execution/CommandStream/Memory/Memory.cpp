@@ -1,0 +1,200 @@
+#include "Memory/Memory.h"
+
+#include "Errors.h"
+#include "armedge/Support/Vectorize.h"
+#include "llvm/Support/Endian.h"
+
+#include <bit>
+#include <cstring>
+
+namespace mlir::armedge::npu {
+
+Addressing Addressing::ofInput(const FeatureMap &map, const Size3 &shape) {
+  Addressing addressing(map);
+  if (map.storage == FeatureMap::Storage::Scalar) {
+    addressing.channels.resize(shape[C]);
+    return addressing;
+  }
+  auto find = [&](int axis, int64_t at) {
+    return map.shape[axis] == 1 ? 0 : at;
+  };
+  addressing.pixels.reserve(shape[Y] * shape[X]);
+  for (int64_t y = 0; y < shape[Y]; ++y)
+    for (int64_t x = 0; x < shape[X]; ++x)
+      addressing.pixels.push_back(map.getPixelAddress(find(Y, y), find(X, x)));
+  addressing.channels.resize(shape[C]);
+  for (auto [c, offset] : llvm::enumerate(addressing.channels))
+    offset = map.getChannelOffset(find(C, c));
+  addressing.findRuns();
+  return addressing;
+}
+
+Addressing Addressing::ofOutput(const Kernel &kernel) {
+  const FeatureMap &map = kernel.output;
+  const OutputStage &stage = kernel.stage;
+  if (llvm::is_sorted(stage.order) && !stage.reversedAxis)
+    return ofInput(map, kernel.shape);
+  auto find = [&](Size3 at) {
+    if (std::optional<int> axis = stage.reversedAxis)
+      at[*axis] = kernel.shape[*axis] - 1 - at[*axis];
+    return map.getPixelAddress(at[stage.order[Y]], at[stage.order[X]]) +
+           map.getChannelOffset(at[stage.order[C]]);
+  };
+  Addressing addressing(map);
+  for (int64_t y = 0; y < kernel.shape[Y]; ++y)
+    for (int64_t x = 0; x < kernel.shape[X]; ++x)
+      addressing.pixels.push_back(find({y, x, 0}));
+  for (int64_t c = 0; c < kernel.shape[C]; ++c)
+    addressing.channels.push_back(find({0, 0, c}) - addressing.pixels[0]);
+  addressing.findRuns();
+  return addressing;
+}
+
+void Addressing::findRuns() {
+  int64_t depth = channels.size(), bytes = map->type.bytes;
+  while (run < depth && channels[run] == run * bytes)
+    ++run;
+  for (int64_t c = run; run > 1 && c < depth; ++c)
+    if (c % run && channels[c] != channels[c - 1] + bytes)
+      run = 1;
+  isDense = run == depth;
+  for (size_t pixel = 1; isDense && pixel < pixels.size(); ++pixel)
+    isDense = pixels[pixel] == pixels[pixel - 1] + depth * bytes;
+}
+
+bool Addressing::hasSameAddresses(const Addressing &other) const {
+  return pixels == other.pixels && channels == other.channels;
+}
+
+template <typename Copy>
+void Addressing::forEachRun(int64_t first, int64_t count, Copy copy) const {
+  runVectorized([=, pixels = pixels.data() + first, channels = channels.data(),
+                 depth = int64_t(channels.size()), run = run,
+                 isDense = isDense] {
+    if (isDense)
+      return copy(pixels[0], 0, count * depth);
+    for (int64_t pixel = 0; pixel < count; ++pixel) {
+      int64_t address = pixels[pixel], index = pixel * depth, c = 0;
+      // Lengths that the compiler knows spare the set-up of a loop.
+      for (; run == 1 && c < depth; ++c)
+        copy(address + channels[c], index + c, 1);
+      for (; run == FeatureMap::kBrickDepth && c + run <= depth; c += run)
+        copy(address + channels[c], index + c, FeatureMap::kBrickDepth);
+      for (; c < depth; c += run)
+        copy(address + channels[c], index + c, std::min(run, depth - c));
+    }
+  });
+}
+
+static_assert(std::endian::native == std::endian::little,
+              "elements are copied as the NPU stores them");
+
+template <typename T>
+void Addressing::load(const uint8_t *region, int64_t first, int64_t count,
+                      T *out) const {
+  if (map->storage == FeatureMap::Storage::Scalar) {
+    std::fill_n(out, count * channels.size(), T(map->scalar - map->zeroPoint));
+    return;
+  }
+  auto loadAs = [&]<typename Stored>(Stored) {
+    forEachRun(first, count,
+               [=, zeroPoint = T(map->zeroPoint)](
+                   int64_t address, int64_t index, int64_t length) {
+                 const uint8_t *__restrict from = region + address;
+                 T *__restrict to = out + index;
+                 for (int64_t i = 0; i < length; ++i) {
+                   Stored value;
+                   std::memcpy(&value, from + i * sizeof value, sizeof value);
+                   to[i] = T(T(value) - zeroPoint);
+                 }
+               });
+  };
+  bool isSigned = map->type.isSigned;
+  if (map->type.bytes == 1)
+    return isSigned ? loadAs(int8_t()) : loadAs(uint8_t());
+  if (map->type.bytes == 2)
+    return isSigned ? loadAs(int16_t()) : loadAs(uint16_t());
+  if constexpr (sizeof(T) == 8) {
+    if (map->type.bytes == 4)
+      return isSigned ? loadAs(int32_t()) : loadAs(uint32_t());
+    loadAs(int64_t());
+  }
+}
+
+template void Addressing::load(const uint8_t *, int64_t, int64_t,
+                               int16_t *) const;
+template void Addressing::load(const uint8_t *, int64_t, int64_t,
+                               int64_t *) const;
+
+void Addressing::store(uint8_t *region, int64_t first, int64_t count,
+                       const int64_t *values) const {
+  auto storeAs = [&]<typename Stored>(Stored) {
+    forEachRun(first, count,
+               [=](int64_t address, int64_t index, int64_t length) {
+                 const int64_t *__restrict from = values + index;
+                 uint8_t *__restrict to = region + address;
+                 for (int64_t i = 0; i < length; ++i) {
+                   auto value = Stored(from[i]);
+                   std::memcpy(to + i * sizeof value, &value, sizeof value);
+                 }
+               });
+  };
+  if (map->type.bytes <= 2)
+    return map->type.bytes == 1 ? storeAs(int8_t()) : storeAs(int16_t());
+  return map->type.bytes == 4 ? storeAs(int32_t()) : storeAs(int64_t());
+}
+
+Memory::Memory(const RegionSizes &sizes, StringRef constants)
+    : constants(constants) {
+  for (int region = kScratchRegion; region <= kTableRegion; ++region)
+    regions[region].resize(sizes[region]);
+}
+
+const uint8_t *Memory::getRegion(int region) const {
+  return region == kConstantRegion ? constants.bytes_begin()
+                                   : regions[region].data();
+}
+
+void Memory::write(const Span &span, StringRef bytes) {
+  llvm::copy(bytes, regions[span.region].begin() + span.offset);
+}
+
+Error Memory::copy(const Dma &dma) {
+  for (int64_t plane = 0; plane < dma.planes; ++plane)
+    for (int64_t row = 0; row < dma.rows; ++row) {
+      int64_t index = 0;
+      if (const std::optional<Dma::Indices> &indices = dma.indices) {
+        index = int32_t(llvm::support::endian::read32le(
+            getRegion(indices->region) + indices->address +
+            plane * indices->planeStride + 4 * row));
+        if (Error error =
+                checkRange("an index", {index, index}, {0, indices->largest}))
+          return error;
+      }
+      auto find = [&](const Dma::Side &side) {
+        return side.getAddress(plane, side.isIndexed ? index : row);
+      };
+      std::copy_n(getRegion(dma.source.region) + find(dma.source), dma.length,
+                  &regions[dma.target.region][find(dma.target)]);
+    }
+  return Error::success();
+}
+
+const uint8_t *Memory::getSource(const FeatureMap &map) const {
+  return map.storage == FeatureMap::Storage::Chained
+             ? chainingBuffers[map.region].data()
+             : getRegion(map.region);
+}
+
+Error Memory::fill(const FeatureMap &map,
+                   function_ref<Error(uint8_t *)> write) {
+  if (map.storage != FeatureMap::Storage::Chained)
+    return write(regions[map.region].data());
+  // The kernel may still read the buffer that it replaces.
+  std::vector<uint8_t> buffer(getVolume(map.shape) * map.type.bytes);
+  Error error = write(buffer.data());
+  chainingBuffers[map.region] = std::move(buffer);
+  return error;
+}
+
+} // namespace mlir::armedge::npu
