@@ -1,5 +1,5 @@
 // RUN: armedge-opt %s --armedge-lower-to-tosa --armedge-attach-tosa-target --armedge-check-vela-forms \
-// RUN:   --tosa-validate=strict-op-spec-alignment | FileCheck %s
+// RUN:   --tosa-validate=strict-op-spec-alignment | FileCheck %s --implicit-check-not="round = false"
 
 !a = !quant.uniform<i8:f32, 0.5:3>
 !b = !quant.uniform<i8:f32, 0.25:-7>
@@ -51,4 +51,16 @@ func.func @relu_then_table(%x: tensor<4x!a>) -> tensor<4x!b> {
 func.func @divide(%x: tensor<4x!a>, %y: tensor<4x!b>) -> tensor<4x!b> {
   %0 = armedge.binary div %x, %y : (tensor<4x!a>, tensor<4x!b>) -> tensor<4x!b>
   return %0 : tensor<4x!b>
+}
+
+!wide = !quant.uniform<i16:f32, 0.001>
+
+// The divisor's sign comes from a shift that rounds, after half a step is taken off.
+// CHECK-LABEL: func @divide_int16
+// CHECK:         dense<32768> : tensor<1xi32>
+// CHECK:         tosa.arithmetic_right_shift {{.*}} {round = true}
+// CHECK:         tosa.clz
+func.func @divide_int16(%x: tensor<4x!wide>, %y: tensor<4x!wide>) -> tensor<4x!wide> {
+  %0 = armedge.binary div %x, %y : (tensor<4x!wide>, tensor<4x!wide>) -> tensor<4x!wide>
+  return %0 : tensor<4x!wide>
 }

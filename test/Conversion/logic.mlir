@@ -45,7 +45,7 @@ func.func @select_or_zero(%mask: tensor<4xi1>, %x: tensor<4x!q>) -> tensor<4x!q>
 
 // CHECK-LABEL: func @bits
 // U85:           tosa.bitwise_and
-// U85:           tosa.arithmetic_right_shift {{.*}} {round = false}
+// U85:           tosa.arithmetic_right_shift {{.*}} {round = true}
 // U55-NOT:       {{tosa.bitwise_and|round = false}}
 // CHECK:         return
 func.func @bits(%x: tensor<4xi32>) -> tensor<4xi32> {

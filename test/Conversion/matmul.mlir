@@ -56,3 +56,12 @@ func.func @bias_beyond_the_accumulator(%x: tensor<3x1x!unit>) -> tensor<3x2x!uni
   %0 = armedge.linear %x, %w, %b : (tensor<3x1x!unit>, tensor<2x1x!faint>, tensor<2xf32>) -> tensor<3x2x!unit>
   return %0 : tensor<3x2x!unit>
 }
+
+// One sum of so many products could overflow int32.
+// CHECK-LABEL: func @deeper_than_the_accumulator
+// CHECK-COUNT-2: tosa.matmul {{.*}} (tensor<1x1x20000xi8>, tensor<1x20000x2xi8>,
+// CHECK:         tosa.add
+func.func @deeper_than_the_accumulator(%x: tensor<1x40000x!a>, %y: tensor<40000x2x!b>) -> tensor<1x2x!b> {
+  %0 = armedge.matmul %x, %y : (tensor<1x40000x!a>, tensor<40000x2x!b>) -> tensor<1x2x!b>
+  return %0 : tensor<1x2x!b>
+}

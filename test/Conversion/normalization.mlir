@@ -1,5 +1,5 @@
 // RUN: armedge-opt %s --armedge-lower-to-tosa --armedge-attach-tosa-target --armedge-check-vela-forms \
-// RUN:   --tosa-validate=strict-op-spec-alignment | FileCheck %s
+// RUN:   --tosa-validate=strict-op-spec-alignment | FileCheck %s --implicit-check-not="round = false"
 
 !a = !quant.uniform<i8:f32, 0.5:3>
 !b = !quant.uniform<i8:f32, 0.25:-7>
@@ -7,6 +7,7 @@
 // CHECK-LABEL: func @layer_norm
 // CHECK:         tosa.reduce_sum {{.*}} (tensor<1x1x2x10xi32>)
 // CHECK:         tosa.clz
+// CHECK:         tosa.arithmetic_right_shift {{.*}} {round = true}
 // CHECK:         tosa.table
 // CHECK-COUNT-2: tosa.mul {{.*}} (tensor<1x1x2x10xi32>, tensor<1x1x2x1xi32>,
 // CHECK:         tosa.depthwise_conv2d {{.*}} (tensor<1x1x2x10xi16>,

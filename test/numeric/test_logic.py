@@ -122,6 +122,21 @@ def test_integers_at_the_ends_of_their_range(check):
     check(model, draw, draw, target=U55, min_sqnr=math.inf)
 
 
+@pytest.mark.parametrize("target", [U55, U85])
+def test_integers_do_not_overflow_on_the_way(check, target):
+    def model(x, short, byte, amount):
+        return (
+            *(x // 10, x % -7, x.fmod(2**31 - 2), x.to(torch.int8), x.to(torch.int16)),
+            *(short**5, short << amount, byte << byte % 11, byte.prod(0, dtype=torch.uint8)),
+        )
+
+    def draw():
+        return among([-(2**31), 1 - 2**31, -129, -1, 0, 5, 128, 2**31 - 2, 2**31 - 1], 40)().int()
+
+    short, amount = (integers(40, low=low, high=high, dtype=torch.int16) for low, high in [(-32768, 32768), (-1, 34)])
+    check(model, draw, short, integers(5, 8, high=256, dtype=torch.uint8), amount, target=target, min_sqnr=math.inf)
+
+
 def test_integer_division_by_a_tensor(export):
     model = export(lambda x, y: (x // (y | 1), x % (y | 1)), *[integers(30, low=-50, high=50, dtype=torch.int32)] * 2)
     model.compile(U85).verify(math.inf)

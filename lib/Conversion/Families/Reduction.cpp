@@ -29,11 +29,14 @@ static void lowerIntegerReduce(ReduceOp op, Lowering &lowering) {
     result = findExtreme(lowering, input, rows.axis,
                          kind == ReduceKind::min || kind == ReduceKind::prod);
   else
-    result = wrapTo(foldAlong(toInt32(lowering, input), rows.axis,
-                              [&](Term x, Term y) {
-                                return kind == ReduceKind::sum ? x + y : x * y;
-                              }),
-                    to);
+    result =
+        wrapTo(foldAlong(toInt32(lowering, input), rows.axis,
+                         [&](Term x, Term y) {
+                           return kind == ReduceKind::sum
+                                      ? x + y
+                                      : multiplyLowBits(x, y, to.getBits());
+                         }),
+               to);
   lowering.set(op, result.value, rows.order);
 }
 

@@ -1,5 +1,6 @@
 #include "Recipes/Integer.h"
 #include "Recipes/Arithmetic.h"
+#include "Recipes/Bounds.h"
 #include "Recipes/Table.h"
 
 namespace mlir::armedge {
@@ -16,14 +17,6 @@ Term toInt32(TosaBuilder &tosa, const Coded &input) {
   return {tosa, widen(tosa, input).value};
 }
 
-Coded wrapTo(Term term, const Encoding &to) {
-  if (to.getBits() == 32)
-    return {term, to};
-  return {term.getBuilder().create<tosa::CastOp>(getShape(term), to.storage,
-                                                 Value(term)),
-          to};
-}
-
 static Term shiftRight(Term x, Term amount, bool round) {
   TosaBuilder &tosa = x.getBuilder();
   Value whole =
@@ -32,13 +25,51 @@ static Term shiftRight(Term x, Term amount, bool round) {
       tosa.binary<tosa::ArithmeticRightShiftOp>(whole, amount, round));
 }
 
+Term shiftAndRound(Term x, Term amount) {
+  return shiftRight(x, amount, /*round=*/true);
+}
+
+/// Whether there is room to add or subtract 2^30.
+static bool hasSpareBit(Term x) { return findBound(x) < 0x1p30; }
+
 /// By 0 to 31 bits.
 static Term shiftAndFloor(Term x, Term amount) {
-  if (x.getBuilder().target.limits.hasLogic)
+  if (!x.getBuilder().target.isEthosU())
     return shiftRight(x, amount, /*round=*/false);
-  // The U55 is only known to shift with rounding, so take half a step off.
+  // Taking half a step off turns rounding into flooring.
   Term half = min(amount, 1) << max(amount - 1, 0);
-  return shiftRight(max(x, half + INT32_MIN) - half, amount, /*round=*/true);
+  Term raised = hasSpareBit(x) ? x : max(x, half + INT32_MIN);
+  return shiftAndRound(raised - half, amount);
+}
+
+/// The signed number that the lowest `bits` of `x` form.
+static Term keepLowBits(Term x, int64_t bits) {
+  if (findBound(x) <= llvm::maxIntN(bits))
+    return x;
+  Term periods = shiftAndRound(x, x.with(bits));
+  if (hasSpareBit(x))
+    return x - (periods << bits);
+  // The nearest whole period may be 2^31, so it goes in halves.
+  Term half = periods << bits - 1;
+  return x - half - half;
+}
+
+Coded wrapTo(Term term, const Encoding &to) {
+  if (to.getBits() == 32)
+    return {term, to};
+  TosaBuilder &tosa = term.getBuilder();
+  // The U55 and U65 saturate where a CAST should wrap.
+  if (!tosa.target.limits.hasLogic)
+    term = keepLowBits(term, to.getBits());
+  return {tosa.create<tosa::CastOp>(getShape(term), to.storage, Value(term)),
+          to};
+}
+
+Term multiplyLowBits(Term x, Term y, int64_t bits) {
+  if (bits > 16 || findBound(x) * findBound(y) <= INT32_MAX)
+    return x * y;
+  Term first = keepLowBits(x, 16);
+  return first * (Value(x) == Value(y) ? first : keepLowBits(y, 16));
 }
 
 /// `x * factor`, rounded, for a positive factor below 2^30.
@@ -62,8 +93,8 @@ Term truncateCodes(TosaBuilder &tosa, const Coded &input) {
   double unit = std::ldexp(1, fractionBits);
   Term codes(tosa, widen(tosa, input).value);
   Term size = multiplyByReal(abs(codes), from.scale * unit);
-  Term whole = shiftRight(size - std::floor((0.5 - slack) * unit),
-                          size.with(fractionBits), /*round=*/true);
+  Term whole = shiftAndRound(size - std::floor((0.5 - slack) * unit),
+                             size.with(fractionBits));
   return whole * limit(codes, -1, 1);
 }
 
@@ -129,24 +160,29 @@ static Term combineBits(BinaryKind kind, Term x, Term y, int64_t bits) {
   return onlyFirst + (kind == BinaryKind::bitwise_or ? y : y - both);
 }
 
-/// In PyTorch, an amount outside 0 to 31 shifts all bits out.
-static Term shift(BinaryKind kind, Term x, Term amount) {
-  Term valid = limit(amount, 0, 31);
-  Term isOutside = abs(limit(amount, -1, 32) - valid);
+/// In PyTorch, an amount that is negative, or `bits` or more, shifts all bits
+/// out.
+static Term shift(BinaryKind kind, Term x, Term amount, int64_t bits) {
+  // Bits that a narrow type loses anyway must not overflow int32.
+  int64_t most = bits - 1;
+  Term valid = limit(amount, 0, most);
+  Term isOutside = abs(limit(amount, -1, bits) - valid);
   if (kind == BinaryKind::shift_left)
-    return (x << valid) * (1 - isOutside);
-  return shiftAndFloor(x, max(valid, isOutside * 31));
+    return x * (1 - isOutside) << valid;
+  return shiftAndFloor(x, max(valid, isOutside * most));
 }
 
 static Term getQuotient(Term x, Term y) {
   TosaBuilder &tosa = x.getBuilder();
   if (tosa.target.limits.hasLogic)
     return x.with(tosa.binary<tosa::IntDivOp>(x, y));
-  // The rounded quotient is right or one too large, as its remainder shows.
+  // The rounded quotient is right or one too far from 0, as its remainder
+  // shows. Its product with the divisor could overflow, so that lacks one step.
   double divisor = std::abs(*y.getUniformValue());
-  Term size = abs(x), rounded = multiplyByReal(size, 1 / divisor);
-  Term whole = rounded + limit(size - rounded * divisor, -1, 0);
-  return whole * limit(x, -1, 1) * limit(y, -1, 1);
+  Term sign = limit(x, -1, 1), rounded = multiplyByReal(x, 1 / divisor);
+  Term fewer = rounded - sign, rest = x - sign * divisor;
+  Term remainder = rest - fewer * divisor;
+  return (rounded + limit(remainder * sign, -1, 0) * sign) * limit(y, -1, 1);
 }
 
 static Term divide(BinaryKind kind, Term x, Term y) {
@@ -172,14 +208,16 @@ Term applyIntegerBinary(BinaryKind kind, Term x, Term y, int64_t bits) {
   case BinaryKind::max:
     return max(x, y);
   case BinaryKind::pow:
-    return raise(x, *y.getUniformValue());
+    return raise(x, *y.getUniformValue(), [&](Term first, Term second) {
+      return multiplyLowBits(first, second, bits);
+    });
   case BinaryKind::bitwise_and:
   case BinaryKind::bitwise_or:
   case BinaryKind::bitwise_xor:
     return combineBits(kind, x, y, bits);
   case BinaryKind::shift_left:
   case BinaryKind::shift_right:
-    return shift(kind, x, y);
+    return shift(kind, x, y, bits);
   default:
     return divide(kind, x, y);
   }

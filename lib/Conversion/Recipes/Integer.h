@@ -19,6 +19,14 @@ Term toInt32(TosaBuilder &tosa, const Coded &input);
 /// To plain integers of any width, keeping the low bits.
 Coded wrapTo(Term term, const Encoding &to);
 
+/// By 0 to 31 bits, with ties going up. No other shift to the right is known to
+/// work on an NPU.
+Term shiftAndRound(Term x, Term amount);
+
+/// A product of which only the lowest `bits` count. Up to 16 of them, it cannot
+/// overflow.
+Term multiplyLowBits(Term x, Term y, int64_t bits);
+
 /// The whole part of quantized values, whose reach must be below 2^30.
 Term truncateCodes(TosaBuilder &tosa, const Coded &input);
 

@@ -84,9 +84,35 @@ static Coded accumulateByDigits(TosaBuilder &tosa, const Coded &lhs,
   return middle;
 }
 
+/// This many products of int8, less their zero points, add up within int32.
+static constexpr int64_t kMaxInt8Depth = INT32_MAX / (UINT8_MAX * UINT8_MAX);
+
+/// For more of them: each piece of the sum gives up its lowest bits.
+static Coded accumulateInPieces(TosaBuilder &tosa, const Coded &lhs,
+                                const Coded &rhs) {
+  int64_t depth = lhs.getShape()[2];
+  int64_t pieces = llvm::divideCeil(depth, kMaxInt8Depth);
+  int64_t shift = llvm::Log2_64_Ceil(pieces);
+  Coded total;
+  for (int64_t index = 0; index < pieces; ++index) {
+    int64_t first = index * depth / pieces;
+    SliceRange range{first, (index + 1) * depth / pieces - first, 1};
+    Coded sums = accumulate(tosa, lhs.with(tosa.slice(lhs.value, 2, range)),
+                            rhs.with(tosa.slice(rhs.value, 1, range)));
+    Value part =
+        tosa.multiply(sums.value, tosa.scalarLike(1, sums.value), shift);
+    total = sums.with(index == 0 ? part
+                                 : tosa.binary<tosa::AddOp>(total.value, part));
+  }
+  total.encoding.scale = std::ldexp(total.encoding.scale, shift);
+  return total;
+}
+
 Coded multiplyMatrices(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs,
                        const Encoding &to) {
   Coded first = matchWidth(tosa, lhs, rhs), second = matchWidth(tosa, rhs, lhs);
+  if (first.encoding.getBits() == 8 && first.getShape()[2] > kMaxInt8Depth)
+    return rescale(tosa, accumulateInPieces(tosa, first, second), to);
   bool needsDigits =
       first.encoding.getBits() == 16 && !tosa.target.limits.hasInt16Matmul;
   return rescale(tosa,

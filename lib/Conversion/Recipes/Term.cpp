@@ -79,11 +79,11 @@ Term abs(Term term) {
                                                : term.apply<tosa::AbsOp>();
 }
 
-Term raise(Term x, int64_t exponent) {
+Term raise(Term x, int64_t exponent, function_ref<Term(Term, Term)> multiply) {
   if (exponent <= 1)
     return exponent == 1 ? x : x * 0 + 1;
-  Term root = raise(x, exponent / 2);
-  return exponent % 2 ? root * root * x : root * root;
+  Term root = raise(x, exponent / 2, multiply), square = multiply(root, root);
+  return exponent % 2 ? multiply(square, x) : square;
 }
 
 Term operator/(TermOrNumber lhs, TermOrNumber rhs) {

@@ -62,7 +62,8 @@ Term min(TermOrNumber lhs, TermOrNumber rhs);
 Term max(TermOrNumber lhs, TermOrNumber rhs);
 Term abs(Term term);
 /// By products alone, so `exponent` must not be negative.
-Term raise(Term x, int64_t exponent);
+Term raise(Term x, int64_t exponent,
+           function_ref<Term(Term, Term)> multiply = std::multiplies<>());
 inline Term limit(Term term, TermOrNumber low, TermOrNumber high) {
   return min(max(term, low), high);
 }

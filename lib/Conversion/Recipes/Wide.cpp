@@ -1,5 +1,6 @@
 #include "Recipes/Wide.h"
 #include "Recipes/Arithmetic.h"
+#include "Recipes/Integer.h"
 #include "Recipes/Table.h"
 
 namespace mlir::armedge {
@@ -8,9 +9,8 @@ static Value subtractFrom(TosaBuilder &tosa, int64_t minuend, Value value) {
   return tosa.binary<tosa::SubOp>(tosa.scalarLike(minuend, value), value);
 }
 
-static Value shiftRight(TosaBuilder &tosa, Value value, Value amount,
-                        bool round) {
-  return tosa.binary<tosa::ArithmeticRightShiftOp>(value, amount, round);
+static Value shiftRight(TosaBuilder &tosa, Value value, Value amount) {
+  return shiftAndRound({tosa, value}, {tosa, amount});
 }
 
 /// How far a positive value can be shifted left and stay positive.
@@ -50,9 +50,9 @@ static Coded multiplyAndShift(TosaBuilder &tosa, const Coded &lhs,
                               const Coded &inverse, Value amount) {
   Encoding products = inverse.encoding;
   products.scale *= lhs.encoding.scale;
-  return {shiftRight(tosa, multiply(tosa, lhs, inverse, products).value, amount,
-                     /*round=*/true),
-          products};
+  return {
+      shiftRight(tosa, multiply(tosa, lhs, inverse, products).value, amount),
+      products};
 }
 
 Coded divideByWide(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs,
@@ -70,8 +70,7 @@ Coded invertWide(TosaBuilder &tosa, const Coded &input) {
   Coded inverse = invertMantissa(tosa, input, shift);
   // The shift may be 16, and a shift to the right cannot be negative.
   Coded doubled = widen(tosa, inverse, 2);
-  Coded result{shiftRight(tosa, doubled.value, subtractFrom(tosa, 16, shift),
-                          /*round=*/true),
+  Coded result{shiftRight(tosa, doubled.value, subtractFrom(tosa, 16, shift)),
                {doubled.encoding.storage, inverse.encoding.scale}};
   return rescale(tosa, result, inverse.encoding);
 }
@@ -110,18 +109,13 @@ Coded divide(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs,
   if (rhs.encoding.getBits() == 8)
     return multiply(tosa, lhs, invertInt8(tosa, rhs), to);
 
-  Value divisor = widen(tosa, rhs).value;
-  Value one = tosa.scalarLike(1, divisor);
-  Value magnitude =
-      tosa.binary<tosa::MaximumOp>(tosa.unary<tosa::AbsOp>(divisor), one);
+  Term divisor(tosa, widen(tosa, rhs).value);
+  // This is -1 for a negative divisor, and otherwise 0.
+  Term negative = shiftAndRound(divisor - 0x1p15, divisor.with(16));
+  Term sign = negative * 2 + 1, magnitude = max(divisor * sign, 1);
   Value shift = getHeadroom(tosa, magnitude);
   Coded inverse = widen(tosa, lookUpMantissa(tosa, magnitude, shift, 1, 1,
                                              [](double m) { return 1 / m; }));
-  // All ones for a negative divisor, and from that its sign.
-  Value negative =
-      shiftRight(tosa, divisor, tosa.scalarLike(31, divisor), /*round=*/false);
-  Value sign = tosa.binary<tosa::AddOp>(
-      tosa.binary<tosa::AddOp>(negative, negative), one);
   inverse.value = tosa.multiply(inverse.value, sign);
 
   Coded quotient =
@@ -133,9 +127,10 @@ Coded divide(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs,
 std::pair<Coded, Coded> factorInverseRoot(TosaBuilder &tosa,
                                           const Coded &input) {
   MLIRContext *context = input.value.getContext();
-  // An even shift, so that its root is a shift too.
-  Value half = shiftRight(tosa, getHeadroom(tosa, input.value),
-                          tosa.scalarLike(1, input.value), /*round=*/false);
+  // The shift is even, so that its root is a shift too. Half the headroom must
+  // round down, which taking one more off the leading zeros does.
+  Term zeros = Term(tosa, input.value).apply<tosa::ClzOp>();
+  Value half = shiftAndRound(zeros - 2, zeros.with(1));
   Value shift = tosa.binary<tosa::AddOp>(half, half);
   Coded mantissa =
       lookUpMantissa(tosa, input.value, shift, 0.5, std::numbers::sqrt2,

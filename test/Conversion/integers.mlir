@@ -1,0 +1,58 @@
+// RUN: armedge-opt %s --armedge-set-target=target=ethos-u55-128 --armedge-lower-to-tosa --armedge-attach-tosa-target \
+// RUN:   --tosa-validate=strict-op-spec-alignment | FileCheck %s --check-prefixes=CHECK,U55 --implicit-check-not="round = false"
+// RUN: armedge-opt %s --armedge-set-target=target=ethos-u85-256 --armedge-lower-to-tosa --armedge-attach-tosa-target \
+// RUN:   --tosa-validate=strict-op-spec-alignment | FileCheck %s --check-prefixes=CHECK,U85 --implicit-check-not="round = false"
+
+// The U55 saturates in a CAST, so whole periods are taken off first.
+// CHECK-LABEL: func @narrow_sum
+// CHECK:         %[[SUM:.+]] = tosa.add
+// U55:           %[[PERIODS:.+]] = tosa.arithmetic_right_shift %[[SUM]], %[[EIGHT:.+]] {round = true}
+// U55-NEXT:      %[[WHOLE:.+]] = tosa.logical_left_shift %[[PERIODS]], %[[EIGHT]]
+// U55-NEXT:      %[[REST:.+]] = tosa.sub %[[SUM]], %[[WHOLE]]
+// U55-NEXT:      tosa.cast %[[REST]]
+// U85-NEXT:      tosa.cast %[[SUM]]
+func.func @narrow_sum(%x: tensor<4xi8>, %y: tensor<4xi8>) -> tensor<4xi8> {
+  %0 = armedge.binary add %x, %y : (tensor<4xi8>, tensor<4xi8>) -> tensor<4xi8>
+  return %0 : tensor<4xi8>
+}
+
+// CHECK-LABEL: func @narrow_any_int32
+// U55:           %[[HALF:.+]] = tosa.logical_left_shift
+// U55-NEXT:      %[[LESS:.+]] = tosa.sub %arg0, %[[HALF]]
+// U55-NEXT:      %[[REST:.+]] = tosa.sub %[[LESS]], %[[HALF]]
+// U55-NEXT:      tosa.cast %[[REST]]
+// U85-NEXT:      tosa.cast %arg0
+func.func @narrow_any_int32(%x: tensor<4xi32>) -> tensor<4xi16> {
+  %0 = armedge.cast %x : (tensor<4xi32>) -> tensor<4xi16>
+  return %0 : tensor<4xi16>
+}
+
+// CHECK-LABEL: func @nothing_to_wrap
+// CHECK-NOT:     shift
+// CHECK:         tosa.cast
+func.func @nothing_to_wrap(%x: tensor<4xi8>) -> tensor<4xi16> {
+  %0 = armedge.cast %x : (tensor<4xi8>) -> tensor<4xi16>
+  return %0 : tensor<4xi16>
+}
+
+// The cube of an int16 would overflow int32, so the square wraps first.
+// CHECK-LABEL: func @narrow_power
+// CHECK:         %[[SQUARE:.+]] = tosa.mul
+// CHECK:         %[[LOW:.+]] = tosa.sub %{{.+}}
+// CHECK-NOT:     tosa.mul %[[SQUARE]]
+// CHECK:         tosa.mul
+func.func @narrow_power(%x: tensor<4xi16>) -> tensor<4xi16> {
+  %three = armedge.parameter "three" = dense<3> : tensor<1xi16>
+  %0 = armedge.binary pow %x, %three : (tensor<4xi16>, tensor<1xi16>) -> tensor<4xi16>
+  return %0 : tensor<4xi16>
+}
+
+// A byte is shifted by at most 7 bits, and is zeroed beforehand if it loses all.
+// CHECK-LABEL: func @narrow_shift
+// CHECK:         dense<7> : tensor<1xi32>
+// CHECK:         %[[KEPT:.+]] = tosa.mul
+// CHECK-NEXT:    tosa.logical_left_shift %[[KEPT]]
+func.func @narrow_shift(%x: tensor<4xi8>, %y: tensor<4xi8>) -> tensor<4xi8> {
+  %0 = armedge.binary shift_left %x, %y : (tensor<4xi8>, tensor<4xi8>) -> tensor<4xi8>
+  return %0 : tensor<4xi8>
+}
