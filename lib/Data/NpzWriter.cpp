@@ -4,6 +4,7 @@
 #include "NpyArray.h"
 #include "ZipFormat.h"
 #include "armedge/Data/Npy.h"
+#include "armedge/Data/ZipArchive.h"
 
 #include "llvm/Support/FileSystem.h"
 
@@ -20,6 +21,36 @@ static Error makeWriteError(StringRef path, StringRef reason) {
 template <typename Record>
 static void appendRecord(std::string &bytes, Record record) {
   llvm::append_range(bytes, zip::getBytes(record));
+}
+
+static void appendEnd(std::string &directory, size_t entryCount,
+                      uint64_t endOfEntries) {
+  zip::Zip64End end64{};
+  end64.signature = zip::Zip64End::kSignature;
+  end64.remainingSize =
+      sizeof(end64) - sizeof(end64.signature) - sizeof(end64.remainingSize);
+  end64.versionMadeBy = kZip64Version;
+  end64.versionNeeded = kZip64Version;
+  end64.entriesOnDisk = entryCount;
+  end64.entries = entryCount;
+  end64.directorySize = directory.size();
+  end64.directoryOffset = endOfEntries;
+
+  zip::Zip64Locator locator{};
+  locator.signature = zip::Zip64Locator::kSignature;
+  locator.endOffset = endOfEntries + directory.size();
+  locator.disks = 1;
+
+  zip::End end{};
+  end.signature = zip::End::kSignature;
+  end.entriesOnDisk = UINT16_MAX;
+  end.entries = UINT16_MAX;
+  end.directorySize = zip::kSeeZip64;
+  end.directoryOffset = zip::kSeeZip64;
+
+  appendRecord(directory, end64);
+  appendRecord(directory, locator);
+  appendRecord(directory, end);
 }
 
 namespace {
@@ -112,7 +143,7 @@ public:
         return error;
       directory += entry.encodeDirectoryHeader();
     }
-    appendEnd(directory);
+    appendEnd(directory, entries.size(), endOfEntries);
     if (Error error = write(endOfEntries, {directory.data(), directory.size()}))
       return error;
     if (Error error = file.keep(path))
@@ -147,35 +178,6 @@ private:
     return extend(entry, {header.data(), header.size()});
   }
 
-  void appendEnd(std::string &directory) const {
-    zip::Zip64End end64{};
-    end64.signature = zip::Zip64End::kSignature;
-    end64.remainingSize =
-        sizeof(end64) - sizeof(end64.signature) - sizeof(end64.remainingSize);
-    end64.versionMadeBy = kZip64Version;
-    end64.versionNeeded = kZip64Version;
-    end64.entriesOnDisk = entries.size();
-    end64.entries = entries.size();
-    end64.directorySize = directory.size();
-    end64.directoryOffset = endOfEntries;
-
-    zip::Zip64Locator locator{};
-    locator.signature = zip::Zip64Locator::kSignature;
-    locator.endOffset = endOfEntries + directory.size();
-    locator.disks = 1;
-
-    zip::End end{};
-    end.signature = zip::End::kSignature;
-    end.entriesOnDisk = UINT16_MAX;
-    end.entries = UINT16_MAX;
-    end.directorySize = zip::kSeeZip64;
-    end.directoryOffset = zip::kSeeZip64;
-
-    appendRecord(directory, end64);
-    appendRecord(directory, locator);
-    appendRecord(directory, end);
-  }
-
   std::string path;
   fs::TempFile file;
   int64_t rowCount, rowsWritten = 0;
@@ -183,6 +185,30 @@ private:
   uint64_t endOfEntries = 0;
 };
 } // namespace
+
+/// Other programs lay an archive out differently, even if they only add to it.
+bool NpzWriter::isOwnArchive(StringRef path, StringRef bytes) {
+  auto archive = llvm::expectedToOptional(ZipArchive::open(path));
+  if (!archive)
+    return false;
+  std::string directory;
+  uint64_t offset = 0;
+  for (const std::string &name : (*archive)->getNames()) {
+    Entry entry{.name = name,
+                .headerOffset = offset,
+                .size = (*archive)->getSize(name)};
+    uint64_t start = offset + entry.encodeLocalHeader().size();
+    StringRef data = bytes.substr(start, entry.size);
+    entry.checksum = zip::computeChecksum({data.data(), data.size()});
+    if (data.size() != entry.size ||
+        !bytes.substr(offset).starts_with(entry.encodeLocalHeader()))
+      return false;
+    directory += entry.encodeDirectoryHeader();
+    offset = start + entry.size;
+  }
+  appendEnd(directory, (*archive)->getNames().size(), offset);
+  return bytes.substr(offset) == directory;
+}
 
 Expected<std::unique_ptr<NpzWriter>>
 NpzWriter::create(StringRef path, ArrayRef<std::string> names,

@@ -16,7 +16,8 @@ static auto getStamp(StringRef path) {
   return std::pair(status.getSize(), status.getLastModificationTime());
 }
 
-/// The rules of an earlier result would go when this one replaces it.
+/// The rules of an earlier result would go when this one replaces it. Once
+/// edited they are the user's, and stay without being part of the result.
 static Error keepRuleFile(StringRef path, CompiledModel &model) {
   if (llvm::sys::path::filename(path) != CompiledModel::kRulesFile ||
       !CompiledModel::isOwnFile(path))

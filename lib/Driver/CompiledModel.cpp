@@ -2,8 +2,7 @@
 
 #include "OutputFolder.h"
 #include "StoredProgram.h"
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/CRC.h"
+#include "armedge/Support/Ownership.h"
 
 namespace mlir::armedge {
 
@@ -16,8 +15,10 @@ Expected<CompiledModel> CompiledModel::load(StringRef folder) {
           Manifest::parse(*manifestFile.mapped()).moveInto(model.manifest))
     return makeError("cannot read '{0}/{1}': {2}; compile the model again",
                      folder, kManifestFile, toString(std::move(error)));
+  // Damage would crash MLIR's reader of bytecode, and quietly change weights.
   for (const auto &[name, bytes] : model.files)
-    if (Error error = model.manifest.checkFile(name, *bytes))
+    if (Error error = isGraphFile(name) ? model.manifest.checkFile(name, *bytes)
+                                        : Error::success())
       return makeError("cannot read '{0}/{1}': {2}", folder, name,
                        toString(std::move(error)));
   llvm::erase_if(model.manifest.files, [&](const std::string &name) {
@@ -26,17 +27,20 @@ Expected<CompiledModel> CompiledModel::load(StringRef folder) {
   return model;
 }
 
-Error CompiledModel::save(StringRef folder) const {
+bool CompiledModel::isGraphFile(StringRef name) {
+  return name.ends_with(".mlirbc") || name.ends_with(".tosa");
+}
+
+Error CompiledModel::save(StringRef folder, Messages &messages,
+                          const Checksums &recovered) const {
   FileMap all = files;
-  all[kManifestFile] = std::make_shared<std::string>(manifest.toJson());
-  return writeOutputFolder(folder, all);
+  all[kManifestFile] =
+      std::make_shared<std::string>(formatManifestFile(manifest));
+  return writeOutputFolder(folder, all, recovered, messages);
 }
 
 void CompiledModel::addFile(const std::string &name, std::string contents) {
-  // Damage would crash MLIR's reader of bytecode, and quietly change weights.
-  if (name.ends_with(".mlirbc") || name.ends_with(".tosa"))
-    manifest.checksums[name] =
-        llvm::crc32(llvm::arrayRefFromStringRef(contents));
+  manifest.checksums[name] = getChecksum(contents);
   files[name] = std::make_shared<std::string>(std::move(contents));
   auto place = llvm::lower_bound(manifest.files, name);
   if (place == manifest.files.end() || *place != name)

@@ -6,10 +6,12 @@
 #include "OutputFolder.h"
 
 #include "armedge/Support/Json.h"
+#include "armedge/Support/Ownership.h"
 #include "armedge/Support/WriteFile.h"
 #include "armedge/Target/DeferredInterrupts.h"
 #include "llvm/Support/Errno.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
 
 #include <fcntl.h>
 #include <filesystem>
@@ -23,6 +25,7 @@ namespace fs = std::filesystem;
 
 static constexpr const char *kManifestName = CompiledModel::kManifestFile;
 static constexpr const char *kStageName = ".armedge-update";
+static constexpr StringLiteral kManifestSeal = "manifest";
 
 /// A link counts, even if it leads nowhere.
 static bool isPresent(const fs::path &path) {
@@ -42,27 +45,83 @@ static Expected<std::string> readFile(const fs::path &path) {
   return bytes;
 }
 
-/// The manifest in `folder` and the files that it lists; none if there is no
-/// manifest of armedge's.
-static std::vector<std::string> listOwnFiles(const fs::path &folder) {
-  std::optional<std::string> text =
-      llvm::expectedToOptional(readFile(folder / kManifestName));
-  std::optional<llvm::json::Value> manifest =
-      llvm::expectedToOptional(parseJson(text.value_or("")));
-  const llvm::json::Object *root = manifest ? manifest->getAsObject() : nullptr;
-  if (!root || !root->getString("armedge") || !root->getArray("files"))
-    return {};
-  std::vector<std::string> names = {kManifestName};
-  for (const llvm::json::Value &file : *root->getArray("files")) {
-    StringRef name = file.getAsString().value_or("");
-    if (!name.empty() && !name.starts_with(".") && !name.contains('/') &&
-        !name.contains('\0') && name != kManifestName)
-      names.push_back(name.str());
-  }
-  return names;
+std::string formatManifestFile(const Manifest &manifest) {
+  constexpr StringLiteral kEnd = "\n}\n";
+  std::string json = manifest.toJson();
+  return makeSealed(kManifestSeal, [&](raw_ostream &out, StringRef seal) {
+    out << StringRef(json).drop_back(kEnd.size()) << ",\n  \"seal\": \"" << seal
+        << '"' << kEnd;
+  });
+}
+
+/// Release 0.1.0 wrote no seal. Its manifest counts as untouched if it has no
+/// key, and no value, that reading and writing it would lose.
+static bool isManifestAsWritten(StringRef text,
+                                const llvm::json::Object &root) {
+  if (hasSeal(text, kManifestSeal))
+    return hasIntactSeal(text, kManifestSeal);
+  auto manifest = llvm::expectedToOptional(Manifest::parse(text));
+  auto again =
+      llvm::expectedToOptional(parseJson(manifest ? manifest->toJson() : ""));
+  return again && llvm::all_of(root, [&](const auto &member) {
+           const llvm::json::Value *value =
+               again->getAsObject()->get(member.first);
+           return member.first == "armedge" ||
+                  (value && *value == member.second);
+         });
+}
+
+/// None for a link or a folder, which armedge never writes.
+static std::optional<int64_t> readChecksum(const fs::path &path) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(fs::symlink_status(path, ignored)))
+    return std::nullopt;
+  auto file = llvm::MemoryBuffer::getFile(path.string(), /*IsText=*/false,
+                                          /*RequiresNullTerminator=*/false);
+  if (!file)
+    return std::nullopt;
+  return getChecksum((*file)->getBuffer());
 }
 
 namespace {
+/// What a folder's manifest says of its files. It is empty if there is no
+/// manifest of armedge's.
+struct Inventory {
+  explicit Inventory(const fs::path &folder) {
+    std::string text =
+        llvm::expectedToOptional(readFile(folder / kManifestName)).value_or("");
+    auto manifest = llvm::expectedToOptional(parseJson(text));
+    const llvm::json::Object *root =
+        manifest ? manifest->getAsObject() : nullptr;
+    if (!root || !root->getString("armedge") || !root->getArray("files"))
+      return;
+    names = {kManifestName};
+    if (isManifestAsWritten(text, *root))
+      checksums[kManifestName] = getChecksum(text);
+    const llvm::json::Object *recorded = root->getObject("crc32");
+    for (const llvm::json::Value &file : *root->getArray("files")) {
+      StringRef name = file.getAsString().value_or("");
+      if (name.empty() || name.starts_with(".") || name.contains('/') ||
+          name.contains('\0') || llvm::is_contained(names, name))
+        continue;
+      names.push_back(name.str());
+      if (auto checksum = recorded ? recorded->getInteger(name) : std::nullopt)
+        checksums[name.str()] = *checksum;
+    }
+  }
+
+  /// Whether the file at `path` is the listed one of its name, as written.
+  bool owns(const fs::path &path) const {
+    auto checksum = checksums.find(path.filename().string());
+    return checksum != checksums.end() &&
+           checksum->second == readChecksum(path);
+  }
+
+  /// The manifest is the first.
+  std::vector<std::string> names;
+  Checksums checksums;
+};
+
 /// Locks the folder itself, so that no lock file is left in it.
 class FolderLock {
 public:
@@ -93,12 +152,17 @@ public:
     std::error_code error;
     fs::path manifest = kManifestName;
     if (isPresent(incoming / manifest) && isPresent(outgoing)) {
-      for (const std::string &name : listOwnFiles(incoming))
-        if (!isPresent(incoming / name))
+      Inventory arriving(incoming), leaving(outgoing);
+      for (const std::string &name : arriving.names)
+        if (!isPresent(incoming / name) && arriving.owns(folder / name))
           fs::rename(folder / name, incoming / name, error);
-      std::vector<std::string> oldNames = listOwnFiles(outgoing);
-      for (const std::string &name : llvm::reverse(oldNames))
-        fs::rename(outgoing / name, folder / name, error);
+      // The user may have put or edited a file there since.
+      for (const Inventory *inventory : {&leaving, &arriving})
+        for (const std::string &name : inventory->names)
+          if (name != kManifestName && !isPresent(folder / name))
+            fs::rename(outgoing / name, folder / name, error);
+      if (!isPresent(folder / manifest))
+        fs::rename(outgoing / manifest, folder / manifest, error);
     }
     fs::remove_all(outgoing, error);
     fs::remove_all(stage, error);
@@ -129,7 +193,17 @@ private:
 };
 } // namespace
 
-Error writeOutputFolder(StringRef folder, const FileMap &files) {
+static StringRef explainForeign(const Inventory &earlier,
+                                const std::string &name) {
+  if (!llvm::is_contained(earlier.names, name))
+    return "no model.json says that armedge wrote it";
+  if (name == kManifestName || earlier.checksums.contains(name))
+    return "it was changed after armedge wrote it";
+  return "it may have been changed after armedge wrote it";
+}
+
+Error writeOutputFolder(StringRef folder, const FileMap &files,
+                        const Checksums &recovered, Messages &messages) {
   auto fail = [&](std::error_code error) {
     return makeError("cannot write to the folder '{0}': {1}; nothing in it has "
                      "changed",
@@ -146,20 +220,40 @@ Error writeOutputFolder(StringRef folder, const FileMap &files) {
   Update update(root);
   update.settle();
 
-  std::vector<std::string> oldNames = listOwnFiles(root);
-  llvm::erase_if(oldNames, [&](const std::string &name) {
-    return fs::is_directory(root / name, error);
-  });
+  Inventory earlier(root);
+  earlier.checksums.insert(recovered.begin(), recovered.end());
+  std::vector<std::string> names = earlier.names, oldNames, keptNames;
   for (const std::string &name : llvm::make_first_range(files))
-    if (isPresent(root / name) && !llvm::is_contained(oldNames, name))
-      return makeError("'{0}' is in the way, and no model.json says that "
-                       "armedge wrote it; move it, or choose another folder",
-                       (root / name).string());
+    if (!llvm::is_contained(names, name))
+      names.push_back(name);
+  for (const std::string &name : names) {
+    fs::path path = root / name;
+    if (!isPresent(path))
+      continue;
+    auto file = files.find(name);
+    bool isWanted = file != files.end();
+    if (earlier.owns(path) ||
+        (isWanted && readChecksum(path) == getChecksum(*file->second)))
+      oldNames.push_back(name);
+    else if (!isWanted)
+      keptNames.push_back(name);
+    else
+      return makeError("'{0}' is in the way, and {1}; move or delete it, or "
+                       "choose another folder",
+                       path.string(), explainForeign(earlier, name));
+  }
 
   error = update.apply(files, oldNames);
   update.settle();
-  if (!error)
+  if (!error) {
+    // Rules that the user edits are an input, and so are never out of date.
+    for (const std::string &name : keptNames)
+      if (name != CompiledModel::kRulesFile)
+        messages.warn(llvm::formatv(
+            "'{0}' is kept, since {1}; it belongs to the earlier result",
+            (root / name).string(), explainForeign(earlier, name)));
     return Error::success();
+  }
   if (std::error_code notEmpty; created)
     fs::remove(root, notEmpty);
   return fail(error);
@@ -173,7 +267,8 @@ Expected<FileMap> readOutputFolder(StringRef folder) {
                      "`armedge compile` wrote",
                      folder);
   FileMap files;
-  for (const std::string &name : listOwnFiles(root)) {
+  Inventory inventory(root);
+  for (const std::string &name : inventory.names) {
     // Users move these into their firmware, and nothing reads them back.
     if (!isPresent(root / name) &&
         llvm::is_contained({".pte", ".tflite", ".c", ".h", ".txt"},
@@ -193,8 +288,12 @@ Expected<FileMap> readOutputFolder(StringRef folder) {
 
 bool CompiledModel::isOwnFile(StringRef path) {
   fs::path file = path.str();
-  return llvm::is_contained(listOwnFiles(file.parent_path()),
-                            file.filename().string());
+  return Inventory(file.parent_path()).owns(file);
+}
+
+bool CompiledModel::lacksChecksums(StringRef folder) {
+  Inventory inventory(folder.str());
+  return inventory.checksums.size() < inventory.names.size();
 }
 
 } // namespace mlir::armedge

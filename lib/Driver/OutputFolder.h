@@ -7,9 +7,9 @@
 
 namespace mlir::armedge {
 
-/// Replaces an earlier result by `files`, whole or not at all. Only the
-/// manifest and the files that it lists count as armedge's own.
-Error writeOutputFolder(StringRef folder, const FileMap &files);
+/// Replaces an earlier result by `files`, as `CompiledModel::save` says.
+Error writeOutputFolder(StringRef folder, const FileMap &files,
+                        const Checksums &recovered, Messages &messages);
 
 /// Reads the manifest and the files that it lists.
 Expected<FileMap> readOutputFolder(StringRef folder);

@@ -11,6 +11,7 @@ armedge_library(ArmEdgeEmit
   Pte/MovementKernels.cpp
   Pte/Translation.cpp
   Pte/Writer.cpp
+  Save.cpp
   Tflite/Describe.cpp
   Tflite/Writer.cpp
   FlatBuffer/FlatReader.cpp

@@ -2,10 +2,15 @@
 #include "Assets.h"
 #include "Chart.h"
 #include "armedge/Driver/ByteSize.h"
+#include "armedge/Driver/CompiledModel.h"
+#include "armedge/Support/Ownership.h"
+#include "armedge/Support/WriteFile.h"
 
 namespace mlir::armedge {
 
 using llvm::formatv;
+
+static constexpr StringLiteral kReportSeal = "report";
 
 static std::string getName(const LayerProfile &layer) {
   return layer.name.empty() ? "(no layer)" : layer.name;
@@ -98,11 +103,9 @@ std::string renderReport(const Manifest &manifest) {
   return html + "</div>\n";
 }
 
-std::string renderReportPage(const Manifest &manifest, StringRef title) {
-  // No name may close the element that holds the JSON.
-  std::string json;
-  for (char c : manifest.toJson())
-    json += c == '<' ? "\\u003c" : std::string(1, c);
+/// `title` and `json` are escaped already.
+static std::string renderPage(const Manifest &manifest, StringRef title,
+                              StringRef json) {
   return formatv(R"(<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -117,8 +120,52 @@ std::string renderReportPage(const Manifest &manifest, StringRef title) {
 </body>
 </html>
 )",
-                 escapeHtml(title), escapeHtml(manifest.target),
-                 renderReport(manifest), json);
+                 title, escapeHtml(manifest.target), renderReport(manifest),
+                 json);
+}
+
+std::string renderReportPage(const Manifest &manifest, StringRef title) {
+  // No name may close the element that holds the JSON.
+  std::string json;
+  for (char c : formatManifestFile(manifest))
+    json += c == '<' ? "\\u003c" : std::string(1, c);
+  std::string page = renderPage(manifest, escapeHtml(title), json);
+  return makeSealed(kReportSeal, [&](raw_ostream &out, StringRef seal) {
+    out << page << "<!-- " << seal << " -->\n";
+  });
+}
+
+/// Release 0.1.0 wrote no seal, but its page follows from the JSON in it. That
+/// page has no line on verification.
+static bool followsFromItsJson(StringRef page) {
+  auto between = [&](StringRef start, StringRef end) {
+    return page.split(start).second.split(end).first;
+  };
+  StringRef json = between("id=\"model\">", "</script>");
+  auto manifest = llvm::expectedToOptional(Manifest::parse(json));
+  if (!manifest)
+    return false;
+  std::string again = renderPage(*manifest, between("<h1>", "</h1>"), json);
+  auto [before, rest] = StringRef(again).split("<dt>Verified</dt>");
+  return page.consume_front(before) && page == rest.split("</dd>").second;
+}
+
+Error checkReportReplaceable(StringRef path) {
+  return checkReplaceable(path, "the report", [](StringRef page) {
+    return hasIntactSeal(page, kReportSeal) || followsFromItsJson(page);
+  });
+}
+
+Error saveReportPage(const Manifest &manifest, StringRef title,
+                     StringRef path) {
+  if (Error error = checkReportReplaceable(path))
+    return error;
+  if (std::error_code error = replaceFile(path, [&](raw_ostream &file) {
+        file << renderReportPage(manifest, title);
+      }))
+    return makeError("the report cannot be written to '{0}': {1}", path,
+                     error.message());
+  return Error::success();
 }
 
 } // namespace mlir::armedge

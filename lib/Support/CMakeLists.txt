@@ -3,6 +3,7 @@ armedge_library(ArmEdgeSupport
   Gemm.cpp
   HostTensor.cpp
   Json.cpp
+  Ownership.cpp
   Progress.cpp
   Target.cpp
   TextFile.cpp

@@ -79,7 +79,7 @@ class Quantizer:
         """Writes the rules as a file for `--quant-config`."""
         if any(rule.predicate for rule in self._rules):
             raise Error("a file cannot hold a predicate; name its nodes with set_node_name")
-        Path(path).write_text("".join(f"{rule.text()}\n" for rule in self._rules), encoding="utf-8")
+        call(_native.save_rules, Path(path), "".join(f"{rule.text()}\n" for rule in self._rules))
 
     def __repr__(self) -> str:
         rules = (rule.text(["(predicate)"] if rule.predicate else ()) for rule in self._rules)

@@ -36,7 +36,7 @@ class Result:
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
         """Writes the web page that `armedge compile --report` would."""
-        Path(path).write_text(self._model.report_page(Path(path).stem), encoding="utf-8")
+        call(self._model.save_report, Path(path))
 
     @property
     def manifest(self) -> dict[str, Any]:

@@ -5,7 +5,9 @@
 #include "armedge/Driver/Compile.h"
 #include "armedge/Driver/Saturation.h"
 #include "armedge/Emit/Emit.h"
+#include "armedge/Emit/Save.h"
 #include "armedge/Report/Report.h"
+#include "armedge/Support/Ownership.h"
 #include "armedge/Support/Target.h"
 
 #include <atomic>
@@ -116,14 +118,23 @@ private:
 
 static CompiledModel compileFile(const Path &model, const CompileSpec &spec,
                                  const CompileOptions &options,
-                                 EmitOptions emit, Messages &messages) {
-  emit.samples = spec.calibration;
+                                 const EmitOptions &emit, Messages &messages) {
   check(messages.check(emit.check(spec.target)));
   FailureOr<CompiledModel> result =
       compile(model.native(), spec, options, messages);
   check(result);
   check(emitForms(*result, emit, messages));
   return std::move(*result);
+}
+
+static void saveRules(const Path &path, const std::string &rules,
+                      Messages &messages) {
+  check(messages.check(saveSealed(path.native(), "rules", "the rules",
+                                  [&](raw_ostream &out, StringRef seal) {
+                                    out << rules;
+                                    if (!seal.empty())
+                                      out << "# " << seal << "\n";
+                                  })));
 }
 
 static void bindOptions(nb::module_ &scope) {
@@ -174,6 +185,7 @@ void bindDriver(nb::module_ &scope) {
   bindSpec(scope);
   bindOptions(scope);
   scope.def("compile", compileFile, WithoutGil());
+  scope.def("save_rules", saveRules);
   scope.def("canonical_target",
             [](const std::string &name, Messages &messages) {
               Expected<const Target &> target = findTarget(name);
@@ -192,20 +204,21 @@ void bindDriver(nb::module_ &scope) {
           "save",
           [](const CompiledModel &self, const Path &folder,
              Messages &messages) {
-            check(messages.check(self.save(folder.native())));
+            check(messages.check(saveModel(self, folder.native(), messages)));
           },
           WithoutGil())
       .def_prop_ro("manifest",
                    [](const CompiledModel &self) {
-                     return toStr(self.manifest.toJson());
+                     return toStr(formatManifestFile(self.manifest));
                    })
       .def_prop_ro("report_element",
                    [](const CompiledModel &self) {
                      return toStr(renderReport(self.manifest));
                    })
-      .def("report_page",
-           [](const CompiledModel &self, const std::string &title) {
-             return toStr(renderReportPage(self.manifest, title));
+      .def("save_report",
+           [](const CompiledModel &self, const Path &path, Messages &messages) {
+             check(messages.check(saveReportPage(
+                 self.manifest, path.stem().native(), path.native())));
            })
       .def_prop_ro("summary", [](const CompiledModel &self) {
         return toStr(self.manifest.summarize());

@@ -2,8 +2,8 @@
 
 #include "armedge/Driver/Compile.h"
 #include "armedge/Emit/Emit.h"
+#include "armedge/Emit/Save.h"
 #include "armedge/Report/Report.h"
-#include "armedge/Support/WriteFile.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -150,18 +150,16 @@ private:
         !llvm::sys::fs::is_directory(parent))
       return makeError("cannot write '{0}': there is no folder '{1}'",
                        reportPath, parent);
-    return Error::success();
+    return checkReportReplaceable(reportPath);
   }
 
   Error saveReport(const Manifest &manifest) const {
     if (reportPath.empty())
       return Error::success();
-    if (std::error_code error = replaceFile(reportPath, [&](raw_ostream &file) {
-          file << renderReportPage(manifest, llvm::sys::path::stem(model));
-        }))
-      return makeError("the model is compiled, but its report cannot be "
-                       "written to '{0}': {1}",
-                       reportPath, error.message());
+    if (Error error =
+            saveReportPage(manifest, llvm::sys::path::stem(model), reportPath))
+      return makeError("the model is compiled, but {0}",
+                       toString(std::move(error)));
     return Error::success();
   }
 
@@ -184,7 +182,6 @@ private:
     options.profileLayers = !reportPath.empty();
     if (Error error = checkReportPath())
       return error;
-    emit.samples = spec.calibration;
     if (Error error = emit.check(spec.target))
       return error;
     if (Error error = parseMinSqnr(minSqnr, options.minSqnrDb))
@@ -225,11 +222,11 @@ private:
                                               reportPasses ? &passes : nullptr);
     printPasses(passes);
     if (failed(result) || failed(emitForms(*result, emit, messages)) ||
-        failed(messages.check(result->save(folder))) ||
+        failed(messages.check(saveModel(*result, folder, messages))) ||
         failed(messages.check(saveReport(result->manifest))))
       return failure();
     if (json)
-      return result->manifest.toJson();
+      return formatManifestFile(result->manifest);
     return quiet ? std::string() : result->manifest.summarize();
   }
 

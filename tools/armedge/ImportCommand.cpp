@@ -1,7 +1,7 @@
 #include "CommandLine.h"
 
 #include "armedge/Driver/LoadModel.h"
-#include "armedge/Support/WriteFile.h"
+#include "armedge/Support/Ownership.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "llvm/Support/FileSystem.h"
 
@@ -39,17 +39,23 @@ private:
   }
 
   Error save(ModuleOp module) const {
-    auto write = [&](raw_ostream &stream) {
-      // Only a request for an older version can make this fail.
-      if (outputPath.ends_with(".mlirbc"))
-        std::ignore = writeBytecodeToFile(module, stream);
-      else
-        module.print(stream,
-                     OpPrintingFlags().enableDebugInfo().assumeVerified());
-    };
-    if (std::error_code error = replaceFile(outputPath, write))
-      return makeError("cannot write '{0}': {1}", outputPath, error.message());
-    return Error::success();
+    return saveSealed(
+        outputPath, "import", "the MLIR",
+        [&](raw_ostream &out, StringRef seal) {
+          if (outputPath.ends_with(".mlirbc")) {
+            // The seal stands in for the producer's name. Only a request for an
+            // older version can make this fail.
+            std::ignore = seal.empty()
+                              ? writeBytecodeToFile(module, out)
+                              : writeBytecodeToFile(module, out,
+                                                    BytecodeWriterConfig(seal));
+            return;
+          }
+          module.print(out,
+                       OpPrintingFlags().enableDebugInfo().assumeVerified());
+          if (!seal.empty())
+            out << "// " << seal << "\n";
+        });
   }
 
   FailureOr<std::string> run(Messages &messages) override {

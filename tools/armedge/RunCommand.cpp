@@ -3,6 +3,7 @@
 #include "armedge/Data/Npy.h"
 #include "armedge/Driver/CompiledModel.h"
 #include "armedge/Driver/Saturation.h"
+#include "armedge/Support/Ownership.h"
 #include "armedge/Support/Progress.h"
 #include "llvm/ADT/Sequence.h"
 #include "llvm/Support/FileSystem.h"
@@ -43,15 +44,13 @@ private:
       return makeError("the outputs would replace the samples in '{0}'; give "
                        "-o another file",
                        outputPath);
-    if (CompiledModel::isOwnFile(outputPath))
-      return makeError("the outputs would replace '{0}' of a compiled model; "
-                       "give -o another file",
-                       outputPath);
     if (outputPath.ends_with(".npy"))
       return makeError("the outputs are a .npz file, unlike '{0}'; give -o a "
                        "name that ends so",
                        outputPath);
-    return Error::success();
+    return checkReplaceable(outputPath, "the outputs", [&](StringRef bytes) {
+      return NpzWriter::isOwnArchive(outputPath, bytes);
+    });
   }
 
   Error runSamples(const CompiledModel &model, const Program &program,

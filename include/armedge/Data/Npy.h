@@ -37,6 +37,10 @@ public:
   static Expected<std::unique_ptr<NpzWriter>>
   create(StringRef path, ArrayRef<std::string> names, int64_t rowCount);
 
+  /// Whether `create` made the file at `path`, whose contents are `bytes`, and
+  /// no other program has written it since.
+  static bool isOwnArchive(StringRef path, StringRef bytes);
+
   virtual ~NpzWriter() = default;
 
   /// Adds a row to each array. The first call fixes their dtypes and shapes.

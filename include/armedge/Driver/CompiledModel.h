@@ -4,6 +4,7 @@
 #define ARMEDGE_DRIVER_COMPILEDMODEL_H
 
 #include "armedge/Driver/Manifest.h"
+#include "armedge/Driver/Messages.h"
 #include "armedge/Driver/Program.h"
 
 #include <map>
@@ -12,6 +13,12 @@ namespace mlir::armedge {
 
 /// Contents by file name. Copies share the contents.
 using FileMap = std::map<std::string, std::shared_ptr<const std::string>>;
+
+/// CRC-32 by file name.
+using Checksums = std::map<std::string, int64_t>;
+
+/// The text of model.json, with the seal that shows whether it was edited.
+std::string formatManifestFile(const Manifest &manifest);
 
 /// The tensors of one inference as the device holds them, with the state last.
 struct DeviceInference {
@@ -29,14 +36,23 @@ public:
   /// Present if the compile chose precisions: rules that choose them again.
   static constexpr const char *kRulesFile = "quant-rules.txt";
 
+  /// Fails if a graph has changed. The user may have edited any other file.
   static Expected<CompiledModel> load(StringRef folder);
 
-  /// Whether `path` belongs to the result in its folder.
+  /// Whether the file `name` is MLIR or TOSA.
+  static bool isGraphFile(StringRef name);
+
+  /// Whether `path` belongs to the result in its folder, and is as written.
   static bool isOwnFile(StringRef path);
 
-  /// Replaces an earlier result in `folder`, whole or not at all. Other files
-  /// are never touched.
-  Error save(StringRef folder) const;
+  /// Whether the result in `folder` lists a file without its checksum.
+  static bool lacksChecksums(StringRef folder);
+
+  /// Replaces an earlier result in `folder`, whole or not at all. A file that
+  /// matches neither its recorded checksum nor one of `recovered` is the
+  /// user's: it stays, and is an error if it is in the way.
+  Error save(StringRef folder, Messages &messages,
+             const Checksums &recovered = {}) const;
 
   /// Adds or replaces a file, and lists it in the manifest.
   void addFile(const std::string &name, std::string contents);

@@ -17,8 +17,6 @@ struct EmitOptions {
   std::vector<std::string> forms;
   /// Names the C files, and begins their identifiers.
   std::string cName = "model";
-  /// The path of samples, of which the first feeds the C code's self-test.
-  std::string samples;
 };
 
 /// Adds `model.pte`, `model.tflite` or the C files to the files of `model`.

@@ -14,6 +14,12 @@ std::string renderReport(const Manifest &manifest);
 /// A whole page around that, which also holds the manifest as JSON.
 std::string renderReportPage(const Manifest &manifest, StringRef title);
 
+/// Fails if something other than an earlier, unedited report is at `path`.
+Error checkReportReplaceable(StringRef path);
+
+/// Makes that check, and writes the page whole or not at all.
+Error saveReportPage(const Manifest &manifest, StringRef title, StringRef path);
+
 } // namespace mlir::armedge
 
 #endif // ARMEDGE_REPORT_REPORT_H
