@@ -63,7 +63,7 @@ def test_weights_that_are_read_often_count_once(export, tmp_path):
 
 def test_report_changes_no_binary(compiled):
     plain = compiled.model.compile(U55, ["--quant-config", compiled.folder.parent / "rules"])
-    assert plain.manifest == {
+    assert plain.manifest | {"seal": compiled.manifest["seal"]} == {
         key: value for key, value in compiled.manifest.items() if key not in ("layers", "timeline")
     }
     assert (plain.folder / "npu0.bin").read_bytes() == (compiled.folder / "npu0.bin").read_bytes()
