@@ -1,6 +1,5 @@
 armedge_library(ArmEdgeConversion
   AttachTosaTarget.cpp
-  CheckVelaForms.cpp
   DataMovement.cpp
   LowerToTosa.cpp
   Support.cpp
@@ -45,6 +44,20 @@ armedge_library(ArmEdgeConversion
   Families/Scan.cpp
   Families/Softmax.cpp
   Families/Unquantized.cpp
+  TosaForVela/CheckVelaForms.cpp
+  TosaForVela/CopyOutputs.cpp
+  TosaForVela/CopySlices.cpp
+  TosaForVela/EmulateTruncation.cpp
+  TosaForVela/IsolateRescales.cpp
+  TosaForVela/NarrowMaxima.cpp
+  TosaForVela/PinStorageShapes.cpp
+  TosaForVela/ReplaceInt32Rescales.cpp
+  TosaForVela/ReplaceUnsignedRescales.cpp
+  TosaForVela/SeparateRescales.cpp
+  TosaForVela/UnshareWeights.cpp
+  TosaForVela/Utils/Fusion.cpp
+  TosaForVela/Utils/Graph.cpp
+  TosaForVela/Utils/Workaround.cpp
   TosaForVela/VelaBarrier.cpp
   PUBLIC ArmEdgePass
   PRIVATE ArmEdgeExecution ArmEdgeKernels)

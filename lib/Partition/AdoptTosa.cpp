@@ -162,12 +162,7 @@ struct AdoptTosaPass : ReportingPass<impl::AdoptTosaPassBase<AdoptTosaPass>> {
       return failure();
     updateSignature(entry);
 
-    Block &body = outlineBody(entry).front();
-    foldReshapedConstants(body);
-    if (target.isEthosU()) {
-      replaceWideRescales(body);
-      narrowMaxima(body);
-    }
+    foldReshapedConstants(outlineBody(entry).front());
     return Change::Changed;
   }
 };

@@ -136,6 +136,19 @@ static PassList getAfterTrainingPasses(const CompileSpec &spec) {
   return passes;
 }
 
+/// Ops are replaced first, and RESCALEs settled next, because what Vela fuses
+/// decides where its slices go. Only another tool's TOSA relies on truncation.
+static PassList getVelaPasses(bool isForeign) {
+  PassList passes{"armedge-replace-int32-rescales", "armedge-narrow-maxima"};
+  if (isForeign)
+    passes.emplace_back("armedge-emulate-truncation");
+  append(passes, {"armedge-replace-unsigned-rescales",
+                  "armedge-separate-rescales", "armedge-pin-storage-shapes",
+                  "armedge-isolate-rescales", "armedge-copy-slices",
+                  "armedge-unshare-weights", "armedge-copy-outputs"});
+  return passes;
+}
+
 static PassList getValidatePasses() {
   return {"armedge-attach-tosa-target", "armedge-check-vela-forms",
           PassCall("tosa-validate").withFlag("strict-op-spec-alignment")};
@@ -144,6 +157,7 @@ static PassList getValidatePasses() {
 PassList getLowerPasses(const CompileSpec &spec) {
   PassList passes{PassCall("armedge-lower-to-tosa")
                       .with("alternatives", spec.alternatives)};
+  append(passes, getVelaPasses(/*isForeign=*/false));
   append(passes, getValidatePasses());
   return passes;
 }
@@ -176,6 +190,7 @@ PassList getRemainingPasses(const CompileSpec &spec, Stage stage) {
   if (stage == Stage::Lowered) {
     passes.push_back(
         PassCall("armedge-adopt-tosa").with("shapes", spec.inputShapes));
+    append(passes, getVelaPasses(/*isForeign=*/true));
     append(passes, getValidatePasses());
   }
   return passes;

@@ -1,5 +1,4 @@
 armedge_library(ArmEdgeTosaFile
-  LostOutputs.cpp
   Reader.cpp
   Schema.cpp
   TosaTensors.cpp

@@ -1,4 +1,3 @@
-#include "LostOutputs.h"
 #include "Schema.h"
 #include "armedge/TosaFile/TosaFile.h"
 #include "armedge/TosaFile/TosaTensors.h"
@@ -60,8 +59,6 @@ private:
   void addOperator(const OperatorSchema &schema, Offset<void> attributes,
                    const std::vector<Name> &inputs, Name output);
   LogicalResult addOp(Operation *op);
-  Name addShape(ArrayRef<int64_t> sizes);
-  void addCopy(Value value, Name name);
   std::string finish(const std::vector<Name> &inputs,
                      const std::vector<Name> &outputs);
 
@@ -216,30 +213,6 @@ LogicalResult Writer::addOp(Operation *op) {
   return success();
 }
 
-Writer::Name Writer::addShape(ArrayRef<int64_t> sizes) {
-  Name name = claimName("t" + std::to_string(operators.size()));
-  int64_t rank = sizes.size();
-  Bytes data = addBytes(pack(HostTensor::copyOf<int64_t>(rank, sizes), 64));
-  shapes.push_back(fb::CreateTosaShape(builder, name, rank, data));
-  addOperator(*findSchema(fb::Op_CONST_SHAPE),
-              fb::CreateConstShapeAttribute(builder).Union(), {}, name);
-  return name;
-}
-
-void Writer::addCopy(Value value, Name name) {
-  addTensor(name, value.getType());
-  if (!isLostByVela(value))
-    return addOperator(*findSchema(fb::Op_IDENTITY),
-                       fb::CreateIdentityAttribute(builder).Union(),
-                       {names.lookup(value)}, name);
-  // Vela would see through an identity.
-  ArrayRef<int64_t> shape = cast<ShapedType>(value.getType()).getShape();
-  std::vector<Name> inputs{names.lookup(value), addShape(Shape(shape.size())),
-                           addShape(shape)};
-  addOperator(*findSchema(fb::Op_SLICE),
-              fb::CreateSliceAttribute(builder).Union(), inputs, name);
-}
-
 std::string Writer::finish(const std::vector<Name> &inputs,
                            const std::vector<Name> &outputs) {
   std::vector blocks{fb::CreateTosaBasicBlockDirect(
@@ -271,24 +244,22 @@ FailureOr<std::string> Writer::write(func::FuncOp function) {
     addTensor(inputs.back(), argument.getType());
   }
 
-  // An output needs an operator of its own, so an input, a constant and a
-  // value that is returned again are copied. So is one that Vela would lose.
-  SmallVector<std::pair<Value, Name>> copies;
   for (auto [index, value] :
        llvm::enumerate(body.getTerminator()->getOperands())) {
     outputs.push_back(claimPortName(
         function.getResultAttrOfType<StringAttr>(index, kTosaNameAttribute),
         "output_", index));
-    if (value.getDefiningOp<tosa::ConstOp>() || isLostByVela(value) ||
-        !names.try_emplace(value, outputs.back()).second)
-      copies.emplace_back(value, outputs.back());
+    // A tensor has one name, which is all that tells the ports apart.
+    if (!names.try_emplace(value, outputs.back()).second)
+      return emitError(function.getLoc(), "a TOSA file cannot hold output ")
+             << index
+             << ", which is also an input or another output; run "
+                "armedge-copy-outputs first";
   }
 
   for (Operation &op : body.without_terminator())
     if (failed(addOp(&op)))
       return failure();
-  for (auto [value, name] : copies)
-    addCopy(value, name);
   return finish(inputs, outputs);
 }
 

@@ -1,5 +1,5 @@
-// RUN: armedge-opt %s --armedge-adopt-tosa --armedge-attach-tosa-target --armedge-check-vela-forms \
-// RUN:   --tosa-validate=strict-op-spec-alignment -o %t
+// RUN: armedge-opt %s --armedge-adopt-tosa --armedge-replace-int32-rescales --armedge-attach-tosa-target \
+// RUN:   --armedge-check-vela-forms --tosa-validate=strict-op-spec-alignment -o %t
 // RUN: FileCheck %s --implicit-check-not=tf_saved_model --implicit-check-not=tfl. --implicit-check-not='?' < %t
 // RUN: armedge-opt %t --armedge-adopt-tosa=report=true 2>&1 | FileCheck %s --check-prefix=AGAIN
 // AGAIN: armedge-adopt-tosa: unchanged

@@ -28,6 +28,107 @@ def LowerToTosaPass : ArmEdge_ModulePass<"lower-to-tosa", [
   let dependentDialects = ["::mlir::armedge::ArmEdgeDialect", "::mlir::tosa::TosaDialect"];
 }
 
+// A rewrite of TOSA for the sake of Vela. docs/vela-faults.md gives the causes.
+class VelaPass<string name> : ArmEdge_ModulePass<name> {
+  let dependentDialects = ["::mlir::armedge::ArmEdgeDialect", "::mlir::tosa::TosaDialect"];
+}
+
+def ReplaceInt32RescalesPass : VelaPass<"replace-int32-rescales"> {
+  let summary = "Replaces each RESCALE from int32 to int32, for Vela";
+  let description = [{
+    This pass and those after it avoid [Vela's faults](vela-faults.md). A
+    compile runs them in this order. All but `armedge-copy-outputs` change
+    nothing unless the target is an Ethos-U.
+
+    A RESCALE from int32 to int32 becomes exact arithmetic. Where it follows a
+    RESCALE that only shifts left, as in a TFLite ADD, the two become one, which
+    rounds once where they may have rounded twice. That is the only rewrite of
+    these passes that can change a value.
+  }];
+}
+
+def NarrowMaximaPass : VelaPass<"narrow-maxima"> {
+  let summary = "Takes a REDUCE_MAX of widened values before they widen";
+  let description = [{
+    TFLite's softmax has this form, and the U55 has no REDUCE_MAX for int32.
+  }];
+}
+
+def EmulateTruncationPass : VelaPass<"emulate-truncation"> {
+  let summary = "Builds a floor shift and a wrapping cast from what the U55 has";
+  let description = [{
+    The U55 and U65 round every right shift, and saturate where they narrow. So
+    an ARITHMETIC_RIGHT_SHIFT of int32 without rounding and a narrowing CAST
+    become several ops that are exact for every operand. A compile runs this
+    pass only on a model that is in TOSA already.
+  }];
+}
+
+def ReplaceUnsignedRescalesPass : VelaPass<"replace-unsigned-rescales"> {
+  let summary = "Converts to and from uint8 by a table";
+  let description = [{
+    Vela gets the type, the shape or the clamp of an unsigned tensor wrong if it
+    fuses or moves anything next to it. Such a RESCALE becomes a signed one and
+    a TABLE that flips the top bit. One that reads an input, or that runs last
+    and by itself, stays. One to uint16 gets copies around it.
+  }];
+}
+
+def SeparateRescalesPass : VelaPass<"separate-rescales"> {
+  let summary = "Keeps Vela from fusing a RESCALE where that changes values";
+  let description = [{
+    Fusing drops the tensor between two ops, and with it the saturation to that
+    tensor's type. Where that matters, or where the scale would not fit, a CLAMP
+    to the type's whole range goes between them, or for int32 a copy.
+  }];
+}
+
+def PinStorageShapesPass : VelaPass<"pin-storage-shapes"> {
+  let summary = "Keeps Vela from taking a tensor in the shape of another view";
+  let description = [{
+    Vela removes a RESHAPE by giving its operand the new shape, and some of its
+    later rewrites use that shape in place of the op's own. A SLICE of the whole
+    tensor shields their operands and results. A reduction of the last axis
+    whose operand Vela would allocate too small is written on `[rows, n, 1]`.
+  }];
+}
+
+def IsolateRescalesPass : VelaPass<"isolate-rescales"> {
+  let summary = "Keeps slices and reshapes away from a RESCALE that runs by itself";
+  let description = [{
+    Vela 5.2 moves slices into a RESCALE that it could not fuse, and splits it
+    among its producers or readers. Where that loses an offset or a shape, a
+    copy goes between them, or the RESHAPE moves in front of the RESCALE.
+  }];
+}
+
+def CopySlicesPass : VelaPass<"copy-slices"> {
+  let summary = "Copies a slice that Vela would read or write wrongly in place";
+  let description = [{
+    Vela moves a SLICE into its readers, and a CONCAT or PAD into its producers.
+    Where such an op cannot handle the offset, would overwrite its own operand,
+    or could start too early, the part is copied. The copy is a CONCAT of one
+    operand. Other slices stay free.
+  }];
+}
+
+def UnshareWeightsPass : VelaPass<"unshare-weights"> {
+  let summary = "Gives each depthwise convolution a constant of its own";
+  let description = [{
+    Vela rearranges depthwise weights in place, also for their other users.
+  }];
+}
+
+def CopyOutputsPass : VelaPass<"copy-outputs"> {
+  let summary = "Gives each output of a TOSA function an op of its own";
+  let description = [{
+    An input, a constant or a value that is returned again gets an IDENTITY, on
+    every target: a TOSA file tells its ports apart by their tensors. For an
+    Ethos-U, an output that Vela would lose between two transposes gets a SLICE
+    of the whole tensor.
+  }];
+}
+
 def AttachTosaTargetPass : ArmEdge_ModulePass<"attach-tosa-target"> {
   let summary = "States the TOSA profile and extensions of the module's target";
   let description = [{

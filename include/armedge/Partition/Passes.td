@@ -90,11 +90,6 @@ def AdoptTosaPass : ArmEdge_ModulePass<"adopt-tosa", [
     unless `shapes` says otherwise. Unsigned and quantized types stay in the
     signature of `main`, and the region works on their storage. The names that
     TensorFlow gave the inputs and outputs are kept.
-
-    Vela miscompiles a RESCALE from int32 to int32, so for an Ethos-U it becomes
-    exact arithmetic. Where it follows a RESCALE that only shifts left, as in a
-    TFLite ADD, the two become one, which rounds once where they may have
-    rounded twice. A REDUCE_MAX of widened values is taken before they widen.
   }];
   let dependentDialects = ["::mlir::armedge::ArmEdgeDialect", "::mlir::tosa::TosaDialect"];
 }

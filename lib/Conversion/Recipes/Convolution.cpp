@@ -158,9 +158,6 @@ Coded Convolution::emit(TosaBuilder &tosa, const Coded &input,
   }
   auto create = [&]<typename OpT>(OpT, const HostTensor &weights) {
     Value weight = tosa.constant(weights, weightType);
-    // Vela rearranges depthwise weights in place, also for their other users.
-    if (filter.groups > 1)
-      weight = tosa.builder.clone(*weight.getDefiningOp())->getResult(0);
     Value bias = buildBias(tosa, filter, from, accumulator);
     Value inputZero = tosa.scalar(from.zeroPoint, from.storage);
     Value weightZero = tosa.scalar(0, weightType);

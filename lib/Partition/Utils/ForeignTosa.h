@@ -17,13 +17,6 @@ void useStorageTypes(Block &body);
 /// Replaces each reshape of a constant by a constant, as weights must be.
 void foldReshapedConstants(Block &body);
 
-/// Replaces each RESCALE from int32 to int32 that has one constant factor.
-void replaceWideRescales(Block &body);
-
-/// Takes a REDUCE_MAX before the RESCALE that widens its operand, as TFLite's
-/// softmax needs on an NPU that has none for int32.
-void narrowMaxima(Block &body);
-
 } // namespace mlir::armedge
 
 #endif // ARMEDGE_PARTITION_UTILS_FOREIGNTOSA_H

@@ -1,5 +1,5 @@
-// RUN: armedge-tosa-test --write %s -o %t.tosa
-// RUN: armedge-tosa-test --print %t.tosa | FileCheck %s
+// RUN: armedge-opt %s --armedge-copy-outputs | FileCheck %s
+// RUN: armedge-opt %s --armedge-set-target=target=tosa-1.0+int --armedge-copy-outputs | FileCheck %s
 
 // CHECK:      %[[ABS:.+]] = tosa.abs %arg0
 // CHECK-NEXT: %[[CONSTANT:.+]] = "tosa.const"

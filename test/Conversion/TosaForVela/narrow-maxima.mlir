@@ -1,6 +1,6 @@
-// RUN: armedge-opt %s --armedge-adopt-tosa | FileCheck %s
+// RUN: armedge-opt %s --armedge-narrow-maxima | FileCheck %s
 
-// CHECK: func @npu0
+// CHECK: func @main
 // CHECK: %[[PER_CHANNEL:.+]] = tosa.rescale %arg0, {{.*}}per_channel = true
 // CHECK: %[[MAX:.+]] = tosa.reduce_max %arg0 {axis = 1 : i32} : (tensor<1x2xi8>) -> tensor<1x1xi8>
 // CHECK-NEXT: %[[WIDE:.+]] = tosa.rescale %[[MAX]], {{.*}} -> tensor<1x1xi32>

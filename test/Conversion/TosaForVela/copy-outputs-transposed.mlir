@@ -1,5 +1,5 @@
-// RUN: armedge-tosa-test --write %s -o %t.tosa
-// RUN: armedge-tosa-test --print %t.tosa | FileCheck %s
+// RUN: armedge-opt %s --armedge-copy-outputs | FileCheck %s
+// RUN: armedge-opt %s --armedge-set-target=target=tosa-1.0+int --armedge-copy-outputs | not grep tosa.slice
 
 // Vela would lose a view that is only transposed, and any tensor that is only transposed twice, also by way of its source.
 // CHECK:      %[[VIEW:.+]] = tosa.transpose %arg0

@@ -1,0 +1,246 @@
+#include "Recipes/Convolution.h"
+#include "TosaForVela/Utils/Fusion.h"
+#include "TosaForVela/Utils/Workaround.h"
+#include "armedge/Conversion/Passes.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace mlir::armedge {
+
+#define GEN_PASS_DEF_COPYSLICESPASS
+#include "armedge/Conversion/Passes.h.inc"
+
+namespace vela {
+namespace {
+
+/// The longest stride that the NPU takes in one op.
+constexpr int64_t kLongestStride = 3;
+
+/// What Vela's decomposition of a convolution or pool depends on.
+struct Sliding {
+  bool isPaddedBefore = false;
+  /// Vela makes an op of each phase or each tap.
+  bool isDilated = false;
+  bool isStrided = false;
+  /// Vela makes an op of each image, or of each output of a channel.
+  bool isBatched = false;
+  bool multipliesDepth = false;
+};
+
+template <typename OpT>
+Sliding describeSliding(OpT op) {
+  Value input = op->getOperand(0);
+  Sliding sliding;
+  sliding.isPaddedBefore = op.getPad()[0] > 0 || op.getPad()[2] > 0;
+  sliding.isStrided = *llvm::max_element(op.getStride()) > kLongestStride;
+  sliding.isBatched = getShape(input).front() > 1;
+  if constexpr (requires { op.getDilation(); })
+    sliding.isDilated = *llvm::max_element(op.getDilation()) > kMaxNpuDilation;
+  sliding.multipliesDepth = isa<tosa::DepthwiseConv2DOp>(op.getOperation()) &&
+                            getShape(input)[3] > 1 &&
+                            getShape(input)[3] != getShape(op)[3];
+  return sliding;
+}
+
+std::optional<Sliding> getSliding(Operation *op) {
+  return TypeSwitch<Operation *, std::optional<Sliding>>(op)
+      .Case<tosa::Conv2DOp, tosa::DepthwiseConv2DOp, tosa::AvgPool2dOp,
+            tosa::MaxPool2dOp>([](auto each) { return describeSliding(each); })
+      .Default([](Operation *) { return std::nullopt; });
+}
+
+bool hasComputedWeights(Operation *op) {
+  return isa<tosa::Conv2DOp, tosa::DepthwiseConv2DOp>(op) &&
+         !(skipViews(op->getOperand(1)).getDefiningOp<tosa::ConstOp>() &&
+           skipViews(op->getOperand(2)).getDefiningOp<tosa::ConstOp>());
+}
+
+/// Whether Vela gives the tensors of the reduction `op` other shapes, and drops
+/// their slices as it does.
+bool isReshapedToReduce(Operation *op, int64_t axis, const Target &target) {
+  ArrayRef<int64_t> shape = getShape(op->getOperand(0));
+  int64_t fromEnd = int64_t(shape.size()) - axis;
+  if (isa<tosa::ReduceSumOp>(op))
+    return shape.size() > 3;
+  if (isa<tosa::ArgMaxOp>(op))
+    return shape.size() != 3 || axis != 1;
+  bool isNative =
+      fromEnd == 2 || (fromEnd == 3 && target.family == TargetFamily::U85);
+  return !isNative ||
+         (shape.size() > 3 && countElements(shape.drop_back(3)) > 1);
+}
+
+/// Whether `op` reads something else than `slice` once Vela has moved that into
+/// its first operand.
+bool misreads(Operation *op, tosa::SliceOp slice, bool isPadded,
+              const Target &target) {
+  bool isU85 = target.family == TargetFamily::U85;
+  ArrayRef<int64_t> source = getShape(slice.getInput1());
+  if (std::optional<int64_t> axis = getReducedAxis(op)) {
+    // The U55 has neither, so other ops read the slice for them.
+    if (!isU85 && isa<tosa::ArgMaxOp, tosa::ReduceMinOp>(op))
+      return false;
+    // A transpose, which takes no slice, comes before such a sum.
+    int64_t rank = getRank(op->getOperand(0));
+    if (isa<tosa::ReduceSumOp>(op) && *axis != rank - 1)
+      return false;
+    // The axis is counted in the rank of the slice.
+    if (getRank(slice) != rank || isa<tosa::ArgMaxOp>(op))
+      return getRank(slice) != rank || isReshapedToReduce(op, *axis, target);
+    return !isWhole(slice) && isReshapedToReduce(op, *axis, target);
+  }
+  if (isa<tosa::ReverseOp>(op))
+    return !isWhole(slice);
+  if (isa<tosa::MatMulOp>(op))
+    return !isU85 && !isWhole(slice) &&
+           (source.size() != 3 ||
+            source.drop_front() != getShape(slice).drop_front());
+  if (isa<tosa::Conv3DOp, tosa::TransposeConv2DOp>(op) ||
+      hasComputedWeights(op))
+    return true;
+  // A decomposition keeps the padding as a negative offset, which the slice's
+  // offset replaces.
+  std::optional<Sliding> sliding = getSliding(op);
+  if (!sliding)
+    return false;
+  if (sliding->isDilated || sliding->isStrided)
+    return sliding->isStrided || isPadded || sliding->isPaddedBefore ||
+           llvm::any_of(ArrayRef<int64_t>(getStart(slice)).drop_back(),
+                        [](int64_t first) { return first != 0; });
+  return (sliding->isBatched || sliding->multipliesDepth) &&
+         (isPadded || sliding->isPaddedBefore);
+}
+
+struct CopyMisreadSlice : Workaround<Operation *> {
+  using Workaround::Workaround;
+
+  LogicalResult matchAndRewrite(Operation *op,
+                                PatternRewriter &rewriter) const override {
+    if (op->getNumOperands() == 0)
+      return failure();
+    OpOperand *use = &skipFusedRescale(op->getOpOperand(0), target);
+    // Vela makes a PAD with zeros the padding of a convolution.
+    auto pad = skipViews(use->get()).getDefiningOp<tosa::PadOp>();
+    bool isPadded = pad && getSplatValue(pad.getPadConst()) == 0 &&
+                    isa<tosa::Conv2DOp, tosa::DepthwiseConv2DOp>(op);
+    if (isPadded)
+      use = &pad.getInput1Mutable();
+    tosa::SliceOp slice = findMovedSlice(use->get());
+    if (!slice || !misreads(op, slice, isPadded, target))
+      return rewriter.notifyMatchFailure(op, "reads no slice wrongly");
+    return insertSpacer(rewriter, *use, Spacer::Copy, target);
+  }
+};
+
+/// Whether `op` writes elsewhere than to its part of a CONCAT or PAD.
+bool misplacesResult(Operation *op, const Target &target) {
+  bool isU85 = target.family == TargetFamily::U85;
+  if (std::optional<int64_t> axis = getReducedAxis(op))
+    return !isa<tosa::ReduceSumOp, tosa::ArgMaxOp>(op) &&
+           (isU85 || !isa<tosa::ReduceMinOp>(op)) &&
+           isReshapedToReduce(op, *axis, target);
+  if (isa<tosa::MatMulOp, tosa::ResizeOp>(op))
+    return !isU85;
+  std::optional<Sliding> sliding = getSliding(op);
+  return isa<tosa::Conv3DOp, tosa::TransposeConv2DOp>(op) ||
+         hasComputedWeights(op) ||
+         (sliding && (sliding->multipliesDepth || sliding->isStrided));
+}
+
+struct CopyMisplacedPart : Workaround<Operation *> {
+  using Workaround::Workaround;
+
+  LogicalResult matchAndRewrite(Operation *op,
+                                PatternRewriter &rewriter) const override {
+    if (!misplacesResult(op, target))
+      return rewriter.notifyMatchFailure(op, "can write a part");
+    Value result = op->getResult(0);
+    if (OpOperand *use = getSoleUse(result))
+      if (auto rescale = dyn_cast<tosa::RescaleOp>(use->getOwner());
+          rescale && canScaleResult(rescale))
+        result = rescale;
+    OpOperand *use = findJoiningUse(result);
+    if (!use)
+      return rewriter.notifyMatchFailure(op, "writes a whole tensor");
+    return insertSpacer(rewriter, *use, Spacer::WholeSlice, target);
+  }
+};
+
+/// Vela lets a result take the place of an operand's tensor if both have one
+/// shape, even if the op reads only a slice of it, over and over.
+struct CopyOverwrittenSlice : Workaround<Operation *> {
+  using Workaround::Workaround;
+
+  LogicalResult matchAndRewrite(Operation *op,
+                                PatternRewriter &rewriter) const override {
+    bool selects = isa<tosa::SelectOp>(op);
+    if (!isBinaryElementwise(op) && !selects)
+      return failure();
+    for (OpOperand &operand : op->getOpOperands().take_front(selects ? 3 : 2)) {
+      OpOperand &use = skipFusedRescale(operand, target);
+      tosa::SliceOp slice = findMovedSlice(use.get());
+      if (slice && !isWhole(slice) && getSoleUse(slice.getInput1()) &&
+          countElements(getShape(slice.getInput1())) ==
+              countElements(getShape(op->getResult(0))))
+        return insertSpacer(rewriter, use, Spacer::Copy, target);
+    }
+    return rewriter.notifyMatchFailure(op, "overwrites no slice");
+  }
+};
+
+/// If both operands lie in the last op's result, Vela lets the U55 start as
+/// soon as the first blocks of the second are written.
+struct OrderSlicedOperands : Workaround<Operation *> {
+  using Workaround::Workaround;
+
+  LogicalResult matchAndRewrite(Operation *op,
+                                PatternRewriter &rewriter) const override {
+    if (!isBinaryElementwise(op) || target.family == TargetFamily::U85)
+      return failure();
+    std::array uses{&skipFusedRescale(op->getOpOperand(0), target),
+                    &skipFusedRescale(op->getOpOperand(1), target)};
+    std::array slices{findMovedSlice(uses[0]->get()),
+                      findMovedSlice(uses[1]->get())};
+    auto getSource = [&](size_t index) {
+      return skipViews(slices[index] ? slices[index].getInput1()
+                                     : uses[index]->get());
+    };
+    if ((!slices[0] && !slices[1]) || getSource(0) != getSource(1) ||
+        isa<BlockArgument>(getSource(0)))
+      return rewriter.notifyMatchFailure(op, "reads no result twice");
+
+    auto isWrittenFirst = [](tosa::SliceOp lhs, tosa::SliceOp rhs) {
+      return lhs && rhs && lhs.getInput1() == rhs.getInput1() &&
+             getShape(lhs) == getShape(rhs) &&
+             std::ranges::equal(getStart(lhs), getStart(rhs),
+                                std::less_equal());
+    };
+    if (isWrittenFirst(slices[0], slices[1]))
+      return rewriter.notifyMatchFailure(op, "second operand comes later");
+    if (isWrittenFirst(slices[1], slices[0]) &&
+        isa<tosa::AddOp, tosa::MulOp, tosa::MinimumOp, tosa::MaximumOp>(op)) {
+      Value lhs = op->getOperand(0), rhs = op->getOperand(1);
+      rewriter.modifyOpInPlace(op, [&] { op->setOperands(0, 2, {rhs, lhs}); });
+      return success();
+    }
+    return insertSpacer(rewriter, *uses[slices[0] ? 0 : 1], Spacer::Copy,
+                        target);
+  }
+};
+
+} // namespace
+} // namespace vela
+
+namespace {
+struct CopySlicesPass
+    : ReportingPass<impl::CopySlicesPassBase<CopySlicesPass>> {
+  using ReportingPass::ReportingPass;
+
+  FailureOr<Change> transform() override {
+    return vela::workAround<vela::CopyMisreadSlice, vela::CopyMisplacedPart,
+                            vela::CopyOverwrittenSlice,
+                            vela::OrderSlicedOperands>(getOperation());
+  }
+};
+} // namespace
+
+} // namespace mlir::armedge

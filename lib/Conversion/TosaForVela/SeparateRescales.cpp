@@ -1,0 +1,115 @@
+#include "TosaForVela/Utils/Fusion.h"
+#include "TosaForVela/Utils/Workaround.h"
+#include "armedge/Conversion/Passes.h"
+
+namespace mlir::armedge {
+
+#define GEN_PASS_DEF_SEPARATERESCALESPASS
+#include "armedge/Conversion/Passes.h.inc"
+
+namespace vela {
+namespace {
+
+bool widens(tosa::RescaleOp op) { return getBits(op) > getBits(op.getInput()); }
+
+bool narrows(tosa::RescaleOp op) {
+  return getBits(op) < getBits(op.getInput());
+}
+
+/// Whether the U85 would keep the scale of `second` in a record of 48-bit sums,
+/// which has 15 bits for the multiplier.
+bool cutsMultiplier(tosa::RescaleOp first, tosa::RescaleOp second,
+                    const Target &target) {
+  std::optional<Scale> scale = getScale(second);
+  return target.family == TargetFamily::U85 &&
+         getBits(first.getInput()) == 48 &&
+         (!scale || !llvm::isInt<16>(scale->multiplier));
+}
+
+/// Vela makes one RESCALE of two if either has a scale of 1, and forgets that
+/// the first saturates.
+bool mergesWrongly(tosa::RescaleOp first, tosa::RescaleOp second,
+                   const Target &target) {
+  if (!hasUnitScale(second))
+    return hasUnitScale(first) && !widens(first) &&
+           (getBits(first) < 32 || cutsMultiplier(first, second, target));
+  if (narrows(second))
+    return false;
+  // Vela 5.2 keeps the first one's range as a clamp, and 5.1 does not merge.
+  // A clamp of int32 has no reader that would replace it.
+  bool keepsRange = getBits(second) == 32 && !hasUnitScale(first);
+  Operation *producer = getSoleProducer(first.getInput());
+  return !keepsRange ||
+         (target.family != TargetFamily::U85 &&
+          !isa_and_present<tosa::Conv2DOp, tosa::DepthwiseConv2DOp,
+                           tosa::MatMulOp, tosa::ReduceSumOp>(producer));
+}
+
+bool fusesWrongly(Operation *producer, tosa::RescaleOp op,
+                  const Target &target) {
+  if (auto first = dyn_cast<tosa::RescaleOp>(producer))
+    return mergesWrongly(first, op, target);
+  // These wrap or saturate at the type that would be dropped.
+  if (isa<tosa::CastOp>(producer))
+    return hasUnitScale(op) &&
+           getBits(producer->getOperand(0)) > getBits(op.getInput());
+  if (isa<tosa::NegateOp>(producer))
+    return getBits(op.getInput()) < 32;
+  // Vela 5.2 clamps to the range of that type after it has scaled.
+  return widens(op) && !hasUnitScale(op) &&
+         (isBinaryElementwise(producer) || isa<tosa::BitwiseNotOp>(producer) ||
+          (isa<tosa::MaxPool2dOp>(producer) &&
+           target.family == TargetFamily::U85));
+}
+
+struct SeparateFromProducer : Workaround<tosa::RescaleOp> {
+  using Workaround::Workaround;
+
+  LogicalResult matchAndRewrite(tosa::RescaleOp op,
+                                PatternRewriter &rewriter) const override {
+    if (!canScaleResult(op) || isFusedIntoReader(op, target))
+      return rewriter.notifyMatchFailure(op, "not fused into its producer");
+    if (!fusesWrongly(getSoleProducer(op.getInput()), op, target))
+      return rewriter.notifyMatchFailure(op, "fusing keeps the values");
+    return insertSpacer(rewriter, op.getInputMutable(), Spacer::Clamp, target);
+  }
+};
+
+/// Vela's test for saturation misses a highest code that rounds up.
+struct SeparateFromReader : Workaround<tosa::RescaleOp> {
+  using Workaround::Workaround;
+
+  LogicalResult matchAndRewrite(tosa::RescaleOp op,
+                                PatternRewriter &rewriter) const override {
+    if (!canScaleOperand(op) || getBits(op.getInput()) > 16)
+      return rewriter.notifyMatchFailure(op, "not fused into its reader");
+    int64_t highest = llvm::maxIntN(getBits(op.getInput())) -
+                      getSplatValue(op.getInputZp()).value_or(0);
+    if (double(highest) * getScale(op)->toDouble() <
+        double(llvm::maxIntN(getBits(op))) + 0.5)
+      return rewriter.notifyMatchFailure(op, "never saturates");
+    OpOperand &use = *getSoleUse(op);
+    auto next = dyn_cast<tosa::RescaleOp>(use.getOwner());
+    if (next ? !hasUnitScale(next) || !isFusedIntoReader(next, target)
+             : !isBinaryElementwise(use.getOwner()))
+      return rewriter.notifyMatchFailure(op, "reader scales no operand");
+    return insertSpacer(rewriter, use, Spacer::Clamp, target);
+  }
+};
+
+} // namespace
+} // namespace vela
+
+namespace {
+struct SeparateRescalesPass
+    : ReportingPass<impl::SeparateRescalesPassBase<SeparateRescalesPass>> {
+  using ReportingPass::ReportingPass;
+
+  FailureOr<Change> transform() override {
+    return vela::workAround<vela::SeparateFromProducer,
+                            vela::SeparateFromReader>(getOperation());
+  }
+};
+} // namespace
+
+} // namespace mlir::armedge

@@ -1,0 +1,63 @@
+// A TOSA graph as Vela sees it. Vela removes views first, so an op and the op
+// behind a view are neighbours. It then moves slices into their readers, and
+// lets a producer write straight into a CONCAT or PAD.
+
+#ifndef ARMEDGE_CONVERSION_TOSAFORVELA_UTILS_GRAPH_H
+#define ARMEDGE_CONVERSION_TOSAFORVELA_UTILS_GRAPH_H
+
+#include "armedge/Dialect/Ops.h"
+#include "mlir/Dialect/Tosa/IR/TosaOps.h"
+
+namespace mlir::armedge::vela {
+
+/// Whether `op` leaves the bytes of its operand as they are.
+bool isView(Operation *op);
+
+/// The tensor of which `value` is a view, or else `value`.
+Value skipViews(Value value);
+
+/// The last of the views in a row that are each the only reader of `value` or
+/// of the one before, or else `value`.
+Value followViews(Value value);
+
+/// The use of `value` beyond its views, if there is only one.
+OpOperand *getSoleUse(Value value);
+
+/// The op that computes `value` before its views, if all that it computes has
+/// only one use.
+Operation *getSoleProducer(Value value);
+
+Shape getStart(tosa::SliceOp op);
+
+/// Whether `op` takes all of its operand.
+bool isWhole(tosa::SliceOp op);
+
+/// The slice that Vela would move into a reader of `value`.
+tosa::SliceOp findMovedSlice(Value value);
+
+/// Whether several of Vela's ops write the result of `op`, a part each.
+bool isWrittenInParts(Operation *op);
+
+/// The use by a CONCAT or PAD into whose result Vela would let the producer of
+/// `value` write.
+OpOperand *findJoiningUse(Value value);
+
+/// Whether Vela makes `op` an elementwise op of two operands.
+bool isBinaryElementwise(Operation *op);
+
+/// The axis of a reduction or an ARGMAX.
+std::optional<int64_t> getReducedAxis(Operation *op);
+
+/// Whether Vela may keep `value` in the shape of another view of it.
+bool mayBeStoredReshaped(Value value);
+
+/// The number of every element of `value`, if that is such a constant.
+std::optional<int64_t> getSplatValue(Value value);
+
+inline unsigned getBits(Value value) {
+  return getElementTypeOrSelf(value).getIntOrFloatBitWidth();
+}
+
+} // namespace mlir::armedge::vela
+
+#endif // ARMEDGE_CONVERSION_TOSAFORVELA_UTILS_GRAPH_H
