@@ -242,6 +242,16 @@ void HazardChecker::copyMarks(const Dma &dma, const Footprint &source,
                   &marks[target.region][dma.target.getAddress(plane, row)]);
 }
 
+/// Vela does this for a transpose that moves nothing. In any order, no byte
+/// changes.
+static bool copiesOntoItself(const Dma &dma) {
+  auto getPlace = [](const Dma::Side &side) {
+    return std::tie(side.region, side.address, side.rowStride,
+                    side.planeStride);
+  };
+  return !dma.indices && getPlace(dma.source) == getPlace(dma.target);
+}
+
 Error HazardChecker::check(const Dma &dma) {
   if (task.lastKernel)
     return makeFault("it starts inside a chain");
@@ -266,11 +276,13 @@ Error HazardChecker::check(const Dma &dma) {
   if (Error error = checkWritable(target))
     return error;
   task.reads.push_back({source});
-  for (const Read &read : task.reads)
-    if (std::optional<int64_t> byte = read.bytes.findOverlap(target))
-      return makeFault("it overwrites its own source at byte {0} of {1}", *byte,
-                       describeRegion(target.region));
-  copyMarks(dma, source, target);
+  if (!copiesOntoItself(dma)) {
+    for (const Read &read : task.reads)
+      if (std::optional<int64_t> byte = read.bytes.findOverlap(target))
+        return makeFault("it overwrites its own source at byte {0} of {1}",
+                         *byte, describeRegion(target.region));
+    copyMarks(dma, source, target);
+  }
   task.writes.push_back(std::move(target));
   dmas.keepLast(dmas.depth - 1);
   for (const Queue *queue : {&kernels, &dmas})

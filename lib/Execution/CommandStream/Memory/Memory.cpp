@@ -174,8 +174,8 @@ Error Memory::copy(const Dma &dma) {
       auto find = [&](const Dma::Side &side) {
         return side.getAddress(plane, side.isIndexed ? index : row);
       };
-      std::copy_n(getRegion(dma.source.region) + find(dma.source), dma.length,
-                  &regions[dma.target.region][find(dma.target)]);
+      std::memmove(&regions[dma.target.region][find(dma.target)],
+                   getRegion(dma.source.region) + find(dma.source), dma.length);
     }
   return Error::success();
 }
