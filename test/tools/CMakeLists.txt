@@ -13,3 +13,7 @@ target_link_libraries(armedge-evaluate PRIVATE ArmEdgeData ArmEdgeExecution ArmE
 add_executable(armedge-operator-table operator-table/armedge-operator-table.cpp operator-table/Probe.cpp)
 armedge_configure_target(armedge-operator-table)
 target_link_libraries(armedge-operator-table PRIVATE ArmEdgeData ArmEdgeImport ArmEdgePipelines)
+
+add_executable(armedge-stream-test armedge-stream-test.cpp)
+armedge_configure_target(armedge-stream-test)
+target_link_libraries(armedge-stream-test PRIVATE ArmEdgeCommandStream)
