@@ -6,5 +6,5 @@ armedge_library(ArmEdgeTarget
   VelaConfig.cpp
   VelaProfile.cpp
   VelaResult.cpp
-  PUBLIC ArmEdgeSupport
+  PUBLIC ArmEdgeCommandStream ArmEdgeSupport
   PRIVATE ArmEdgeData)

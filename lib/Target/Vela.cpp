@@ -353,9 +353,9 @@ Expected<VelaResult> Vela::compile(const VelaJob &job) {
   if (Error error = run(job, "raw", [&](StringRef folder) -> Error {
         if (Error error = VelaResult::read(folder).moveInto(result))
           return error;
-        return job.wantsProfile ? readProfile(folder + "/network_debug.xml")
-                                      .moveInto(result.profile)
-                                : Error::success();
+        return job.wantsProfile
+                   ? readProfile(folder + "/network_debug.xml", result)
+                   : Error::success();
       }))
     return error;
   return result;

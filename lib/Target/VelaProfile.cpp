@@ -53,7 +53,7 @@ private:
 };
 } // namespace
 
-Expected<std::vector<NpuOperation>> readProfile(const Twine &path) {
+Error readProfile(const Twine &path, VelaResult &result) {
   auto file = llvm::MemoryBuffer::getFile(path);
   if (!file)
     return makeError("it wrote no debug database");
@@ -71,16 +71,23 @@ Expected<std::vector<NpuOperation>> readProfile(const Twine &path) {
     weightBytes[details.get(row, "id")] =
         details.get(row, "weight_total_bytes");
 
-  std::vector<NpuOperation> operations;
-  operations.reserve(costs.rows.size());
+  Table optimised(database, "optimised"), queue(database, "queue");
+  DenseMap<int64_t, int64_t> sourceIds;
+  for (const Cells &row : optimised.rows)
+    sourceIds[optimised.get(row, "id")] = optimised.get(row, "source_id");
+  for (const Cells &row : queue.rows)
+    result.commandSources[queue.get(row, "offset")] = tosaIndices.lookup_or(
+        sourceIds.lookup_or(queue.get(row, "optimised_id"), -1), -1);
+
+  result.profile.reserve(costs.rows.size());
   for (const Cells &row : costs.rows)
-    operations.push_back(
+    result.profile.push_back(
         {.tosaIndex = tosaIndices.lookup_or(costs.get(row, "source_id"), -1),
          .cycles = costs.get(row, "op_cycles"),
          .macs = costs.get(row, "mac_count"),
          .sramBytes = costs.get(row, "staging_usage"),
          .weightBytes = weightBytes.lookup(costs.get(row, "id"))});
-  return operations;
+  return Error::success();
 }
 
 } // namespace mlir::armedge

@@ -7,7 +7,7 @@
 
 namespace mlir::armedge {
 
-Expected<std::vector<NpuOperation>> readProfile(const Twine &path);
+Error readProfile(const Twine &path, VelaResult &result);
 
 } // namespace mlir::armedge
 

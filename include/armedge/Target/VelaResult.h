@@ -3,8 +3,10 @@
 #ifndef ARMEDGE_TARGET_VELARESULT_H
 #define ARMEDGE_TARGET_VELARESULT_H
 
-#include "armedge/Support/Error.h"
+#include "armedge/Execution/CommandStream/Simulator.h"
 #include "armedge/Support/HostTensor.h"
+
+#include <map>
 
 namespace mlir::armedge {
 
@@ -23,6 +25,9 @@ struct NpuTensor {
 
 /// All that a runtime needs to run a graph on the NPU.
 struct NpuProgram {
+  /// What the simulator takes. It refers to this program.
+  npu::Job getJob() const;
+
   std::string commands;
   std::string weights;
   int64_t scratchSize = 0;
@@ -62,6 +67,9 @@ struct VelaResult {
   NpuCost cost;
   /// In the order in which they run. Empty unless the job asks for a profile.
   std::vector<NpuOperation> profile;
+  /// With a profile: the `tosaIndex` of each operation, by the offset of its
+  /// last command.
+  std::map<int64_t, int64_t> commandSources;
 };
 
 } // namespace mlir::armedge
