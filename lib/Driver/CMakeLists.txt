@@ -23,6 +23,8 @@ armedge_library(ArmEdgeDriver
   Ports.cpp
   Program.cpp
   RegionCompiler.cpp
+  RegionGraph.cpp
+  RegionRunner.cpp
   Saturation.cpp
   Search/Climb.cpp
   Search/Draft.cpp
@@ -33,6 +35,12 @@ armedge_library(ArmEdgeDriver
   Sqnr.cpp
   StoredProgram.cpp
   Summary.cpp
+  Verify/CheckBinary.cpp
+  Verify/Repair.cpp
+  Verify/SeededInputs.cpp
+  Verify/SelfTest.cpp
+  Verify/TestVectors.cpp
+  Verify/Verification.cpp
   PUBLIC ArmEdgeData ArmEdgePipelines ArmEdgeTarget
   PRIVATE ArmEdgeExecution ArmEdgeImport ArmEdgeQuantization ArmEdgeTosaFile ArmEdgeTosaInterpreter)
 target_include_directories(ArmEdgeDriver PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

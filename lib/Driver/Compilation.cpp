@@ -4,6 +4,7 @@
 #include "NoiseWarning.h"
 #include "Ports.h"
 #include "StoredProgram.h"
+#include "Verify/CheckBinary.h"
 #include "armedge/Data/Npy.h"
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/Marks.h"
@@ -170,10 +171,23 @@ Error Compilation::measureAccuracy(size_t sampleLimit) {
   return Error::success();
 }
 
+/// The folder holds the graph that its binary was compiled from.
+Error Compilation::adoptRepair(size_t region, RepairedGraph graph) {
+  Expected<std::string> program = replaceOrigins(
+      *model.getFiles().at(CompiledModel::kProgramFile), region, graph.sources);
+  if (!program)
+    return program.takeError();
+  model.addFile(CompiledModel::kProgramFile, std::move(*program));
+  model.addFile(manifest.regions[region].tosaFile, std::move(graph.tosa));
+  return Error::success();
+}
+
 Error Compilation::collectBinaries() {
   if (!regionCompiler)
     return Error::success();
-  Expected<std::vector<CompiledRegion>> results = regionCompiler->wait();
+  // The graphs run while Vela still does.
+  std::vector<TestVectors> vectors = makeTestVectors(model, spec.calibration);
+  Expected<std::vector<CompiledRegion>> results = regionCompiler->wait(vectors);
   if (!results)
     return results.takeError();
   for (auto [index, region, result] :
@@ -187,7 +201,15 @@ Error Compilation::collectBinaries() {
     if (options.profileLayers)
       profiler.addRegion(result);
     model.addFile(region.binaryFile, std::move(result.binary));
+    merge(manifest.verification, result.verification);
+    if (result.repaired)
+      if (Error error = adoptRepair(index, std::move(*result.repaired)))
+        return error;
   }
+  if (manifest.verification && !manifest.verification->isVerified())
+    messages.warn(
+        "the binary is not verified: " + manifest.verification->obstacle +
+        "; compare it with `armedge run` on the device");
   return Error::success();
 }
 

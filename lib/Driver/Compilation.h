@@ -31,6 +31,7 @@ private:
   LogicalResult emit(ModuleOp module);
   void releaseIr();
   Error measureAccuracy(size_t sampleLimit);
+  Error adoptRepair(size_t region, RepairedGraph graph);
   Error collectBinaries();
   void warnIfSplit();
 

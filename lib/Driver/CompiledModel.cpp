@@ -47,15 +47,16 @@ void CompiledModel::addFile(const std::string &name, std::string contents) {
     manifest.files.insert(place, name);
 }
 
-Expected<std::unique_ptr<Program>> CompiledModel::loadProgram() const {
-  return loadStoredProgram(files, kProgramFile, manifest.regions);
+Expected<std::unique_ptr<Program>>
+CompiledModel::loadProgram(Engine engine) const {
+  return StoredProgram::load(*this, kProgramFile, engine);
 }
 
 Expected<std::unique_ptr<Program>> CompiledModel::loadFloatProgram() const {
   if (!files.contains(kFloatFile))
     return makeError("there is no float graph, because the model came "
                      "quantized or as TOSA; compile it from its .pt2");
-  return loadStoredProgram(files, kFloatFile, {});
+  return StoredProgram::load(*this, kFloatFile);
 }
 
 } // namespace mlir::armedge

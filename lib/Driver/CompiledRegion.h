@@ -4,7 +4,7 @@
 #define ARMEDGE_DRIVER_COMPILEDREGION_H
 
 #include "armedge/Dialect/Layer.h"
-#include "armedge/Target/VelaResult.h"
+#include "armedge/Driver/Manifest.h"
 
 namespace mlir::armedge {
 
@@ -24,6 +24,13 @@ struct Origin {
   std::string op;
 };
 
+/// The graph that Vela was given in place of one that it miscompiles.
+struct RepairedGraph {
+  std::string tosa;
+  /// For each operator, the one of the first graph that it stems from.
+  std::vector<size_t> sources;
+};
+
 struct CompiledRegion {
   /// Null if Vela does not tell.
   const Origin *getOrigin(const NpuOperation &operation) const {
@@ -37,6 +44,8 @@ struct CompiledRegion {
   std::vector<std::string> flags;
   /// One for each operator of the TOSA file.
   ArrayRef<Origin> origins;
+  Verification verification;
+  std::optional<RepairedGraph> repaired;
 };
 
 } // namespace mlir::armedge

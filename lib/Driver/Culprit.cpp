@@ -34,8 +34,7 @@ static std::vector<size_t> findLayerEnds(func::FuncOp function,
   return ends;
 }
 
-/// Drops the ops after position `last`, and returns what they would have read.
-static void cutAfter(func::FuncOp function, size_t last) {
+void cutAfter(func::FuncOp function, size_t last) {
   Block &body = function.front();
   Operation *lastOp = &*std::next(body.begin(), last);
   while (&body.back() != lastOp)

@@ -5,8 +5,12 @@
 
 #include "CompiledRegion.h"
 #include "armedge/Target/Vela.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 
 namespace mlir::armedge {
+
+/// Drops the ops after position `last`, and returns what they would have read.
+void cutAfter(func::FuncOp function, size_t last);
 
 /// Compiles ever shorter beginnings of the graph of `job`, which must fail as a
 /// whole. Null if the graph is not to blame.

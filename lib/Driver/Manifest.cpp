@@ -71,6 +71,14 @@ static void write(json::OStream &out, const CpuOp &op) {
   out.attribute("reason", op.reason);
 }
 
+static void write(json::OStream &out, const Verification &verification) {
+  out.attribute("verified", verification.isVerified());
+  out.attribute("inputs", verification.inputCount);
+  out.attribute("repairs", verification.repairs);
+  if (!verification.isVerified())
+    out.attribute("reason", verification.obstacle);
+}
+
 static void write(json::OStream &out, const LayerProfile &layer) {
   out.attribute("name", layer.name);
   out.attribute("node", layer.node);
@@ -125,6 +133,8 @@ std::string Manifest::toJson() const {
       writeAll(out, "state", state);
     writeAll(out, "regions", regions);
     writeAll(out, "cpu_ops", cpuOps);
+    if (verification)
+      out.attributeObject("verification", [&] { write(out, *verification); });
     if (sqnrSamples)
       out.attribute("sqnr_samples", sqnrSamples);
     if (!layers.empty()) {
@@ -199,6 +209,14 @@ static bool fromJSON(const json::Value &value, PteNeeds &needs,
          object.map("planned_bytes", needs.plannedBytes);
 }
 
+static bool fromJSON(const json::Value &value, Verification &verification,
+                     json::Path path) {
+  json::ObjectMapper object(value, path);
+  return object && object.map("inputs", verification.inputCount) &&
+         object.map("repairs", verification.repairs) &&
+         object.mapOptional("reason", verification.obstacle);
+}
+
 static bool fromJSON(const json::Value &value, CpuOp &op, json::Path path) {
   json::ObjectMapper object(value, path);
   return object && object.map("op", op.op) && object.map("layer", op.layer) &&
@@ -244,6 +262,7 @@ static bool fromJSON(const json::Value &value, Manifest &manifest,
          object.mapOptional("layers", manifest.layers) &&
          object.mapOptional("timeline", manifest.timeline) &&
          object.map("pte", manifest.pte) &&
+         object.map("verification", manifest.verification) &&
          object.map("inputs", manifest.inputs) &&
          object.map("outputs", manifest.outputs) &&
          object.mapOptional("state", manifest.state) &&

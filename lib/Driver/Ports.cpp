@@ -76,6 +76,19 @@ Expected<Boundary> Boundary::of(func::FuncOp entry) {
   return boundary;
 }
 
+bool Boundary::hasPlainIntegers() const {
+  return llvm::any_of(getInputs(), [](const TypedPort &input) {
+    return !holdsReals(input.type) && input.port.dtype != DType::Bool;
+  });
+}
+
+Sample Boundary::getInitialCodes() const {
+  Sample codes;
+  for (auto [values, state] : llvm::zip_equal(initialState, getState()))
+    codes.push_back(state.toDevice(values));
+  return codes;
+}
+
 SmallVector<func::FuncOp> getRegionFunctions(ModuleOp module) {
   return llvm::filter_to_vector(
       module.getOps<func::FuncOp>(),

@@ -36,6 +36,11 @@ struct Boundary {
     return ArrayRef(arguments).take_back(initialState.size());
   }
 
+  /// Whether some input is an integer that stands for itself.
+  bool hasPlainIntegers() const;
+  /// The initial state as the device holds it.
+  Sample getInitialCodes() const;
+
   std::vector<TypedPort> arguments;
   std::vector<TypedPort> results;
   /// As PyTorch has it.

@@ -1,8 +1,7 @@
 #include "RegionCompiler.h"
 
 #include "Culprit.h"
-#include "armedge/Dialect/Types.h"
-#include "mlir/IR/Matchers.h"
+#include "Verify/Repair.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Parallel.h"
 
@@ -14,32 +13,6 @@ RegionCompiler::RegionCompiler(Vela &vela, VelaJob job, Budget budget,
       isTrial(purpose == Purpose::Trial),
       pool(isTrial ? llvm::hardware_concurrency(1) : llvm::parallel::strategy) {
   this->job.wantsProfile |= budget.isSet();
-}
-
-/// The values on which a result of `function` depends.
-static DenseSet<Value> findLiveValues(func::FuncOp function) {
-  DenseSet<Value> live;
-  auto isLive = [&](Value value) { return live.contains(value); };
-  for (Operation &op : llvm::reverse(function.front()))
-    if (op.getNumResults() == 0 || llvm::any_of(op.getResults(), isLive))
-      op.walk([&](Operation *user) { live.insert_range(user->getOperands()); });
-  return live;
-}
-
-static GraphTensor describe(Value value, bool isUsed) {
-  return {Shape(getShape(value)),
-          getByteWidth(getStorageDType(value.getType())), isUsed};
-}
-
-/// Vela tells the weights that each operation reads, but stores them only once
-/// for all steps of a loop or parts of a layer.
-void RegionCompiler::countWeightsOnce(const Task &task, VelaResult &result) {
-  DenseSet<std::pair<size_t, int64_t>> seen;
-  for (NpuOperation &operation : result.profile)
-    if (size_t index = operation.tosaIndex;
-        index < task.weightOwners.size() &&
-        !seen.insert({task.weightOwners[index], operation.weightBytes}).second)
-      operation.weightBytes = 0;
 }
 
 Error RegionCompiler::explain(const Task &task, VelaJob failed,
@@ -64,37 +37,21 @@ Error RegionCompiler::explain(const Task &task, VelaJob failed,
 Expected<CompiledRegion>
 RegionCompiler::attempt(const Task &task, ArrayRef<std::string> flags) const {
   VelaJob regionJob = job;
-  regionJob.tosa = *task.tosa;
+  regionJob.tosa = *task.graph.tosa;
   llvm::append_range(regionJob.extraFlags, flags);
-  CompiledRegion region{.flags = regionJob.extraFlags, .origins = task.origins};
-  if (Error error = vela.compile(regionJob).moveInto(region.vela))
-    return flags.empty() ? explain(task, std::move(regionJob), std::move(error))
-                         : std::move(error);
-  if (Error error = matchGraphTensors(region.vela, task.inputs, task.outputs))
-    return error;
-  countWeightsOnce(task, region.vela);
-  region.binary = writeContainer(region.vela.program);
+  Expected<CompiledRegion> region = task.graph.compile(vela, regionJob);
+  if (region)
+    region->origins = task.origins;
+  else if (flags.empty())
+    return explain(task, std::move(regionJob), region.takeError());
   return region;
 }
 
 void RegionCompiler::start(func::FuncOp function,
                            std::shared_ptr<const std::string> tosa) {
-  Task &task = tasks.emplace_back(Task{std::move(tosa)});
-  DenseSet<Value> live = findLiveValues(function);
-  for (Value input : function.getArguments())
-    task.inputs.push_back(describe(input, live.contains(input)));
-  for (Value output : function.front().getTerminator()->getOperands())
-    task.outputs.push_back(describe(output, /*isUsed=*/true));
-  DenseMap<Attribute, size_t> owners;
-  for (Operation &op : function.front().without_terminator()) {
-    size_t owner = task.origins.size();
-    Attribute weights;
-    if (op.getNumOperands() > 1 &&
-        matchPattern(op.getOperand(1), m_Constant(&weights)))
-      owner = owners.try_emplace(weights, owner).first->second;
-    task.weightOwners.push_back(owner);
+  Task &task = tasks.emplace_back(Task{RegionGraph(function, std::move(tosa))});
+  for (Operation &op : function.front().without_terminator())
     task.origins.push_back(Origin::of(&op));
-  }
 
   pool.async([this, &task] {
     if (hasFailed)
@@ -110,14 +67,40 @@ void RegionCompiler::start(func::FuncOp function,
   });
 }
 
-Expected<std::vector<CompiledRegion>> RegionCompiler::wait() {
+Error RegionCompiler::verify(Task &task, const TestVectors &vectors) const {
+  CompiledRegion &region = task.result;
+  Check check = checkBinary(region.binary, region.vela.program.fastScratchSize,
+                            job.accelerator, vectors);
+  if (!check.fault) {
+    region.verification = std::move(check.verification);
+    return Error::success();
+  }
+  VelaJob failed = job;
+  failed.tosa = *task.graph.tosa;
+  failed.extraFlags = region.flags;
+  if (Error error =
+          repairRegion(vela, failed, task.origins, vectors, *check.fault)
+              .moveInto(region))
+    return error;
+  task.origins = llvm::to_vector_of<Origin, 0>(llvm::map_range(
+      region.repaired->sources, [&](size_t op) { return task.origins[op]; }));
+  region.origins = task.origins;
+  return Error::success();
+}
+
+Expected<std::vector<CompiledRegion>>
+RegionCompiler::wait(ArrayRef<TestVectors> vectors) {
   pool.wait();
-  std::vector<CompiledRegion> results;
   for (Task &task : tasks) {
     if (task.isModelAtFault)
       return llvm::make_error<VelaFailure>(task.error);
     if (!task.error.empty())
       return llvm::createStringError(task.error);
+  }
+  std::vector<CompiledRegion> results;
+  for (auto [index, task] : llvm::enumerate(tasks)) {
+    if (Error error = isTrial ? Error::success() : verify(task, vectors[index]))
+      return error;
     results.push_back(std::move(task.result));
   }
   if (Error error = budget.check(results))

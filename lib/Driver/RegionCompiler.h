@@ -1,12 +1,11 @@
-// Has Vela compile the regions in the background.
+// Has Vela compile the regions in the background, and verifies their binaries.
 
 #ifndef ARMEDGE_LIB_DRIVER_REGIONCOMPILER_H
 #define ARMEDGE_LIB_DRIVER_REGIONCOMPILER_H
 
 #include "Budget.h"
-#include "armedge/Target/Container.h"
-#include "armedge/Target/Vela.h"
-#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "RegionGraph.h"
+#include "Verify/TestVectors.h"
 #include "llvm/Support/ThreadPool.h"
 
 #include <deque>
@@ -15,8 +14,9 @@ namespace mlir::armedge {
 
 class RegionCompiler {
 public:
-  /// A trial takes one thread, and looks for no layer to blame. Its error is a
-  /// `VelaFailure` if the model is at fault, also for exceeding the budget.
+  /// A trial only gives costs: it takes one thread, verifies nothing, and looks
+  /// for no layer to blame. Its error is a `VelaFailure` if the model is at
+  /// fault, also for exceeding the budget.
   enum class Purpose { Result, Trial };
 
   /// `job` tells all but the TOSA file.
@@ -27,16 +27,14 @@ public:
   void start(func::FuncOp function, std::shared_ptr<const std::string> tosa);
 
   /// The results in the order of `start`, or the first error. Their origins
-  /// live as long as this object.
-  Expected<std::vector<CompiledRegion>> wait();
+  /// live as long as this object. A trial needs no `vectors`.
+  Expected<std::vector<CompiledRegion>>
+  wait(ArrayRef<TestVectors> vectors = {});
 
 private:
   struct Task {
-    std::shared_ptr<const std::string> tosa;
-    SmallVector<GraphTensor> inputs, outputs;
-    std::vector<Origin> origins;
-    /// For each operator, the first one that has the same weights.
-    std::vector<size_t> weightOwners;
+    RegionGraph graph;
+    SmallVector<Origin, 0> origins;
     CompiledRegion result;
     std::string error;
     bool isModelAtFault = false;
@@ -44,7 +42,7 @@ private:
 
   Expected<CompiledRegion> attempt(const Task &task,
                                    ArrayRef<std::string> flags) const;
-  static void countWeightsOnce(const Task &task, VelaResult &result);
+  Error verify(Task &task, const TestVectors &vectors) const;
   Error explain(const Task &task, VelaJob failed, Error error) const;
 
   Vela &vela;

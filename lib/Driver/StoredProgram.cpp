@@ -1,22 +1,15 @@
-// The evaluator runs the entry function, and hands each call of a region to a
-// TOSA interpreter.
-
 #include "StoredProgram.h"
 
-#include "Ports.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/Types.h"
 #include "armedge/Driver/LoadModel.h"
 #include "armedge/Driver/Messages.h"
-#include "armedge/Execution/Evaluator.h"
 #include "armedge/TosaFile/TosaFile.h"
 #include "armedge/TosaFile/TosaTensors.h"
-#include "armedge/TosaInterpreter/TosaInterpreter.h"
+#include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/SourceMgr.h"
-
-#include <random>
 
 namespace mlir::armedge {
 
@@ -38,6 +31,25 @@ void reduceToDeclaration(func::FuncOp region) {
   region.setPrivate();
 }
 
+Expected<std::string> replaceOrigins(StringRef program, size_t region,
+                                     ArrayRef<size_t> sources) {
+  std::unique_ptr<MLIRContext> context = createContext();
+  auto module = parseSourceString<ModuleOp>(program, context.get());
+  if (!module)
+    return makeDamagedError(CompiledModel::kProgramFile, "it is not MLIR");
+  func::FuncOp declaration = getRegionFunctions(*module)[region];
+  auto old = declaration->getAttrOfType<ArrayAttr>(kOriginsAttribute);
+  auto origins =
+      llvm::map_to_vector(sources, [&](size_t source) { return old[source]; });
+  declaration->setAttr(kOriginsAttribute,
+                       ArrayAttr::get(context.get(), origins));
+  std::string bytes;
+  llvm::raw_string_ostream stream(bytes);
+  if (failed(writeBytecodeToFile(*module, stream)))
+    return makeError("cannot write {0}", CompiledModel::kProgramFile);
+  return bytes;
+}
+
 /// Whether TOSA's tensors hold the same bytes as the declared ones.
 static bool haveSameLayout(TypeRange declared, TypeRange stored) {
   return llvm::equal(declared, stored, [](Type lhs, Type rhs) {
@@ -49,57 +61,8 @@ static bool haveSameLayout(TypeRange declared, TypeRange stored) {
   });
 }
 
-namespace {
-struct TosaRegion {
-  Expected<Evaluator::Tensors> run(TypeRange resultTypes,
-                                   ArrayRef<HostTensor> operands) const {
-    // TOSA's integers are signless, so these casts only relabel bits.
-    Evaluator::Tensors tensors;
-    for (auto [operand, type] : llvm::zip_equal(operands, type.getInputs()))
-      tensors.push_back(operand.cast(*getTosaDType(type)));
-    if (Error error = interpreter->run(tensors).moveInto(tensors))
-      return error;
-    for (auto [tensor, type] : llvm::zip_equal(tensors, resultTypes))
-      tensor = tensor.cast(getStorageDType(type));
-    return tensors;
-  }
-
-  OwningOpRef<ModuleOp> module;
-  FunctionType type;
-  std::unique_ptr<TosaInterpreter> interpreter;
-};
-
-class StoredProgram : public Program {
-public:
-  explicit StoredProgram(FileMap files) : files(std::move(files)) {}
-
-  Error load(const std::string &name, ArrayRef<NpuRegion> regionFiles);
-
-  ArrayRef<InputSignature> getInputs() const override { return inputs; }
-  size_t getNumOutputs() const override { return boundary.getOutputs().size(); }
-  const Sample &getInitialState() const override {
-    return boundary.initialState;
-  }
-  Expected<Sample> run(ArrayRef<HostTensor> values,
-                       Sample *state) const override;
-
-  Expected<DeviceInference> record(StringRef samplesPath) const;
-
-private:
-  Expected<StringRef> getFile(const std::string &name) const;
-  Error parse(const std::string &name);
-  Error loadRegion(func::FuncOp declaration, const std::string &name);
-
-  /// Stored tensors point into these.
-  FileMap files;
-  std::unique_ptr<MLIRContext> context = createContext();
-  OwningOpRef<ModuleOp> module;
-  Boundary boundary;
-  std::vector<InputSignature> inputs;
-  llvm::StringMap<TosaRegion> regions;
-  std::unique_ptr<Evaluator> evaluator;
-};
-} // namespace
+StoredProgram::StoredProgram(FileMap files)
+    : files(std::move(files)), context(createContext()) {}
 
 Expected<StringRef> StoredProgram::getFile(const std::string &name) const {
   auto file = files.find(name);
@@ -126,57 +89,106 @@ Error StoredProgram::parse(const std::string &name) {
                                     : StringRef(messages.getAll()[0].text));
 }
 
-Error StoredProgram::loadRegion(func::FuncOp declaration,
-                                const std::string &name) {
+Error StoredProgram::loadGraph(Region &region, const std::string &name) {
   Expected<StringRef> bytes = getFile(name);
   if (!bytes)
     return bytes.takeError();
-  TosaRegion &region = regions[declaration.getName()];
   if (Error error = readTosaFile(*bytes, context.get()).moveInto(region.module))
     return makeDamagedError(
         name, StringRef(toString(std::move(error))).split(';').first);
-  func::FuncOp function = getEntryFunction(*region.module);
-  region.type = function.getFunctionType();
+  func::FuncOp declaration = region.declaration;
+  func::FuncOp graph = region.graph = getEntryFunction(*region.module);
   if (!haveSameLayout(declaration.getArgumentTypes(),
-                      region.type.getInputs()) ||
-      !haveSameLayout(declaration.getResultTypes(), region.type.getResults()))
+                      graph.getArgumentTypes()) ||
+      !haveSameLayout(declaration.getResultTypes(), graph.getResultTypes()))
     return makeDamagedError(name, "it belongs to another model");
   if (auto origins = declaration->getAttrOfType<ArrayAttr>(kOriginsAttribute))
-    for (auto [op, origin] : llvm::zip(function.front(), origins))
+    for (auto [op, origin] : llvm::zip(graph.front(), origins))
       if (auto location = dyn_cast<LocationAttr>(origin))
         op.setLoc(location);
-  return TosaInterpreter::create(function).moveInto(region.interpreter);
+  return Error::success();
 }
 
-Error StoredProgram::load(const std::string &name,
-                          ArrayRef<NpuRegion> regionFiles) {
-  if (Error error = parse(name))
-    return error;
-  func::FuncOp entry = getEntryFunction(*module);
-  if (Error error = Boundary::of(entry).moveInto(boundary))
-    return error;
-  for (const TypedPort &input : boundary.getInputs())
-    inputs.push_back(input.getSignature());
-
+Error StoredProgram::loadRegions(const Manifest &manifest, Engine engine) {
   SmallVector<func::FuncOp> declarations = getRegionFunctions(*module);
-  if (declarations.size() != regionFiles.size())
-    return makeDamagedError(name, "its regions are not those of model.json");
-  for (auto [declaration, region] : llvm::zip(declarations, regionFiles))
-    if (Error error = loadRegion(declaration, region.tosaFile))
+  if (declarations.size() != manifest.regions.size())
+    return makeDamagedError(CompiledModel::kProgramFile,
+                            "its regions are not those of model.json");
+  for (auto [declaration, stored] : llvm::zip(declarations, manifest.regions)) {
+    regionNumbers[declaration.getName()] = regions.size();
+    Region &region = regions.emplace_back(Region{declaration});
+    if (Error error = loadGraph(region, stored.tosaFile))
+      return error;
+    if (engine == Engine::Tosa) {
+      if (Error error =
+              RegionRunner::ofTosa(region.graph).moveInto(region.runner))
+        return error;
+      continue;
+    }
+    if (stored.binaryFile.empty())
+      return makeError("it has no binary, since {0} stops at the TOSA file; "
+                       "compile it for an Ethos-U",
+                       manifest.target);
+    Expected<StringRef> binary = getFile(stored.binaryFile);
+    if (!binary)
+      return binary.takeError();
+    SmallVector<RegionRunner::ResultType> results;
+    for (Type type : region.graph.getResultTypes())
+      results.push_back(
+          {*getTosaDType(type), Shape(cast<ShapedType>(type).getShape())});
+    if (Error error = RegionRunner::ofBinary(*binary, stored.fastScratchBytes,
+                                             manifest.target, results)
+                          .moveInto(region.runner))
+      return makeError("cannot execute '{0}': {1}; compile the model again",
+                       stored.binaryFile, toString(std::move(error)));
+  }
+  module->walk([&](func::CallOp call) {
+    if (auto number = regionNumbers.find(call.getCallee());
+        number != regionNumbers.end())
+      regions[number->second].call = call;
+  });
+  return Error::success();
+}
+
+Expected<StoredProgram::Tensors>
+StoredProgram::runRegion(func::CallOp call,
+                         ArrayRef<HostTensor> operands) const {
+  auto number = regionNumbers.find(call.getCallee());
+  if (number == regionNumbers.end())
+    return makeError("'{0}' is called, but is no region", call.getCallee());
+  Expected<Tensors> results = regions[number->second].runner->run(operands);
+  if (!results)
+    return results;
+  if (onRegion)
+    onRegion(number->second, operands, *results);
+  // These casts only relabel bits.
+  for (auto [tensor, type] : llvm::zip_equal(*results, call.getResultTypes()))
+    tensor = tensor.cast(getStorageDType(type));
+  return results;
+}
+
+Expected<std::unique_ptr<StoredProgram>>
+StoredProgram::load(const CompiledModel &model, const std::string &name,
+                    Engine engine) {
+  std::unique_ptr<StoredProgram> program(new StoredProgram(model.getFiles()));
+  if (Error error = program->parse(name))
+    return error;
+  func::FuncOp entry = getEntryFunction(*program->module);
+  if (Error error = Boundary::of(entry).moveInto(program->boundary))
+    return error;
+  for (const TypedPort &input : program->boundary.getInputs())
+    program->inputs.push_back(input.getSignature());
+  if (name == CompiledModel::kProgramFile)
+    if (Error error = program->loadRegions(model.manifest, engine))
       return error;
 
   Evaluator::Hooks hooks;
-  if (!regions.empty())
-    hooks.onCall =
-        [this](func::CallOp call,
-               ArrayRef<HostTensor> operands) -> Expected<Evaluator::Tensors> {
-      auto region = regions.find(call.getCallee());
-      if (region == regions.end())
-        return makeError("'{0}' is called, but is no region", call.getCallee());
-      return region->second.run(call.getResultTypes(), operands);
-    };
-  return Evaluator::create(entry.getBody(), std::move(hooks))
-      .moveInto(evaluator);
+  if (!program->regions.empty())
+    hooks.onCall = std::bind_front(&StoredProgram::runRegion, program.get());
+  if (Error error = Evaluator::create(entry.getBody(), std::move(hooks))
+                        .moveInto(program->evaluator))
+    return error;
+  return program;
 }
 
 Expected<Sample> StoredProgram::run(ArrayRef<HostTensor> values,
@@ -207,57 +219,6 @@ Expected<Sample> StoredProgram::run(ArrayRef<HostTensor> values,
     state->assign(results.begin() + getNumOutputs(), results.end());
   results.truncate(getNumOutputs());
   return results;
-}
-
-/// Codes that vary. A plain integer may be an index, so it stays at zero.
-static HostTensor makePattern(const TypedPort &input) {
-  const Port &port = input.port;
-  HostTensor codes = HostTensor::filled(DType::I32, port.shape, 0);
-  std::minstd_rand generator; // NOLINT(bugprone-random-generator-seed)
-  if (isQuantizedTensor(input.type) || port.dtype == DType::I8)
-    for (int32_t &code : codes.mutableValues<int32_t>())
-      code = int32_t(generator());
-  return codes.cast(port.dtype);
-}
-
-Expected<DeviceInference> StoredProgram::record(StringRef samplesPath) const {
-  DeviceInference inference;
-  if (samplesPath.empty()) {
-    inference.inputs =
-        llvm::map_to_vector<2>(boundary.getInputs(), makePattern);
-  } else {
-    auto samples = Samples::open(samplesPath, inputs);
-    if (Error error = samples ? (*samples)->read(0).moveInto(inference.inputs)
-                              : samples.takeError())
-      return error;
-    for (auto [tensor, port] : llvm::zip(inference.inputs, boundary.arguments))
-      tensor = port.toDevice(tensor);
-  }
-  for (auto [values, port] :
-       llvm::zip_equal(boundary.initialState, boundary.getState()))
-    inference.inputs.push_back(port.toDevice(values));
-  Expected<Evaluator::Tensors> outputs = evaluator->run(inference.inputs);
-  if (!outputs)
-    return outputs.takeError();
-  inference.outputs.append(*outputs);
-  return inference;
-}
-
-Expected<DeviceInference>
-CompiledModel::recordInference(StringRef samplesPath) const {
-  StoredProgram program(files);
-  if (Error error = program.load(kProgramFile, manifest.regions))
-    return error;
-  return program.record(samplesPath);
-}
-
-Expected<std::unique_ptr<Program>>
-loadStoredProgram(const FileMap &files, const std::string &name,
-                  ArrayRef<NpuRegion> regions) {
-  auto program = std::make_unique<StoredProgram>(files);
-  if (Error error = program->load(name, regions))
-    return error;
-  return program;
 }
 
 } // namespace mlir::armedge

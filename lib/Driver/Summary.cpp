@@ -55,6 +55,17 @@ static std::string describeUse(int64_t bytes, int64_t budget) {
          (budget ? " of a budget of " + formatByteSize(budget) : "");
 }
 
+std::string Verification::describe() const {
+  if (!isVerified())
+    return "not verified: " + obstacle;
+  std::string text =
+      "the command stream equals the TOSA graph, in simulation, on " +
+      count(inputCount, "input");
+  if (!repairs.empty())
+    text += ", after a repair at " + llvm::join(repairs, " and ");
+  return text;
+}
+
 std::vector<std::pair<StringRef, std::string>>
 Manifest::getSummaryLines() const {
   std::vector<std::pair<StringRef, std::string>> lines;
@@ -96,6 +107,8 @@ Manifest::getSummaryLines() const {
               formatv("{0}: {1}{2:f1} dB against float, on {3}", port.name,
                       *port.sqnrDb >= kSqnrLimitDb ? "at least " : "",
                       *port.sqnrDb, count(sqnrSamples, "calibration sample")));
+  if (verification)
+    addLine("Verified", verification->describe());
   return lines;
 }
 

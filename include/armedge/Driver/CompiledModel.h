@@ -26,6 +26,10 @@ struct DeviceInference {
   Sample outputs;
 };
 
+/// What runs the NPU's regions on the host: the interpreter of their TOSA
+/// files, or the simulator of their binaries.
+enum class Engine { Tosa, Binary };
+
 class CompiledModel {
 public:
   static constexpr const char *kManifestFile = "model.json";
@@ -60,13 +64,13 @@ public:
   /// All files but the manifest.
   const FileMap &getFiles() const { return files; }
 
-  /// Runs the regions from their TOSA files, bit for bit as the NPU should.
-  Expected<std::unique_ptr<Program>> loadProgram() const;
+  Expected<std::unique_ptr<Program>>
+  loadProgram(Engine engine = Engine::Tosa) const;
   Expected<std::unique_ptr<Program>> loadFloatProgram() const;
 
-  /// The first inference, on the first of the samples at `samplesPath`, or if
-  /// that is empty on a fixed pattern.
-  Expected<DeviceInference> recordInference(StringRef samplesPath) const;
+  /// The first inference on a synthetic input, which tells nothing of the
+  /// user's samples.
+  Expected<DeviceInference> recordInference() const;
 
   Manifest manifest;
 

@@ -80,6 +80,20 @@ struct PteNeeds {
   int64_t plannedBytes = 0;
 };
 
+/// What executing the binaries beside their TOSA graphs has shown.
+struct Verification {
+  bool isVerified() const { return obstacle.empty(); }
+  /// For the summary.
+  std::string describe() const;
+
+  /// Each region gave its graph's results on at least so many.
+  int64_t inputCount = 0;
+  /// Why some region could not be checked, or else empty.
+  std::string obstacle;
+  /// The layers that Vela miscompiled until they were set apart.
+  std::vector<std::string> repairs;
+};
+
 struct Manifest {
   /// What an SQNR is clamped to, since JSON has no infinity.
   static constexpr double kSqnrLimitDb = 99;
@@ -115,6 +129,8 @@ struct Manifest {
   std::vector<Port> state;
   std::vector<NpuRegion> regions;
   std::vector<CpuOp> cpuOps;
+  /// Absent if there is no binary, and in a folder of release 0.1.0.
+  std::optional<Verification> verification;
   /// On how many samples the outputs' SQNR was measured.
   int64_t sqnrSamples = 0;
   /// Both are empty unless the compile profiled the layers.

@@ -238,7 +238,7 @@ Expected<CFiles> writeC(const Deployment &deployment,
   Expected<const NpuProgram &> program = deployment.getSoleProgram("c");
   if (!program)
     return program.takeError();
-  Expected<DeviceInference> known = deployment.model.recordInference("");
+  Expected<DeviceInference> known = deployment.model.recordInference();
   if (!known)
     return makeError("cannot compute the answer of the C code's self-test: {0}",
                      toString(known.takeError()));

@@ -1,0 +1,32 @@
+// Executes one region's binary, and compares it with its graph bit for bit.
+
+#ifndef ARMEDGE_LIB_DRIVER_VERIFY_CHECKBINARY_H
+#define ARMEDGE_LIB_DRIVER_VERIFY_CHECKBINARY_H
+
+#include "Verify/TestVectors.h"
+
+namespace mlir::armedge {
+
+struct BinaryFault {
+  std::string description;
+  /// That of the command at fault, if one is.
+  std::optional<int64_t> offset;
+};
+
+struct Check {
+  std::optional<BinaryFault> fault;
+  /// Of a binary without a fault.
+  Verification verification;
+};
+
+/// `binary` is a container. Without vectors, it still gets the checks that need
+/// no input.
+Check checkBinary(StringRef binary, int64_t fastScratchBytes, StringRef target,
+                  const TestVectors &vectors);
+
+/// Adds a region's result to that of its model.
+void merge(std::optional<Verification> &model, const Verification &region);
+
+} // namespace mlir::armedge
+
+#endif // ARMEDGE_LIB_DRIVER_VERIFY_CHECKBINARY_H

@@ -1,0 +1,21 @@
+// Gets a right binary from a Vela that has miscompiled a graph.
+
+#ifndef ARMEDGE_LIB_DRIVER_VERIFY_REPAIR_H
+#define ARMEDGE_LIB_DRIVER_VERIFY_REPAIR_H
+
+#include "RegionGraph.h"
+#include "Verify/CheckBinary.h"
+
+namespace mlir::armedge {
+
+/// Finds the op that Vela gets wrong, and puts barriers around it until the
+/// binary passes its check. `fault` is that of the binary of `job`. The error
+/// names the layer.
+Expected<CompiledRegion> repairRegion(Vela &vela, const VelaJob &job,
+                                      ArrayRef<Origin> origins,
+                                      const TestVectors &vectors,
+                                      const BinaryFault &fault);
+
+} // namespace mlir::armedge
+
+#endif // ARMEDGE_LIB_DRIVER_VERIFY_REPAIR_H

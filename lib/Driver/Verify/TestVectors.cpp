@@ -1,0 +1,190 @@
+#include "Verify/TestVectors.h"
+
+#include "StoredProgram.h"
+#include "Verify/SeededInputs.h"
+#include "armedge/Dialect/Types.h"
+#include "mlir/Dialect/Quant/IR/Quant.h"
+#include "mlir/Dialect/Tosa/IR/TosaOps.h"
+
+namespace mlir::armedge {
+
+using Spread = SeededInputs::Spread;
+
+/// The kinds of input in the order in which they are taken. Those without a
+/// spread are samples.
+static constexpr std::optional<Spread> kPlan[] = {
+    {}, Spread::Whole,  Spread::Middle,  {}, Spread::Ends,   Spread::Whole,
+    {}, Spread::Lowest, Spread::Highest, {}, Spread::Middle, Spread::Whole};
+
+/// As many as take a few hundredths of a second.
+static size_t chooseVectorCount(const StoredProgram &program) {
+  // Work is counted in elements. Vector units make products cheaper than those.
+  constexpr double kWork = 8e6, kWorkPerOp = 1000, kProductsPerElement = 32;
+  constexpr double kLeastCount = 3;
+  double work = 1;
+  for (const StoredProgram::Region &region : program.getRegions())
+    region.graph->walk([&](Operation *op) {
+      if (op->getNumOperands() == 0 || op->getNumResults() == 0)
+        return;
+      double depth = 0;
+      if (isa<tosa::Conv2DOp, tosa::TransposeConv2DOp>(op))
+        depth =
+            double(countElements(getShape(op->getOperand(1)).drop_front())) /
+            kProductsPerElement;
+      else if (isa<tosa::MatMulOp>(op))
+        depth = double(getShape(op->getOperand(0)).back());
+      work += kWorkPerOp +
+              double(countElements(getShape(op->getResult(0)))) * (1 + depth);
+    });
+  return size_t(
+      std::clamp<double>(kWork / work, kLeastCount, std::size(kPlan)));
+}
+
+/// The type whose codes `operand` of a region holds, if it is quantized.
+static Type findQuantizedType(Value operand) {
+  auto cast = operand.getDefiningOp<quant::StorageCastOp>();
+  return cast && isQuantizedTensor(cast.getInput().getType())
+             ? cast.getInput().getType()
+             : Type();
+}
+
+/// An input on which TOSA is undefined proves nothing, and is left out. Its
+/// error only counts for a region that is left with no input at all.
+static void noteObstacle(MutableArrayRef<TestVectors> regions, Error error) {
+  std::string problem = toString(std::move(error));
+  for (TestVectors &region : regions)
+    region.obstacle = problem;
+}
+
+namespace {
+class VectorMaker {
+public:
+  VectorMaker(StoredProgram &program, MutableArrayRef<TestVectors> regions)
+      : program(program), regions(regions),
+        state(program.getBoundary().getInitialCodes()) {}
+
+  void make(const Samples *samples);
+
+private:
+  bool runModel(Sample codes, const TestVector &label);
+  void runSample(const Samples &samples, size_t index);
+  void runSeededModel(Spread spread, size_t firstBound);
+  void reseed(size_t region, size_t base, Spread spread);
+
+  StoredProgram &program;
+  MutableArrayRef<TestVectors> regions;
+  Sample state;
+  SeededInputs seeded;
+};
+} // namespace
+
+/// Adds a vector to each region, and advances the state.
+bool VectorMaker::runModel(Sample codes, const TestVector &label) {
+  program.onRegion = [&](size_t region, ArrayRef<HostTensor> inputs,
+                         ArrayRef<HostTensor> outputs) {
+    TestVector &vector = regions[region].vectors.emplace_back(label);
+    // The program may only have lent these their elements.
+    for (const HostTensor &input : inputs)
+      llvm::copy(input.bytes(), vector.inputs
+                                    .emplace_back(HostTensor::allocate(
+                                        input.getDType(), input.getShape()))
+                                    .mutableBytes()
+                                    .begin());
+    vector.outputs.assign(outputs);
+  };
+  codes.append(state);
+  Expected<StoredProgram::Tensors> results = program.runOnCodes(codes);
+  program.onRegion = nullptr;
+  if (!results) {
+    noteObstacle(regions, results.takeError());
+    return false;
+  }
+  state.assign(results->end() - state.size(), results->end());
+  return true;
+}
+
+void VectorMaker::runSample(const Samples &samples, size_t index) {
+  Expected<Sample> sample = samples.read(index);
+  if (!sample)
+    return noteObstacle(regions, sample.takeError());
+  for (auto [tensor, input] :
+       llvm::zip(*sample, program.getBoundary().getInputs()))
+    tensor = input.toDevice(tensor);
+  runModel(std::move(*sample), {"sample " + std::to_string(index)});
+}
+
+void VectorMaker::runSeededModel(Spread spread, size_t firstBound) {
+  const Boundary &boundary = program.getBoundary();
+  for (int64_t bound :
+       ArrayRef(SeededInputs::kIntegerBounds).drop_front(firstBound)) {
+    Sample codes;
+    for (const TypedPort &input : boundary.getInputs())
+      codes.push_back(seeded.drawInput(input, spread, bound));
+    if (runModel(std::move(codes),
+                 {.name = "a seeded input",
+                  .hasGuessedIntegers = boundary.hasPlainIntegers()}) ||
+        !boundary.hasPlainIntegers())
+      return;
+  }
+}
+
+/// Plain integers keep the values that the model gave them.
+void VectorMaker::reseed(size_t number, size_t base, Spread spread) {
+  const StoredProgram::Region &region = program.getRegions()[number];
+  TestVector vector = regions[number].vectors[base];
+  vector.name = "seeded codes";
+  for (auto [input, operand] :
+       llvm::zip(vector.inputs, region.call->getOperands()))
+    if (Type type = findQuantizedType(operand))
+      input = seeded.drawCodes(type, spread);
+  if (Error error = region.runner->run(vector.inputs).moveInto(vector.outputs))
+    return noteObstacle(regions, std::move(error));
+  regions[number].vectors.push_back(std::move(vector));
+}
+
+void VectorMaker::make(const Samples *samples) {
+  // Narrow integers may be codes, and wide ones may index a short table.
+  constexpr size_t kFirstBounds[] = {0, 1, 0, 2};
+  ArrayRef plan = ArrayRef(kPlan).take_front(chooseVectorCount(program));
+  auto takesCodes = [](const StoredProgram::Region &region) {
+    return region.call &&
+           llvm::any_of(region.call->getOperands(), findQuantizedType);
+  };
+  // A region without codes has only the model's runs.
+  size_t runs = llvm::all_of(program.getRegions(), takesCodes)
+                    ? llvm::count(plan, std::nullopt)
+                    : plan.size();
+  runs = samples ? std::min(runs, samples->size()) : runs;
+  for (size_t run = 0; run < runs; ++run) {
+    if (!samples)
+      runSeededModel(run % 2 ? Spread::Whole : Spread::Middle,
+                     kFirstBounds[run % std::size(kFirstBounds)]);
+    else
+      runSample(*samples, state.empty() ? run * samples->size() / runs : run);
+  }
+
+  for (auto [number, region] : llvm::enumerate(regions)) {
+    size_t bases = region.vectors.size();
+    for (auto [turn, spread] : llvm::enumerate(plan))
+      if (spread && bases > 0 && takesCodes(program.getRegions()[number]))
+        reseed(number, turn % bases, *spread);
+  }
+}
+
+std::vector<TestVectors> makeTestVectors(const CompiledModel &model,
+                                         StringRef samplesPath) {
+  std::vector<TestVectors> regions(model.manifest.regions.size());
+  std::unique_ptr<StoredProgram> program;
+  std::unique_ptr<Samples> samples;
+  Error error =
+      StoredProgram::load(model, CompiledModel::kProgramFile).moveInto(program);
+  if (!error && !samplesPath.empty())
+    error = Samples::open(samplesPath, program->getInputs()).moveInto(samples);
+  if (error)
+    noteObstacle(regions, std::move(error));
+  else
+    VectorMaker(*program, regions).make(samples.get());
+  return regions;
+}
+
+} // namespace mlir::armedge

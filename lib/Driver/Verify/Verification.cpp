@@ -1,0 +1,40 @@
+#include "armedge/Driver/Verification.h"
+
+#include "Verify/CheckBinary.h"
+
+namespace mlir::armedge {
+
+/// Samples that cannot be read are an error, and not just an obstacle.
+static Error checkReadable(const CompiledModel &model, StringRef samplesPath) {
+  if (samplesPath.empty())
+    return Error::success();
+  Expected<std::unique_ptr<Program>> program = model.loadProgram();
+  if (!program)
+    return program.takeError();
+  return Samples::open(samplesPath, (*program)->getInputs()).takeError();
+}
+
+Expected<Verification> verifyBinaries(const CompiledModel &model,
+                                      StringRef samplesPath) {
+  if (Error error = checkReadable(model, samplesPath))
+    return error;
+  const Manifest &manifest = model.manifest;
+  std::optional<Verification> verification;
+  for (auto [region, vectors] :
+       llvm::zip(manifest.regions, makeTestVectors(model, samplesPath))) {
+    if (region.binaryFile.empty())
+      break;
+    auto binary = model.getFiles().find(region.binaryFile);
+    if (binary == model.getFiles().end())
+      return makeError("'{0}' is missing", region.binaryFile);
+    Check check = checkBinary(*binary->second, region.fastScratchBytes,
+                              manifest.target, vectors);
+    if (check.fault)
+      return makeError("'{0}' is wrong: {1}", region.binaryFile,
+                       check.fault->description);
+    merge(verification, check.verification);
+  }
+  return verification.value_or(Verification{.obstacle = "there is no binary"});
+}
+
+} // namespace mlir::armedge
