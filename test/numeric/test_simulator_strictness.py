@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from assembler import ELEMENTWISE, LONG, Assembler, Map, Mode
+from assembler import ELEMENTWISE, LONG, POOL, Assembler, Map, Mode
 from harness import U55, U65, U85
 from simulator import CONSTANTS, FAST, Fault, Job, Span, Unsupported
 
@@ -281,3 +281,16 @@ def test_unknown_mode_is_no_fault(target):
     place = stream.emit(ELEMENTWISE, 63)
     with pytest.raises(Unsupported, match=f"^ELEMENTWISE .*{place}: the simulator does not know"):
         run(stream, C)
+
+
+def test_short_stream_cannot_take_gigabytes():
+    """Strides of 2 and 3 fold 2^28 separate bytes into a small area."""
+    stream = Assembler(U85)
+    stream.max_pool(A, C)
+    stream.set(LONG + 4, 2, 3)  # the input's strides
+    stream.set(0x10A, 16383, 16383)  # its tile
+    stream.set(0x111, 16383, 16383, 0)  # the output's shape
+    place = stream.emit(POOL)
+    whole = Span(0, 1 << 17)
+    with pytest.raises(Unsupported, match=f"^POOL MAX {place}: .* so scattered"):
+        Job(stream.finish(), b"", whole.size, 0, [whole], []).run(bytes(whole.size))

@@ -46,31 +46,52 @@ StridedBytes getPiece(const Dma &dma, const Dma::Side &side) {
           {side.planeStride, side.rowStride, 0}};
 }
 
-/// Appends the runs of `piece`, as few and as well ordered as its strides
-/// allow. Returns whether it saw that some repeat.
-static bool appendRuns(StridedBytes piece, SmallVectorImpl<ByteRange> &ranges) {
+namespace {
+/// The runs of a piece, as few and as well ordered as its strides allow.
+struct JoinedRuns {
   struct Step {
     int64_t stride, count;
   };
+
+  explicit JoinedRuns(const StridedBytes &piece);
+
+  int64_t address, length;
   std::array<Step, 3> steps;
+  /// Whether some that were joined lay on one another.
+  bool repeats = false;
+};
+} // namespace
+
+JoinedRuns::JoinedRuns(const StridedBytes &piece)
+    : address(piece.address), length(piece.length) {
   for (auto [step, count, stride] :
        llvm::zip(steps, piece.counts, piece.strides)) {
-    piece.address += std::min<int64_t>(stride, 0) * (count - 1);
+    address += std::min<int64_t>(stride, 0) * (count - 1);
     step = {std::abs(stride), count};
   }
   std::ranges::sort(steps, {}, &Step::stride);
-  bool repeats = false;
   for (Step &step : steps)
-    if (step.count > 1 && step.stride <= piece.length) {
-      repeats |= step.stride < piece.length;
-      piece.length += step.stride * (std::exchange(step.count, 1) - 1);
+    if (step.count > 1 && step.stride <= length) {
+      repeats |= step.stride < length;
+      length += step.stride * (std::exchange(step.count, 1) - 1);
     }
+}
+
+int64_t StridedBytes::countRuns() const {
+  auto [inner, middle, outer] = JoinedRuns(*this).steps;
+  return inner.count * middle.count * outer.count;
+}
+
+/// Returns whether it saw that some runs repeat.
+static bool appendRuns(const StridedBytes &piece,
+                       SmallVectorImpl<ByteRange> &ranges) {
+  auto [address, length, steps, repeats] = JoinedRuns(piece);
   for (int64_t outer = 0; outer < steps[2].count; ++outer)
     for (int64_t middle = 0; middle < steps[1].count; ++middle)
       for (int64_t inner = 0; inner < steps[0].count; ++inner) {
-        int64_t begin = piece.address + outer * steps[2].stride +
+        int64_t begin = address + outer * steps[2].stride +
                         middle * steps[1].stride + inner * steps[0].stride;
-        ranges.push_back({begin, begin + piece.length});
+        ranges.push_back({begin, begin + length});
       }
   return repeats;
 }

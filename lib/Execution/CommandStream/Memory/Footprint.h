@@ -20,6 +20,9 @@ struct Box {
 struct StridedBytes {
   /// It stays exact for any stride that a register can hold.
   std::pair<__int128, __int128> getBounds() const;
+  /// How many runs remain when neighbours are joined. Only for a piece whose
+  /// bounds lie in a region.
+  int64_t countRuns() const;
 
   int64_t address = 0, length = 0;
   Size3 counts{1, 1, 1}, strides{};

@@ -13,6 +13,8 @@ namespace mlir::armedge::npu {
 static constexpr int64_t kMaxRegionBytes = 1 << 30;
 /// Bounds the time for a DMA whose runs lie on one another.
 static constexpr double kMaxDmaBytes = 1 << 30;
+/// Bounds the memory for an access whose strides interleave.
+static constexpr int64_t kMaxRuns = 1 << 24;
 
 namespace {
 struct Read {
@@ -145,6 +147,8 @@ Expected<Footprint> HazardChecker::place(int region,
       return makeFault("it reaches byte {0:f0} of {1}, outside its {2} bytes",
                        double(begin < 0 ? begin : end - 1),
                        describeRegion(region), sizes[region]);
+    if (piece.countRuns() > kMaxRuns)
+      return makeUnsupported("how to follow so scattered an access");
   }
   return Footprint(region, pieces);
 }
