@@ -1,6 +1,6 @@
 option(ARMEDGE_BUILD_FUZZERS "Link the fuzzers with libFuzzer, as the preset 'sanitize' does" OFF)
 
-set(fuzzers Folder Numpy Pt2 Rules)
+set(fuzzers Folder Numpy Pt2 Rules Stream)
 if(NOT ARMEDGE_BUILD_FUZZERS)
   # Never built: it only shows the sources to clang-tidy, as one unit.
   list(TRANSFORM fuzzers APPEND Fuzzer.cpp)
@@ -21,6 +21,7 @@ set(Folder_libraries ArmEdgeEmit ArmEdgeReport ArmEdgeTosaFile ArmEdgeTosaInterp
 set(Numpy_libraries ArmEdgeData)
 set(Pt2_libraries ArmEdgeExecution ArmEdgeImport)
 set(Rules_libraries ArmEdgeQuantization)
+set(Stream_libraries ArmEdgeCommandStream)
 foreach(fuzzer IN LISTS fuzzers)
   string(TOLOWER armedge-fuzz-${fuzzer} target)
   add_executable(${target} EXCLUDE_FROM_ALL Entry.cpp ${fuzzer}Fuzzer.cpp)

@@ -14,6 +14,7 @@ void fuzzFolder(StringRef input);
 void fuzzNumpy(StringRef input);
 void fuzzPt2(StringRef input);
 void fuzzRules(StringRef input);
+void fuzzStream(StringRef input);
 
 inline void require(bool condition, const char *expectation) {
   if (!condition)

@@ -1,6 +1,7 @@
 #include "Bundle.h"
 #include "armedge/Support/Json.h"
 #include "llvm/ADT/StringMap.h"
+#include "llvm/Support/Endian.h"
 
 #include <random>
 
@@ -43,6 +44,7 @@ private:
   void changeArray(json::Array &array);
   void change(json::Value &value);
   void mutateJson(json::Value &root);
+  void mutateWords(std::string &bytes);
 
   std::mt19937 generator;
   std::vector<Node> nodes;
@@ -136,6 +138,31 @@ void Mutator::mutateJson(json::Value &root) {
   }
 }
 
+/// Commands and weights are found by their offsets, so nothing may move.
+void Mutator::mutateWords(std::string &bytes) {
+  using namespace llvm::support::endian;
+  size_t words = bytes.size() / 4;
+  char *word = &bytes[4 * below(words)], *half = word + 2 * below(2);
+  switch (below(6)) {
+  case 0:
+    write32le(word, read32le(word) ^ 1U << below(32));
+    break;
+  case 1:
+    write16le(half, changeInteger(read16le(half)));
+    break;
+  case 2:
+    write32le(word, changeInteger(read32le(word)));
+    break;
+  case 3:
+    write32le(word, read32le(&bytes[4 * below(words)]));
+    break;
+  default:
+    // The upper half of a command is its parameter.
+    write16le(word + 2, below(2) ? read16le(word + 2) ^ 1U << below(16)
+                                 : changeInteger(read16le(word + 2)));
+  }
+}
+
 void Mutator::mutateBundle(std::vector<Member> &members) {
   std::vector<Member *> candidates;
   for (Member &member : members) {
@@ -144,6 +171,7 @@ void Mutator::mutateBundle(std::vector<Member> &members) {
     size_t weight = name.ends_with(".mlirbc")      ? 0
                     : name.ends_with("model.json") ? 16 * members.size()
                     : name.ends_with(".json")      ? members.size()
+                    : name == "payload"            ? 3 * members.size()
                     : name.ends_with(".tosa")      ? 8 * members.size()
                                                    : 1;
     candidates.insert(candidates.end(), weight, &member);
@@ -155,6 +183,9 @@ void Mutator::mutateBundle(std::vector<Member> &members) {
     return;
   }
   Member &member = *pick(candidates);
+  if (llvm::is_contained({"payload", "constants", "areas"}, member.name) &&
+      member.bytes.size() >= 4 && below(20))
+    return mutateWords(member.bytes);
   std::optional<json::Value> root =
       llvm::expectedToOptional(parseJson(member.bytes));
   if (!root || below(50) == 0) {

@@ -1,11 +1,14 @@
 """Builds one fuzzer, gives it seeds, and runs it. See docs/fuzzing.md."""
 
 import argparse
+import contextlib
 import hashlib
 import io
+import itertools
 import json
 import os
 import re
+import struct
 import subprocess
 import sys
 import tempfile
@@ -89,8 +92,42 @@ def folder_seeds(more):
                     continue
 
 
+def stream_seeds(more):
+    sys.path.insert(0, str(ROOT / "test/numeric"))
+    import tflite_cases
+    from simulator import TARGETS, read_job
+    from tflite_graph import Graph, compile_with_vela
+
+    def encode(job):
+        # Vela gives no place to an input that nothing reads.
+        inputs = [span for span in job.inputs if span.offset >= 0]
+        spans = [number for span in inputs + job.outputs for number in (span.region, span.offset, span.size)]
+        areas = np.array([job.scratch_bytes, job.fast_bytes, len(inputs), *spans], "<i4").tobytes()
+        return bundle({"payload": job.payload, "constants": job.constants, "areas": areas})
+
+    for folder in [ROOT / "test/numeric/stored", *more]:
+        for path in folder.rglob("npu*.bin"):
+            with contextlib.suppress(KeyError, ValueError, struct.error):  # The tests leave damaged binaries too.
+                yield encode(read_job(path, fast_bytes=1 << 16))
+
+    # A short stream runs faster, so each result of the tests' TFLite models gets its own. The NPUs take turns.
+    with tempfile.TemporaryDirectory() as scratch:
+        for is_u85, builds in enumerate([tflite_cases.FOR_ALL, tflite_cases.FOR_U85]):
+            targets = itertools.cycle(target for target in TARGETS if ("u85" in target) == is_u85)
+            for build, (turn, dtype) in itertools.product(builds, enumerate(["int8", "int16"])):
+                build(graph := Graph(dtype, next(targets)))
+                for output in graph.outputs[turn::2]:
+                    graph.outputs, graph.target = [output], next(targets)
+                    mode = "Shared_Sram" if "u55" in graph.target else "Dedicated_Sram"
+                    job = compile_with_vela(graph, Path(scratch), mode)
+                    yield encode(job)
+        yield job.payload
+        yield compile_with_vela(graph, Path(scratch), mode, ["--cop-format=COP2"]).payload
+
+
 def main():
     seeds = {"pt2": pt2_seeds, "numpy": numpy_seeds, "rules": rules_seeds, "folder": folder_seeds}
+    seeds["stream"] = stream_seeds
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other flags go to libFuzzer.")
     parser.add_argument("fuzzer", choices=seeds)
     parser.add_argument("--seconds", type=int, default=600)
