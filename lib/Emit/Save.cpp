@@ -46,7 +46,7 @@ static bool isAsEmitted(CompiledModel model, StringRef name, StringRef bytes) {
 
 static bool isFirstState(const CompiledModel &model, size_t index,
                          StringRef bytes) {
-  auto inference = llvm::expectedToOptional(model.recordInference(""));
+  auto inference = llvm::expectedToOptional(model.recordInference());
   index += model.manifest.inputs.size();
   return inference && index < inference->inputs.size() &&
          encodeNpy(inference->inputs[index]) == bytes;
