@@ -39,6 +39,23 @@ Error CompiledModel::save(StringRef folder, Messages &messages,
   return writeOutputFolder(folder, all, recovered, messages);
 }
 
+Error CompiledModel::checkHasBinaries() const {
+  if (manifest.regions.empty())
+    return makeError("it has no command stream, because no part of the model "
+                     "runs on the NPU");
+  for (const NpuRegion &region : manifest.regions) {
+    if (region.binaryFile.empty())
+      return makeError("it has no command stream, because the target {0} stops "
+                       "at TOSA; compile it for an Ethos-U",
+                       manifest.target);
+    if (!files.contains(region.binaryFile))
+      return makeError(
+          "its model.json does not list '{0}'; compile the model again",
+          region.binaryFile);
+  }
+  return Error::success();
+}
+
 void CompiledModel::addFile(const std::string &name, std::string contents) {
   manifest.checksums[name] = getChecksum(contents);
   files[name] = std::make_shared<std::string>(std::move(contents));

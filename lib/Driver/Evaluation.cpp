@@ -116,10 +116,10 @@ static void warnOfOmissions(StringRef output, const SqnrMeter &meter,
 }
 
 Expected<Evaluation> Evaluation::measure(const CompiledModel &model,
-                                         StringRef samplesPath,
+                                         StringRef samplesPath, Engine engine,
                                          Messages &messages) {
   std::unique_ptr<Program> reference, compiled, both;
-  if (Error error = model.loadProgram().moveInto(compiled))
+  if (Error error = model.loadProgram(engine).moveInto(compiled))
     return error;
   std::vector<double> labels;
   if (Error error = readLabels(samplesPath).moveInto(labels))

@@ -5,14 +5,18 @@
 
 namespace mlir::armedge {
 
-void Description::add(StringRef label, const Twine &value) {
-  text += llvm::formatv("{0,-13}", label);
-  for (char c : value.str())
+std::string escapeControls(StringRef text) {
+  std::string escaped;
+  for (char c : text)
     if (llvm::isASCII(c) && !llvm::isPrint(c))
-      text += "\\x" + llvm::toHex(StringRef(&c, 1));
+      escaped += "\\x" + llvm::toHex(StringRef(&c, 1));
     else
-      text += c;
-  text += '\n';
+      escaped += c;
+  return escaped;
+}
+
+void Description::add(StringRef label, const Twine &value) {
+  text += llvm::formatv("{0,-13}{1}\n", label, escapeControls(value.str()));
 }
 
 void Description::addSize(StringRef label, int64_t bytes) {

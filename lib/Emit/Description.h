@@ -7,6 +7,9 @@
 
 namespace mlir::armedge {
 
+/// Makes text from a file safe to print.
+std::string escapeControls(StringRef text);
+
 class Description {
 public:
   /// Control characters in `value`, which comes from a file, are escaped.

@@ -1,5 +1,6 @@
 #include "armedge/Emit/Inspect.h"
 #include "Forms.h"
+#include "NpuFile.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Driver/LoadModel.h"
 #include "llvm/ADT/StringExtras.h"
@@ -84,6 +85,50 @@ Expected<std::string> inspect(StringRef path) {
     return makeError("cannot inspect '{0}': {1}", name,
                      toString(std::move(error)));
   return description.text;
+}
+
+/// With a heading for each stream, if there are several.
+static Expected<std::string> listStreams(ArrayRef<NpuStream> streams) {
+  std::string text;
+  for (auto [index, stream] : llvm::enumerate(streams)) {
+    Expected<std::string> lines = npu::listCommands(stream.job.payload);
+    if (!lines)
+      return lines.takeError();
+    if (streams.size() > 1)
+      text += llvm::formatv("{0}Stream {1}\n", index ? "\n" : "", index);
+    text += *lines;
+  }
+  return text;
+}
+
+static Expected<std::string> listStreamsAt(StringRef path) {
+  if (!llvm::sys::fs::is_directory(path)) {
+    Expected<NpuFile> file = NpuFile::open(path);
+    if (!file)
+      return file.takeError();
+    return listStreams(file->streams);
+  }
+  Expected<CompiledModel> model = CompiledModel::load(path);
+  if (!model)
+    return model.takeError();
+  if (Error error = model->checkHasBinaries())
+    return error;
+  std::vector<NpuStream> streams;
+  for (const NpuRegion &region : model->manifest.regions)
+    if (Error error =
+            NpuStream::fromContainer(*model->getFiles().at(region.binaryFile))
+                .moveInto(streams.emplace_back()))
+      return makeError("{0}: {1}", region.binaryFile,
+                       toString(std::move(error)));
+  return listStreams(streams);
+}
+
+Expected<std::string> inspectCommands(StringRef path) {
+  Expected<std::string> text = listStreamsAt(path);
+  if (!text)
+    return makeError("cannot list the commands of '{0}': {1}", path,
+                     toString(text.takeError()));
+  return text;
 }
 
 } // namespace mlir::armedge

@@ -135,19 +135,15 @@ std::string renderReportPage(const Manifest &manifest, StringRef title) {
   });
 }
 
-/// Release 0.1.0 wrote no seal, but its page follows from the JSON in it. That
-/// page has no line on verification.
+/// Release 0.1.0 wrote no seal, but its page follows from the JSON in it.
 static bool followsFromItsJson(StringRef page) {
   auto between = [&](StringRef start, StringRef end) {
     return page.split(start).second.split(end).first;
   };
   StringRef json = between("id=\"model\">", "</script>");
   auto manifest = llvm::expectedToOptional(Manifest::parse(json));
-  if (!manifest)
-    return false;
-  std::string again = renderPage(*manifest, between("<h1>", "</h1>"), json);
-  auto [before, rest] = StringRef(again).split("<dt>Verified</dt>");
-  return page.consume_front(before) && page == rest.split("</dd>").second;
+  return manifest &&
+         page == renderPage(*manifest, between("<h1>", "</h1>"), json);
 }
 
 Error checkReportReplaceable(StringRef path) {

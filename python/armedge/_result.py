@@ -53,7 +53,12 @@ class Result:
 
         Returns a NumPy array, or a tuple of them if `forward` returns several tensors. A model that was compiled for a
         batch of 1 takes a larger one too, and runs it sample by sample.
+
+        With `binary=True`, a simulator of the NPU executes the command streams, in place of the TOSA graph.
         """
+        # `forward` may have an argument of that name too.
+        is_flag = isinstance(kwargs.get("binary"), int | np.bool_) and "binary" not in (self._constants or {})
+        binary = is_flag and bool(kwargs.pop("binary"))
         ports = [Port(name, dtype, tuple(shape)) for name, dtype, shape in self._runner.inputs]
         arrays = [to_numpy(value) for value in bind(ports, args, kwargs, self._constants)]
         columns = [_split(convert(array, port), port) for array, port in zip(arrays, ports, strict=True)]
@@ -63,7 +68,7 @@ class Result:
         count = counts.pop() if counts else 1
         columns = [np.ascontiguousarray(np.broadcast_to(x, (count, *x.shape[1:]))) for x in columns]
 
-        rows = call(self._runner.run, columns, count)
+        rows = call(self._runner.run, columns, count, binary)
         outputs = tuple(_join(column) for column in zip(*rows, strict=True))
         return outputs[0] if len(outputs) == 1 else outputs
 

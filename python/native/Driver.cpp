@@ -60,12 +60,13 @@ public:
 
   /// The outputs of each of `count` samples.
   nb::list run(const std::vector<InputArray> &columns, size_t count,
-               Messages &messages) {
+               bool useBinary, Messages &messages) {
     StackedSamples samples(llvm::map_to_vector<2>(columns, borrowArray), count);
     std::vector<Sample> rows;
     {
       nb::gil_scoped_release release;
-      check(messages.check(runAll(samples, rows)));
+      check(messages.check(
+          runAll(useBinary ? getBinary(messages) : *program, samples, rows)));
       // A loop over samples would pay for the float graph each time.
       if (!sawSaturation && warnOfSaturation(model, samples, messages))
         sawSaturation = true;
@@ -86,10 +87,22 @@ public:
   }
 
 private:
-  Error runAll(const Samples &samples, std::vector<Sample> &rows) {
+  const Program &getBinary(Messages &messages) {
+    std::scoped_lock lock(binaryMutex);
+    if (Error error = model.checkHasBinaries())
+      check(
+          messages.check(makeError("cannot run the model with binary=True: {0}",
+                                   toString(std::move(error)))));
+    if (!binary)
+      binary = unwrap(model.loadProgram(Engine::Binary), messages);
+    return *binary;
+  }
+
+  Error runAll(const Program &engine, const Samples &samples,
+               std::vector<Sample> &rows) {
     auto indices = llvm::to_vector(llvm::seq(samples.size()));
     if (!hasState)
-      return program->runAll(samples, indices, [&](Sample outputs) {
+      return engine.runAll(samples, indices, [&](Sample outputs) {
         rows.push_back(std::move(outputs));
         return Error::success();
       });
@@ -101,7 +114,7 @@ private:
       for (HostTensor &input : inputs)
         input = copyTensor(input);
       if (Error error =
-              program->run(inputs, &state).moveInto(rows.emplace_back()))
+              engine.run(inputs, &state).moveInto(rows.emplace_back()))
         return error;
     }
     return Error::success();
@@ -110,7 +123,9 @@ private:
   CompiledModel model;
   std::atomic<bool> sawSaturation = false;
   std::unique_ptr<Program> program;
-  std::mutex stateMutex;
+  /// Loaded at its first use. It shares the state with `program`.
+  std::unique_ptr<Program> binary;
+  std::mutex binaryMutex, stateMutex;
   Sample state;
   bool hasState;
 };

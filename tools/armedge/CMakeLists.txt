@@ -6,4 +6,5 @@ armedge_tool(armedge
   ImportCommand.cpp
   InspectCommand.cpp
   RunCommand.cpp
+  VerifyCommand.cpp
   PRIVATE ArmEdgeDriver ArmEdgeEmit ArmEdgeReport)

@@ -52,8 +52,11 @@ Error Command::parse(ArrayRef<StringRef> arguments,
         return makeError("'{0}' is one argument too many; the usage is "
                          "`armedge {1} {2}`",
                          argument, description.name, description.usage);
-      if (Error error = store(operands.consume_front(), argument))
+      if (Error error = store(operands.front(), argument))
         return error;
+      if (!std::holds_alternative<std::vector<std::string> *>(
+              operands.front().destination))
+        operands.consume_front();
       continue;
     }
 
@@ -136,7 +139,10 @@ LogicalResult Command::execute(ArrayRef<StringRef> arguments) {
     if (!quiet || message.severity != DiagnosticSeverity::Remark)
       llvm::errs() << message.format() << "\n";
   llvm::outs() << output.value_or("");
-  return output;
+  return failure(failed(output) ||
+                 llvm::any_of(messages.getAll(), [](const Message &message) {
+                   return message.severity == DiagnosticSeverity::Error;
+                 }));
 }
 
 } // namespace mlir::armedge

@@ -12,7 +12,8 @@
 namespace mlir::armedge {
 
 struct Flag {
-  /// A flag with a list may be repeated, and one with a bool takes no value.
+  /// A flag with a list may be repeated, and one with a bool takes no value. An
+  /// operand with a list takes all operands from there on.
   using Destination = std::variant<bool *, unsigned *, std::string *,
                                    std::vector<std::string> *>;
 
@@ -51,7 +52,8 @@ protected:
 
 private:
   virtual std::vector<Flag> getFlags() = 0;
-  /// Returns what goes to standard output after the messages.
+  /// Returns what goes to standard output after the messages. An error among
+  /// them fails the command all the same.
   virtual FailureOr<std::string> run(Messages &messages) = 0;
 
   Error parse(ArrayRef<StringRef> arguments, ArrayRef<Flag> flags) const;
@@ -65,6 +67,7 @@ std::unique_ptr<Command> createEvalCommand();
 std::unique_ptr<Command> createImportCommand();
 std::unique_ptr<Command> createInspectCommand();
 std::unique_ptr<Command> createRunCommand();
+std::unique_ptr<Command> createVerifyCommand();
 
 } // namespace mlir::armedge
 

@@ -14,9 +14,10 @@ static constexpr Command::Description kCompileDescription = {
     "compile", "MODEL --target TARGET [--calibration SAMPLES] -o DIR",
     "Compile a model for an Ethos-U NPU",
     R"(  armedge compile model.pt2 --target ethos-u55-128 --calibration samples.npz -o out
+  armedge compile model.pt2 --target ethos-u55-128 --calibration samples.npz --emit pte -o out
   armedge compile model.pt2 --target ethos-u85-256 --calibration samples.npz \
-      --io-layout nhwc --io-type inputs=uint8 --emit tflite,c -o out
-  armedge compile model.pt2 --target tosa-1.0+fp -o out
+      --io-layout nhwc --io-type inputs=uint8 --emit tflite,c -o camera
+  armedge compile model.pt2 --target tosa-1.0+fp -o float
 )"};
 
 static Error parseInsertions(ArrayRef<std::string> values,

@@ -6,7 +6,7 @@ namespace mlir::armedge {
 static constexpr Command::Description kEvalDescription = {
     "eval", "DIR SAMPLES", "Compare a compiled model with float on a data set",
     R"(  armedge eval out test.npz
-  armedge eval out test.npz --json
+  armedge eval out test.npz --binary --json
 )"};
 
 namespace {
@@ -20,6 +20,8 @@ private:
         {"DIR", "", &folder, "A folder that `armedge compile` wrote"},
         {"SAMPLES", "", &samples,
          "A .npy, a folder, or a .npz, which may hold `labels` too"},
+        {"--binary", "", &useBinary,
+         "Execute the command streams, in simulation"},
         {"--json", "", &json, "Print the figures as JSON"},
     };
   }
@@ -32,7 +34,11 @@ private:
     Expected<CompiledModel> model = CompiledModel::load(folder);
     if (!model)
       return model.takeError();
-    return Evaluation::measure(*model, samples, messages);
+    if (Error error = useBinary ? model->checkHasBinaries() : Error::success())
+      return makeError("cannot evaluate '{0}' with --binary: {1}", folder,
+                       toString(std::move(error)));
+    return Evaluation::measure(
+        *model, samples, useBinary ? Engine::Binary : Engine::Tosa, messages);
   }
 
   FailureOr<std::string> run(Messages &messages) override {
@@ -43,7 +49,7 @@ private:
   }
 
   std::string folder, samples;
-  bool json = false;
+  bool useBinary = false, json = false;
 };
 } // namespace
 

@@ -7,6 +7,7 @@ static constexpr Command::Description kInspectDescription = {
     "inspect", "PATH", "Tell what a result, or one of its files, holds",
     R"(  armedge inspect out
   armedge inspect out/npu0.tosa
+  armedge inspect out --commands
 )"};
 
 namespace {
@@ -17,18 +18,23 @@ public:
 private:
   std::vector<Flag> getFlags() override {
     return {{"PATH", "", &path,
-             "A folder that `armedge compile` wrote, or a file in it"}};
+             "A folder that `armedge compile` wrote, or a file in it"},
+            {"--commands", "", &listsCommands,
+             "List the operations of each command stream"}};
   }
 
   FailureOr<std::string> run(Messages &messages) override {
     std::string text;
     if (failed(messages.check(require(path, "PATH"))) ||
-        failed(messages.check(inspect(path).moveInto(text))))
+        failed(messages.check(
+            (listsCommands ? inspectCommands(path) : inspect(path))
+                .moveInto(text))))
       return failure();
     return text;
   }
 
   std::string path;
+  bool listsCommands = false;
 };
 } // namespace
 

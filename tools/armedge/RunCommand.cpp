@@ -3,6 +3,7 @@
 #include "armedge/Data/Npy.h"
 #include "armedge/Driver/CompiledModel.h"
 #include "armedge/Driver/Saturation.h"
+#include "armedge/Emit/FileProgram.h"
 #include "armedge/Support/Ownership.h"
 #include "armedge/Support/Progress.h"
 #include "llvm/ADT/Sequence.h"
@@ -11,9 +12,12 @@
 namespace mlir::armedge {
 
 static constexpr Command::Description kRunDescription = {
-    "run", "DIR SAMPLES -o OUTPUTS.npz", "Run a compiled model on this machine",
+    "run", "PATH SAMPLES -o OUTPUTS.npz",
+    "Run a compiled model on this machine",
     R"(  armedge run out test.npz -o int8.npz
   armedge run out test.npz --float -o float.npz
+  armedge run out test.npz --binary -o npu.npz
+  armedge run out/model.pte test.npz -o npu.npz
 )"};
 
 namespace {
@@ -24,22 +28,29 @@ public:
 private:
   std::vector<Flag> getFlags() override {
     return {
-        {"DIR", "", &folder, "A folder that `armedge compile` wrote"},
+        {"PATH", "", &path,
+         "A folder that `armedge compile` wrote, or a .pte or .tflite\n"
+         "of any compiler that is wholly on the NPU"},
         {"SAMPLES", "", &samplesPath,
          "Inputs as PyTorch takes them: a .npy, a .npz or a folder"},
         {"--output", "FILE", &outputPath,
          "The .npz for output_0, ..., dequantized, a row for each sample",
          "-o"},
+        {"--binary", "", &useBinary,
+         "Execute the command streams, in simulation"},
         {"--float", "", &useFloat, "Run the float graph, to compare with"},
     };
   }
 
   Error checkArguments() const {
-    for (auto [value, name] : {std::pair{&folder, "DIR"},
+    for (auto [value, name] : {std::pair{&path, "PATH"},
                                {&samplesPath, "SAMPLES"},
                                {&outputPath, "-o"}})
       if (Error error = require(*value, name))
         return error;
+    if (useBinary && useFloat)
+      return makeError("--binary runs the command streams, and --float the "
+                       "float graph; leave out one of the two");
     if (llvm::sys::fs::equivalent(samplesPath, outputPath))
       return makeError("the outputs would replace the samples in '{0}'; give "
                        "-o another file",
@@ -53,14 +64,13 @@ private:
     });
   }
 
-  Error runSamples(const CompiledModel &model, const Program &program,
-                   Messages &messages) const {
+  Error runSamples(const Program &program,
+                   function_ref<void(const Samples &)> checkSamples) const {
     std::unique_ptr<Samples> samples;
     if (Error error =
             Samples::open(samplesPath, program.getInputs()).moveInto(samples))
       return error;
-    if (!useFloat)
-      warnOfSaturation(model, *samples, messages);
+    checkSamples(*samples);
     std::vector<std::string> names;
     for (size_t index : llvm::seq(program.getNumOutputs()))
       names.push_back("output_" + std::to_string(index));
@@ -80,18 +90,47 @@ private:
     return writer->finish();
   }
 
+  Error explain(Error error) const {
+    return makeError("cannot run '{0}': {1}", path, toString(std::move(error)));
+  }
+
+  Error runFolder(Messages &messages) const {
+    Expected<CompiledModel> model = CompiledModel::load(path);
+    if (!model)
+      return model.takeError();
+    if (Error error = useBinary ? model->checkHasBinaries() : Error::success())
+      return explain(std::move(error));
+    Expected<std::unique_ptr<Program>> program =
+        useFloat
+            ? model->loadFloatProgram()
+            : model->loadProgram(useBinary ? Engine::Binary : Engine::Tosa);
+    if (!program)
+      return explain(program.takeError());
+    return runSamples(**program, [&](const Samples &samples) {
+      if (!useFloat)
+        warnOfSaturation(*model, samples, messages);
+    });
+  }
+
+  Error runFile(Messages &messages) const {
+    Expected<std::unique_ptr<FileProgram>> program = FileProgram::load(path);
+    if (!program)
+      return explain(program.takeError());
+    if (useFloat)
+      return explain(makeError("it holds no float graph; give --float the "
+                               "folder that `armedge compile` wrote"));
+    return runSamples(**program, [&](const Samples &samples) {
+      (*program)->warnOfCodes(samples, messages);
+    });
+  }
+
   Error loadAndRun(Messages &messages) const {
     if (Error error = checkArguments())
       return error;
-    Expected<CompiledModel> model = CompiledModel::load(folder);
-    if (!model)
-      return model.takeError();
-    Expected<std::unique_ptr<Program>> program =
-        useFloat ? model->loadFloatProgram() : model->loadProgram();
-    if (!program)
-      return makeError("cannot run '{0}': {1}", folder,
-                       toString(program.takeError()));
-    return runSamples(*model, **program, messages);
+    bool isFile = llvm::sys::fs::is_regular_file(path) ||
+                  (!llvm::sys::fs::exists(path) &&
+                   (path.ends_with(".pte") || path.ends_with(".tflite")));
+    return isFile ? runFile(messages) : runFolder(messages);
   }
 
   FailureOr<std::string> run(Messages &messages) override {
@@ -100,8 +139,8 @@ private:
     return std::string();
   }
 
-  std::string folder, samplesPath, outputPath;
-  bool useFloat = false;
+  std::string path, samplesPath, outputPath;
+  bool useBinary = false, useFloat = false;
 };
 } // namespace
 

@@ -118,8 +118,8 @@ int main(int argc, char **argv) {
   std::signal(SIGBUS, exitForLostPage);
 
   std::unique_ptr<Command> commands[] = {
-      createCompileCommand(), createRunCommand(), createEvalCommand(),
-      createInspectCommand(), createImportCommand()};
+      createCompileCommand(), createRunCommand(),     createEvalCommand(),
+      createVerifyCommand(),  createInspectCommand(), createImportCommand()};
   LogicalResult result =
       dispatch(commands, SmallVector<StringRef>(argv + 1, argv + argc));
   llvm::outs().flush();

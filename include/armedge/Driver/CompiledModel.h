@@ -61,6 +61,9 @@ public:
   /// Adds or replaces a file, and lists it in the manifest.
   void addFile(const std::string &name, std::string contents);
 
+  /// Fails unless there is a region, and each has a binary.
+  Error checkHasBinaries() const;
+
   /// All files but the manifest.
   const FileMap &getFiles() const { return files; }
 

@@ -24,7 +24,7 @@ struct Evaluation {
   /// first output that is rows of scores. A model without a float graph has
   /// only an accuracy. Warns of values that are not compared.
   static Expected<Evaluation> measure(const CompiledModel &model,
-                                      StringRef samplesPath,
+                                      StringRef samplesPath, Engine engine,
                                       Messages &messages);
 
   std::string summarize() const;

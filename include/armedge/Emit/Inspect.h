@@ -11,6 +11,9 @@ namespace mlir::armedge {
 /// `.pte` and `.tflite` files may come from other compilers too.
 Expected<std::string> inspect(StringRef path);
 
+/// The operations of each command stream in such a folder or file.
+Expected<std::string> inspectCommands(StringRef path);
+
 } // namespace mlir::armedge
 
 #endif // ARMEDGE_EMIT_INSPECT_H

@@ -51,6 +51,22 @@ static std::string defineWords(const Twine &declaration,
          "\n";
 }
 
+static std::string defineCommands(const NpuProgram &program) {
+  return defineWords("static const uint32_t commands", program.commands);
+}
+
+static std::string defineWeights(const NpuProgram &program) {
+  return defineWords("static const uint32_t weights", program.weights);
+}
+
+bool holdsProgram(StringRef source, const NpuProgram &program) {
+  auto holds = [&](StringRef definition) {
+    return source.substr(source.find(definition.split('[').first))
+        .starts_with(definition);
+  };
+  return holds(defineCommands(program)) && holds(defineWeights(program));
+}
+
 namespace {
 /// A tensor in the arena.
 struct CTensor {
@@ -209,10 +225,8 @@ CFiles CWriter::write(const DeviceInference &known) {
   parts["NAME"] = StringRef(name).upper();
   parts["arena_size"] = std::to_string(arenaSize);
   parts["fast_size"] = std::to_string(fastSize);
-  parts["commands"] =
-      defineWords("static const uint32_t commands", program.commands);
-  parts["weights"] =
-      defineWords("static const uint32_t weights", program.weights);
+  parts["commands"] = defineCommands(program);
+  parts["weights"] = defineWeights(program);
 
   parts["banner"] =
       formatv("{0} {1}. Do not edit.\n *\n", kCBanner, getArmEdgeVersion());

@@ -1,6 +1,5 @@
-#include "FlatBuffer/FlatReader.h"
 #include "Forms.h"
-#include "Pte/Format.h"
+#include "Pte/Reading.h"
 #include "llvm/Support/Format.h"
 
 namespace mlir::armedge::pte {
@@ -15,38 +14,19 @@ static std::string describeValue(FlatTable method, int32_t index) {
     return llvm::formatv("{0}",
                          llvm::format("%.9g", value.scalar<double>(First)));
   case ValueTag::Tensor: {
-    const auto *type = llvm::find_if(kScalarTypes, [&](const auto &known) {
-      return known.second == value.scalar<int8_t>(TensorSlot::Type);
-    });
-    return llvm::formatv(
-        "{0} {1}",
-        type == std::end(kScalarTypes) ? "other" : getDTypeName(type->first),
-        formatShape(llvm::to_vector_of<int64_t>(
-            value.vector<int32_t>(TensorSlot::Sizes))));
+    std::optional<DType> dtype = getDType(value);
+    return llvm::formatv("{0} {1}", dtype ? getDTypeName(*dtype) : "other",
+                         formatShape(llvm::to_vector_of<int64_t>(
+                             value.vector<int32_t>(TensorSlot::Sizes))));
   }
   default:
     return "neither a tensor nor a number";
   }
 }
 
-static StringRef getSegment(FlatFile &file, FlatTable segment) {
-  auto header = file.read<ExtendedHeader>(ExtendedHeader::kPosition);
-  auto size = segment.scalar<uint64_t>(Second);
-  if (size == 0)
-    return {};
-  return file.slice(header.segmentsOffset + segment.scalar<uint64_t>(First),
-                    size);
-}
-
 static Error describeDelegate(FlatFile &file, FlatTable delegate,
                               Description &description) {
-  FlatTable program = FlatTable::getRoot(file);
-  FlatTable place = delegate.table(DelegateSlot::Data);
-  auto index = place.scalar<uint32_t>(Second);
-  bool isInline = place.scalar<int8_t>(First) == 0;
-  StringRef data =
-      isInline ? program.table(ProgramSlot::DelegateData, index).bytes(First)
-               : getSegment(file, program.table(ProgramSlot::Segments, index));
+  StringRef data = getDelegateData(file, delegate);
   StringRef backend = delegate.bytes(DelegateSlot::Backend);
   description.add("Delegate", backend);
   for (size_t at = 0; at < delegate.count(DelegateSlot::CompileSpecs); ++at) {
@@ -100,9 +80,7 @@ Error describePte(StringRef bytes, Description &description) {
             file, program.table(ProgramSlot::Methods, at), description))
       return error;
   for (size_t at = 0; at < program.count(ProgramSlot::Segments); ++at)
-    if (StringRef data =
-            getSegment(file, program.table(ProgramSlot::Segments, at));
-        !data.empty())
+    if (StringRef data = getSegment(file, at); !data.empty())
       description.addSize("Segment", data.size());
   return file.isDamaged ? makeError("it is damaged or truncated")
                         : Error::success();

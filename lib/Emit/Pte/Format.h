@@ -8,7 +8,14 @@
 namespace mlir::armedge::pte {
 
 struct ProgramSlot {
-  enum { Methods = 1, DelegateData = 3, Segments, Constants, InitialValues };
+  enum {
+    Methods = 1,
+    DelegateData = 3,
+    Segments,
+    Constants,
+    InitialValues,
+    NamedData
+  };
 };
 struct MethodSlot {
   enum {

@@ -1,23 +1,14 @@
-#include "FlatBuffer/FlatReader.h"
 #include "Forms.h"
-#include "Tflite/Format.h"
+#include "Tflite/Reading.h"
 #include "llvm/Support/Format.h"
 
 namespace mlir::armedge::tflite {
 
-static Shape getShape(FlatTable tensor) {
-  return llvm::to_vector_of<int64_t, 6>(
-      tensor.vector<int32_t>(TensorSlot::Shape));
-}
-
 static std::string describeTensor(FlatTable tensor) {
-  const auto *type = llvm::find_if(kTypes, [&](const auto &entry) {
-    return entry.second == tensor.scalar<int8_t>(TensorSlot::Type);
-  });
+  std::optional<DType> dtype = getDType(tensor);
   std::string text = llvm::formatv(
       "{0}: {1} {2}", tensor.bytes(TensorSlot::Name),
-      type == std::end(kTypes) ? "other" : getDTypeName(type->first),
-      formatShape(getShape(tensor)));
+      dtype ? getDTypeName(*dtype) : "other", formatShape(getShape(tensor)));
   FlatTable quantization = tensor.table(TensorSlot::Quantization);
   auto scales = quantization.vector<float>(QuantizationSlot::Scale);
   auto zeroPoints = quantization.vector<int64_t>(QuantizationSlot::ZeroPoint);
@@ -31,13 +22,8 @@ static void describeOperator(FlatTable model, FlatTable graph, FlatTable op,
                              Description &description) {
   FlatTable code = model.table(ModelSlot::OperatorCodes,
                                op.scalar<uint32_t>(OperatorSlot::Code));
-  StringRef name = code.bytes(CodeSlot::Custom);
-  int32_t builtin =
-      std::max<int32_t>(code.scalar<int8_t>(CodeSlot::NarrowBuiltin),
-                        code.scalar<int32_t>(CodeSlot::Builtin));
-  description.add("Operator", name.empty()
-                                  ? "builtin " + std::to_string(builtin)
-                                  : name.str());
+  std::string name = getOperatorName(code);
+  description.add("Operator", name);
   auto operands = op.vector<int32_t>(OperatorSlot::Inputs);
   if (name != kNpuOperator || operands.size() < 4)
     return;

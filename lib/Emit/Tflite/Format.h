@@ -26,15 +26,18 @@ struct CodeSlot {
   enum { NarrowBuiltin, Custom, Version, Builtin };
 };
 struct BufferSlot {
-  enum { Data };
+  enum { Data, Offset, Size };
 };
 struct MetadataSlot {
   enum { Name, Buffer };
 };
 
 inline constexpr uint32_t kVersion = 3;
-inline constexpr int32_t kCustomOperator = 32;
+inline constexpr int32_t kDequantizeOperator = 6, kCustomOperator = 32,
+                         kQuantizeOperator = 114;
 inline constexpr StringLiteral kNpuOperator = "ethos-u";
+/// The metadata that gives each tensor its offset in the arena.
+inline constexpr StringLiteral kArenaPlan = "OfflineMemoryAllocation";
 
 inline constexpr std::pair<DType, int8_t> kTypes[] = {
     {DType::F32, 0},  {DType::I32, 2}, {DType::U8, 3}, {DType::I64, 4},

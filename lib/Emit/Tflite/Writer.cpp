@@ -99,9 +99,8 @@ Ref TfliteWriter::addArenaPlan() {
   llvm::append_range(words, offsets);
   uint32_t buffer = addBuffer({reinterpret_cast<const char *>(words.data()),
                                words.size() * sizeof(int32_t)});
-  return flat.table(
-      {{MetadataSlot::Name, flat.string("OfflineMemoryAllocation")},
-       {MetadataSlot::Buffer, buffer}});
+  return flat.table({{MetadataSlot::Name, flat.string(kArenaPlan)},
+                     {MetadataSlot::Buffer, buffer}});
 }
 
 std::string TfliteWriter::write(const Deployment &deployment,

@@ -1,0 +1,223 @@
+#include "NpuFile.h"
+#include "Pte/Reading.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringMap.h"
+
+namespace mlir::armedge::pte {
+
+namespace {
+class PteReader {
+public:
+  explicit PteReader(StringRef bytes)
+      : file{bytes}, program(FlatTable::getRoot(file)) {}
+
+  Expected<NpuFile> read();
+
+private:
+  Error addStreams(FlatTable method);
+  void resolveExternal(StringRef &block, NpuStream &stream);
+  FileTensor getTensor(FlatTable method, int32_t index);
+  FileTensor getPort(FlatTable method, int32_t index, const std::string &name);
+  void wireKernel(FlatTable method, FlatTable call);
+  void wireDelegate(FlatTable method, FlatTable call);
+  void wire(FlatTable method);
+
+  FlatFile file;
+  FlatTable program;
+  NpuFile result;
+  /// The position among the streams of each delegate's data.
+  DenseMap<const char *, size_t> positions;
+  /// What the methods without inputs return, such as "input0_scale".
+  llvm::StringMap<double> constants;
+};
+} // namespace
+
+static std::optional<double> getNumber(FlatTable method, int32_t index) {
+  FlatTable entry = method.table(MethodSlot::Values, index);
+  auto tag = ValueTag(entry.scalar<uint8_t>(First));
+  if (tag == ValueTag::Int)
+    return entry.table(Second).scalar<int64_t>(First);
+  if (tag == ValueTag::Double)
+    return entry.table(Second).scalar<double>(First);
+  return std::nullopt;
+}
+
+/// From the scale, the zero point, and the lowest and the highest code.
+static std::optional<FileTensor::Encoding>
+makeEncoding(ArrayRef<std::optional<double>> numbers) {
+  for (std::optional<double> number : numbers)
+    if (!(std::abs(number.value_or(NAN)) <= 0x1p62))
+      return std::nullopt;
+  auto get = [&](size_t index) { return numbers[index].value_or(0); };
+  return {{get(0), int64_t(get(1)), int64_t(get(2)), int64_t(get(3))}};
+}
+
+/// A block may hold the SHA-256, in hexadecimal, under which its data is
+/// stored.
+void PteReader::resolveExternal(StringRef &block, NpuStream &stream) {
+  constexpr size_t kKeyLength = 64;
+  if (block.size() != kKeyLength || !llvm::all_of(block, llvm::isHexDigit))
+    return;
+  for (size_t at = 0; at < program.count(ProgramSlot::NamedData); ++at)
+    if (FlatTable entry = program.table(ProgramSlot::NamedData, at);
+        entry.bytes(First) == block) {
+      block = getSegment(file, entry.scalar<uint32_t>(Second));
+      return;
+    }
+  stream.obstacle = "its commands or weights are in another file";
+}
+
+Error PteReader::addStreams(FlatTable method) {
+  for (size_t at = 0; at < method.count(MethodSlot::Delegates); ++at) {
+    FlatTable delegate = method.table(MethodSlot::Delegates, at);
+    StringRef data = getDelegateData(file, delegate);
+    if (delegate.bytes(DelegateSlot::Backend) != kBackend || file.isDamaged ||
+        !positions.try_emplace(data.data(), result.streams.size()).second)
+      continue;
+    NpuStream &stream = result.streams.emplace_back();
+    if (Error error = NpuStream::fromContainer(data).moveInto(stream))
+      return error;
+    resolveExternal(stream.job.payload, stream);
+    resolveExternal(stream.job.constants, stream);
+  }
+  return Error::success();
+}
+
+FileTensor PteReader::getTensor(FlatTable method, int32_t index) {
+  FlatTable entry = method.table(MethodSlot::Values, index);
+  FileTensor tensor{.place = {-1, index}};
+  if (ValueTag(entry.scalar<uint8_t>(First)) != ValueTag::Tensor)
+    return tensor;
+  FlatTable value = entry.table(Second);
+  // A view is a second tensor in the same planned memory.
+  FlatTable allocation = value.table(TensorSlot::Allocation);
+  if (auto memory = allocation.scalar<uint32_t>(First))
+    tensor.place = {memory, allocation.scalar<uint32_t>(Second)};
+  tensor.dtype = getDType(value);
+  llvm::append_range(tensor.shape, value.vector<int32_t>(TensorSlot::Sizes));
+  llvm::append_range(tensor.order, value.vector<uint8_t>(TensorSlot::DimOrder));
+  return tensor;
+}
+
+/// `name` is such as "input0", with which the methods for its scale begin.
+FileTensor PteReader::getPort(FlatTable method, int32_t index,
+                              const std::string &name) {
+  FileTensor tensor = getTensor(method, index);
+  SmallVector<std::optional<double>> numbers;
+  for (const char *key : {"_scale", "_zp", "_quant_min", "_quant_max"}) {
+    auto constant = constants.find(name + key);
+    numbers.push_back(constant == constants.end()
+                          ? std::nullopt
+                          : std::optional(constant->second));
+  }
+  if (tensor.dtype && !isFloat(*tensor.dtype))
+    tensor.encoding = makeEncoding(numbers);
+  return tensor;
+}
+
+void PteReader::wireKernel(FlatTable method, FlatTable call) {
+  StringRef name =
+      method.table(MethodSlot::Kernels, call.scalar<int32_t>(First))
+          .bytes(First);
+  auto [library, kernel] = name.split("::");
+  auto arguments = call.vector<int32_t>(Second);
+  // Both kernels take the tensor and its encoding first, and the result last.
+  constexpr size_t kEncodingSize = 4;
+  std::optional<FileTensor::Encoding> encoding;
+  if (llvm::is_contained({"quantized_decomposed", "cortex_m"}, library) &&
+      llvm::is_contained({"quantize_per_tensor", "dequantize_per_tensor"},
+                         kernel) &&
+      arguments.size() > kEncodingSize + 1) {
+    SmallVector<std::optional<double>> numbers;
+    for (int32_t index : ArrayRef(arguments).slice(1, kEncodingSize))
+      numbers.push_back(getNumber(method, index));
+    encoding = makeEncoding(numbers);
+  }
+  if (!encoding) {
+    result.wiring.refuse("the CPU must run " + name);
+    return;
+  }
+  FileTensor from = getTensor(method, arguments.front());
+  FileTensor to = getTensor(method, arguments.back());
+  if (kernel == "quantize_per_tensor") {
+    to.encoding = encoding;
+    result.wiring.quantize(from, to);
+  } else {
+    from.encoding = encoding;
+    result.wiring.dequantize(from, to);
+  }
+}
+
+void PteReader::wireDelegate(FlatTable method, FlatTable call) {
+  FlatTable delegate =
+      method.table(MethodSlot::Delegates, call.scalar<int32_t>(First));
+  auto position = positions.find(getDelegateData(file, delegate).data());
+  if (position == positions.end()) {
+    result.wiring.refuse("it also needs the backend " +
+                         delegate.bytes(DelegateSlot::Backend));
+    return;
+  }
+  std::vector<FileTensor> tensors;
+  for (int32_t index : call.vector<int32_t>(Second))
+    tensors.push_back(getTensor(method, index));
+  const npu::Job &job = result.streams[position->second].job;
+  if (tensors.size() != job.inputs.size() + job.outputs.size()) {
+    result.wiring.refuse("it calls its command stream with other tensors than "
+                         "that takes");
+    return;
+  }
+  result.wiring.callStream(position->second,
+                           ArrayRef(tensors).take_front(job.inputs.size()),
+                           ArrayRef(tensors).take_back(job.outputs.size()));
+}
+
+void PteReader::wire(FlatTable method) {
+  Wiring &wiring = result.wiring;
+  for (auto [at, index] :
+       llvm::enumerate(method.vector<int32_t>(MethodSlot::Inputs)))
+    wiring.addInput(getPort(method, index, "input" + std::to_string(at)));
+  if (method.count(MethodSlot::Chains) != 1)
+    wiring.refuse("it has several chains of instructions");
+  FlatTable chain = method.table(MethodSlot::Chains, 0);
+  for (size_t at = 0; at < chain.count(ChainSlot::Instructions); ++at) {
+    FlatTable instruction = chain.table(ChainSlot::Instructions, at);
+    auto tag = InstructionTag(instruction.scalar<uint8_t>(First));
+    if (tag == InstructionTag::KernelCall)
+      wireKernel(method, instruction.table(Second));
+    else if (tag == InstructionTag::DelegateCall)
+      wireDelegate(method, instruction.table(Second));
+    else
+      wiring.refuse("the CPU must run its control flow");
+  }
+  for (auto [at, index] :
+       llvm::enumerate(method.vector<int32_t>(MethodSlot::Outputs)))
+    wiring.addOutput(getPort(method, index, "output" + std::to_string(at)));
+}
+
+Expected<NpuFile> PteReader::read() {
+  std::optional<FlatTable> entry;
+  for (size_t at = 0; at < program.count(ProgramSlot::Methods); ++at) {
+    FlatTable method = program.table(ProgramSlot::Methods, at);
+    StringRef name = method.bytes(MethodSlot::Name);
+    if (Error error = addStreams(method))
+      return error;
+    auto outputs = method.vector<int32_t>(MethodSlot::Outputs);
+    if (name == "forward" || (!entry && method.count(MethodSlot::Delegates)))
+      entry = method;
+    else if (!method.count(MethodSlot::Inputs) && outputs.size() == 1)
+      if (std::optional<double> number = getNumber(method, outputs[0]))
+        constants[name] = *number;
+  }
+  if (entry)
+    wire(*entry);
+  // A file that is cut off may have lost only the CPU's constants.
+  for (size_t at = 0; at < program.count(ProgramSlot::Segments); ++at)
+    getSegment(file, at);
+  if (file.isDamaged)
+    return makeError("it is damaged or truncated");
+  return std::move(result);
+}
+
+Expected<NpuFile> readPte(StringRef bytes) { return PteReader(bytes).read(); }
+
+} // namespace mlir::armedge::pte
