@@ -138,7 +138,7 @@ class Ranked(nn.Module):
 
 @pytest.fixture(
     scope="module",
-    params=[(Classifier, U55), (Classifier, U65), (Awkward, U55), (Awkward, U65), (Flagged, U55)],
+    params=[(Classifier, U55), (Classifier, U65), (Awkward, U55), (Awkward, "ethos-u65-512"), (Flagged, U55)],
     ids=lambda case: f"{case[0].__name__}-{case[1]}",
 )
 def compiled(request, tmp_path_factory):

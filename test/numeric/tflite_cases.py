@@ -172,6 +172,7 @@ def arithmetic(g):
             g.expect(binary(g, name, *((x, other) if index % 2 else (other, x))))
     g.expect(g.op("ABS", [x], g.activation(x.shape)))
     g.expect(g.op("LEAKY_RELU", [x], g.activation(x.shape), "LeakyRelu", alpha=0.15))
+    g.expect(g.op("LEAKY_RELU", [x], g.like(x), "LeakyRelu", alpha=0.375))
     g.expect(g.op("RELU6", [x], g.like(x)))
     if not g.is_wide:
         g.expect(g.op("SQUARED_DIFFERENCE", [x, others[1]], g.activation(x.shape, reach=40)))
@@ -261,6 +262,15 @@ def logic_and_indices(g):
         g.expect(g.op("SELECT_V2", [both, a, b], g.like(a)))
 
 
+def large_windows(g):
+    """The U85 cuts these into several operations, which pass on their accumulators."""
+    x = g.input(1, 70, 9, 3)
+    g.expect(conv(g, x, 5, (66, 2), padding=VALID))
+    g.expect(conv(g, x, 4, (5, 5), (4, 5)))
+    g.expect(depthwise(g, x, (5, 5), (5, 4)))
+    g.expect(pool(g, "MAX_POOL_2D", x, (5, 2), (4, 4), SAME))
+
+
 def network(g):
     """Is large enough that Vela, short of memory, cascades its layers through rolling buffers."""
     x = depthwise(g, conv(g, g.input(1, 48, 40, 3), 48, (3, 3), activation=RELU6), (3, 3))
@@ -273,4 +283,4 @@ def network(g):
 
 FOR_ALL = [convolutions, depthwise_and_transposed, weight_formats, matrix_products, ties, pools, arithmetic, tables]
 FOR_ALL += [reductions, resizes, moves]
-FOR_U85 = [*FOR_ALL, logic_and_indices]
+FOR_U85 = [*FOR_ALL, logic_and_indices, large_windows]
