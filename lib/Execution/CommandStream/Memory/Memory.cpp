@@ -15,16 +15,20 @@ Addressing Addressing::ofInput(const FeatureMap &map, const Size3 &shape) {
     addressing.channels.resize(shape[C]);
     return addressing;
   }
-  auto find = [&](int axis, int64_t at) {
-    return map.shape[axis] == 1 ? 0 : at;
-  };
-  addressing.pixels.reserve(shape[Y] * shape[X]);
+  addressing.pixels.resize(shape[Y] * shape[X]);
+  int64_t stride = map.shape[X] == 1 ? 0 : map.strides[X];
+  int64_t middle =
+      map.shape[X] == 1 ? shape[X] : std::min(map.leftWidth, shape[X]);
   for (int64_t y = 0; y < shape[Y]; ++y)
-    for (int64_t x = 0; x < shape[X]; ++x)
-      addressing.pixels.push_back(map.getPixelAddress(find(Y, y), find(X, x)));
+    for (auto [left, right] : {Size2{0, middle}, Size2{middle, shape[X]}}) {
+      int64_t first = map.getPixelAddress(map.shape[Y] == 1 ? 0 : y, left);
+      int64_t *row = &addressing.pixels[y * shape[X]];
+      for (int64_t x = left; x < right; ++x)
+        row[x] = first + (x - left) * stride;
+    }
   addressing.channels.resize(shape[C]);
-  for (auto [c, offset] : llvm::enumerate(addressing.channels))
-    offset = map.getChannelOffset(find(C, c));
+  for (int64_t c = 0; c < map.shape[C]; ++c)
+    addressing.channels[c] = map.getChannelOffset(c);
   addressing.findRuns();
   return addressing;
 }
