@@ -4,7 +4,7 @@
 #include "NoiseWarning.h"
 #include "Ports.h"
 #include "StoredProgram.h"
-#include "Verify/CheckBinary.h"
+#include "Verify/Repair.h"
 #include "armedge/Data/Npy.h"
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/Marks.h"
@@ -188,6 +188,7 @@ Error Compilation::collectBinaries() {
   // The graphs run while Vela still does.
   std::vector<TestVectors> vectors = makeTestVectors(model, spec.calibration);
   Expected<std::vector<CompiledRegion>> results = regionCompiler->wait(vectors);
+  isMiscompiled = results.errorIsA<WrongBinary>();
   if (!results)
     return results.takeError();
   for (auto [index, region, result] :

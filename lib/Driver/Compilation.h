@@ -21,6 +21,9 @@ public:
   /// Returns the SQNR of each output. For a backend without Vela.
   FailureOr<std::vector<double>> runTrial(StringRef modelPath);
 
+  /// Whether `run` failed because no right binary was to be had.
+  bool isMiscompiled = false;
+
 private:
   void describeTarget();
   LogicalResult translate(StringRef modelPath, std::vector<PassRecord> *passes);

@@ -28,6 +28,24 @@ static Error keepRuleFile(StringRef path, CompiledModel &model) {
   return text.takeError();
 }
 
+/// A search judges alternatives by their cost alone. Where Vela miscompiles
+/// those that it chose, the plain lowering may still be right.
+static FailureOr<CompiledModel>
+compileAsChosen(StringRef modelPath, CompileSpec spec,
+                const CompileOptions &options, const Backend &backend,
+                Messages &messages, std::vector<PassRecord> *passes) {
+  Messages before = messages;
+  Compilation first(spec, options, backend, messages);
+  FailureOr<CompiledModel> model = first.run(modelPath, passes);
+  if (!first.isMiscompiled || !spec.isTuned() || spec.alternatives.empty())
+    return model;
+  messages = std::move(before);
+  spec.alternatives.clear();
+  if (passes)
+    passes->clear();
+  return Compilation(spec, options, backend, messages).run(modelPath, passes);
+}
+
 FailureOr<CompiledModel> compile(StringRef modelPath, const CompileSpec &spec,
                                  const CompileOptions &options,
                                  Messages &messages,
@@ -49,9 +67,8 @@ FailureOr<CompiledModel> compile(StringRef modelPath, const CompileSpec &spec,
           chooseAlternatives(modelPath, choice->spec, options, backend)
               .moveInto(choice->spec.alternatives))))
     return failure();
-  FailureOr<CompiledModel> model =
-      Compilation(choice->spec, options, backend, messages)
-          .run(modelPath, passes);
+  FailureOr<CompiledModel> model = compileAsChosen(
+      modelPath, choice->spec, options, backend, messages, passes);
   if (failed(model))
     return failure();
   // Weights are mapped, and a search reads the file for each trial.

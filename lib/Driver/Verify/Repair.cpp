@@ -305,27 +305,25 @@ Expected<CompiledRegion> repairRegion(Vela &vela, const VelaJob &job,
     return module.takeError();
   Repairer repairer(vela, job, getEntryFunction(**module), vectors,
                     llvm::cantFail(findTarget(job.accelerator)));
-  Expected<std::optional<CompiledRegion>> region = repairer.run();
-  if (!region)
-    return region.takeError();
-  if (*region) {
-    std::vector<std::string> &repairs = (*region)->verification.repairs;
+  // Whatever ends the search, the wrong binary is what the user must hear of.
+  if (std::optional<CompiledRegion> region =
+          llvm::expectedToOptional(repairer.run()).value_or(std::nullopt)) {
+    std::vector<std::string> &repairs = region->verification.repairs;
     for (size_t suspect : repairer.suspects)
       if (const std::string &layer = findLayer(origins, suspect).description;
           !llvm::is_contained(repairs, layer))
         repairs.push_back(layer);
-    return std::move(**region);
+    return std::move(*region);
   }
   const Origin &origin =
       findLayer(origins, repairer.suspects.empty() ? origins.size() - 1
                                                    : repairer.suspects.back());
-  return makeError(
+  return llvm::make_error<WrongBinary>(llvm::formatv(
       "{0}: Vela's binary of this {1} for {2} is wrong, and no repair helped, "
-      "so "
-      "none was written: {3}; change the layer or its precision, or keep it on "
-      "the CPU with a rule in --quant-config",
+      "so none was written: {3}; change the layer or its precision, or keep it "
+      "on the CPU with a rule in --quant-config",
       origin.description, origin.op, job.accelerator,
-      repairer.getFault().value_or(fault).description);
+      repairer.getFault().value_or(fault).description));
 }
 
 } // namespace mlir::armedge

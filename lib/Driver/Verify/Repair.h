@@ -8,6 +8,15 @@
 
 namespace mlir::armedge {
 
+/// A binary failed its check, and no repair helped.
+class WrongBinary : public llvm::ErrorInfo<WrongBinary, llvm::StringError> {
+public:
+  explicit WrongBinary(const std::string &message)
+      : ErrorInfo(message, llvm::inconvertibleErrorCode()) {}
+
+  static inline char ID; // NOLINT(readability-identifier-naming)
+};
+
 /// Finds the op that Vela gets wrong, and puts barriers around it until the
 /// binary passes its check. `fault` is that of the binary of `job`. The error
 /// names the layer.
