@@ -225,12 +225,14 @@ class Compiled:
         """The outputs of `armedge run` for a file of samples, by default those that calibrated the model."""
         return run_samples(self.folder, samples or self.model.samples, self.folder.with_suffix(".npz"), *flags)
 
-    def run_vela(self, output_format, folder):
+    def run_vela(self, output_format, folder, *more_flags):
         """Gives the only region to Vela directly, with the settings of this compile."""
         manifest = self.manifest
         flags = ["--config=Arm/vela.ini", f"--accelerator-config={manifest['target']}", f"--output-dir={folder}"]
         flags += [f"--system-config={manifest['system_config']}", f"--memory-mode={manifest['memory_mode']}"]
-        subprocess.run([VELA, self.folder / "npu0.tosa", f"--output-format={output_format}", *flags], check=True)
+        subprocess.run(
+            [VELA, self.folder / "npu0.tosa", f"--output-format={output_format}", *flags, *more_flags], check=True
+        )
 
     @cached_property
     def outputs(self):
