@@ -53,6 +53,7 @@ armedge_library(ArmEdgeConversion
   TosaForVela/PinStorageShapes.cpp
   TosaForVela/ReplaceInt32Rescales.cpp
   TosaForVela/ReplaceUnsignedRescales.cpp
+  TosaForVela/ReshapeBatches.cpp
   TosaForVela/SeparateRescales.cpp
   TosaForVela/UnshareWeights.cpp
   TosaForVela/Utils/Fusion.cpp

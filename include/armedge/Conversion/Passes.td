@@ -78,8 +78,18 @@ def SeparateRescalesPass : VelaPass<"separate-rescales"> {
   let summary = "Keeps Vela from fusing a RESCALE where that changes values";
   let description = [{
     Fusing drops the tensor between two ops, and with it the saturation to that
-    tensor's type. Where that matters, or where the scale would not fit, a CLAMP
+    tensor's type. Where that or the width matters, or where the scale would not fit, a CLAMP
     to the type's whole range goes between them, or for int32 a copy.
+  }];
+}
+
+def ReshapeBatchesPass : VelaPass<"reshape-batches"> {
+  let summary = "Keeps a batch of two images from Vela";
+  let description = [{
+    Vela lets a DMA overwrite the second of two images while an op still reads
+    it. In a model that has weights or gathers, a convolution, pool or resize of
+    such a batch becomes one for each image, on rows of `[1, 2H, W, C]`. Other
+    ops that run image by image work on `[2, 1, H, W, C]`.
   }];
 }
 

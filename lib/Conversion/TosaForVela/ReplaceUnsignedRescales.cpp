@@ -64,7 +64,8 @@ struct ReplaceUnsignedResult : Workaround<tosa::RescaleOp> {
     };
     if (canScaleResult(op) && !isCopy(getSoleProducer(op.getInput())))
       return insertSpacer(rewriter, op.getInputMutable(), Spacer::Copy, target);
-    if (isLast || getRank(op) == 0 || llvm::all_of(op->getUsers(), isCopy))
+    OpOperand *use = getSoleUse(op);
+    if (isLast || (use && isCopy(use->getOwner())))
       return rewriter.notifyMatchFailure(op, "runs by itself");
     return insertSpacerAfter(rewriter, op, Spacer::Copy, target);
   }

@@ -49,10 +49,12 @@ bool fusesWrongly(Operation *producer, tosa::RescaleOp op,
                   const Target &target) {
   if (auto first = dyn_cast<tosa::RescaleOp>(producer))
     return mergesWrongly(first, op, target);
-  // These wrap or saturate at the type that would be dropped.
+  // These wrap, saturate or are rebuilt in the type that would be dropped.
   if (isa<tosa::CastOp>(producer))
     return hasUnitScale(op) &&
            getBits(producer->getOperand(0)) > getBits(op.getInput());
+  if (isa<tosa::ReduceMinOp>(producer))
+    return hasUnitScale(op) && target.family != TargetFamily::U85;
   if (isa<tosa::NegateOp>(producer))
     return getBits(op.getInput()) < 32;
   // Vela 5.2 clamps to the range of that type after it has scaled.
@@ -72,6 +74,30 @@ struct SeparateFromProducer : Workaround<tosa::RescaleOp> {
     if (!fusesWrongly(getSoleProducer(op.getInput()), op, target))
       return rewriter.notifyMatchFailure(op, "fusing keeps the values");
     return insertSpacer(rewriter, op.getInputMutable(), Spacer::Clamp, target);
+  }
+};
+
+/// Vela lets an op read the narrow operand of a widening RESCALE, even if the
+/// op depends on the width.
+struct KeepWideOperand : Workaround<tosa::RescaleOp> {
+  using Workaround::Workaround;
+
+  bool needsWidth(Operation *reader, tosa::RescaleOp op) const {
+    if (target.family != TargetFamily::U85)
+      return isa<tosa::ReduceMinOp>(reader) && hasUnitScale(op);
+    return isa<tosa::ClzOp>(reader) ||
+           (isa<tosa::Conv2DOp, tosa::DepthwiseConv2DOp>(reader) &&
+            hasUnitScale(op));
+  }
+
+  LogicalResult matchAndRewrite(tosa::RescaleOp op,
+                                PatternRewriter &rewriter) const override {
+    if (!widens(op) || !canScaleOperand(op))
+      return rewriter.notifyMatchFailure(op, "not fused as a widening");
+    OpOperand &use = *getSoleUse(op);
+    if (!needsWidth(use.getOwner(), op))
+      return rewriter.notifyMatchFailure(op, "reader takes any width");
+    return insertSpacer(rewriter, use, Spacer::Clamp, target);
   }
 };
 
@@ -106,7 +132,7 @@ struct SeparateRescalesPass
   using ReportingPass::ReportingPass;
 
   FailureOr<Change> transform() override {
-    return vela::workAround<vela::SeparateFromProducer,
+    return vela::workAround<vela::SeparateFromProducer, vela::KeepWideOperand,
                             vela::SeparateFromReader>(getOperation());
   }
 };

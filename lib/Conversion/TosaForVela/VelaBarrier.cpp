@@ -1,5 +1,5 @@
 #include "armedge/Conversion/VelaBarrier.h"
-#include "mlir/Dialect/Tosa/IR/TosaOps.h"
+#include "TosaForVela/Utils/Graph.h"
 #include "mlir/Dialect/Tosa/Utils/ConversionUtils.h"
 
 namespace mlir::armedge {
@@ -21,13 +21,15 @@ Value createBarrier(OpBuilder &builder, Value value, const Target &target) {
     return tosa::ConcatOp::create(located, input.getType(), ValueRange(input),
                                   uint32_t(0));
   };
-  if (type.getRank() > 0)
+  if (type.getRank() > 0 && !vela::isPair(value))
     return copy(value);
   auto reshape = [&](Value input, ArrayRef<int64_t> shape) -> Value {
     return tosa::ReshapeOp::create(located, Type(type.clone(shape)), input,
                                    tosa::getTosaConstShape(located, shape));
   };
-  return reshape(copy(reshape(value, {1})), {});
+  Shape copied =
+      type.getRank() == 0 ? Shape{1} : vela::getStackedShape(type.getShape());
+  return reshape(copy(reshape(value, copied)), type.getShape());
 }
 
 } // namespace mlir::armedge

@@ -133,6 +133,50 @@ func.func @long_multiplier(%x: tensor<1x2x2x8xi16>) -> tensor<1x2x2x8xi16> {
   return %2 : tensor<1x2x2x8xi16>
 }
 
+// CHECK-LABEL: func @widened_image(
+// CHECK: %[[WIDE:.+]] = tosa.rescale
+// U55: tosa.conv2d %[[WIDE]]
+// U85: %[[CLAMP:.+]] = tosa.clamp %[[WIDE]]
+// U85: tosa.conv2d %[[CLAMP]]
+func.func @widened_image(%x: tensor<1x2x2x8xi8>) -> tensor<1x2x2x8xi16> {
+  %one = "tosa.const"() <{values = dense<1073741824> : tensor<1xi32>}> : () -> tensor<1xi32>
+  %c30_i8 = "tosa.const"() <{values = dense<30> : tensor<1xi8>}> : () -> tensor<1xi8>
+  %c0_i8 = "tosa.const"() <{values = dense<0> : tensor<1xi8>}> : () -> tensor<1xi8>
+  %c0_i16 = "tosa.const"() <{values = dense<0> : tensor<1xi16>}> : () -> tensor<1xi16>
+  %weights = "tosa.const"() <{values = dense<1> : tensor<8x1x1x8xi8>}> : () -> tensor<8x1x1x8xi8>
+  %bias = "tosa.const"() <{values = dense<0> : tensor<8xi48>}> : () -> tensor<8xi48>
+  %c26214_i16 = "tosa.const"() <{values = dense<26214> : tensor<1xi16>}> : () -> tensor<1xi16>
+  %c18_i8 = "tosa.const"() <{values = dense<18> : tensor<1xi8>}> : () -> tensor<1xi8>
+  %c0_i48 = "tosa.const"() <{values = dense<0> : tensor<1xi48>}> : () -> tensor<1xi48>
+  %0 = tosa.rescale %x, %one, %c30_i8, %c0_i8, %c0_i16
+      {input_unsigned = false, output_unsigned = false, per_channel = false, rounding_mode = SINGLE_ROUND, scale32 = true}
+      : (tensor<1x2x2x8xi8>, tensor<1xi32>, tensor<1xi8>, tensor<1xi8>, tensor<1xi16>) -> tensor<1x2x2x8xi16>
+  %1 = tosa.conv2d %0, %weights, %bias, %c0_i16, %c0_i8
+      {acc_type = i48, dilation = array<i64: 1, 1>, pad = array<i64: 0, 0, 0, 0>, stride = array<i64: 1, 1>}
+      : (tensor<1x2x2x8xi16>, tensor<8x1x1x8xi8>, tensor<8xi48>, tensor<1xi16>, tensor<1xi8>) -> tensor<1x2x2x8xi48>
+  %2 = tosa.rescale %1, %c26214_i16, %c18_i8, %c0_i48, %c0_i16
+      {input_unsigned = false, output_unsigned = false, per_channel = false, rounding_mode = SINGLE_ROUND, scale32 = false}
+      : (tensor<1x2x2x8xi48>, tensor<1xi16>, tensor<1xi8>, tensor<1xi48>, tensor<1xi16>) -> tensor<1x2x2x8xi16>
+  return %2 : tensor<1x2x2x8xi16>
+}
+
+// CHECK-LABEL: func @widened_minimum(
+// CHECK: %[[MIN:.+]] = tosa.reduce_min
+// U55: %[[CLAMP:.+]] = tosa.clamp %[[MIN]]
+// U55: tosa.rescale %[[CLAMP]]
+// U85: tosa.rescale %[[MIN]]
+func.func @widened_minimum(%x: tensor<4x8xi8>) -> tensor<1x8xi32> {
+  %one = "tosa.const"() <{values = dense<1073741824> : tensor<1xi32>}> : () -> tensor<1xi32>
+  %c30_i8 = "tosa.const"() <{values = dense<30> : tensor<1xi8>}> : () -> tensor<1xi8>
+  %c0_i8 = "tosa.const"() <{values = dense<0> : tensor<1xi8>}> : () -> tensor<1xi8>
+  %c0_i32 = "tosa.const"() <{values = dense<0> : tensor<1xi32>}> : () -> tensor<1xi32>
+  %0 = tosa.reduce_min %x {axis = 0 : i32} : (tensor<4x8xi8>) -> tensor<1x8xi8>
+  %1 = tosa.rescale %0, %one, %c30_i8, %c0_i8, %c0_i32
+      {input_unsigned = false, output_unsigned = false, per_channel = false, rounding_mode = SINGLE_ROUND, scale32 = true}
+      : (tensor<1x8xi8>, tensor<1xi32>, tensor<1xi8>, tensor<1xi8>, tensor<1xi32>) -> tensor<1x8xi32>
+  return %1 : tensor<1x8xi32>
+}
+
 // CHECK-LABEL: func @rounded_up(
 // CHECK: %[[FIRST:.+]] = tosa.rescale
 // CHECK: %[[CLAMP:.+]] = tosa.clamp %[[FIRST]] {max_val = 127 : i8, min_val = -128 : i8}

@@ -101,6 +101,16 @@ bool mayBeStoredReshaped(Value value) {
   return false;
 }
 
+bool isPair(Value value) {
+  return getRank(value) >= 4 && getShape(value).end()[-4] == 2;
+}
+
+Shape getStackedShape(ArrayRef<int64_t> shape) {
+  Shape stacked(shape);
+  stacked.end()[-3] *= std::exchange(stacked.end()[-4], 1);
+  return stacked;
+}
+
 std::optional<int64_t> getSplatValue(Value value) {
   APInt number;
   if (!matchPattern(value, m_ConstantInt(&number)))

@@ -51,6 +51,13 @@ std::optional<int64_t> getReducedAxis(Operation *op);
 /// Whether Vela may keep `value` in the shape of another view of it.
 bool mayBeStoredReshaped(Value value);
 
+/// Whether `value` is a batch of two images, in its last four axes. Vela lets
+/// no DMA wait for an op that reads all of the second.
+bool isPair(Value value);
+
+/// The shape of a batch whose images lie one above the other.
+Shape getStackedShape(ArrayRef<int64_t> shape);
+
 /// The number of every element of `value`, if that is such a constant.
 std::optional<int64_t> getSplatValue(Value value);
 
