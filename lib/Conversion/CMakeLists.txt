@@ -47,7 +47,7 @@ armedge_library(ArmEdgeConversion
   TosaForVela/CheckVelaForms.cpp
   TosaForVela/CopyOutputs.cpp
   TosaForVela/CopySlices.cpp
-  TosaForVela/EmulateTruncation.cpp
+  TosaForVela/EmulateArithmetic.cpp
   TosaForVela/IsolateRescales.cpp
   TosaForVela/NarrowMaxima.cpp
   TosaForVela/PinStorageShapes.cpp

@@ -137,11 +137,11 @@ static PassList getAfterTrainingPasses(const CompileSpec &spec) {
 }
 
 /// Ops are replaced first, and RESCALEs settled next, because what Vela fuses
-/// decides where its slices go. Only another tool's TOSA relies on truncation.
+/// decides where its slices go. Lowering emits no arithmetic to emulate.
 static PassList getVelaPasses(bool isForeign) {
   PassList passes{"armedge-replace-int32-rescales", "armedge-narrow-maxima"};
   if (isForeign)
-    passes.emplace_back("armedge-emulate-truncation");
+    passes.emplace_back("armedge-emulate-arithmetic");
   append(passes,
          {"armedge-replace-unsigned-rescales", "armedge-separate-rescales",
           "armedge-reshape-batches", "armedge-pin-storage-shapes",

@@ -54,13 +54,14 @@ def NarrowMaximaPass : VelaPass<"narrow-maxima"> {
   }];
 }
 
-def EmulateTruncationPass : VelaPass<"emulate-truncation"> {
-  let summary = "Builds a floor shift and a wrapping cast from what the U55 has";
+def EmulateArithmeticPass : VelaPass<"emulate-arithmetic"> {
+  let summary = "Builds TOSA's shifts and casts from those that the NPU gets right";
   let description = [{
     The U55 and U65 round every right shift, and saturate where they narrow. So
     an ARITHMETIC_RIGHT_SHIFT of int32 without rounding and a narrowing CAST
-    become several ops that are exact for every operand. A compile runs this
-    pass only on a model that is in TOSA already.
+    become several ops that are exact for every operand. On every Ethos-U, so
+    does a MUL with a shift above 31, which Vela rounds twice. A compile runs
+    this pass only on a model that is in TOSA already.
   }];
 }
 

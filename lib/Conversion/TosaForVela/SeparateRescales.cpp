@@ -33,16 +33,18 @@ bool mergesWrongly(tosa::RescaleOp first, tosa::RescaleOp second,
   if (!hasUnitScale(second))
     return hasUnitScale(first) && !widens(first) &&
            (getBits(first) < 32 || cutsMultiplier(first, second, target));
+  // The merged one must still be fused, or the other passes would misjudge it.
+  Operation *producer = getSoleProducer(first.getInput());
+  if (!isFusedIntoProducer(first, target) || isa<tosa::TableOp>(producer))
+    return true;
   if (narrows(second))
     return false;
   // Vela 5.2 keeps the first one's range as a clamp, and 5.1 does not merge.
-  // A clamp of int32 has no reader that would replace it.
+  // The U55 scales no elementwise result of 32 bits.
   bool keepsRange = getBits(second) == 32 && !hasUnitScale(first);
-  Operation *producer = getSoleProducer(first.getInput());
-  return !keepsRange ||
-         (target.family != TargetFamily::U85 &&
-          !isa_and_present<tosa::Conv2DOp, tosa::DepthwiseConv2DOp,
-                           tosa::MatMulOp, tosa::ReduceSumOp>(producer));
+  return !keepsRange || (target.family != TargetFamily::U85 &&
+                         !isa<tosa::Conv2DOp, tosa::DepthwiseConv2DOp,
+                              tosa::MatMulOp, tosa::ReduceSumOp>(producer));
 }
 
 bool fusesWrongly(Operation *producer, tosa::RescaleOp op,

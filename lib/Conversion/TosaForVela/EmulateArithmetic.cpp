@@ -4,7 +4,7 @@
 
 namespace mlir::armedge {
 
-#define GEN_PASS_DEF_EMULATETRUNCATIONPASS
+#define GEN_PASS_DEF_EMULATEARITHMETICPASS
 #include "armedge/Conversion/Passes.h.inc"
 
 namespace vela {
@@ -23,6 +23,52 @@ Value halveDown(Rebuilder &tosa, Value value) {
   return tosa.binary<tosa::SubOp>(value, halveUp(tosa, value));
 }
 
+/// `high * 2^bits + low`, where `low` is a signed number of `bits` bits.
+struct Digits {
+  Value high;
+  Value low;
+};
+
+/// The high digit goes in two halves, because its whole worth may be 2^31.
+Digits splitDigits(Rebuilder &tosa, Value value, unsigned bits) {
+  Value high = shiftAndRound(tosa, value, tosa.scalarLike(bits, value));
+  Value half = tosa.multiply(high, tosa.scalarLike(1 << (bits - 1), value));
+  return {high, tosa.binary<tosa::SubOp>(tosa.binary<tosa::SubOp>(value, half),
+                                         half)};
+}
+
+/// Vela rounds a product twice if its shift is above 31. Long multiplication in
+/// digits of 16 bits stays within int32, and rounds once.
+struct EmulateLongShift : Workaround<tosa::MulOp> {
+  using Workaround::Workaround;
+
+  LogicalResult matchAndRewrite(tosa::MulOp op,
+                                PatternRewriter &rewriter) const override {
+    int64_t shift = getSplatValue(op.getShift()).value_or(0);
+    if (shift <= 31 || shift > 63 || getBits(op.getInput1()) != 32)
+      return rewriter.notifyMatchFailure(op, "is rounded once");
+    Rebuilder tosa(rewriter, op, target);
+    auto add = [&](Value lhs, Value rhs) {
+      return tosa.binary<tosa::AddOp>(lhs, rhs);
+    };
+    auto getCarry = [&](Value column, bool round) {
+      return tosa.binary<tosa::ArithmeticRightShiftOp>(
+          column, tosa.scalarLike(16, column), round);
+    };
+    Digits lhs = splitDigits(tosa, op.getInput1(), 16);
+    Digits rhs = splitDigits(tosa, op.getInput2(), 16);
+    Value middle = getCarry(tosa.multiply(lhs.low, rhs.low), /*round=*/false);
+    middle = add(middle, tosa.multiply(lhs.high, rhs.low));
+    middle = add(middle, tosa.multiply(lhs.low, rhs.high));
+    Value top = getCarry(middle, /*round=*/shift == 32);
+    top = add(top, tosa.multiply(lhs.high, rhs.high));
+    if (shift > 32)
+      top = shiftAndRound(tosa, top, tosa.scalarLike(shift - 32, top));
+    rewriter.replaceOp(op, top);
+    return success();
+  }
+};
+
 /// A shift that rounds gives the floor if half a step is subtracted first. That
 /// could overflow, so the first bit goes by a subtraction that cannot.
 struct EmulateFloorShift : Workaround<tosa::ArithmeticRightShiftOp> {
@@ -30,6 +76,8 @@ struct EmulateFloorShift : Workaround<tosa::ArithmeticRightShiftOp> {
 
   LogicalResult matchAndRewrite(tosa::ArithmeticRightShiftOp op,
                                 PatternRewriter &rewriter) const override {
+    if (target.family == TargetFamily::U85)
+      return failure();
     if (op.getRound() || getBits(op) != 32)
       return rewriter.notifyMatchFailure(op, "not a floor of int32");
     Rebuilder tosa(rewriter, op, target);
@@ -56,13 +104,13 @@ struct EmulateFloorShift : Workaround<tosa::ArithmeticRightShiftOp> {
   }
 };
 
-/// Subtracts the nearest multiple of the narrow type's size, in two halves
-/// because the whole may be 2^31. What remains fits that type.
 struct EmulateWrappingCast : Workaround<tosa::CastOp> {
   using Workaround::Workaround;
 
   LogicalResult matchAndRewrite(tosa::CastOp op,
                                 PatternRewriter &rewriter) const override {
+    if (target.family == TargetFamily::U85)
+      return failure();
     Value value = op.getInput();
     Type narrow = getElementTypeOrSelf(op.getType());
     unsigned bits = getBits(op);
@@ -73,10 +121,7 @@ struct EmulateWrappingCast : Workaround<tosa::CastOp> {
     Type int32 = tosa.getIntegerType(32);
     if (getBits(value) < 32)
       value = tosa.create<tosa::CastOp>(getShape(op), int32, value);
-    Value turns = shiftAndRound(tosa, value, tosa.scalarLike(bits, value));
-    Value half = tosa.multiply(turns, tosa.scalarLike(1 << (bits - 1), value));
-    value =
-        tosa.binary<tosa::SubOp>(tosa.binary<tosa::SubOp>(value, half), half);
+    value = splitDigits(tosa, value, bits).low;
 
     Value multiplier = tosa.scalar(1 << 30, int32);
     Value shift = tosa.scalar(30, tosa.getIntegerType(8));
@@ -96,15 +141,13 @@ struct EmulateWrappingCast : Workaround<tosa::CastOp> {
 } // namespace vela
 
 namespace {
-struct EmulateTruncationPass
-    : ReportingPass<impl::EmulateTruncationPassBase<EmulateTruncationPass>> {
+struct EmulateArithmeticPass
+    : ReportingPass<impl::EmulateArithmeticPassBase<EmulateArithmeticPass>> {
   using ReportingPass::ReportingPass;
 
   FailureOr<Change> transform() override {
-    if (getTarget(getOperation()).family == TargetFamily::U85)
-      return Change::Unchanged;
-    return vela::workAround<vela::EmulateFloorShift, vela::EmulateWrappingCast>(
-        getOperation());
+    return vela::workAround<vela::EmulateLongShift, vela::EmulateFloorShift,
+                            vela::EmulateWrappingCast>(getOperation());
   }
 };
 } // namespace
