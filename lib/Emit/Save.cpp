@@ -40,7 +40,11 @@ static bool isAsEmitted(CompiledModel model, StringRef name, StringRef bytes) {
   Messages ignored;
   if (failed(emitForms(model, options, ignored)))
     return false;
-  StringRef again = *model.getFiles().at(name.str());
+  std::string again = *model.getFiles().at(name.str());
+  // A .tflite names the version that wrote it.
+  std::string version = ("armedge " + getArmEdgeVersion()).str();
+  if (size_t at = again.find(version); !isC && at != std::string::npos)
+    again.replace(at, version.size(), "armedge 0.1.0");
   return isC ? getComparableC(again) == getComparableC(bytes) : again == bytes;
 }
 

@@ -219,14 +219,15 @@ def test_run_velas_file_on_codes(compiled, tmp_path):
     np.testing.assert_allclose(harness.from_device(codes, result), compiled.outputs[0][0], atol=result["scale"] / 4)
 
 
-def test_file_of_executorchs_own_compiler(tmp_path):
+@pytest.mark.parametrize("name", ["conv.pte", "conv-float.pte"])
+def test_file_of_executorchs_own_compiler(tmp_path, name):
     """The layer and the input are those of export_conv_pte.py."""
     torch.manual_seed(0)
     x = torch.randn(1, 3, 8, 8)
     want = nn.Conv2d(3, 8, 3)(x).detach().numpy()
     np.save(tmp_path / "x.npy", x)
-    assert "passes the strict checks" in harness.armedge("verify", HELPERS / "conv.pte").stdout
-    assert sqnr_db(want, run_samples(HELPERS / "conv.pte", tmp_path / "x.npy", tmp_path / "y.npz")[0][0]) > 35
+    assert "passes the strict checks" in harness.armedge("verify", HELPERS / name).stdout
+    assert sqnr_db(want, run_samples(HELPERS / name, tmp_path / "x.npy", tmp_path / "y.npz")[0][0]) > 35
 
 
 def test_file_that_needs_the_cpu(split, export, tmp_path):

@@ -1,4 +1,4 @@
-"""Writes conv.pte with ExecuTorch's own compiler, for the tests to compare with. Needs `executorch[ethos-u]`."""
+"""Writes conv.pte and conv-float.pte with ExecuTorch's own compiler, for tests. Needs `executorch[ethos-u]`."""
 
 from pathlib import Path
 
@@ -16,9 +16,13 @@ quantizer = EthosUQuantizer(spec)
 quantizer.set_global(get_symmetric_quantization_config())
 model = prepare_pt2e(torch.export.export(torch.nn.Conv2d(3, 8, 3), example).module(check_guards=False), quantizer)
 model(*example)
-edge = to_edge_transform_and_lower(
-    torch.export.export(convert_pt2e(model), example), partitioner=[EthosUPartitioner(spec)]
-)
+quantized = torch.export.export(convert_pt2e(model), example)
+
+# By default, the file takes floats, and has the delegate's data in a segment.
+edge = to_edge_transform_and_lower(quantized, partitioner=[EthosUPartitioner(spec)])
+Path(__file__).with_name("conv-float.pte").write_bytes(edge.to_executorch().buffer)
+
+edge = to_edge_transform_and_lower(quantized, partitioner=[EthosUPartitioner(spec)])
 passes = [QuantizeInputs(edge, [0]), QuantizeOutputs(edge, [0])]
 program = edge.to_executorch(ExecutorchBackendConfig(passes=passes, extract_delegate_segments=False))
 Path(__file__).with_name("conv.pte").write_bytes(program.buffer)
