@@ -16,6 +16,7 @@ armedge_library(ArmEdgeConversion
   Recipes/Filter.cpp
   Recipes/FitConvolution.cpp
   Recipes/FloatFunctions.cpp
+  Recipes/Fusion.cpp
   Recipes/Integer.cpp
   Recipes/Logic.cpp
   Recipes/OneHot.cpp

@@ -58,6 +58,7 @@ func.func @divide(%x: tensor<4x!a>, %y: tensor<4x!b>) -> tensor<4x!b> {
 // The divisor's sign comes from a shift that rounds, after half a step is taken off.
 // CHECK-LABEL: func @divide_int16
 // CHECK:         dense<32768> : tensor<1xi32>
+// CHECK-NOT:     {{tosa.abs|tosa.maximum}}
 // CHECK:         tosa.arithmetic_right_shift {{.*}} {round = true}
 // CHECK:         tosa.clz
 func.func @divide_int16(%x: tensor<4x!wide>, %y: tensor<4x!wide>) -> tensor<4x!wide> {

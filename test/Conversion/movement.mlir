@@ -45,7 +45,8 @@ func.func @slice_of_a_batch(%x: tensor<7x3x2x4x!a>) -> tensor<7x1x2x4x!a> {
 // CHECK-LABEL: func @requantize_by_convolution
 // CHECK:         tosa.depthwise_conv2d %arg0,
 !wide = !quant.uniform<i16:f32, 0.001>
-func.func @requantize_by_convolution(%x: tensor<1x8x8x16x!wide>) -> tensor<1x8x8x16x!a> {
-  %0 = armedge.requantize %x : (tensor<1x8x8x16x!wide>) -> tensor<1x8x8x16x!a>
-  return %0 : tensor<1x8x8x16x!a>
+!coarse = !quant.uniform<i16:f32, 0.003>
+func.func @requantize_by_convolution(%x: tensor<1x8x8x16x!wide>) -> tensor<1x8x8x16x!coarse> {
+  %0 = armedge.requantize %x : (tensor<1x8x8x16x!wide>) -> tensor<1x8x8x16x!coarse>
+  return %0 : tensor<1x8x8x16x!coarse>
 }

@@ -1,4 +1,5 @@
 #include "Families/Families.h"
+#include "Recipes/Integer.h"
 #include "Recipes/Logic.h"
 #include "Recipes/OneHot.h"
 #include "Recipes/Pick.h"
@@ -171,11 +172,10 @@ static Support checkStoredIndices(OpT op) {
 template <typename OpT>
 static Term getPositions(OpT op, Lowering &lowering, ArrayRef<int64_t> shape) {
   Value indices = op.getIndices();
-  int64_t size = getAxisSize(op);
   Term given(
       lowering,
       lowering.get(indices, getIdentityOrder(getRank(indices)), shape).value);
-  return limit(given - limit(given, -1, 0) * size, 0, size - 1);
+  return resolveIndices(given, getAxisSize(op));
 }
 
 template <typename OpT>

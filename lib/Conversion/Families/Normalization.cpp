@@ -2,6 +2,7 @@
 #include "Families/Checks.h"
 #include "Recipes/Arithmetic.h"
 #include "Recipes/Filter.h"
+#include "Recipes/Fusion.h"
 #include "Recipes/Reduce.h"
 #include "Recipes/Wide.h"
 #include "armedge/Dialect/ChannelAffine.h"
@@ -46,13 +47,16 @@ static Coded centre(TosaBuilder &tosa, const Rows &rows, NormalizeOp op) {
   const Encoding &from = rows.tensor.encoding;
   MLIRContext *context = op.getContext();
   bool isInt8 = from.getBits() == 8;
-  Coded input = rescaleAlone(
+  auto convert =
+      isInt8 && isLikeU55(tosa.target) ? rescaleByProduct : rescaleAlone;
+  Coded input = convert(
       tosa, rows.tensor,
       Encoding::symmetric(context, 16, from.scale / (isInt8 ? 128 : 1)));
   if (op.getUncentered())
     return input;
-  Coded mean = sumAlong(tosa, rows.tensor, rows.axis, 1.0 / rows.getLength(),
-                        input.encoding);
+  // The U55 is not known to convolve between widths.
+  Coded mean = sumAlong(tosa, isLikeU55(tosa.target) ? input : rows.tensor,
+                        rows.axis, 1.0 / rows.getLength(), input.encoding);
   Encoding differences = input.encoding;
   differences.scale *= isInt8 ? 1 : 2;
   return subtract(tosa, input, mean, differences);
@@ -120,10 +124,16 @@ static void applyAffine(NormalizeOp op, const Coded &standardized,
       getCoefficient(op.getWeight(), affineShape, 1).permuted(newOrder);
   HostTensor offsets =
       getCoefficient(op.getBias(), affineShape, 0).permuted(newOrder);
+  // On the U55, the convolution keeps to int16, as that of the mean does.
+  Encoding to = lowering.getEncoding(op);
+  bool narrowsAfter = isLikeU55(lowering.target) && to.getBits() == 8;
   Coded result = scaleChannels(
       lowering, standardized.with(lowering.reshape(moved, pixels)),
       factors.values<double>(), offsets.values<double>(),
-      lowering.getEncoding(op));
+      narrowsAfter ? Encoding::symmetric(op.getContext(), 16, to.scale / 128)
+                   : to);
+  if (narrowsAfter)
+    result = rescaleByProduct(lowering, result, to);
   lowering.set(op, result.value, newOrder);
 }
 

@@ -92,7 +92,7 @@ static void lowerCumsum(CumsumOp op, Lowering &lowering) {
   } else if (to.isFloat()) {
     result.value = accumulateAlong({lowering, result.value}, rows.axis);
   } else if (isQuantized) {
-    result = widen(lowering, result);
+    result = widenAlone(lowering, result);
     result.value = accumulateAlong({lowering, result.value}, rows.axis);
     result = rescale(lowering, result, to);
   } else {

@@ -1,5 +1,6 @@
 #include "Recipes/Arithmetic.h"
 #include "Recipes/Bounds.h"
+#include "Recipes/Fusion.h"
 
 namespace mlir::armedge {
 
@@ -29,10 +30,26 @@ static FixedPoint toFixedPoint(double factor, int multiplierBits) {
   return result;
 }
 
+/// Whether the U85 would apply the multiplier of a rescale in an op on int32.
+/// There, only a shift is known to work.
+static bool needsOwnProduct(TosaBuilder &tosa, const Coded &input,
+                            ArrayRef<double> factors) {
+  return tosa.target.family == TargetFamily::U85 && factors.size() == 1 &&
+         input.encoding.getBits() == 32 && findInputBits(input.value) == 32 &&
+         !llvm::isPowerOf2_64(toFixedPoint(factors.front(), 31).multiplier);
+}
+
 /// Its input must not be one that `overflows`.
 static Coded emitRescale(TosaBuilder &tosa, const Coded &input,
                          ArrayRef<double> factors, const Encoding &to) {
   const Encoding &from = input.encoding;
+  if (needsOwnProduct(tosa, input, factors)) {
+    auto [multiplier, shift] = toFixedPoint(factors.front(), 31);
+    Coded product = input.with(tosa.multiply(
+        input.value, tosa.scalarLike(multiplier, input.value), shift));
+    return to.getBits() == 32 ? Coded{product.value, to}
+                              : rescaleBy(tosa, product, 1.0, to);
+  }
   bool scale32 = from.getBits() != 48;
   SmallVector<int64_t> multipliers, shifts;
   for (double factor : factors) {
@@ -139,12 +156,28 @@ Coded rescale(TosaBuilder &tosa, const Coded &input, const Encoding &to) {
   return rescaleBy(tosa, input, from.scale / to.scale, to);
 }
 
+Coded rescaleByProduct(TosaBuilder &tosa, const Coded &input,
+                       const Encoding &to) {
+  Coded one{tosa.scalarLike(1, input.value), {input.encoding.storage}};
+  return multiply(tosa, input, one, to);
+}
+
 Coded widen(TosaBuilder &tosa, const Coded &input, double factor) {
   auto wide = Encoding::symmetric(input.value.getContext(), 32,
                                   input.encoding.scale / factor);
   if (input.encoding.isUnsigned || input.encoding == wide)
     return rescale(tosa, input, wide);
   return rescaleBy(tosa, input, factor, wide);
+}
+
+Coded widenAlone(TosaBuilder &tosa, const Coded &input) {
+  const Encoding &from = input.encoding;
+  if (!tosa.target.isEthosU() || from.getBits() == 32 || from.isUnsigned ||
+      from.zeroPoint != 0 || isa<BlockArgument>(input.value))
+    return widen(tosa, input);
+  Type int32 = tosa.getIntegerType(32);
+  return {tosa.create<tosa::CastOp>(input.getShape(), int32, input.value),
+          {int32, from.scale}};
 }
 
 Encoding getInt16Encoding(MLIRContext *context, double reach) {
@@ -198,14 +231,27 @@ Coded subtract(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs,
   return applyAligned<tosa::SubOp>(tosa, lhs, rhs, to);
 }
 
+/// Rounding keeps the order, so each operand may take the result's encoding
+/// first. Vela then compares the narrow codes themselves, and not int32.
+template <typename OpT>
+static Coded selectCodes(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs,
+                         const Encoding &to) {
+  if (to.isFloat() || to.isUnsigned)
+    return applyAligned<OpT>(tosa, lhs, rhs, to);
+  Encoding codes{to.storage};
+  Coded first{rescale(tosa, lhs, to).value, codes};
+  Coded second{rescale(tosa, rhs, to).value, codes};
+  return {applyAligned<OpT>(tosa, first, second, codes).value, to};
+}
+
 Coded minimum(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs,
               const Encoding &to) {
-  return applyAligned<tosa::MinimumOp>(tosa, lhs, rhs, to);
+  return selectCodes<tosa::MinimumOp>(tosa, lhs, rhs, to);
 }
 
 Coded maximum(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs,
               const Encoding &to) {
-  return applyAligned<tosa::MaximumOp>(tosa, lhs, rhs, to);
+  return selectCodes<tosa::MaximumOp>(tosa, lhs, rhs, to);
 }
 
 Coded matchWidth(TosaBuilder &tosa, const Coded &operand, const Coded &other) {

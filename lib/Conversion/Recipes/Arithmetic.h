@@ -17,8 +17,17 @@ Coded rescaleBy(TosaBuilder &tosa, const Coded &input, ArrayRef<double> factors,
 /// The same real values in another integer encoding, rounded and saturated.
 Coded rescale(TosaBuilder &tosa, const Coded &input, const Encoding &to);
 
+/// As `rescale`, between signed codes of up to 16 bits, by a product with 1.
+/// That is the U55's fastest pass, and Vela fuses it with no op before it.
+Coded rescaleByProduct(TosaBuilder &tosa, const Coded &input,
+                       const Encoding &to);
+
 /// To int32 with a zero point of 0, and `factor` times as many codes.
 Coded widen(TosaBuilder &tosa, const Coded &input, double factor = 1);
+
+/// As `widen`, for readers that Vela cannot fuse that with. It would then give
+/// the op before an int32 result that is clipped, which a CAST prevents.
+Coded widenAlone(TosaBuilder &tosa, const Coded &input);
 
 /// int8 next to int16 becomes int16, exactly: Vela fuses only equal widths.
 Coded matchWidth(TosaBuilder &tosa, const Coded &operand, const Coded &other);

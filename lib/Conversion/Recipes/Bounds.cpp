@@ -74,7 +74,8 @@ static double findBoundWithin(Value value, int depth) {
       llvm::TypeSwitch<Operation *, double>(op)
           .Case([&](tosa::ConstOp) { return largest(getMagnitudes(value)); })
           .Case<tosa::ReshapeOp, tosa::TransposeOp, tosa::SliceOp, tosa::TileOp,
-                tosa::ArithmeticRightShiftOp>([&](auto) { return of(0); })
+                tosa::CastOp, tosa::ArithmeticRightShiftOp>(
+              [&](auto) { return of(0); })
           .Case<tosa::AddOp, tosa::SubOp>([&](auto) { return of(0) + of(1); })
           .Case<tosa::MinimumOp, tosa::MaximumOp>(
               [&](auto) { return std::max(of(0), of(1)); })

@@ -1,6 +1,7 @@
 #include "Recipes/Filter.h"
 #include "Core/Layout.h"
 #include "Recipes/Arithmetic.h"
+#include "Recipes/Fusion.h"
 #include "armedge/Dialect/StoredTensor.h"
 
 namespace mlir::armedge {
@@ -166,6 +167,9 @@ Coded rescaleAlone(TosaBuilder &tosa, const Coded &input, const Encoding &to) {
       shape[1] * shape[2] < kLeastPixels ||
       *llvm::max_element(shape) > tosa.target.limits.maxAxis)
     return rescale(tosa, input, to);
+  // The U55 is not known to convolve between widths.
+  if (isLikeU55(tosa.target) && from.getBits() != to.getBits())
+    return rescaleByProduct(tosa, input, to);
   return convolve(tosa, input, Filter::summing(shape[3], 1, 1, 1, from), to);
 }
 

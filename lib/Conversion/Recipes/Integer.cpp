@@ -1,6 +1,7 @@
 #include "Recipes/Integer.h"
 #include "Recipes/Arithmetic.h"
 #include "Recipes/Bounds.h"
+#include "Recipes/Fusion.h"
 #include "Recipes/Table.h"
 
 namespace mlir::armedge {
@@ -14,7 +15,7 @@ Term toInt32(TosaBuilder &tosa, const Coded &input) {
   if (input.encoding.getBits() == 1)
     return {tosa,
             tosa.create<tosa::CastOp>(input.getShape(), int32, input.value)};
-  return {tosa, widen(tosa, input).value};
+  return {tosa, widenAlone(tosa, input).value};
 }
 
 static Term shiftRight(Term x, Term amount, bool round) {
@@ -59,7 +60,7 @@ Coded wrapTo(Term term, const Encoding &to) {
     return {term, to};
   TosaBuilder &tosa = term.getBuilder();
   // The U55 and U65 saturate where a CAST should wrap.
-  if (!tosa.target.limits.hasLogic)
+  if (isLikeU55(tosa.target))
     term = keepLowBits(term, to.getBits());
   return {tosa.create<tosa::CastOp>(getShape(term), to.storage, Value(term)),
           to};
@@ -70,6 +71,21 @@ Term multiplyLowBits(Term x, Term y, int64_t bits) {
     return x * y;
   Term first = keepLowBits(x, 16);
   return first * (Value(x) == Value(y) ? first : keepLowBits(y, 16));
+}
+
+/// 0 for a negative number, which has no leading zeros, and otherwise 1.
+static Term isNonNegative(Term x) {
+  return shiftAndRound(x.apply<tosa::ClzOp>() + 15, x.with(5));
+}
+
+Term resolveIndices(Term indices, int64_t size) {
+  int64_t last = size - 1;
+  if (!isLikeU55(indices.getBuilder().target) || getConstantData(indices))
+    return limit(indices - limit(indices, -1, 0) * size, 0, last);
+  // The U55 is not known to have MIN and MAX for int32.
+  auto rectify = [](Term x) { return x * isNonNegative(x); };
+  Term fromStart = rectify(indices + (1 - isNonNegative(indices)) * size);
+  return last - rectify(last - fromStart);
 }
 
 /// `x * factor`, rounded, for a positive factor below 2^30.
@@ -91,7 +107,7 @@ Term truncateCodes(TosaBuilder &tosa, const Coded &input) {
         }));
   int fractionBits = std::min(29 - std::ilogb(from.getReach()), 24);
   double unit = std::ldexp(1, fractionBits);
-  Term codes(tosa, widen(tosa, input).value);
+  Term codes(tosa, widenAlone(tosa, input).value);
   Term size = multiplyByReal(abs(codes), from.scale * unit);
   Term whole = shiftAndRound(size - std::floor((0.5 - slack) * unit),
                              size.with(fractionBits));

@@ -27,6 +27,10 @@ Term shiftAndRound(Term x, Term amount);
 /// overflow.
 Term multiplyLowBits(Term x, Term y, int64_t bits);
 
+/// Positions along an axis of `size`. Negative indices count from its end, and
+/// those out of range pick the nearest end.
+Term resolveIndices(Term indices, int64_t size);
+
 /// The whole part of quantized values, whose reach must be below 2^30.
 Term truncateCodes(TosaBuilder &tosa, const Coded &input);
 

@@ -1,5 +1,6 @@
 #include "Recipes/Reduce.h"
 #include "Recipes/Arithmetic.h"
+#include "Recipes/Fusion.h"
 #include "Recipes/Integer.h"
 #include "Recipes/Pool.h"
 #include "Recipes/Products.h"
@@ -99,6 +100,10 @@ Coded sumAlong(TosaBuilder &tosa, const Coded &input, int64_t axis,
     sum.encoding.scale *= factor;
     return to.getBits() == 32 ? sum : rescale(tosa, sum, to);
   }
+  // The U55 is not known to convolve into int32, but to add up channels so.
+  if (isLikeU55(tosa.target) && to.getBits() == 32 &&
+      getShapeAround(input.getShape(), axis)[2] == 1)
+    return sumAlong(tosa, widen(tosa, input), axis, factor, to);
   Coded sum = sumCodes(tosa, input, axis, factor, to);
   return sum.with(tosa.reshape(sum.value, getReducedShape(input.value, axis)));
 }

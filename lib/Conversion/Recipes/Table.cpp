@@ -1,5 +1,6 @@
 #include "Recipes/Table.h"
 #include "Recipes/Arithmetic.h"
+#include "Recipes/Fusion.h"
 
 namespace mlir::armedge {
 
@@ -29,13 +30,25 @@ static Value buildTable(TosaBuilder &tosa, const Encoding &from,
   return tosa.constant(HostTensor::copyOf<double>(size, codes), to.storage);
 }
 
+/// A table becomes part of the op before it. On the U55, that op is only known
+/// to take it if both or neither read int8, so otherwise a copy comes between.
+static Value getTableArgument(TosaBuilder &tosa, const Coded &argument) {
+  bool readsInt8 = findInputBits(argument.value) == 8;
+  if (!isLikeU55(tosa.target) ||
+      readsInt8 == (argument.encoding.getBits() == 8))
+    return argument.value;
+  Coded codes{argument.value, {argument.encoding.storage}};
+  return rescaleByProduct(tosa, codes, codes.encoding).value;
+}
+
 Coded lookUpAll(TosaBuilder &tosa, const Coded &input, const Encoding &to,
                 function_ref<HostTensor(const HostTensor &)> function) {
   const Encoding &from = input.encoding;
-  if (from.getBits() == 8 && to.getBits() == 8)
-    return {tosa.unary<tosa::TableOp>(input.value,
-                                      buildTable(tosa, from, to, function)),
+  if (from.getBits() == 8 && to.getBits() == 8) {
+    Value table = buildTable(tosa, from, to, function);
+    return {tosa.unary<tosa::TableOp>(getTableArgument(tosa, input), table),
             to};
+  }
 
   // Spread this way, int8 codes fall on the entries of an int16 table.
   auto spread = [&](const Encoding &encoding) {
@@ -47,9 +60,10 @@ Coded lookUpAll(TosaBuilder &tosa, const Coded &input, const Encoding &to,
   Encoding entries = spread(to);
   Value table = buildTable(tosa, argument.encoding, entries, function);
   Type int32 = tosa.getIntegerType(32);
-  Coded interpolated{tosa.create<tosa::TableOp>(input.getShape(), int32,
-                                                argument.value, table),
-                     {int32, entries.scale / kInt16TableStep}};
+  Coded interpolated{
+      tosa.create<tosa::TableOp>(input.getShape(), int32,
+                                 getTableArgument(tosa, argument), table),
+      {int32, entries.scale / kInt16TableStep}};
   // Vela fuses the table with this exact rescale, and with no other.
   return rescale(tosa, rescale(tosa, interpolated, entries), to);
 }

@@ -20,20 +20,22 @@ static Value getHeadroom(TosaBuilder &tosa, Value value) {
 }
 
 /// `function(m / 2^30)` as int16 that reaches `reach`, where `m`, which is
-/// `value << shift`, lies between `lowest * 2^30` and 2^31.
+/// `value << shift`, lies between `lowest * 2^30` and 2^31. `lowest` is 1 or
+/// 1/2, and the table spans a power of two, so that a shift gives its index.
 static Coded lookUpMantissa(TosaBuilder &tosa, Value value, Value shift,
                             double lowest, double reach,
                             function_ref<double(double)> function) {
   MLIRContext *context = value.getContext();
-  double centre = (lowest + 2) / 2;
+  static constexpr double kCentre = 1.5;
   Value mantissa = tosa.binary<tosa::LogicalLeftShiftOp>(value, shift);
   Coded offset{tosa.binary<tosa::SubOp>(
-                   mantissa, tosa.scalarLike(centre * 0x1p30, mantissa)),
+                   mantissa, tosa.scalarLike(kCentre * 0x1p30, mantissa)),
                Encoding::symmetric(context, 32, 0x1p-30)};
-  Coded index = rescale(
-      tosa, offset, Encoding::symmetric(context, 16, (2 - centre) * 0x1p-15));
+  Coded index =
+      rescale(tosa, offset,
+              Encoding::symmetric(context, 16, (kCentre - lowest) * 0x1p-15));
   return lookUp(tosa, index, getInt16Encoding(context, reach),
-                [&](double x) { return function(centre + x); });
+                [&](double x) { return function(kCentre + x); });
 }
 
 /// `2^(15 - shift) / input`, for an input with a scale of 1/32767.
@@ -77,9 +79,9 @@ Coded invertWide(TosaBuilder &tosa, const Coded &input) {
 
 Coded logWide(TosaBuilder &tosa, const Coded &input, double bound) {
   Value shift = getHeadroom(tosa, input.value);
-  Coded fraction =
-      widen(tosa, lookUpMantissa(tosa, input.value, shift, 1, std::numbers::ln2,
-                                 [](double m) { return std::log(m); }));
+  Coded fraction = widenAlone(
+      tosa, lookUpMantissa(tosa, input.value, shift, 1, std::numbers::ln2,
+                           [](double m) { return std::log(m); }));
   // One doubling is as many codes as the table's whole range.
   Value doublings = subtractFrom(tosa, 15, shift);
   Value whole = tosa.multiply(doublings, tosa.scalarLike(INT16_MAX, doublings));
@@ -109,13 +111,17 @@ Coded divide(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs,
   if (rhs.encoding.getBits() == 8)
     return multiply(tosa, lhs, invertInt8(tosa, rhs), to);
 
-  Term divisor(tosa, widen(tosa, rhs).value);
-  // This is -1 for a negative divisor, and otherwise 0.
-  Term negative = shiftAndRound(divisor - 0x1p15, divisor.with(16));
-  Term sign = negative * 2 + 1, magnitude = max(divisor * sign, 1);
+  Term divisor(tosa, widenAlone(tosa, rhs).value);
+  // For values of 17 bits, this is -1 below `bound`, and otherwise 0.
+  auto isBelow = [](Term x, double bound) {
+    return shiftAndRound(x - (0x1p15 + bound), x.with(16));
+  };
+  Term sign = isBelow(divisor, 0) * 2 + 1, size = divisor * sign;
+  Term magnitude = size - isBelow(size, 1);
   Value shift = getHeadroom(tosa, magnitude);
-  Coded inverse = widen(tosa, lookUpMantissa(tosa, magnitude, shift, 1, 1,
-                                             [](double m) { return 1 / m; }));
+  Coded inverse =
+      widenAlone(tosa, lookUpMantissa(tosa, magnitude, shift, 1, 1,
+                                      [](double m) { return 1 / m; }));
   inverse.value = tosa.multiply(inverse.value, sign);
 
   Coded quotient =
