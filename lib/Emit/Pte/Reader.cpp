@@ -72,7 +72,7 @@ Error PteReader::addStreams(FlatTable method) {
     FlatTable delegate = method.table(MethodSlot::Delegates, at);
     StringRef data = getDelegateData(file, delegate);
     if (delegate.bytes(DelegateSlot::Backend) != kBackend || file.isDamaged ||
-        !positions.try_emplace(data.data(), result.streams.size()).second)
+        !positions.try_emplace(data.begin(), result.streams.size()).second)
       continue;
     NpuStream &stream = result.streams.emplace_back();
     if (Error error = NpuStream::fromContainer(data).moveInto(stream))
@@ -151,7 +151,7 @@ void PteReader::wireKernel(FlatTable method, FlatTable call) {
 void PteReader::wireDelegate(FlatTable method, FlatTable call) {
   FlatTable delegate =
       method.table(MethodSlot::Delegates, call.scalar<int32_t>(First));
-  auto position = positions.find(getDelegateData(file, delegate).data());
+  auto position = positions.find(getDelegateData(file, delegate).begin());
   if (position == positions.end()) {
     result.wiring.refuse("it also needs the backend " +
                          delegate.bytes(DelegateSlot::Backend));
