@@ -56,6 +56,7 @@ armedge_library(ArmEdgeConversion
   TosaForVela/ReplaceUnsignedRescales.cpp
   TosaForVela/ReshapeBatches.cpp
   TosaForVela/SeparateRescales.cpp
+  TosaForVela/SeparateTables.cpp
   TosaForVela/UnshareWeights.cpp
   TosaForVela/Utils/Fusion.cpp
   TosaForVela/Utils/Graph.cpp

@@ -84,6 +84,14 @@ def SeparateRescalesPass : VelaPass<"separate-rescales"> {
   }];
 }
 
+def SeparateTablesPass : VelaPass<"separate-tables"> {
+  let summary = "Keeps the U85 from fusing a TABLE where that goes wrong";
+  let description = [{
+    A TABLE gets a copy of its operand if that is the result of an op that wraps,
+    or of a chain of elementwise ops that needs the table memory for another.
+  }];
+}
+
 def ReshapeBatchesPass : VelaPass<"reshape-batches"> {
   let summary = "Keeps a batch of two images from Vela";
   let description = [{
@@ -101,6 +109,8 @@ def PinStorageShapesPass : VelaPass<"pin-storage-shapes"> {
     later rewrites use that shape in place of the op's own. A SLICE of the whole
     tensor shields their operands and results. A reduction of the last axis
     whose operand Vela would allocate too small is written on `[rows, n, 1]`.
+    On the U55, an op of rank 5 or 6 whose first operand is one element swaps its
+    operands, or is written in rank 4.
   }];
 }
 

@@ -187,14 +187,14 @@ struct CopyOverwrittenSlice : Workaround<Operation *> {
   }
 };
 
-/// If both operands lie in the last op's result, Vela lets the U55 start as
+/// If both operands lie in the last op's result, Vela lets the op start as
 /// soon as the first blocks of the second are written.
 struct OrderSlicedOperands : Workaround<Operation *> {
   using Workaround::Workaround;
 
   LogicalResult matchAndRewrite(Operation *op,
                                 PatternRewriter &rewriter) const override {
-    if (!isBinaryElementwise(op) || target.family == TargetFamily::U85)
+    if (!isBinaryElementwise(op))
       return failure();
     std::array uses{&skipFusedRescale(op->getOpOperand(0), target),
                     &skipFusedRescale(op->getOpOperand(1), target)};
@@ -208,18 +208,19 @@ struct OrderSlicedOperands : Workaround<Operation *> {
         isa<BlockArgument>(getSource(0)))
       return rewriter.notifyMatchFailure(op, "reads no result twice");
 
-    auto isWrittenFirst = [](tosa::SliceOp lhs, tosa::SliceOp rhs) {
-      return lhs && rhs && lhs.getInput1() == rhs.getInput1() &&
+    // The parts of a CONCAT are written in any order.
+    bool isWrittenInOrder = !isWrittenInParts(getSource(0).getDefiningOp());
+    auto isWrittenFirst = [&](tosa::SliceOp lhs, tosa::SliceOp rhs) {
+      return lhs && rhs && (isWrittenInOrder || lhs == rhs) &&
+             lhs.getInput1() == rhs.getInput1() &&
              getShape(lhs) == getShape(rhs) &&
              std::ranges::equal(getStart(lhs), getStart(rhs),
                                 std::less_equal());
     };
     if (isWrittenFirst(slices[0], slices[1]))
       return rewriter.notifyMatchFailure(op, "second operand comes later");
-    if (isWrittenFirst(slices[1], slices[0]) &&
-        isa<tosa::AddOp, tosa::MulOp, tosa::MinimumOp, tosa::MaximumOp>(op)) {
-      Value lhs = op->getOperand(0), rhs = op->getOperand(1);
-      rewriter.modifyOpInPlace(op, [&] { op->setOperands(0, 2, {rhs, lhs}); });
+    if (isWrittenFirst(slices[1], slices[0]) && hasSwappableOperands(op)) {
+      swapOperands(rewriter, op);
       return success();
     }
     return insertSpacer(rewriter, *uses[slices[0] ? 0 : 1], Spacer::Copy,

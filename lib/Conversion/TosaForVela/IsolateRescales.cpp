@@ -31,9 +31,7 @@ bool readsElementwise(Operation *op, const Target &target) {
         followViews(op->getResult(0)).getUsers(), [&](Operation *user) {
           return !isa<tosa::SliceOp>(user) && readsElementwise(user, target);
         });
-  return isBinaryElementwise(op) ||
-         isa<tosa::AbsOp, tosa::BitwiseNotOp, tosa::CastOp, tosa::ClzOp,
-             tosa::LogicalNotOp, tosa::NegateOp, tosa::SelectOp>(op) ||
+  return isElementwise(op) ||
          (isa<tosa::ReduceMinOp>(op) && target.family != TargetFamily::U85);
 }
 

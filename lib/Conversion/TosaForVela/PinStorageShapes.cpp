@@ -95,13 +95,38 @@ struct ReshapeAroundLastAxis : Workaround<Operation *> {
       shape.erase(shape.begin() + 1);
     else if (!isa<tosa::ReverseOp>(op))
       shape[1] = 1;
-    Operation *rebuilt = tosa.builder.clone(*op);
-    rebuilt->setOperand(0, column);
-    rebuilt->setAttr("axis", rewriter.getI32IntegerAttr(1));
-    rebuilt->getResult(0).setType(
-        RankedTensorType::get(shape, getElementTypeOrSelf(result)));
+    Value rebuilt = tosa.cloneWith(op, column, shape);
+    rebuilt.getDefiningOp()->setAttr("axis", rewriter.getI32IntegerAttr(1));
+    rewriter.replaceOp(op, tosa.reshape(rebuilt, getShape(result)));
+    return success();
+  }
+};
+
+/// Vela flattens the larger operand to rank 4, and leaves a single element in
+/// its rank. If that comes first, it then fails to repeat it on the U55.
+struct FlattenAfterScalar : Workaround<Operation *> {
+  using Workaround::Workaround;
+
+  LogicalResult matchAndRewrite(Operation *op,
+                                PatternRewriter &rewriter) const override {
+    if (!isBinaryElementwise(op) || target.family == TargetFamily::U85)
+      return failure();
+    Value scalar = op->getOperand(0), other = op->getOperand(1);
+    ArrayRef<int64_t> shape = getShape(other);
+    if (shape.size() <= 4 || countElements(getShape(scalar)) != 1 ||
+        countElements(shape) == 1)
+      return rewriter.notifyMatchFailure(op, "repeats its operand rightly");
+    if (hasSwappableOperands(op)) {
+      swapOperands(rewriter, op);
+      return success();
+    }
+    Rebuilder tosa(rewriter, op, target);
+    Shape flat{1, countElements(shape.drop_back(2)), shape.end()[-2],
+               shape.back()};
+    std::array operands{tosa.reshape(scalar, Shape(4, 1)),
+                        tosa.reshape(other, flat)};
     rewriter.replaceOp(op,
-                       tosa.reshape(rebuilt->getResult(0), getShape(result)));
+                       tosa.reshape(tosa.cloneWith(op, operands, flat), shape));
     return success();
   }
 };
@@ -116,7 +141,8 @@ struct PinStorageShapesPass
 
   FailureOr<Change> transform() override {
     return vela::workAround<vela::PinOperandShape, vela::PinMinimumShape,
-                            vela::ReshapeAroundLastAxis>(getOperation());
+                            vela::ReshapeAroundLastAxis,
+                            vela::FlattenAfterScalar>(getOperation());
   }
 };
 } // namespace

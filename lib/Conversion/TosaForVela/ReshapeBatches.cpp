@@ -29,15 +29,6 @@ Value stackImages(Rebuilder &tosa, Value value) {
   return getSharedView(tosa, value, getStackedShape(getShape(value)));
 }
 
-Value cloneWithShape(Rebuilder &tosa, Operation *op, ValueRange operands,
-                     ArrayRef<int64_t> shape) {
-  Operation *copy = tosa.builder.clone(*op);
-  copy->setOperands(0, operands.size(), operands);
-  Value result = copy->getResult(0);
-  result.setType(RankedTensorType::get(shape, getElementTypeOrSelf(result)));
-  return result;
-}
-
 /// A window cannot slide over another rank, so each image gets an op that reads
 /// its rows of the stacked tensor.
 struct SplitWindowsOfPair : Workaround<Operation *> {
@@ -79,7 +70,7 @@ struct SplitWindowsOfPair : Workaround<Operation *> {
     for (int64_t row : {int64_t(0), inputShape[1]}) {
       Value image = tosa.slice(stacked, {0, row, 0, 0}, inputShape);
       for (Operation *step : ops)
-        image = cloneWithShape(tosa, step, image, shape);
+        image = tosa.cloneWith(step, image, shape);
       images.push_back(image);
     }
     rewriter.replaceAllUsesWith(
@@ -159,8 +150,7 @@ struct LiftPair : Workaround<Operation *> {
       operands.push_back(
           tosa.shape(pads ? lift(amounts, 0, 2) : lift(amounts, 1)));
     }
-    Value lifted =
-        cloneWithShape(tosa, op, operands, lift(getShape(result), 1));
+    Value lifted = tosa.cloneWith(op, operands, lift(getShape(result), 1));
     if (auto concat = lifted.getDefiningOp<tosa::ConcatOp>();
         concat && concat.getAxis() >= rank - 3)
       concat.setAxis(concat.getAxis() + 1);

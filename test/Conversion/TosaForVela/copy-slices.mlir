@@ -148,9 +148,9 @@ func.func @earlier_part_first(%x: tensor<4x8xi32>) -> tensor<2x8xi32> {
 }
 
 // CHECK-LABEL: func @later_part_first(
-// U55: %[[PART:.+]] = tosa.slice
-// U55: %[[COPY:.+]] = tosa.concat %[[PART]] {
-// U55: tosa.sub %[[COPY]]
+// CHECK: %[[PART:.+]] = tosa.slice
+// CHECK: %[[COPY:.+]] = tosa.concat %[[PART]] {
+// CHECK: tosa.sub %[[COPY]]
 func.func @later_part_first(%x: tensor<4x8xi32>) -> tensor<2x8xi32> {
   %s2_0 = tosa.const_shape {values = dense<[2, 0]> : tensor<2xindex>} : () -> !tosa.shape<2>
   %s2_8 = tosa.const_shape {values = dense<[2, 8]> : tensor<2xindex>} : () -> !tosa.shape<2>
@@ -166,8 +166,7 @@ func.func @later_part_first(%x: tensor<4x8xi32>) -> tensor<2x8xi32> {
 // CHECK-LABEL: func @later_part_first_in_sum(
 // CHECK: %[[LATER:.+]] = tosa.slice
 // CHECK: %[[EARLIER:.+]] = tosa.slice
-// U55: tosa.add %[[EARLIER]], %[[LATER]]
-// U85: tosa.add %[[LATER]], %[[EARLIER]]
+// CHECK: tosa.add %[[EARLIER]], %[[LATER]]
 func.func @later_part_first_in_sum(%x: tensor<4x8xi32>) -> tensor<2x8xi32> {
   %s2_0 = tosa.const_shape {values = dense<[2, 0]> : tensor<2xindex>} : () -> !tosa.shape<2>
   %s2_8 = tosa.const_shape {values = dense<[2, 8]> : tensor<2xindex>} : () -> !tosa.shape<2>
@@ -177,4 +176,21 @@ func.func @later_part_first_in_sum(%x: tensor<4x8xi32>) -> tensor<2x8xi32> {
   %2 = tosa.slice %0, %s0_0, %s2_8  : (tensor<4x8xi32>, !tosa.shape<2>, !tosa.shape<2>) -> tensor<2x8xi32>
   %3 = tosa.add %1, %2  : (tensor<2x8xi32>, tensor<2x8xi32>) -> tensor<2x8xi32>
   return %3 : tensor<2x8xi32>
+}
+
+// Either part may be written last.
+// CHECK-LABEL: func @parts_of_concat(
+// CHECK: tosa.concat %arg0, %arg1
+// CHECK: %[[PART:.+]] = tosa.slice
+// CHECK: %[[COPY:.+]] = tosa.concat %[[PART]] {
+// CHECK: tosa.add %[[COPY]]
+func.func @parts_of_concat(%x: tensor<1xi32>, %y: tensor<7xi32>) -> tensor<7xi32> {
+  %s0 = tosa.const_shape {values = dense<[0]> : tensor<1xindex>} : () -> !tosa.shape<1>
+  %s7 = tosa.const_shape {values = dense<[7]> : tensor<1xindex>} : () -> !tosa.shape<1>
+  %s1 = tosa.const_shape {values = dense<[1]> : tensor<1xindex>} : () -> !tosa.shape<1>
+  %0 = tosa.concat %x, %y {axis = 0 : i32} : (tensor<1xi32>, tensor<7xi32>) -> tensor<8xi32>
+  %1 = tosa.slice %0, %s0, %s7  : (tensor<8xi32>, !tosa.shape<1>, !tosa.shape<1>) -> tensor<7xi32>
+  %2 = tosa.slice %0, %s1, %s7  : (tensor<8xi32>, !tosa.shape<1>, !tosa.shape<1>) -> tensor<7xi32>
+  %3 = tosa.add %1, %2  : (tensor<7xi32>, tensor<7xi32>) -> tensor<7xi32>
+  return %3 : tensor<7xi32>
 }

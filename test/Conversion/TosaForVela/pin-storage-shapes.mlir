@@ -43,6 +43,24 @@ func.func @written_as_column(%x: tensor<2x8x1xi8>) -> tensor<2x1xi8> {
   return %2 : tensor<2x1xi8>
 }
 
+// CHECK-LABEL: func @scalar_first(
+// U55: %[[DIFFERENCE:.+]] = tosa.sub {{.*}}(tensor<1x1x1x1xi32>, tensor<1x18x3x4xi32>)
+// U55: tosa.reshape %[[DIFFERENCE]]
+// U85: tosa.sub %{{.+}}, %arg0
+func.func @scalar_first(%x: tensor<3x3x2x3x4xi32>) -> tensor<3x3x2x3x4xi32> {
+  %c5_i32 = "tosa.const"() <{values = dense<5> : tensor<1x1x1x1x1xi32>}> : () -> tensor<1x1x1x1x1xi32>
+  %0 = tosa.sub %c5_i32, %x  : (tensor<1x1x1x1x1xi32>, tensor<3x3x2x3x4xi32>) -> tensor<3x3x2x3x4xi32>
+  return %0 : tensor<3x3x2x3x4xi32>
+}
+
+// CHECK-LABEL: func @scalar_first_in_sum(
+// U55: tosa.add %arg1, %arg0
+// U85: tosa.add %arg0, %arg1
+func.func @scalar_first_in_sum(%x: tensor<1x1x1x1x1xi32>, %y: tensor<3x3x2x3x4xi32>) -> tensor<3x3x2x3x4xi32> {
+  %0 = tosa.add %x, %y  : (tensor<1x1x1x1x1xi32>, tensor<3x3x2x3x4xi32>) -> tensor<3x3x2x3x4xi32>
+  return %0 : tensor<3x3x2x3x4xi32>
+}
+
 // CHECK-LABEL: func @written_as_rows(
 // CHECK: %[[ROWS:.+]] = tosa.clamp
 // CHECK: tosa.reduce_max %[[ROWS]]

@@ -81,6 +81,16 @@ bool isBinaryElementwise(Operation *op) {
       op);
 }
 
+bool isElementwise(Operation *op) {
+  return isBinaryElementwise(op) ||
+         isa<tosa::AbsOp, tosa::BitwiseNotOp, tosa::CastOp, tosa::ClzOp,
+             tosa::LogicalNotOp, tosa::NegateOp, tosa::SelectOp>(op);
+}
+
+bool hasSwappableOperands(Operation *op) {
+  return isa<tosa::AddOp, tosa::MulOp, tosa::MinimumOp, tosa::MaximumOp>(op);
+}
+
 std::optional<int64_t> getReducedAxis(Operation *op) {
   return TypeSwitch<Operation *, std::optional<int64_t>>(op)
       .Case<tosa::ReduceMaxOp, tosa::ReduceMinOp, tosa::ReduceSumOp,

@@ -45,6 +45,12 @@ OpOperand *findJoiningUse(Value value);
 /// Whether Vela makes `op` an elementwise op of two operands.
 bool isBinaryElementwise(Operation *op);
 
+/// The same for any number of operands.
+bool isElementwise(Operation *op);
+
+/// Whether the first two operands of `op` may change places.
+bool hasSwappableOperands(Operation *op);
+
 /// The axis of a reduction or an ARGMAX.
 std::optional<int64_t> getReducedAxis(Operation *op);
 

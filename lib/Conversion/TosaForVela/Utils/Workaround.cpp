@@ -22,10 +22,21 @@ Value Rebuilder::sliceWhole(Value input) {
 }
 
 tosa::RescaleOp Rebuilder::rescaleLike(tosa::RescaleOp op, Value input) {
-  auto copy = cast<tosa::RescaleOp>(builder.clone(*op));
-  copy.getInputMutable().set(input);
-  copy.getOutput().setType(op.getType().clone(getShape(input)));
-  return copy;
+  return cloneWith(op, input, getShape(input)).getDefiningOp<tosa::RescaleOp>();
+}
+
+Value Rebuilder::cloneWith(Operation *op, ValueRange operands,
+                           ArrayRef<int64_t> shape) {
+  Operation *copy = builder.clone(*op);
+  copy->setOperands(0, operands.size(), operands);
+  Value result = copy->getResult(0);
+  result.setType(RankedTensorType::get(shape, getElementTypeOrSelf(result)));
+  return result;
+}
+
+void swapOperands(PatternRewriter &rewriter, Operation *op) {
+  Value lhs = op->getOperand(0), rhs = op->getOperand(1);
+  rewriter.modifyOpInPlace(op, [&] { op->setOperands(0, 2, {rhs, lhs}); });
 }
 
 static Value createSpacer(Rebuilder &tosa, Value value, Spacer spacer) {

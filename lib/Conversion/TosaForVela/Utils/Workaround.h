@@ -48,6 +48,9 @@ public:
   /// A copy of `op` that reads `input`, which may have another shape.
   tosa::RescaleOp rescaleLike(tosa::RescaleOp op, Value input);
 
+  /// A copy of `op` whose first operands are `operands`.
+  Value cloneWith(Operation *op, ValueRange operands, ArrayRef<int64_t> shape);
+
 private:
   static Alternatives &getNoAlternatives();
 };
@@ -69,7 +72,9 @@ enum class Spacer {
 LogicalResult insertSpacer(PatternRewriter &rewriter, OpOperand &use,
                            Spacer spacer, const Target &target);
 
-/// The same for all uses of the result of `op`.
+void swapOperands(PatternRewriter &rewriter, Operation *op);
+
+/// As insertSpacer, for all uses of the result of `op`.
 LogicalResult insertSpacerAfter(PatternRewriter &rewriter, Operation *op,
                                 Spacer spacer, const Target &target);
 
