@@ -4,6 +4,7 @@
 #include "armedge/Dialect/Types.h"
 #include "armedge/Driver/CompiledModel.h"
 #include "armedge/Driver/LoadModel.h"
+#include "armedge/Emit/FileProgram.h"
 #include "armedge/Emit/Inspect.h"
 #include "armedge/Report/Report.h"
 #include "armedge/TosaFile/TosaFile.h"
@@ -52,6 +53,13 @@ static void useFolder(StringRef folder) {
   runOnOnes(model->loadProgram());
 }
 
+/// The stream's own fuzzer runs streams, within a bound on their work.
+static void useFile(StringRef path) {
+  llvm::consumeError(inspect(path).takeError());
+  llvm::consumeError(inspectCommands(path).takeError());
+  llvm::consumeError(FileProgram::load(path).takeError());
+}
+
 /// A bundle is a folder, and any other input one of its files.
 void fuzzFolder(StringRef input) {
   if (std::vector<Member> members = splitBundle(input); !members.empty())
@@ -59,7 +67,7 @@ void fuzzFolder(StringRef input) {
   else if (input.substr(4, 4) == "TOSA")
     runTosaFile(input);
   else if (!input.starts_with("ML\xefR"))
-    llvm::consumeError(inspect(writeScratchFile(input)).takeError());
+    useFile(writeScratchFile(input));
 }
 
 } // namespace mlir::armedge::fuzz
