@@ -9,7 +9,7 @@
 
 namespace mlir::armedge {
 
-class SeededInputs {
+class SeededInputs { // NOLINT(bugprone-random-generator-seed)
 public:
   /// How codes fill their type's range.
   enum class Spread {
@@ -40,7 +40,7 @@ private:
   HostTensor draw(DType dtype, ArrayRef<int64_t> shape, int64_t low,
                   int64_t high);
 
-  std::mt19937 generator; // NOLINT(bugprone-random-generator-seed)
+  std::mt19937 generator;
 };
 
 } // namespace mlir::armedge

@@ -54,7 +54,7 @@ struct ElementType {
   Interval getRange() const {
     return isSigned || bytes == 8
                ? Interval::ofSigned(8 * bytes)
-               : Interval{0, int64_t(llvm::maxUIntN(8 * bytes))};
+               : Interval{0, int64_t(llvm::maxUIntN(8ULL * bytes))};
   }
 
   int bytes = 1;
@@ -213,7 +213,7 @@ struct ScaleRecords {
 struct Table {
   Span getSpan() const {
     return {kTableRegion, offset,
-            index.bytes == 1 ? 256 * entry.bytes : kTableMemoryBytes};
+            index.bytes == 1 ? int64_t(256) * entry.bytes : kTableMemoryBytes};
   }
 
   int64_t offset = 0;

@@ -190,13 +190,13 @@ static void unpackU85(const WeightLayout &layout, Unpacker &out) {
 
 /// The one stream of the fast format holds the decoders' shares in turns.
 static std::vector<std::vector<int16_t>> dealOut(const WeightLayout &layout,
-                                                 std::vector<int16_t> values) {
+                                                 ArrayRef<int16_t> values) {
   std::vector<std::vector<int16_t>> shares(layout.streams);
   size_t turn = layout.outputMicroblock * getInputMicroblock(layout) *
                 getTapGroup(layout) / layout.streams;
   for (size_t at = 0; at < values.size(); at += turn)
     llvm::append_range(shares[at / turn % shares.size()],
-                       ArrayRef(values).drop_front(at).take_front(turn));
+                       values.drop_front(at).take_front(turn));
   return shares;
 }
 
@@ -230,7 +230,7 @@ Expected<std::vector<int16_t>> decodeWeights(const WeightLayout &layout,
                   double(layout.taps[Y] * layout.taps[X]))
     return makeCountFault("few");
   if (layout.isFast)
-    shares = dealOut(layout, std::move(shares.front()));
+    shares = dealOut(layout, shares.front());
 
   Unpacker out(layout, shares);
   if (layout.family == Family::U85)
