@@ -84,7 +84,9 @@ func.func @maximum(%x: tensor<4x!a>, %y: tensor<4x!b>) -> tensor<4x!b> {
 // CHECK:         %[[SUM:.+]] = tosa.add
 // U55:           tosa.rescale %[[SUM]]
 // U85:           %[[PRODUCT:.+]] = tosa.mul %[[SUM]]
-// U85:           tosa.rescale %[[PRODUCT]]
+// U85:           %[[SHIFTED:.+]] = tosa.arithmetic_right_shift %[[PRODUCT]]
+// U85-NOT:       tosa.minimum
+// U85:           tosa.rescale %[[SHIFTED]]
 func.func @scaled_int32_sum(%x: tensor<4x!a>, %y: tensor<4x!wide>) -> tensor<4x!b> {
   %0 = armedge.binary add %x, %y : (tensor<4x!a>, tensor<4x!wide>) -> tensor<4x!b>
   return %0 : tensor<4x!b>

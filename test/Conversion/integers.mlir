@@ -9,7 +9,7 @@
 // U55:           %[[PERIODS:.+]] = tosa.arithmetic_right_shift %[[SUM]], %[[EIGHT:.+]] {round = true}
 // U55-NEXT:      %[[WHOLE:.+]] = tosa.logical_left_shift %[[PERIODS]], %[[EIGHT]]
 // U55-NEXT:      %[[REST:.+]] = tosa.sub %[[SUM]], %[[WHOLE]]
-// U55-NEXT:      tosa.cast %[[REST]]
+// U55:           tosa.rescale %[[REST]]
 // U85-NEXT:      tosa.cast %[[SUM]]
 func.func @narrow_sum(%x: tensor<4xi8>, %y: tensor<4xi8>) -> tensor<4xi8> {
   %0 = armedge.binary add %x, %y : (tensor<4xi8>, tensor<4xi8>) -> tensor<4xi8>
@@ -20,7 +20,7 @@ func.func @narrow_sum(%x: tensor<4xi8>, %y: tensor<4xi8>) -> tensor<4xi8> {
 // U55:           %[[HALF:.+]] = tosa.logical_left_shift
 // U55-NEXT:      %[[LESS:.+]] = tosa.sub %arg0, %[[HALF]]
 // U55-NEXT:      %[[REST:.+]] = tosa.sub %[[LESS]], %[[HALF]]
-// U55-NEXT:      tosa.cast %[[REST]]
+// U55:           tosa.rescale %[[REST]]
 // U85-NEXT:      tosa.cast %arg0
 func.func @narrow_any_int32(%x: tensor<4xi32>) -> tensor<4xi16> {
   %0 = armedge.cast %x : (tensor<4xi32>) -> tensor<4xi16>
@@ -29,7 +29,7 @@ func.func @narrow_any_int32(%x: tensor<4xi32>) -> tensor<4xi16> {
 
 // CHECK-LABEL: func @nothing_to_wrap
 // CHECK-NOT:     shift
-// CHECK:         tosa.cast
+// CHECK:         return
 func.func @nothing_to_wrap(%x: tensor<4xi8>) -> tensor<4xi16> {
   %0 = armedge.cast %x : (tensor<4xi8>) -> tensor<4xi16>
   return %0 : tensor<4xi16>
@@ -55,4 +55,14 @@ func.func @narrow_power(%x: tensor<4xi16>) -> tensor<4xi16> {
 func.func @narrow_shift(%x: tensor<4xi8>, %y: tensor<4xi8>) -> tensor<4xi8> {
   %0 = armedge.binary shift_left %x, %y : (tensor<4xi8>, tensor<4xi8>) -> tensor<4xi8>
   return %0 : tensor<4xi8>
+}
+
+// The product by 1/7 needs a shift of 33, of which the NPU takes 31 at once.
+// CHECK-LABEL: func @quotient
+// U55:           %[[PRODUCT:.+]] = tosa.mul %arg0
+// U55:           tosa.arithmetic_right_shift %[[PRODUCT]]
+func.func @quotient(%x: tensor<4xi32>) -> tensor<4xi32> {
+  %seven = armedge.parameter "seven" = dense<7> : tensor<1xi32>
+  %0 = armedge.binary trunc_div %x, %seven : (tensor<4xi32>, tensor<1xi32>) -> tensor<4xi32>
+  return %0 : tensor<4xi32>
 }

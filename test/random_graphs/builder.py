@@ -37,10 +37,11 @@ class Builder:
         return self.rng.random() < probability
 
     def axis(self, x: Tensor) -> int:
-        return self.rng.randrange(x.rank)
+        """Seldom one of size 1, along which many ops give a constant."""
+        return self.rng.choices(range(x.rank), [1 if side == 1 else 8 for side in x.shape])[0]
 
     def axes(self, x: Tensor) -> list[int]:
-        return sorted(self.rng.sample(range(x.rank), self.rng.choice([1, 1, self.rng.randint(1, x.rank)])))
+        return sorted({self.axis(x) for _ in range(self.rng.choice([1, 1, 1, 2, 2 * x.rank]))})
 
     def shape(self, rank: int) -> Shape:
         sides = [self.rng.choice(SIDES) for _ in range(rank)]

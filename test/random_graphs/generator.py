@@ -203,7 +203,7 @@ def reduce(b: Builder, x: Tensor) -> Tensor:
 
 
 def softmax(b: Builder, x: Tensor) -> Tensor:
-    axis = b.rng.choice([x.rank - 1, b.axis(x)])
+    axis = x.rank - 1 if x.shape[-1] > 1 and b.chance(0.5) else b.axis(x)
     return b.op("softmax", [b.shorten(x, axis, 65536)], axis=axis, log=b.chance(0.25))
 
 
@@ -212,7 +212,7 @@ def normalize(b: Builder, x: Tensor) -> Tensor:
     if x.rank > 1 and b.chance(0.2):
         variance = b.constant(b.numbers.uniform(0.3, 3, x.shape[1]))
         return b.op("batch_norm", [x, b.normal(x.shape[1:2]), variance], eps=1e-5, momentum=0.1)
-    axes = b.rng.choice([[x.rank - 1], list(range(b.axis(x), x.rank)), b.axes(x)])
+    axes = b.rng.choice([[x.rank - 1] if x.shape[-1] > 1 else b.axes(x), list(range(b.axis(x), x.rank)), b.axes(x)])
     shape = resized((1,) * x.rank, axes[0], x.shape[axes[0]])
     affine = [b.normal(shape, 0.2, 1), b.normal(shape, 0.3)][: b.rng.randint(0, 2)]
     op = " ".join(["normalize $0", "weight $1", "bias $2"][: 1 + len(affine)])

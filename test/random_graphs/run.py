@@ -31,7 +31,7 @@ FAILURES = ["wrong binaries", "not run", "crashed"]
 VERDICTS = ["verified", "repaired", "not verified", "refused", *FAILURES]
 CALIBRATION_GAINS = [1.0] * 4
 # The larger ones drive inputs to both ends of their ranges.
-FRESH_GAINS = [1.0, 0.3, 4.0]
+FRESH_GAINS = [1.0, 2.0, 0.3, 4.0]
 
 
 @dataclass(frozen=True)

@@ -74,7 +74,7 @@ static Coded standardizeInteger(TosaBuilder &tosa, const Rows &rows,
       std::ceil(std::log2((0x1p30 * length + eps) / (0x1p31 - length - 2))),
       0.0);
   // Where eps dwarfs the values, this is enough to leave nothing of them.
-  static constexpr int64_t kMaxShift = 62;
+  static constexpr int64_t kMaxShift = 31;
   Coded squares = widen(tosa, centred);
   squares.value = tosa.multiply(squares.value, widen(tosa, centred).value,
                                 std::min(shift, kMaxShift));

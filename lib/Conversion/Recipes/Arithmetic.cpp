@@ -30,6 +30,19 @@ static FixedPoint toFixedPoint(double factor, int multiplierBits) {
   return result;
 }
 
+static constexpr int64_t kMaxProductShift = 31;
+
+Value multiplyByFixedPoint(TosaBuilder &tosa, Value input, int64_t multiplier,
+                           int64_t shift) {
+  int64_t first = std::min(shift, kMaxProductShift);
+  Value product =
+      tosa.multiply(input, tosa.scalarLike(multiplier, input), first);
+  if (shift == first)
+    return product;
+  return tosa.binary<tosa::ArithmeticRightShiftOp>(
+      product, tosa.scalarLike(shift - first, input), /*round=*/true);
+}
+
 /// Whether the U85 would apply the multiplier of a rescale in an op on int32.
 /// There, only a shift is known to work.
 static bool needsOwnProduct(TosaBuilder &tosa, const Coded &input,
@@ -44,9 +57,15 @@ static Coded emitRescale(TosaBuilder &tosa, const Coded &input,
                          ArrayRef<double> factors, const Encoding &to) {
   const Encoding &from = input.encoding;
   if (needsOwnProduct(tosa, input, factors)) {
-    auto [multiplier, shift] = toFixedPoint(factors.front(), 31);
-    Coded product = input.with(tosa.multiply(
-        input.value, tosa.scalarLike(multiplier, input.value), shift));
+    // Rounding twice does harm unless many bits lie between, so a shift that is
+    // only a little too long costs the multiplier some bits instead.
+    static constexpr int64_t kGuardBits = 8;
+    FixedPoint fixed = toFixedPoint(factors.front(), 31);
+    if (int64_t rest = fixed.shift - kMaxProductShift;
+        rest > 0 && rest < kGuardBits)
+      fixed = toFixedPoint(factors.front(), 31 - rest);
+    Coded product = input.with(
+        multiplyByFixedPoint(tosa, input.value, fixed.multiplier, fixed.shift));
     return to.getBits() == 32 ? Coded{product.value, to}
                               : rescaleBy(tosa, product, 1.0, to);
   }

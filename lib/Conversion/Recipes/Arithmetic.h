@@ -14,6 +14,11 @@ namespace mlir::armedge {
 Coded rescaleBy(TosaBuilder &tosa, const Coded &input, ArrayRef<double> factors,
                 const Encoding &to);
 
+/// `input * multiplier / 2^shift` in int32. A shift above 31 rounds twice,
+/// since the NPU takes many passes to round such a product once.
+Value multiplyByFixedPoint(TosaBuilder &tosa, Value input, int64_t multiplier,
+                           int64_t shift);
+
 /// The same real values in another integer encoding, rounded and saturated.
 Coded rescale(TosaBuilder &tosa, const Coded &input, const Encoding &to);
 

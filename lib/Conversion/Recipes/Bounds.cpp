@@ -74,8 +74,11 @@ static double findBoundWithin(Value value, int depth) {
       llvm::TypeSwitch<Operation *, double>(op)
           .Case([&](tosa::ConstOp) { return largest(getMagnitudes(value)); })
           .Case<tosa::ReshapeOp, tosa::TransposeOp, tosa::SliceOp, tosa::TileOp,
-                tosa::CastOp, tosa::ArithmeticRightShiftOp>(
-              [&](auto) { return of(0); })
+                tosa::CastOp>([&](auto) { return of(0); })
+          .Case([&](tosa::ArithmeticRightShiftOp shift) {
+            std::optional<double> amount = getUniformNumber(shift.getInput2());
+            return std::ceil(of(0) / std::exp2(amount.value_or(0)));
+          })
           .Case<tosa::AddOp, tosa::SubOp>([&](auto) { return of(0) + of(1); })
           .Case<tosa::MinimumOp, tosa::MaximumOp>(
               [&](auto) { return std::max(of(0), of(1)); })

@@ -60,8 +60,10 @@ Coded wrapTo(Term term, const Encoding &to) {
     return {term, to};
   TosaBuilder &tosa = term.getBuilder();
   // The U55 and U65 saturate where a CAST should wrap.
-  if (isLikeU55(tosa.target))
-    term = keepLowBits(term, to.getBits());
+  if (isLikeU55(tosa.target)) {
+    Coded low{keepLowBits(term, to.getBits()), {tosa.getIntegerType(32)}};
+    return {rescale(tosa, low, {to.storage}).value, to};
+  }
   return {tosa.create<tosa::CastOp>(getShape(term), to.storage, Value(term)),
           to};
 }
@@ -93,7 +95,8 @@ static Term multiplyByReal(Term x, double factor) {
   int shift = std::min(30 - std::ilogb(factor), 62);
   double multiplier =
       std::min<double>(std::round(std::ldexp(factor, shift)), INT32_MAX);
-  return x.with(x.getBuilder().multiply(x, x.with(multiplier), shift));
+  return x.with(
+      multiplyByFixedPoint(x.getBuilder(), x, int64_t(multiplier), shift));
 }
 
 Term truncateCodes(TosaBuilder &tosa, const Coded &input) {

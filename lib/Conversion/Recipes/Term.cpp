@@ -9,7 +9,7 @@ HostTensor getConstantData(Value value) {
   return constant ? loadTensor(constant.getValues()) : HostTensor();
 }
 
-std::optional<double> Term::getUniformValue() const {
+std::optional<double> getUniformNumber(Value value) {
   auto constant = value.getDefiningOp<tosa::ConstOp>();
   if (!constant || !constant.getValues().isSplat())
     return std::nullopt;

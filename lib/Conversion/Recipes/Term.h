@@ -9,6 +9,8 @@ namespace mlir::armedge {
 
 /// The data of a `tosa.const`, or else null.
 HostTensor getConstantData(Value value);
+/// The value of all its elements, if they are equal.
+std::optional<double> getUniformNumber(Value value);
 
 /// A tensor of floats, of int32 or, from a comparison, of bools. The terms of a
 /// formula have one rank and broadcast. Arithmetic on int32 constants is done
@@ -27,7 +29,9 @@ public:
   }
 
   /// The value of all its elements, if it is such a constant.
-  std::optional<double> getUniformValue() const;
+  std::optional<double> getUniformValue() const {
+    return getUniformNumber(value);
+  }
 
   template <typename OpT>
   Term apply() const {
