@@ -77,7 +77,7 @@ Expected<Boundary> Boundary::of(func::FuncOp entry) {
 }
 
 bool Boundary::hasPlainIntegers() const {
-  return llvm::any_of(getInputs(), [](const TypedPort &input) {
+  return llvm::any_of(arguments, [](const TypedPort &input) {
     return !holdsReals(input.type) && input.port.dtype != DType::Bool;
   });
 }

@@ -36,7 +36,7 @@ struct Boundary {
     return ArrayRef(arguments).take_back(initialState.size());
   }
 
-  /// Whether some input is an integer that stands for itself.
+  /// Whether some input or state is an integer that stands for itself.
   bool hasPlainIntegers() const;
   /// The initial state as the device holds it.
   Sample getInitialCodes() const;

@@ -75,6 +75,8 @@ Error RegionCompiler::verify(Task &task, const TestVectors &vectors) const {
     region.verification = std::move(check.verification);
     return Error::success();
   }
+  if (check.fault->isOfModel)
+    return llvm::createStringError(check.fault->description);
   VelaJob failed = job;
   failed.tosa = *task.graph.tosa;
   failed.extraFlags = region.flags;

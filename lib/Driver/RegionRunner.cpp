@@ -8,11 +8,17 @@ namespace mlir::armedge {
 
 namespace {
 struct TosaRunner : RegionRunner {
-  Expected<Tensors> run(ArrayRef<HostTensor> inputs) const override {
+  Tensors relabel(ArrayRef<HostTensor> inputs) const {
     Tensors tensors;
     for (auto [input, type] : llvm::zip_equal(inputs, type.getInputs()))
       tensors.push_back(input.cast(*getTosaDType(type)));
-    return interpreter->run(tensors);
+    return tensors;
+  }
+  Expected<Tensors> run(ArrayRef<HostTensor> inputs) const override {
+    return interpreter->run(relabel(inputs));
+  }
+  Error checkDefined(ArrayRef<HostTensor> inputs) const override {
+    return interpreter->checkOverflows(relabel(inputs));
   }
 
   FunctionType type;

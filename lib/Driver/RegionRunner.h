@@ -31,6 +31,12 @@ public:
   /// TOSA's integers are signless, so an input may have either sign, and the
   /// results are signed. Safe to call from several threads at once.
   virtual Expected<Tensors> run(ArrayRef<HostTensor> inputs) const = 0;
+
+  /// Fails if the NPU's result for these inputs is unknown, as after an
+  /// overflow.
+  virtual Error checkDefined(ArrayRef<HostTensor> inputs) const {
+    return run(inputs).takeError();
+  }
 };
 
 } // namespace mlir::armedge

@@ -125,10 +125,6 @@ Error StoredProgram::loadRegions(const Manifest &manifest, Engine engine) {
         return error;
       continue;
     }
-    if (stored.binaryFile.empty())
-      return makeError("it has no binary, since {0} stops at the TOSA file; "
-                       "compile it for an Ethos-U",
-                       manifest.target);
     Expected<StringRef> binary = getFile(stored.binaryFile);
     if (!binary)
       return binary.takeError();

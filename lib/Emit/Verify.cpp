@@ -21,22 +21,26 @@ static std::string reportUnverified(StringRef path, StringRef reason,
 //===----------------------------------------------------------------------===//
 
 /// Only a run decodes the weights. A wide integer may be an index, or overflow
-/// by the model's own fault, so it stays at zero.
+/// by the model's own fault, so it is 0. If that fails it may be a divisor, so
+/// a second run has no zeros.
 static Error checkStream(const NpuStream &stream) {
   Expected<std::unique_ptr<npu::Simulator>> simulator =
       npu::Simulator::create(stream.job);
   if (!simulator)
     return simulator.takeError();
-  std::minstd_rand generator; // NOLINT(bugprone-random-generator-seed)
-  std::vector<std::string> inputs;
-  for (auto [span, width] :
-       llvm::zip_equal(stream.job.inputs, stream.inputWidths)) {
-    std::string &bytes = inputs.emplace_back(span.size, '\0');
-    if (width <= int64_t(sizeof(int16_t)))
-      for (char &byte : bytes)
-        byte = char(generator() >> 8);
-  }
-  return (*simulator)->run(llvm::to_vector_of<StringRef>(inputs)).takeError();
+  auto run = [&](bool isOdd) {
+    std::minstd_rand generator; // NOLINT(bugprone-random-generator-seed)
+    std::vector<std::string> inputs;
+    for (auto [span, width] :
+         llvm::zip_equal(stream.job.inputs, stream.inputWidths))
+      for (auto [at, byte] :
+           llvm::enumerate(inputs.emplace_back(span.size, '\0')))
+        byte = char((width <= 2 ? generator() >> 8 : 0) |
+                    (isOdd && at % std::max<int64_t>(width, 1) == 0));
+    return (*simulator)->run(llvm::to_vector_of<StringRef>(inputs)).takeError();
+  };
+  return llvm::errorToBool(run(/*isOdd=*/false)) ? run(/*isOdd=*/true)
+                                                 : Error::success();
 }
 
 /// Returns how many samples there are.

@@ -52,7 +52,12 @@ class Program : public TosaInterpreter {
 public:
   Error prepare(func::FuncOp function);
   Expected<SmallVector<HostTensor>>
-  run(ArrayRef<HostTensor> inputs) const override;
+  run(ArrayRef<HostTensor> inputs) const override {
+    return execute(inputs, /*mayWrap=*/true);
+  }
+  Error checkOverflows(ArrayRef<HostTensor> inputs) const override {
+    return execute(inputs, /*mayWrap=*/false).takeError();
+  }
 
 private:
   struct Step {
@@ -68,6 +73,8 @@ private:
   Error prepareOp(Operation *op);
   void planReleases();
   Expected<HostTensor> runStep(const Step &step, Operands operands) const;
+  Expected<SmallVector<HostTensor>> execute(ArrayRef<HostTensor> inputs,
+                                            bool mayWrap) const;
 
   FunctionType type;
   DenseMap<Value, unsigned> slotOf;
@@ -173,8 +180,25 @@ Expected<HostTensor> Program::runStep(const Step &step,
   return result;
 }
 
-Expected<SmallVector<HostTensor>>
-Program::run(ArrayRef<HostTensor> inputs) const {
+/// Whether `op` has dropped bits of an int32. A MUL with a shift never does.
+static bool hasWrapped(Operation *op, Operands operands,
+                       const HostTensor &result) {
+  bool multiplies = isa<tosa::MulOp>(op) && operands[2].getElement(0) == 0;
+  if ((!multiplies && !isa<tosa::LogicalLeftShiftOp>(op)) ||
+      operands[0].getDType() != DType::I32)
+    return false;
+  HostTensor lhs = operands[0].broadcastTo(result.getShape());
+  HostTensor rhs = operands[1].broadcastTo(result.getShape());
+  for (auto [a, b, value] :
+       llvm::zip(lhs.values<int32_t>(), rhs.values<int32_t>(),
+                 result.values<int32_t>()))
+    if (a * (multiplies ? b : int64_t(1) << b) != value)
+      return true;
+  return false;
+}
+
+Expected<SmallVector<HostTensor>> Program::execute(ArrayRef<HostTensor> inputs,
+                                                   bool mayWrap) const {
   if (inputs.size() != type.getNumInputs())
     return makeError("the TOSA graph takes {0} inputs, but got {1}",
                      type.getNumInputs(), inputs.size());
@@ -194,9 +218,14 @@ Program::run(ArrayRef<HostTensor> inputs) const {
     return slots[slot].constant ? slots[slot].constant : values[slot];
   };
   for (const Step &step : steps) {
-    if (Error error = runStep(step, llvm::map_to_vector<5>(step.operands, read))
-                          .moveInto(values[step.result]))
+    auto operands = llvm::map_to_vector<5>(step.operands, read);
+    if (Error error = runStep(step, operands).moveInto(values[step.result]))
       return blame(step.op, std::move(error));
+    if (!mayWrap && hasWrapped(step.op, operands, values[step.result]))
+      return blame(step.op,
+                   makeError("an int32 overflows, and what the NPU then gives "
+                             "is unknown; keep the values that reach this op "
+                             "within its range"));
     for (unsigned slot : step.released)
       values[slot] = {};
   }

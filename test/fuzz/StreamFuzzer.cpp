@@ -56,13 +56,13 @@ void fuzzStream(StringRef input) {
   }
 
   Expected<std::string> listing = npu::listCommands(job.payload);
-  Expected<npu::CommandStream> stream = npu::CommandStream::decode(job.payload);
-  bool isDecoded = isOk(stream);
-  require(isOk(listing) == isDecoded, "what decodes has a listing");
+  npu::CommandStream stream;
+  bool isDecoded = !llvm::errorToBool(stream.decode(job.payload));
+  require(isOk(listing) || !isDecoded, "what decodes has a listing");
   if (!isDecoded)
     return;
   auto simulator = npu::Simulator::create(job);
-  if (!isOk(simulator) || !hasLittleWork(*stream))
+  if (!isOk(simulator) || !hasLittleWork(stream))
     return;
 
   // Small bytes get past the checks of indices, shifts and overflows.

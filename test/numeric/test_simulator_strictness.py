@@ -292,5 +292,5 @@ def test_short_stream_cannot_take_gigabytes():
     stream.set(0x111, 16383, 16383, 0)  # the output's shape
     place = stream.emit(POOL)
     whole = Span(0, 1 << 17)
-    with pytest.raises(Unsupported, match=f"^POOL MAX {place}: .* so scattered"):
+    with pytest.raises(Fault, match=f"^POOL MAX {place}: .* too scattered"):
         Job(stream.finish(), b"", whole.size, 0, [whole], []).run(bytes(whole.size))

@@ -157,6 +157,7 @@ def test_unknown_command_is_not_verified(output, tmp_path):
     verification = json.loads((tmp_path / "out" / "model.json").read_text())["verification"]
     assert verification["verified"] is False
     assert "does not know this command" in verification["reason"]
+    assert "\nThe rest cannot be decoded: " in armedge("inspect", "--commands", tmp_path / "out").stdout
 
 
 def test_wrong_binary_leaves_the_earlier_result(output, tmp_path):
@@ -260,11 +261,43 @@ def test_each_region_and_state_is_checked(export, tmp_path):
     assert "error: layer 'after' " in compiled.model.compile_error(U55, ["--vela", vela])
 
 
-def test_integers_stay_within_the_samples(export, tmp_path):
-    """At the ends of their type these would overflow, which no real input makes them do."""
+def test_seeded_integers_stay_within_what_the_model_can_handle(export, tmp_path):
+    """Large ones would overflow, which no real input makes them do."""
     small = integers(2, 8, low=-20, high=20, dtype=torch.int32)
     compiled = export(lambda a, b: a * a * b * b, small, small).compile(U55)
-    assert compiled.manifest["verification"] == {"verified": True, "inputs": 8, "repairs": []}
+    assert compiled.manifest["verification"] == {"verified": True, "inputs": 12, "repairs": []}
     got = run_samples(compiled.folder, compiled.model.samples, tmp_path / "y.npz", "--binary")
     np.testing.assert_array_equal(got[0], compiled.model.expected[0])
     assert "equals the TOSA graph" in armedge("verify", compiled.folder).stdout
+
+
+def test_integers_are_seeded_beyond_the_samples(export, tmp_path):
+    """This Vela clamps at 100 in place of 126, which no sample comes near."""
+    small = integers(4, 16, high=10, dtype=torch.int8)
+    model = export(lambda x: x.clamp(3, 126), small)
+    compiled = model.compile(U55)
+    output = Output(compiled, tmp_path / "raw")
+    at = next(at for at, code, value in output.commands() if (code, value) == (0x127, 126))
+    result = output.compile(output.changed("cmd_data", at + 2, "<H", lambda value: 100), tmp_path)
+    assert "on a seeded input, output 0 differs" in result.stderr
+
+
+def test_overflow_on_a_sample_is_the_models_own(export):
+    model = export(lambda x: x * 40503, integers(2, 8, low=60000, high=90000, dtype=torch.int32))
+    message = model.compile_error(U55)
+    assert "'mul'" in message
+    assert "an int32 overflows" in message
+    assert "Vela" not in message
+
+
+def test_file_that_divides_integers_passes(export):
+    divisors = integers(2, 8, low=1, high=9, dtype=torch.int32)
+    compiled = export(lambda a, b: a // b, divisors, divisors).compile(U85, ["--emit", "pte"])
+    assert "passes the strict checks" in armedge("verify", compiled.folder / "model.pte").stdout
+
+
+def test_sizes_beyond_any_memory_are_a_fault(output, tmp_path):
+    at = next(at for at, code, _ in output.commands() if code == LONG + 0x32)
+    result = output.compile(output.changed("cmd_data", at + 2, "<H", lambda high_bits: 1), tmp_path)
+    assert result.returncode == 1
+    assert "longer than any region" in result.stderr

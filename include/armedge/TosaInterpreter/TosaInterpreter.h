@@ -20,6 +20,10 @@ public:
   /// Safe to call from several threads at once. int48 is held as int64.
   virtual Expected<SmallVector<HostTensor>>
   run(ArrayRef<HostTensor> inputs) const = 0;
+
+  /// Fails like `run`, and also where a MUL or a left shift of int32 overflows.
+  /// TOSA lets those wrap, but what an NPU does is unknown.
+  virtual Error checkOverflows(ArrayRef<HostTensor> inputs) const = 0;
 };
 
 } // namespace mlir::armedge

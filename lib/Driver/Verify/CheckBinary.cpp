@@ -45,15 +45,15 @@ static Check runVectors(const RegionRunner &runner,
     faults[index] = outputs ? compare(vectors[index], *outputs)
                             : toFault(outputs.takeError());
   });
-  int64_t equal = llvm::count_if(faults, std::logical_not());
   for (auto [vector, fault] : llvm::zip(vectors, faults)) {
-    // Integers that are too large for the model overflow in some command.
-    bool isExcused =
-        fault && fault->offset && vector.hasGuessedIntegers && equal > 0;
-    if (fault && !isExcused)
+    if (fault && !vector.overflow.empty())
+      return {BinaryFault{.description =
+                              "on " + vector.name + ", " + vector.overflow,
+                          .isOfModel = true}};
+    if (fault)
       return {std::move(fault)};
   }
-  return {.verification = {equal}};
+  return {.verification = {int64_t(vectors.size())}};
 }
 
 Check checkBinary(StringRef binary, int64_t fastScratchBytes, StringRef target,

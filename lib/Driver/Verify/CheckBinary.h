@@ -11,6 +11,8 @@ struct BinaryFault {
   std::string description;
   /// That of the command at fault, if one is.
   std::optional<int64_t> offset;
+  /// Whether the model asks for what no binary can give.
+  bool isOfModel = false;
 };
 
 struct Check {

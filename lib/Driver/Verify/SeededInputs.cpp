@@ -61,7 +61,10 @@ HostTensor SeededInputs::drawInput(const TypedPort &input, Spread spread,
   auto [low, high] = getCodeRange(port.dtype);
   return high <= largestInteger
              ? draw(port.dtype, port.shape, low, high)
-             : draw(port.dtype, port.shape, 0, largestInteger);
+             : draw(port.dtype, port.shape,
+                    largestInteger == kIntegerBounds[0] ? -largestInteger / 8
+                                                        : 0,
+                    largestInteger);
 }
 
 } // namespace mlir::armedge

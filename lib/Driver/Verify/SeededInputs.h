@@ -28,8 +28,8 @@ public:
   HostTensor drawCodes(Type type, Spread spread);
 
   /// A model's input as the device holds it. A plain integer may be an index or
-  /// a factor, so it lies from 0 to `largestInteger`, or if its type is no
-  /// wider than that, anywhere.
+  /// a factor, so it goes up to `largestInteger`, and is negative only with the
+  /// first bound. A type that has no larger value is filled whole.
   HostTensor drawInput(const TypedPort &input, Spread spread,
                        int64_t largestInteger);
 

@@ -18,7 +18,7 @@ static size_t countDistinctValues(ArrayRef<HostTensor> tensors) {
   return count;
 }
 
-static Expected<DeviceInference> runSeeded(const StoredProgram &program,
+static Expected<DeviceInference> runSeeded(StoredProgram &program,
                                            SeededInputs::Spread spread,
                                            int64_t largestInteger) {
   const Boundary &boundary = program.getBoundary();
@@ -27,53 +27,46 @@ static Expected<DeviceInference> runSeeded(const StoredProgram &program,
   for (const TypedPort &input : boundary.getInputs())
     inference.inputs.push_back(seeded.drawInput(input, spread, largestInteger));
   inference.inputs.append(boundary.getInitialCodes());
+  std::string overflow;
+  program.onRegion = [&](size_t region, ArrayRef<HostTensor> inputs,
+                         ArrayRef<HostTensor>) {
+    if (boundary.hasPlainIntegers() && largestInteger > 0)
+      overflow +=
+          toString(program.getRegions()[region].runner->checkDefined(inputs));
+  };
   Expected<StoredProgram::Tensors> outputs =
       program.runOnCodes(inference.inputs);
+  program.onRegion = nullptr;
   if (!outputs)
     return outputs.takeError();
+  if (!overflow.empty())
+    return llvm::createStringError(overflow);
   inference.outputs.append(*outputs);
   return inference;
 }
 
-/// The graph gives the answer. The simulator, if there is one, rules out inputs
-/// for which the NPU's is unknown.
-static Expected<DeviceInference> chooseInference(const StoredProgram &graph,
-                                                 const StoredProgram *binary) {
+Expected<DeviceInference> CompiledModel::recordInference() const {
   using enum SeededInputs::Spread;
+  std::unique_ptr<StoredProgram> program;
+  if (Error error = StoredProgram::load(*this, kProgramFile).moveInto(program))
+    return error;
   std::optional<DeviceInference> best;
   std::string problem;
   for (int64_t bound : SeededInputs::kIntegerBounds) {
     for (SeededInputs::Spread spread : {Middle, Whole}) {
-      Expected<DeviceInference> inference = runSeeded(graph, spread, bound);
-      Error error = !inference ? inference.takeError()
-                    : binary ? binary->runOnCodes(inference->inputs).takeError()
-                             : Error::success();
-      if (error)
-        problem = toString(std::move(error));
+      Expected<DeviceInference> inference = runSeeded(*program, spread, bound);
+      if (!inference)
+        problem = toString(inference.takeError());
       else if (!best || countDistinctValues(inference->outputs) >
                             countDistinctValues(best->outputs))
         best = std::move(*inference);
     }
-    if (!graph.getBoundary().hasPlainIntegers())
+    if (!program->getBoundary().hasPlainIntegers())
       break;
   }
   if (best)
     return std::move(*best);
   return llvm::createStringError(problem);
-}
-
-Expected<DeviceInference> CompiledModel::recordInference() const {
-  auto graph = StoredProgram::load(*this, kProgramFile);
-  if (!graph)
-    return graph.takeError();
-  // Only integers can take a verified binary where TOSA does not go.
-  std::unique_ptr<StoredProgram> binary;
-  if (manifest.verification && manifest.verification->isVerified() &&
-      (*graph)->getBoundary().hasPlainIntegers())
-    if (Error error = StoredProgram::load(*this, kProgramFile, Engine::Binary)
-                          .moveInto(binary))
-      return error;
-  return chooseInference(**graph, binary.get());
 }
 
 } // namespace mlir::armedge

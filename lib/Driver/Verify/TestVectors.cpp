@@ -66,7 +66,7 @@ public:
   void make(const Samples *samples);
 
 private:
-  bool runModel(Sample codes, const TestVector &label);
+  bool runModel(Sample codes, const std::string &name, bool mayOverflow);
   void runSample(const Samples &samples, size_t index);
   void runSeededModel(Spread spread, size_t firstBound);
   void reseed(size_t region, size_t base, Spread spread);
@@ -78,11 +78,23 @@ private:
 };
 } // namespace
 
-/// Adds a vector to each region, and advances the state.
-bool VectorMaker::runModel(Sample codes, const TestVector &label) {
+/// Adds a vector to each region, and advances the state. Returns whether all
+/// went well.
+bool VectorMaker::runModel(Sample codes, const std::string &name,
+                           bool mayOverflow) {
+  bool isComplete = true;
   program.onRegion = [&](size_t region, ArrayRef<HostTensor> inputs,
                          ArrayRef<HostTensor> outputs) {
-    TestVector &vector = regions[region].vectors.emplace_back(label);
+    std::string overflow;
+    if (program.getBoundary().hasPlainIntegers())
+      overflow =
+          toString(program.getRegions()[region].runner->checkDefined(inputs));
+    if (!overflow.empty() && !mayOverflow) {
+      isComplete = false;
+      return;
+    }
+    TestVector &vector = regions[region].vectors.emplace_back(
+        TestVector{.name = name, .overflow = overflow});
     // The program may only have lent these their elements.
     for (const HostTensor &input : inputs)
       llvm::copy(input.bytes(), vector.inputs
@@ -99,8 +111,9 @@ bool VectorMaker::runModel(Sample codes, const TestVector &label) {
     noteObstacle(regions, results.takeError());
     return false;
   }
-  state.assign(results->end() - state.size(), results->end());
-  return true;
+  if (isComplete)
+    state.assign(results->end() - state.size(), results->end());
+  return isComplete;
 }
 
 void VectorMaker::runSample(const Samples &samples, size_t index) {
@@ -110,9 +123,11 @@ void VectorMaker::runSample(const Samples &samples, size_t index) {
   for (auto [tensor, input] :
        llvm::zip(*sample, program.getBoundary().getInputs()))
     tensor = input.toDevice(tensor);
-  runModel(std::move(*sample), {"sample " + std::to_string(index)});
+  runModel(std::move(*sample), "sample " + std::to_string(index),
+           /*mayOverflow=*/true);
 }
 
+/// Takes ever smaller integers until the model can handle them.
 void VectorMaker::runSeededModel(Spread spread, size_t firstBound) {
   const Boundary &boundary = program.getBoundary();
   for (int64_t bound :
@@ -120,9 +135,8 @@ void VectorMaker::runSeededModel(Spread spread, size_t firstBound) {
     Sample codes;
     for (const TypedPort &input : boundary.getInputs())
       codes.push_back(seeded.drawInput(input, spread, bound));
-    if (runModel(std::move(codes),
-                 {.name = "a seeded input",
-                  .hasGuessedIntegers = boundary.hasPlainIntegers()}) ||
+    if (runModel(std::move(codes), "a seeded input",
+                 /*mayOverflow=*/bound == 0) ||
         !boundary.hasPlainIntegers())
       return;
   }
@@ -150,18 +164,22 @@ void VectorMaker::make(const Samples *samples) {
     return region.call &&
            llvm::any_of(region.call->getOperands(), findQuantizedType);
   };
-  // A region without codes has only the model's runs.
-  size_t runs = llvm::all_of(program.getRegions(), takesCodes)
-                    ? llvm::count(plan, std::nullopt)
-                    : plan.size();
-  runs = samples ? std::min(runs, samples->size()) : runs;
-  for (size_t run = 0; run < runs; ++run) {
-    if (!samples)
-      runSeededModel(run % 2 ? Spread::Whole : Spread::Middle,
-                     kFirstBounds[run % std::size(kFirstBounds)]);
-    else
-      runSample(*samples, state.empty() ? run * samples->size() / runs : run);
-  }
+  size_t sampleSlots = llvm::count(plan, std::nullopt);
+  size_t sampleRuns = samples ? std::min(sampleSlots, samples->size()) : 0;
+  for (size_t run = 0; run < sampleRuns; ++run)
+    runSample(*samples,
+              state.empty() ? run * samples->size() / sampleRuns : run);
+  // Only a run of the whole model varies what is not quantized.
+  size_t seededRuns = samples ? 0 : sampleSlots;
+  if (!llvm::all_of(program.getRegions(), takesCodes))
+    seededRuns = plan.size() - sampleRuns;
+  else if (llvm::any_of(
+               program.getBoundary().getInputs(),
+               [](const TypedPort &input) { return !holdsReals(input.type); }))
+    seededRuns = sampleSlots;
+  for (size_t run = 0; run < seededRuns; ++run)
+    runSeededModel(run % 2 ? Spread::Whole : Spread::Middle,
+                   kFirstBounds[run % std::size(kFirstBounds)]);
 
   for (auto [number, region] : llvm::enumerate(regions)) {
     size_t bases = region.vectors.size();

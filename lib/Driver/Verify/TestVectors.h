@@ -12,9 +12,9 @@ struct TestVector {
   /// Such as "sample 3".
   std::string name;
   RegionRunner::Tensors inputs, outputs;
-  /// Whether it stems from plain integers that no sample gave, and which may be
-  /// larger than the model is sure to handle.
-  bool hasGuessedIntegers = false;
+  /// Where the model's own integers overflow on it, if they do. A binary is
+  /// then not to blame.
+  std::string overflow;
 };
 
 struct TestVectors {
@@ -25,8 +25,8 @@ struct TestVectors {
 };
 
 /// For each region: its inputs as the model computes them from some of the
-/// samples at `samplesPath`, and the same with seeded codes for the quantized
-/// ones. Without samples, the model's inputs are seeded too. A smaller model
+/// samples at `samplesPath` and from seeded integers, and the same with seeded
+/// codes for the quantized ones. `samplesPath` may be empty. A smaller model
 /// gets more.
 std::vector<TestVectors> makeTestVectors(const CompiledModel &model,
                                          StringRef samplesPath);

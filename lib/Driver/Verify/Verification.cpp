@@ -4,20 +4,8 @@
 
 namespace mlir::armedge {
 
-/// Samples that cannot be read are an error, and not just an obstacle.
-static Error checkReadable(const CompiledModel &model, StringRef samplesPath) {
-  if (samplesPath.empty())
-    return Error::success();
-  Expected<std::unique_ptr<Program>> program = model.loadProgram();
-  if (!program)
-    return program.takeError();
-  return Samples::open(samplesPath, (*program)->getInputs()).takeError();
-}
-
 Expected<Verification> verifyBinaries(const CompiledModel &model,
                                       StringRef samplesPath) {
-  if (Error error = checkReadable(model, samplesPath))
-    return error;
   const Manifest &manifest = model.manifest;
   std::optional<Verification> verification;
   for (auto [region, vectors] :

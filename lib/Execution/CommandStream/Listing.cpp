@@ -118,19 +118,22 @@ static void printDetails(const Wait &wait, raw_ostream &out) {
 }
 
 Expected<std::string> listCommands(StringRef payload) {
-  Expected<CommandStream> stream = CommandStream::decode(payload);
-  if (!stream)
-    return stream.takeError();
+  CommandStream stream;
+  Error error = stream.decode(payload);
+  if (stream.hardware.macs == 0)
+    return error;
   std::string text;
   llvm::raw_string_ostream out(text);
-  out << formatv("{0} operations for {1}\n", stream->commands.size(),
-                 stream->hardware.getName());
-  for (const Command &command : stream->commands) {
+  out << formatv("{0} operations for {1}\n", stream.commands.size(),
+                 stream.hardware.getName());
+  for (const Command &command : stream.commands) {
     out << formatv("{0:x6}  {1,-17} ", command.offset, command.getName());
     std::visit([&](const auto &operation) { printDetails(operation, out); },
                command.operation);
     out << "\n";
   }
+  if (error)
+    out << "The rest cannot be decoded: " << toString(std::move(error)) << "\n";
   return text;
 }
 

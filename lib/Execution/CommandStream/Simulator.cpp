@@ -54,13 +54,13 @@ CheckedStream::run(ArrayRef<StringRef> inputs) const {
 }
 
 Expected<std::unique_ptr<Simulator>> Simulator::create(const Job &job) {
-  Expected<CommandStream> stream = CommandStream::decode(job.payload);
-  if (!stream)
-    return stream.takeError();
-  Expected<RegionSizes> sizes = checkHazards(*stream, job);
+  CommandStream stream;
+  if (Error error = stream.decode(job.payload))
+    return error;
+  Expected<RegionSizes> sizes = checkHazards(stream, job);
   if (!sizes)
     return sizes.takeError();
-  return std::make_unique<CheckedStream>(std::move(*stream), job, *sizes);
+  return std::make_unique<CheckedStream>(std::move(stream), job, *sizes);
 }
 
 } // namespace mlir::armedge::npu

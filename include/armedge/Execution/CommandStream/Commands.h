@@ -299,8 +299,9 @@ struct Command {
 };
 
 struct CommandStream {
-  /// Takes the driver's payload, in the format COP1 or COP2.
-  static Expected<CommandStream> decode(StringRef payload);
+  /// Takes the driver's payload, in the format COP1 or COP2. After an error,
+  /// the commands before it are there.
+  Error decode(StringRef payload);
 
   Hardware hardware;
   std::vector<Command> commands;

@@ -55,7 +55,8 @@ public:
   run(ArrayRef<StringRef> inputs) const = 0;
 };
 
-/// A line on the NPU that `payload` is for, and one for each of its operations.
+/// A line on the NPU that `payload` is for, and one for each of its operations
+/// up to the first that cannot be decoded.
 Expected<std::string> listCommands(StringRef payload);
 
 } // namespace mlir::armedge::npu

@@ -7,6 +7,7 @@ namespace mlir::armedge::npu {
 /// Bounds the host's memory for one feature map, and keeps sums of addresses
 /// far from overflow.
 static constexpr int64_t kMaxMapElements = 1 << 28;
+static constexpr const char *kTooLarge = " has more than 2^28 elements";
 
 void Decoder::declare(int first, int last) {
   for (int code = first; code <= last; ++code)
@@ -67,9 +68,9 @@ FeatureMap Decoder::decodeType(const MapRegisters &registers) {
 
 void Decoder::decodePlace(const MapRegisters &registers, Size3 shape,
                           FeatureMap &map) {
-  support(double(shape[Y]) * double(shape[X]) * double(shape[C]) <=
+  require(double(shape[Y]) * double(shape[X]) * double(shape[C]) <=
               kMaxMapElements,
-          Twine("so large an ") + registers.name);
+          Twine("its ") + registers.name + kTooLarge);
   map.shape = shape;
   map.region = getRegion(registers.region);
   if (map.storage == FeatureMap::Storage::Chained) {
@@ -130,7 +131,7 @@ Size3 Decoder::decodeWindow(Kernel &kernel, int64_t depth) {
     shape[axis] = std::max<int64_t>(upscale ? (size + 1) / 2 : size, 1);
     padded *= double(size + window.before[axis] + window.after[axis]);
   }
-  support(padded <= kMaxMapElements, "so large a padded input");
+  require(padded <= kMaxMapElements, "its padded input" + Twine(kTooLarge));
   return shape;
 }
 
@@ -178,15 +179,15 @@ Error Decoder::decodeOperation(Opcode opcode, int parameter, Command &command) {
                     getSize(reg::BlockDepth)};
     kernel.blockDependency =
         int(getBits(getOrZero(reg::BlockDependency), 0, 3));
-    support(getVolume(kernel.shape) <= kMaxMapElements, "so large an OFM");
+    require(getVolume(kernel.shape) <= kMaxMapElements,
+            "its OFM" + Twine(kTooLarge));
     decodeKernel(opcode, parameter, kernel);
   }
   return complaint ? locate(std::move(*complaint), command) : Error::success();
 }
 
-Expected<std::vector<Command>> Decoder::decode(StringRef bytes) {
+Error Decoder::decode(StringRef bytes, std::vector<Command> &commands) {
   using llvm::support::endian::read32le;
-  std::vector<Command> commands;
   for (size_t at = 0; at + 4 <= bytes.size(); at += 4) {
     uint32_t word = read32le(bytes.data() + at);
     int parameter = int(word >> 16), kind = int(getBits(word, 10, 6));
@@ -204,7 +205,7 @@ Expected<std::vector<Command>> Decoder::decode(StringRef bytes) {
     }
     auto opcode = Opcode(word & 0xffff);
     if (opcode == Opcode::Stop)
-      return commands;
+      return Error::success();
     if (opcode == Opcode::Interrupt || opcode == Opcode::PmuMask)
       continue;
     if (!llvm::is_contained({Opcode::Convolution, Opcode::Depthwise,
@@ -215,9 +216,10 @@ Expected<std::vector<Command>> Decoder::decode(StringRef bytes) {
         (opcode != Opcode::Resize || hardware.family != Family::U85))
       return locate(makeUnsupported("this command"),
                     llvm::formatv("the word {0:x8}", word).str(), at);
-    Command &command = commands.emplace_back(Command{int64_t(at)});
+    Command command{int64_t(at)};
     if (Error error = decodeOperation(opcode, parameter, command))
       return error;
+    commands.push_back(std::move(command));
   }
   return makeFault("the command stream ends without a STOP");
 }

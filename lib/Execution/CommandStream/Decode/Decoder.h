@@ -104,7 +104,8 @@ class Decoder {
 public:
   virtual ~Decoder() = default;
 
-  Expected<std::vector<Command>> decode(StringRef commands);
+  /// After an error, `commands` holds those before it.
+  Error decode(StringRef bytes, std::vector<Command> &commands);
 
 protected:
   explicit Decoder(const Hardware &hardware) : hardware(hardware) {}

@@ -93,23 +93,19 @@ std::string Hardware::getName() const {
   return llvm::formatv("ethos-u{0}-{1}", kNumbers[int(family)], macs);
 }
 
-Expected<CommandStream> CommandStream::decode(StringRef bytes) {
+Error CommandStream::decode(StringRef bytes) {
   Expected<Payload> payload = unwrap(bytes);
   if (!payload)
     return payload.takeError();
   if (!payload->config)
     return makeUnsupported(
         "which NPU a payload without a configuration is for");
-  CommandStream stream;
-  if (Error error = decodeConfig(*payload->config).moveInto(stream.hardware))
+  if (Error error = decodeConfig(*payload->config).moveInto(hardware))
     return error;
-  std::unique_ptr<Decoder> decoder = stream.hardware.family == Family::U85
-                                         ? createU85Decoder(stream.hardware)
-                                         : createU55Decoder(stream.hardware);
-  if (Error error =
-          decoder->decode(payload->commands).moveInto(stream.commands))
-    return error;
-  return stream;
+  std::unique_ptr<Decoder> decoder = hardware.family == Family::U85
+                                         ? createU85Decoder(hardware)
+                                         : createU55Decoder(hardware);
+  return decoder->decode(payload->commands, commands);
 }
 
 } // namespace mlir::armedge::npu

@@ -109,8 +109,6 @@ void U55Decoder::decodeAccumulation(Kernel &kernel) {
 
 void U55Decoder::decodeConvolution(bool isDepthwise, Kernel &kernel) {
   Convolution &work = kernel.work.emplace<Convolution>();
-  WeightLayout &layout = work.layout;
-  layout.isDepthwise = isDepthwise;
   kernel.inputs[0] = decodeInput(
       kIfm, decodeWindow(kernel, isDepthwise ? kernel.shape[C]
                                              : getSize(reg::IfmDepth)));
@@ -118,7 +116,7 @@ void U55Decoder::decodeConvolution(bool isDepthwise, Kernel &kernel) {
   requireKnown(window.getSpan(Y) <= 64 &&
                    window.getSpan(Y) * window.getSpan(X) <= 4096,
                "so large a kernel");
-  layout = decodeLayout(kernel, isDepthwise);
+  WeightLayout &layout = work.layout = decodeLayout(kernel, isDepthwise);
   layout.streams = countCores();
   layout.outputMicroblock = hardware.macs == 32 ? 4 : 8;
   require(layout.outputBlock >= layout.streams, "a core has an empty block");
@@ -289,7 +287,7 @@ void U55Decoder::decodeDma(Dma &dma) {
   support(rank <= (hardware.family == Family::U65 ? 3 : 1),
           "a DMA of this rank");
   dma.length = get(reg::DmaLength);
-  support(dma.length >> 32 == 0, "so long a DMA");
+  require(dma.length >> 32 == 0, "it is longer than any region");
   dma.length = getBits(dma.length, 0, 32);
   dma.rows = rank > 1 ? get(reg::DmaSize0) : 1;
   dma.planes = rank > 2 ? get(reg::DmaSize1) : 1;

@@ -167,12 +167,10 @@ void U85Decoder::decodeAccumulation(Kernel &kernel) {
 
 void U85Decoder::decodeConvolution(bool isDepthwise, Kernel &kernel) {
   Convolution &work = kernel.work.emplace<Convolution>();
-  WeightLayout &layout = work.layout;
-  layout.isDepthwise = isDepthwise;
   kernel.inputs[0] = decodeInput(
       kIfm, decodeWindow(kernel, isDepthwise ? kernel.shape[C]
                                              : getSize(reg::IfmDepth)));
-  layout = decodeLayout(kernel, isDepthwise);
+  WeightLayout &layout = work.layout = decodeLayout(kernel, isDepthwise);
   layout.streams = hardware.weightStreams;
   layout.outputMicroblock = getMicroblockDepth();
   layout.isFast = getBits(get(reg::WeightFormat), 0);
@@ -391,7 +389,7 @@ void U85Decoder::decodeDma(Dma &dma) {
   int64_t rank = 1 + getBits(get(reg::DmaSourceRegion), 9, 2);
   support(rank <= 3, "a DMA of this rank");
   dma.length = get(reg::DmaLength);
-  support(dma.length >> 32 == 0, "so long a DMA");
+  require(dma.length >> 32 == 0, "it is longer than any region");
   dma.rows = rank > 1 ? get(reg::DmaSize0) : 1;
   dma.planes = rank > 2 ? get(reg::DmaSize1) : 1;
   auto decodeSide = [&](int regionCode, int addressCode, int strideCode) {

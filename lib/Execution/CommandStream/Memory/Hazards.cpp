@@ -109,8 +109,8 @@ Error HazardChecker::start(const Job &job) {
   }
   for (int region = kScratchRegion; region <= kTableRegion; ++region) {
     if (sizes[region] < 0 || sizes[region] > kMaxRegionBytes)
-      return makeUnsupported("how to hold " + Twine(sizes[region]) +
-                             " bytes for " + describeRegion(region));
+      return makeFault("{0} has {1} bytes, but the limit is 1 GiB",
+                       describeRegion(region), sizes[region]);
     marks[region].resize(sizes[region]);
   }
   for (auto [index, span] : llvm::enumerate(job.inputs)) {
@@ -148,7 +148,7 @@ Expected<Footprint> HazardChecker::place(int region,
                        double(begin < 0 ? begin : end - 1),
                        describeRegion(region), sizes[region]);
     if (piece.countRuns() > kMaxRuns)
-      return makeUnsupported("how to follow so scattered an access");
+      return makeFault("its access is too scattered to be checked");
   }
   return Footprint(region, pieces);
 }
@@ -262,7 +262,7 @@ Error HazardChecker::check(const Dma &dma) {
   if (double(dma.length) * double(dma.rows * dma.planes) > kMaxDmaBytes ||
       (dma.indices &&
        double(dma.indices->largest) * double(dma.planes) > kMaxDmaBytes))
-    return makeUnsupported("so large a DMA");
+    return makeFault("it copies more than 1 GiB");
   ++dmaCount;
   if (const std::optional<Dma::Indices> &indices = dma.indices)
     if (Error error =
