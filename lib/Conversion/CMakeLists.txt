@@ -52,6 +52,7 @@ armedge_library(ArmEdgeConversion
   TosaForVela/IsolateRescales.cpp
   TosaForVela/NarrowMaxima.cpp
   TosaForVela/PinStorageShapes.cpp
+  TosaForVela/RealizePadding.cpp
   TosaForVela/ReplaceInt32Rescales.cpp
   TosaForVela/ReplaceUnsignedRescales.cpp
   TosaForVela/ReshapeBatches.cpp

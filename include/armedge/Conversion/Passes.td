@@ -92,6 +92,14 @@ def SeparateTablesPass : VelaPass<"separate-tables"> {
   }];
 }
 
+def RealizePaddingPass : VelaPass<"realize-padding"> {
+  let summary = "Pads an image that is smaller than its convolution's dilation";
+  let description = [{
+    Vela makes an op of each phase of a dilation above 2, also of those that
+    read only padding. With a PAD in front, each of them reads real data.
+  }];
+}
+
 def ReshapeBatchesPass : VelaPass<"reshape-batches"> {
   let summary = "Keeps a batch of two images from Vela";
   let description = [{
@@ -110,7 +118,8 @@ def PinStorageShapesPass : VelaPass<"pin-storage-shapes"> {
     tensor shields their operands and results. A reduction of the last axis
     whose operand Vela would allocate too small is written on `[rows, n, 1]`.
     On the U55, an op of rank 5 or 6 whose first operand is one element swaps its
-    operands, or is written in rank 4.
+    operands, or is written in rank 4. A TABLE or CLAMP of a batch is written on
+    `[1, rows, W, C]`.
   }];
 }
 

@@ -65,8 +65,7 @@ bool isReshapedToReduce(Operation *op, int64_t axis, const Target &target) {
     return shape.size() != 3 || axis != 1;
   bool isNative =
       fromEnd == 2 || (fromEnd == 3 && target.family == TargetFamily::U85);
-  return !isNative ||
-         (shape.size() > 3 && countElements(shape.drop_back(3)) > 1);
+  return !isNative || isBatch(op->getOperand(0));
 }
 
 /// Whether `op` reads something else than `slice` once Vela has moved that into
@@ -74,7 +73,6 @@ bool isReshapedToReduce(Operation *op, int64_t axis, const Target &target) {
 bool misreads(Operation *op, tosa::SliceOp slice, bool isPadded,
               const Target &target) {
   bool isU85 = target.family == TargetFamily::U85;
-  ArrayRef<int64_t> source = getShape(slice.getInput1());
   if (std::optional<int64_t> axis = getReducedAxis(op)) {
     // The U55 has neither, so other ops read the slice for them.
     if (!isU85 && isa<tosa::ArgMaxOp, tosa::ReduceMinOp>(op))
@@ -91,9 +89,7 @@ bool misreads(Operation *op, tosa::SliceOp slice, bool isPadded,
   if (isa<tosa::ReverseOp>(op))
     return !isWhole(slice);
   if (isa<tosa::MatMulOp>(op))
-    return !isU85 && !isWhole(slice) &&
-           (source.size() != 3 ||
-            source.drop_front() != getShape(slice).drop_front());
+    return !isU85 && !isWhole(slice);
   if (isa<tosa::Conv3DOp, tosa::TransposeConv2DOp>(op) ||
       hasComputedWeights(op))
     return true;

@@ -81,6 +81,8 @@ struct ReshapeAroundLastAxis : Workaround<Operation *> {
     if (auto reverse = dyn_cast<tosa::ReverseOp>(op))
       axis = reverse.getAxis();
     if (!axis || isa<tosa::ReduceSumOp>(op) ||
+        (isa<tosa::ReverseOp>(op) && getRank(op->getOperand(0)) <= 4 &&
+         !isBatch(op->getOperand(0))) ||
         (isa<tosa::ArgMaxOp>(op) && target.family != TargetFamily::U85))
       return failure();
     Value input = op->getOperand(0), result = op->getResult(0);
@@ -98,6 +100,32 @@ struct ReshapeAroundLastAxis : Workaround<Operation *> {
     Value rebuilt = tosa.cloneWith(op, column, shape);
     rebuilt.getDefiningOp()->setAttr("axis", rewriter.getI32IntegerAttr(1));
     rewriter.replaceOp(op, tosa.reshape(rebuilt, getShape(result)));
+    return success();
+  }
+};
+
+/// `[1, rows, W, C]`, for a shape of rank 3 or more.
+Shape getSingleImageShape(ArrayRef<int64_t> shape) {
+  return {1, countElements(shape.drop_back(2)), shape.end()[-2], shape.back()};
+}
+
+/// Vela 5.1 flattens the activation of a batch, and then makes the op that it
+/// is fused into write in that shape.
+struct FlattenActivation : Workaround<Operation *> {
+  using Workaround::Workaround;
+
+  LogicalResult matchAndRewrite(Operation *op,
+                                PatternRewriter &rewriter) const override {
+    if (!isa<tosa::TableOp, tosa::ClampOp>(op) || !isBatch(op->getOperand(0)))
+      return failure();
+    Value input = op->getOperand(0);
+    if (!getSoleProducer(input) || findMovedSlice(input) ||
+        findJoiningUse(op->getResult(0)))
+      return rewriter.notifyMatchFailure(op, "is not flattened and fused");
+    Rebuilder tosa(rewriter, op, target);
+    Shape flat = getSingleImageShape(getShape(input));
+    Value result = tosa.cloneWith(op, tosa.reshape(input, flat), flat);
+    rewriter.replaceOp(op, tosa.reshape(result, getShape(input)));
     return success();
   }
 };
@@ -121,8 +149,7 @@ struct FlattenAfterScalar : Workaround<Operation *> {
       return success();
     }
     Rebuilder tosa(rewriter, op, target);
-    Shape flat{1, countElements(shape.drop_back(2)), shape.end()[-2],
-               shape.back()};
+    Shape flat = getSingleImageShape(shape);
     std::array operands{tosa.reshape(scalar, Shape(4, 1)),
                         tosa.reshape(other, flat)};
     rewriter.replaceOp(op,
@@ -142,7 +169,8 @@ struct PinStorageShapesPass
   FailureOr<Change> transform() override {
     return vela::workAround<vela::PinOperandShape, vela::PinMinimumShape,
                             vela::ReshapeAroundLastAxis,
-                            vela::FlattenAfterScalar>(getOperation());
+                            vela::FlattenActivation, vela::FlattenAfterScalar>(
+        getOperation());
   }
 };
 } // namespace

@@ -53,8 +53,8 @@ bool fusesWrongly(Operation *producer, tosa::RescaleOp op,
     return mergesWrongly(first, op, target);
   // These wrap, saturate or are rebuilt in the type that would be dropped.
   if (isa<tosa::CastOp>(producer))
-    return hasUnitScale(op) &&
-           getBits(producer->getOperand(0)) > getBits(op.getInput());
+    return getBits(producer->getOperand(0)) > getBits(op.getInput()) ||
+           (widens(op) && !hasUnitScale(op));
   if (isa<tosa::ReduceMinOp>(producer))
     return hasUnitScale(op) && target.family != TargetFamily::U85;
   if (isa<tosa::NegateOp>(producer))

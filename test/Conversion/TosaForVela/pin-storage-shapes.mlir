@@ -61,6 +61,18 @@ func.func @scalar_first_in_sum(%x: tensor<1x1x1x1x1xi32>, %y: tensor<3x3x2x3x4xi
   return %0 : tensor<3x3x2x3x4xi32>
 }
 
+// CHECK-LABEL: func @batched_activation(
+// CHECK: %[[CLAMP:.+]] = tosa.clamp {{.*}} -> tensor<1x6x2x16xi8>
+// CHECK: tosa.reshape %[[CLAMP]], {{.*}} -> tensor<2x3x2x16xi8>
+func.func @batched_activation(%x: tensor<1x2x13x16xi8>) -> tensor<2x3x2x16xi8> {
+  %s2_3_2_16 = tosa.const_shape {values = dense<[2, 3, 2, 16]> : tensor<4xindex>} : () -> !tosa.shape<4>
+  %0 = tosa.max_pool2d %x {kernel = array<i64: 2, 2>, pad = array<i64: 0, 0, 0, 0>, stride = array<i64: 1, 1>}
+      : (tensor<1x2x13x16xi8>) -> tensor<1x1x12x16xi8>
+  %1 = tosa.reshape %0, %s2_3_2_16  : (tensor<1x1x12x16xi8>, !tosa.shape<4>) -> tensor<2x3x2x16xi8>
+  %2 = tosa.clamp %1 {max_val = 100 : i8, min_val = -100 : i8} : (tensor<2x3x2x16xi8>) -> tensor<2x3x2x16xi8>
+  return %2 : tensor<2x3x2x16xi8>
+}
+
 // CHECK-LABEL: func @written_as_rows(
 // CHECK: %[[ROWS:.+]] = tosa.clamp
 // CHECK: tosa.reduce_max %[[ROWS]]

@@ -177,6 +177,22 @@ func.func @widened_minimum(%x: tensor<4x8xi8>) -> tensor<1x8xi32> {
   return %1 : tensor<1x8xi32>
 }
 
+// CHECK-LABEL: func @after_wrapping(
+// CHECK: %[[LOW:.+]] = tosa.cast
+// CHECK: %[[CLAMP:.+]] = tosa.clamp %[[LOW]]
+// CHECK: tosa.rescale %[[CLAMP]]
+func.func @after_wrapping(%x: tensor<8xi32>) -> tensor<8xi16> {
+  %one = "tosa.const"() <{values = dense<1073741824> : tensor<1xi32>}> : () -> tensor<1xi32>
+  %c23_i8 = "tosa.const"() <{values = dense<23> : tensor<1xi8>}> : () -> tensor<1xi8>
+  %c0_i8 = "tosa.const"() <{values = dense<0> : tensor<1xi8>}> : () -> tensor<1xi8>
+  %c0_i16 = "tosa.const"() <{values = dense<0> : tensor<1xi16>}> : () -> tensor<1xi16>
+  %0 = tosa.cast %x  : (tensor<8xi32>) -> tensor<8xi8>
+  %1 = tosa.rescale %0, %one, %c23_i8, %c0_i8, %c0_i16
+      {input_unsigned = false, output_unsigned = false, per_channel = false, rounding_mode = SINGLE_ROUND, scale32 = true}
+      : (tensor<8xi8>, tensor<1xi32>, tensor<1xi8>, tensor<1xi8>, tensor<1xi16>) -> tensor<8xi16>
+  return %1 : tensor<8xi16>
+}
+
 // CHECK-LABEL: func @rounded_up(
 // CHECK: %[[FIRST:.+]] = tosa.rescale
 // CHECK: %[[CLAMP:.+]] = tosa.clamp %[[FIRST]] {max_val = 127 : i8, min_val = -128 : i8}

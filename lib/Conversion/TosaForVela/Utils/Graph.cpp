@@ -111,6 +111,10 @@ bool mayBeStoredReshaped(Value value) {
   return false;
 }
 
+bool isBatch(Value value) {
+  return getRank(value) > 3 && countElements(getShape(value).drop_back(3)) > 1;
+}
+
 bool isPair(Value value) {
   return getRank(value) >= 4 && getShape(value).end()[-4] == 2;
 }

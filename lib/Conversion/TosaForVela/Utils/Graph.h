@@ -57,6 +57,9 @@ std::optional<int64_t> getReducedAxis(Operation *op);
 /// Whether Vela may keep `value` in the shape of another view of it.
 bool mayBeStoredReshaped(Value value);
 
+/// Whether `value` has several images, each in its last three axes.
+bool isBatch(Value value);
+
 /// Whether `value` is a batch of two images, in its last four axes. Vela lets
 /// no DMA wait for an op that reads all of the second.
 bool isPair(Value value);
