@@ -1,27 +1,25 @@
 // RUN: armedge-opt %s --armedge-set-target=target=ethos-u55-128 --armedge-lower-to-tosa --armedge-attach-tosa-target \
 // RUN:   --tosa-validate=strict-op-spec-alignment | FileCheck %s --check-prefixes=CHECK,U55 --implicit-check-not="round = false"
 // RUN: armedge-opt %s --armedge-set-target=target=ethos-u85-256 --armedge-lower-to-tosa --armedge-attach-tosa-target \
-// RUN:   --tosa-validate=strict-op-spec-alignment | FileCheck %s --check-prefixes=CHECK,U85 --implicit-check-not="round = false"
+// RUN:   --tosa-validate=strict-op-spec-alignment | FileCheck %s --check-prefixes=CHECK --implicit-check-not="round = false"
 
-// The U55 saturates in a CAST, so whole periods are taken off first.
+// No NPU is sure to wrap in a CAST, so whole periods are taken off first.
 // CHECK-LABEL: func @narrow_sum
 // CHECK:         %[[SUM:.+]] = tosa.add
-// U55:           %[[PERIODS:.+]] = tosa.arithmetic_right_shift %[[SUM]], %[[EIGHT:.+]] {round = true}
-// U55-NEXT:      %[[WHOLE:.+]] = tosa.logical_left_shift %[[PERIODS]], %[[EIGHT]]
-// U55-NEXT:      %[[REST:.+]] = tosa.sub %[[SUM]], %[[WHOLE]]
-// U55:           tosa.rescale %[[REST]]
-// U85-NEXT:      tosa.cast %[[SUM]]
+// CHECK:         %[[PERIODS:.+]] = tosa.arithmetic_right_shift %[[SUM]], %[[EIGHT:.+]] {round = true}
+// CHECK-NEXT:    %[[WHOLE:.+]] = tosa.logical_left_shift %[[PERIODS]], %[[EIGHT]]
+// CHECK-NEXT:    %[[REST:.+]] = tosa.sub %[[SUM]], %[[WHOLE]]
+// CHECK:         tosa.rescale %[[REST]]
 func.func @narrow_sum(%x: tensor<4xi8>, %y: tensor<4xi8>) -> tensor<4xi8> {
   %0 = armedge.binary add %x, %y : (tensor<4xi8>, tensor<4xi8>) -> tensor<4xi8>
   return %0 : tensor<4xi8>
 }
 
 // CHECK-LABEL: func @narrow_any_int32
-// U55:           %[[HALF:.+]] = tosa.logical_left_shift
-// U55-NEXT:      %[[LESS:.+]] = tosa.sub %arg0, %[[HALF]]
-// U55-NEXT:      %[[REST:.+]] = tosa.sub %[[LESS]], %[[HALF]]
-// U55:           tosa.rescale %[[REST]]
-// U85-NEXT:      tosa.cast %arg0
+// CHECK:         %[[HALF:.+]] = tosa.logical_left_shift
+// CHECK-NEXT:    %[[LESS:.+]] = tosa.sub %arg0, %[[HALF]]
+// CHECK-NEXT:    %[[REST:.+]] = tosa.sub %[[LESS]], %[[HALF]]
+// CHECK:         tosa.rescale %[[REST]]
 func.func @narrow_any_int32(%x: tensor<4xi32>) -> tensor<4xi16> {
   %0 = armedge.cast %x : (tensor<4xi32>) -> tensor<4xi16>
   return %0 : tensor<4xi16>
@@ -65,4 +63,15 @@ func.func @quotient(%x: tensor<4xi32>) -> tensor<4xi32> {
   %seven = armedge.parameter "seven" = dense<7> : tensor<1xi32>
   %0 = armedge.binary trunc_div %x, %seven : (tensor<4xi32>, tensor<1xi32>) -> tensor<4xi32>
   return %0 : tensor<4xi32>
+}
+
+// Vela fails on a CAST after the convolution that flips.
+// CHECK-LABEL: func @flipped_int16
+// U55:           tosa.conv2d
+// U55-NOT:       tosa.cast
+// CHECK:         return
+func.func @flipped_int16(%x: tensor<48x17xi16>) -> tensor<48x17xi32> {
+  %0 = armedge.flip %x {axis = 1} : (tensor<48x17xi16>) -> tensor<48x17xi16>
+  %1 = armedge.cast %0 : (tensor<48x17xi16>) -> tensor<48x17xi32>
+  return %1 : tensor<48x17xi32>
 }

@@ -1,6 +1,7 @@
 #include "Recipes/Arithmetic.h"
 #include "Recipes/Bounds.h"
 #include "Recipes/Fusion.h"
+#include "Recipes/Window.h"
 
 namespace mlir::armedge {
 
@@ -189,10 +190,19 @@ Coded widen(TosaBuilder &tosa, const Coded &input, double factor) {
   return rescaleBy(tosa, input, factor, wide);
 }
 
+/// Whether `input` holds plain integers that an int16 convolution has picked.
+/// Vela fails on a CAST of those.
+static bool isPickedFromInt48(const Coded &input) {
+  auto narrowing = skipReshape(input.value).getDefiningOp<tosa::RescaleOp>();
+  return input.encoding.scale == 1 && narrowing &&
+         getElementTypeOrSelf(narrowing.getInput()).isInteger(48);
+}
+
 Coded widenAlone(TosaBuilder &tosa, const Coded &input) {
   const Encoding &from = input.encoding;
   if (!tosa.target.isEthosU() || from.getBits() == 32 || from.isUnsigned ||
-      from.zeroPoint != 0 || isa<BlockArgument>(input.value))
+      from.zeroPoint != 0 || isa<BlockArgument>(input.value) ||
+      isPickedFromInt48(input))
     return widen(tosa, input);
   Type int32 = tosa.getIntegerType(32);
   return {tosa.create<tosa::CastOp>(input.getShape(), int32, input.value),

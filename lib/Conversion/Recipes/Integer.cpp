@@ -59,8 +59,9 @@ Coded wrapTo(Term term, const Encoding &to) {
   if (to.getBits() == 32)
     return {term, to};
   TosaBuilder &tosa = term.getBuilder();
-  // The U55 and U65 saturate where a CAST should wrap.
-  if (isLikeU55(tosa.target)) {
+  // The U55 and U65 saturate where a CAST should wrap. On the U85, it stops
+  // wrapping once Vela has fused a rescale into it.
+  if (tosa.target.isEthosU()) {
     Coded low{keepLowBits(term, to.getBits()), {tosa.getIntegerType(32)}};
     return {rescale(tosa, low, {to.storage}).value, to};
   }
