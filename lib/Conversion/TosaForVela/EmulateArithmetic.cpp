@@ -88,7 +88,7 @@ struct EmulateFloorShift : Workaround<tosa::ArithmeticRightShiftOp> {
         getShape(input) == getShape(op)) {
       halved = halveDown(tosa, input);
       rest = tosa.scalarLike(*known - 1, input);
-      halfStep = tosa.scalarLike((int64_t(1) << *known) / 4, input);
+      halfStep = tosa.scalarLike((int64_t(1) << *known) >> 2, input);
     } else {
       Value one = tosa.scalarLike(1, amount);
       Value first = tosa.binary<tosa::MinimumOp>(amount, one);
