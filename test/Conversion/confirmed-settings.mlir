@@ -100,3 +100,15 @@ func.func @widened_table(%x: tensor<4x!a>) -> tensor<4xi32> {
   %0 = armedge.cast %x : (tensor<4x!a>) -> tensor<4xi32>
   return %0 : tensor<4xi32>
 }
+
+// Both taps miss the input, and an op that reads only padding has no known result.
+// CHECK-LABEL: func @straddled_input
+// CHECK:         tosa.pad
+// CHECK:         tosa.conv2d {{.*}} pad = array<i64: 0, 0, 0, 0>
+!weight = !quant.uniform<i8:f32, 0.125>
+func.func @straddled_input(%x: tensor<1x8x2x!a>) -> tensor<1x1x1x!b> {
+  %w = armedge.parameter "w" = dense<1> : tensor<1x8x2xi8> as !weight
+  %0 = armedge.conv %x, %w {stride = array<i64: 2>, dilation = array<i64: 8>, pad_before = array<i64: 4>, pad_after = array<i64: 4>}
+      : (tensor<1x8x2x!a>, tensor<1x8x2x!weight>) -> tensor<1x1x1x!b>
+  return %0 : tensor<1x1x1x!b>
+}

@@ -1,4 +1,5 @@
 #include "Recipes/Window.h"
+#include "armedge/Conversion/VelaBarrier.h"
 
 namespace mlir::armedge {
 
@@ -39,17 +40,26 @@ Value fitPadding(TosaBuilder &tosa, Value input, KernelSize kernel,
                  Window &window, double code) {
   static constexpr int64_t kMaxNpuPadding = 127;
   Shape before(4, 0), after(4, 0);
+  bool mustStayPadded = false;
   for (auto [index, axis] : llvm::enumerate(window)) {
     axis = axis.tightened(getShape(input)[index + 1], kernel[index]);
     int64_t limit = axis.getExtent(kernel[index]) - 1;
+    // The taps can straddle an input that is shorter than their spacing. Vela
+    // would then make an op that reads nothing but padding.
+    bool isStraddled = getShape(input)[index + 1] < axis.dilation;
     if (tosa.target.isEthosU())
-      limit = std::min(limit, kMaxNpuPadding);
+      limit = isStraddled ? 0 : std::min(limit, kMaxNpuPadding);
+    mustStayPadded |= isStraddled && tosa.target.isEthosU();
     if (axis.padBefore < 0 || axis.padBefore > limit)
       std::swap(axis.padBefore, before[index + 1]);
     if (axis.padAfter < 0 || axis.padAfter > limit)
       std::swap(axis.padAfter, after[index + 1]);
   }
-  return padOrCrop(tosa, input, before, after, code);
+  Value padded = padOrCrop(tosa, input, before, after, code);
+  // Vela moves a PAD of zeros back into the convolution.
+  return mustStayPadded && code == 0
+             ? createBarrier(tosa.builder, padded, tosa.target)
+             : padded;
 }
 
 int64_t findPartialStride(int64_t stride, const Target &target) {
