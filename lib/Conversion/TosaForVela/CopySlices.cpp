@@ -127,6 +127,26 @@ struct CopyMisreadSlice : Workaround<Operation *> {
   }
 };
 
+/// Vela pads shapes to rank 4 only, so above that a slice and its reader count
+/// their axes differently.
+struct CopySliceOfLowerRank : Workaround<tosa::SliceOp> {
+  using Workaround::Workaround;
+
+  LogicalResult matchAndRewrite(tosa::SliceOp op,
+                                PatternRewriter &rewriter) const override {
+    bool gainsAxes = llvm::any_of(op->getUsers(), [&](Operation *user) {
+      if (!isView(user))
+        return false;
+      Value view = followViews(user->getResult(0));
+      return getRank(view) > std::max<int64_t>(getRank(op), 4) &&
+             findMovedSlice(view);
+    });
+    if (!gainsAxes)
+      return rewriter.notifyMatchFailure(op, "has the rank of its readers");
+    return insertSpacerAfter(rewriter, op, Spacer::Copy, target);
+  }
+};
+
 /// Whether `op` writes elsewhere than to its part of a CONCAT or PAD.
 bool misplacesResult(Operation *op, const Target &target) {
   bool isU85 = target.family == TargetFamily::U85;
@@ -233,8 +253,8 @@ struct CopySlicesPass
   using ReportingPass::ReportingPass;
 
   FailureOr<Change> transform() override {
-    return vela::workAround<vela::CopyMisreadSlice, vela::CopyMisplacedPart,
-                            vela::CopyOverwrittenSlice,
+    return vela::workAround<vela::CopyMisreadSlice, vela::CopySliceOfLowerRank,
+                            vela::CopyMisplacedPart, vela::CopyOverwrittenSlice,
                             vela::OrderSlicedOperands>(getOperation());
   }
 };

@@ -44,6 +44,20 @@ func.func @reduced_in_another_rank(%x: tensor<1x12x20xi8>) -> tensor<1x20xi8> {
   return %2 : tensor<1x20xi8>
 }
 
+// CHECK-LABEL: func @read_in_rank5(
+// CHECK: %[[PART:.+]] = tosa.slice
+// CHECK: %[[COPY:.+]] = tosa.concat %[[PART]] {
+// CHECK: tosa.reshape %[[COPY]]
+func.func @read_in_rank5(%x: tensor<2x1x9x4x4xi32>, %y: tensor<9x4x8xi32>) -> tensor<2x1x9x4x4xi32> {
+  %s0_0_3 = tosa.const_shape {values = dense<[0, 0, 3]> : tensor<3xindex>} : () -> !tosa.shape<3>
+  %s9_4_4 = tosa.const_shape {values = dense<[9, 4, 4]> : tensor<3xindex>} : () -> !tosa.shape<3>
+  %s1_1_9_4_4 = tosa.const_shape {values = dense<[1, 1, 9, 4, 4]> : tensor<5xindex>} : () -> !tosa.shape<5>
+  %0 = tosa.slice %y, %s0_0_3, %s9_4_4  : (tensor<9x4x8xi32>, !tosa.shape<3>, !tosa.shape<3>) -> tensor<9x4x4xi32>
+  %1 = tosa.reshape %0, %s1_1_9_4_4  : (tensor<9x4x4xi32>, !tosa.shape<5>) -> tensor<1x1x9x4x4xi32>
+  %2 = tosa.sub %x, %1  : (tensor<2x1x9x4x4xi32>, tensor<1x1x9x4x4xi32>) -> tensor<2x1x9x4x4xi32>
+  return %2 : tensor<2x1x9x4x4xi32>
+}
+
 // CHECK-LABEL: func @left_factor(
 // U55: %[[PART:.+]] = tosa.slice
 // U55: %[[COPY:.+]] = tosa.concat %[[PART]] {
