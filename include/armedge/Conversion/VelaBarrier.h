@@ -17,6 +17,11 @@ namespace mlir::armedge {
 /// NPU cannot copy, such as int48.
 Value createBarrier(OpBuilder &builder, Value value, const Target &target);
 
+/// As `createBarrier`, but the copy has another shape. Vela then lets neither
+/// the copy nor its reader start before the kernel before it has ended.
+Value createSequencingBarrier(OpBuilder &builder, Value value,
+                              const Target &target);
+
 } // namespace mlir::armedge
 
 #endif // ARMEDGE_CONVERSION_VELABARRIER_H

@@ -21,10 +21,15 @@ namespace mlir::armedge {
 static constexpr int kMaxVelaRuns = 200;
 
 namespace {
-/// An op by its position in the first graph, and the number of one of its
-/// operands. The return comes last.
-using Edge = std::pair<size_t, unsigned>;
-using Barriers = std::set<Edge>;
+struct Barrier {
+  auto operator<=>(const Barrier &) const = default;
+
+  /// An op by its position in the first graph, where the return comes last.
+  size_t reader;
+  unsigned operand;
+  bool isSequencing;
+};
+using Barriers = std::set<Barrier>;
 
 struct Trial {
   /// None if Vela gave up.
@@ -56,7 +61,7 @@ private:
   Expected<Trial> attempt(const Barriers &barriers,
                           std::optional<size_t> last = std::nullopt);
   Expected<size_t> bisect();
-  std::vector<Barriers> listRemedies(size_t suspect) const;
+  std::vector<Barriers> listRemedies(size_t suspect, bool isFromCommand) const;
   Expected<bool> tryRemedies(size_t suspect, bool isFromCommand);
 
   Vela &vela;
@@ -117,14 +122,15 @@ Expected<Trial> Repairer::attempt(const Barriers &barriers,
   std::vector<Operation *> copies;
   for (Operation &op : copy->front())
     copies.push_back(&op);
-  for (auto [position, number] : barriers) {
+  for (auto [position, number, isSequencing] : barriers) {
     if (position > last.value_or(position))
       break;
     Operation *user = copies[position];
     OpBuilder builder(user);
     Operation *before = user->getPrevNode();
     if (Value barrier =
-            createBarrier(builder, user->getOperand(number), target))
+            (isSequencing ? createSequencingBarrier : createBarrier)(
+                builder, user->getOperand(number), target))
       user->setOperand(number, barrier);
     // The return has no layer, so a barrier before it takes that of its value.
     Operation *owner = user->getNumResults()
@@ -194,19 +200,20 @@ Expected<size_t> Repairer::bisect() {
 
 /// Barriers on ever more edges around `suspect`. Each width comes first without
 /// those of int32, which would part the RESCALEs of a sum from it.
-std::vector<Barriers> Repairer::listRemedies(size_t suspect) const {
+std::vector<Barriers> Repairer::listRemedies(size_t suspect,
+                                             bool isFromCommand) const {
   constexpr int kMaxDistance = 4;
   std::vector<Barriers> remedies;
   SetVector<OpOperand *> edges;
-  auto offer = [&] {
+  auto offer = [&](bool isSequencing) {
     for (bool takesWide : {false, true}) {
       Barriers barriers = kept;
       for (OpOperand *edge : edges) {
         Operation *producer = edge->get().getDefiningOp();
         if ((!producer || isCuttable(producer)) &&
             (takesWide || !getElementTypeOrSelf(edge->get()).isInteger(32)))
-          barriers.insert(
-              {positions.lookup(edge->getOwner()), edge->getOperandNumber()});
+          barriers.insert({positions.lookup(edge->getOwner()),
+                           edge->getOperandNumber(), isSequencing});
       }
       if (barriers != kept && !llvm::is_contained(remedies, barriers))
         remedies.push_back(std::move(barriers));
@@ -218,10 +225,13 @@ std::vector<Barriers> Repairer::listRemedies(size_t suspect) const {
     for (Operation *op : near)
       edges.insert_range(llvm::make_pointer_range(op->getOpOperands()));
     if (distance == 1)
-      offer();
+      offer(/*isSequencing=*/false);
+    // A faulty command may only have started too early.
+    if (distance <= 2 && isFromCommand)
+      offer(/*isSequencing=*/true);
     for (Operation *op : near)
       edges.insert_range(llvm::make_pointer_range(op->getUses()));
-    offer();
+    offer(/*isSequencing=*/false);
     for (OpOperand *edge : edges)
       for (Operation *op : {edge->getOwner(), edge->get().getDefiningOp()})
         if (op && op->getNumOperands() > 0 && op->getNumResults() > 0)
@@ -232,7 +242,7 @@ std::vector<Barriers> Repairer::listRemedies(size_t suspect) const {
 
 /// Keeps the first remedy after which the binary is right, or wrong elsewhere.
 Expected<bool> Repairer::tryRemedies(size_t suspect, bool isFromCommand) {
-  for (const Barriers &barriers : listRemedies(suspect)) {
+  for (const Barriers &barriers : listRemedies(suspect, isFromCommand)) {
     Expected<Trial> whole = attempt(barriers);
     if (!whole)
       return whole.takeError();
