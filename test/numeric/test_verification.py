@@ -182,8 +182,9 @@ def test_package_refuses_a_wrong_binary(output, tmp_path, monkeypatch):
 def test_summary_and_manifest(output):
     compiled = output.model.compile(output.target)
     verification = compiled.manifest["verification"]
-    assert verification == {"verified": True, "inputs": 12, "repairs": []}
-    assert "\nVerified   the command stream equals the TOSA graph, in simulation, on 12 inputs\n" in compiled.stdout
+    # The 8 samples, and seeded codes.
+    assert verification == {"verified": True, "inputs": 40, "repairs": []}
+    assert "\nVerified   the command stream equals the TOSA graph, in simulation, on 40 inputs\n" in compiled.stdout
 
 
 def test_nothing_to_verify_without_a_binary(output):
@@ -265,7 +266,7 @@ def test_seeded_integers_stay_within_what_the_model_can_handle(export, tmp_path)
     """Large ones would overflow, which no real input makes them do."""
     small = integers(2, 8, low=-20, high=20, dtype=torch.int32)
     compiled = export(lambda a, b: a * a * b * b, small, small).compile(U55)
-    assert compiled.manifest["verification"] == {"verified": True, "inputs": 12, "repairs": []}
+    assert compiled.manifest["verification"] == {"verified": True, "inputs": 48, "repairs": []}
     got = run_samples(compiled.folder, compiled.model.samples, tmp_path / "y.npz", "--binary")
     np.testing.assert_array_equal(got[0], compiled.model.expected[0])
     assert "equals the TOSA graph" in armedge("verify", compiled.folder).stdout

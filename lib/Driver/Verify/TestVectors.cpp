@@ -12,15 +12,22 @@ using Spread = SeededInputs::Spread;
 
 /// The kinds of input in the order in which they are taken. Those without a
 /// spread are samples.
-static constexpr std::optional<Spread> kPlan[] = {
-    {}, Spread::Whole,  Spread::Middle,  {}, Spread::Ends,   Spread::Whole,
-    {}, Spread::Lowest, Spread::Highest, {}, Spread::Middle, Spread::Whole};
+static std::vector<std::optional<Spread>> listKinds(size_t count) {
+  std::vector<std::optional<Spread>> kinds{{}, Spread::Whole,  Spread::Middle,
+                                           {}, Spread::Ends,   Spread::Whole,
+                                           {}, Spread::Lowest, Spread::Highest};
+  while (kinds.size() < count)
+    llvm::append_values(kinds, std::nullopt, Spread::Middle, Spread::Whole);
+  kinds.resize(count);
+  return kinds;
+}
 
-/// As many as take a few hundredths of a second.
+/// As many as take a few hundredths of a second. A wrong rounding may show in
+/// only one of thousands of values.
 static size_t chooseVectorCount(const StoredProgram &program) {
   // Work is counted in elements. Vector units make products cheaper than those.
   constexpr double kWork = 8e6, kWorkPerOp = 1000, kProductsPerElement = 32;
-  constexpr double kLeastCount = 3;
+  constexpr double kLeastCount = 3, kMostCount = 48;
   double work = 1;
   for (const StoredProgram::Region &region : program.getRegions())
     region.graph->walk([&](Operation *op) {
@@ -36,8 +43,7 @@ static size_t chooseVectorCount(const StoredProgram &program) {
       work += kWorkPerOp +
               double(countElements(getShape(op->getResult(0)))) * (1 + depth);
     });
-  return size_t(
-      std::clamp<double>(kWork / work, kLeastCount, std::size(kPlan)));
+  return size_t(std::clamp<double>(kWork / work, kLeastCount, kMostCount));
 }
 
 /// The type whose codes `operand` of a region holds, if it is quantized.
@@ -159,7 +165,7 @@ void VectorMaker::reseed(size_t number, size_t base, Spread spread) {
 void VectorMaker::make(const Samples *samples) {
   // Narrow integers may be codes, and wide ones may index a short table.
   constexpr size_t kFirstBounds[] = {0, 1, 0, 2};
-  ArrayRef plan = ArrayRef(kPlan).take_front(chooseVectorCount(program));
+  auto plan = listKinds(chooseVectorCount(program));
   auto takesCodes = [](const StoredProgram::Region &region) {
     return region.call &&
            llvm::any_of(region.call->getOperands(), findQuantizedType);
