@@ -4,7 +4,7 @@ if(SKBUILD)
   include(${CMAKE_CURRENT_LIST_DIR}/python/wheel/Toolchain.cmake)
 endif()
 
-project(ArmEdge VERSION 0.1.0 LANGUAGES C CXX)
+project(ArmEdge VERSION 0.2.0 LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
