@@ -259,8 +259,10 @@ class Compiled:
                     np.testing.assert_allclose(got[i], want, rtol=0, atol=port["scale"] / 4, err_msg=port["name"])
 
     def verify(self, min_sqnr=None, split=False):
-        """Checks placement, the reference model and PyTorch. A `split` model has no single TOSA file to check."""
+        """Checks placement, the simulator, the reference model and PyTorch. A `split` model has no single TOSA file."""
         assert self.on_npu != split, f"regions: {len(self.manifest['regions'])}, on the CPU: {self.manifest['cpu_ops']}"
+        if any("binary" in region for region in self.manifest["regions"]):
+            assert self.manifest["verification"]["verified"], self.manifest["verification"]
         if self.on_npu:
             self.assert_matches_reference_model()
         if min_sqnr is None:
