@@ -49,6 +49,7 @@ armedge_library(ArmEdgeConversion
   TosaForVela/CopyOutputs.cpp
   TosaForVela/CopySlices.cpp
   TosaForVela/EmulateArithmetic.cpp
+  TosaForVela/HoistActivations.cpp
   TosaForVela/IsolateRescales.cpp
   TosaForVela/NarrowMaxima.cpp
   TosaForVela/PinStorageShapes.cpp

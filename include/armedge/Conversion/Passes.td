@@ -84,6 +84,14 @@ def SeparateRescalesPass : VelaPass<"separate-rescales"> {
   }];
 }
 
+def HoistActivationsPass : VelaPass<"hoist-activations"> {
+  let summary = "Moves a TABLE or CLAMP in front of a TRANSPOSE or REVERSE";
+  let description = [{
+    On the U85, Vela fuses the two in either order. With the activation last, it
+    overlooks the order in which they write, and starts their reader too early.
+  }];
+}
+
 def SeparateTablesPass : VelaPass<"separate-tables"> {
   let summary = "Keeps the U85 from fusing a TABLE where that goes wrong";
   let description = [{
