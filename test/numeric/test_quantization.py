@@ -172,6 +172,14 @@ def test_large_bias_beside_tiny_weights(check):
     check(layer, normal(4, 8), min_sqnr=35)
 
 
+def test_large_bias_beside_a_long_sum(check):
+    """Each fits the accumulator, but not both."""
+    layer = nn.Linear(40_000, 2)
+    layer.weight.data.fill_(1)
+    layer.bias.data.fill_(33_000)
+    check(layer, lambda: (torch.rand(1, 40_000) > 0.01).float(), target=U55, min_sqnr=40)
+
+
 def test_weight_of_zeros_keeps_its_bias(check):
     layer = nn.Linear(8, 4)
     layer.weight.data.zero_()

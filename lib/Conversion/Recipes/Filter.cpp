@@ -42,9 +42,10 @@ Filter Filter::withRoomForBias(const Encoding &input,
                                const Encoding &to) const {
   if (input.isFloat())
     return *this;
-  // A quarter of the NPU's 32 or 40 bits is left for the products.
-  double limit = (input.getBits() == 8 ? 0x1.8p30 : 0x1.8p38) * input.scale;
   int64_t length = weights.getNumElements() / getNumOutputs();
+  double capacity = (input.getBits() == 8 ? 0x1p31 : 0x1p39) * input.scale;
+  // Rounding anew may add half a code to each weight.
+  double room = capacity - double(length) * input.getReach();
   Filter roomy = *this;
   bool ownsWeights = false;
   for (auto [channel, scale, offset] :
@@ -52,7 +53,16 @@ Filter Filter::withRoomForBias(const Encoding &input,
     double saturating =
         to.getReach() - INT8_MIN * scale * length * input.getReach();
     offset = std::clamp(offset, -saturating, saturating);
-    double least = std::abs(offset) / limit;
+    // A quarter of the NPU's 32 or 40 bits is left for the products, and more
+    // where they need it. Products that overflow alone are not the bias's
+    // doing.
+    double least = std::abs(offset) / (0.75 * capacity);
+    int64_t magnitudes = 0;
+    for (int8_t code : weights.values<int8_t>().slice(channel * length, length))
+      magnitudes += std::abs(code);
+    double products = double(magnitudes) * input.getReach();
+    if (products < room)
+      least = std::max(least, (std::abs(offset) + products * scale) / room);
     if (!(least > scale))
       continue;
     if (!std::exchange(ownsWeights, true))
