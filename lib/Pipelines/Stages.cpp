@@ -115,6 +115,8 @@ PassList getQuantizePasses(const CompileSpec &spec) {
     return {};
   PassList passes{
       "armedge-fold-sliced-concats",
+      // A slice may have turned out to hold only stored values.
+      foldConstants(/*forTraining=*/false),
       PassCall("armedge-equalize")
           .with("samples", spec.calibration)
           .withFlag("migrate-outliers", spec.optimize == "accuracy"),

@@ -180,6 +180,19 @@ def test_large_bias_beside_a_long_sum(check):
     check(layer, lambda: (torch.rand(1, 40_000) > 0.01).float(), target=U55, min_sqnr=40)
 
 
+def test_output_that_turns_out_constant(check):
+    class Tail(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.rows = nn.Parameter(torch.randn(1, 4, 3, 8))
+            self.project = nn.ConvTranspose2d(4, 16, 2, stride=2)
+
+        def forward(self, x):
+            return self.project(torch.cat([x, self.rows], 2)[:, :, 9:])
+
+    check(Tail(), IMAGE, target=U55, flags=["--io-type", "int8"])
+
+
 def test_weight_of_zeros_keeps_its_bias(check):
     layer = nn.Linear(8, 4)
     layer.weight.data.zero_()
