@@ -32,7 +32,7 @@ from pt2e import Converted
 import armedge
 
 DIGITS = ROOT / "examples/digits"
-PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/**/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/**/*.md")])
 COMMANDS = ["compile", "run", "eval", "verify", "inspect", "import"]
 
 NOT_RUN = {
