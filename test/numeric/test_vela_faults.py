@@ -15,6 +15,7 @@ BYTES = ("--io-type", "uint8")
 
 PAGE = (harness.ROOT / "docs" / "vela-faults.md").read_text()
 SNIPPETS = {re.search(r"@(\w+)", text)[1]: text for text in re.findall(r"```mlir\n(.*?)```", PAGE, re.DOTALL)}
+OF_SMALL_SHRAM = {"transposed_table", "repeated_table"}
 
 
 def assert_right_at_once(manifest):
@@ -112,7 +113,7 @@ def test_snippet_of_the_manual(tmp_path, name):
     samples = tmp_path / "samples.npz"
     np.savez(samples, *(draw_codes(rng, port) for port in manifest["inputs"]))
     want = harness.run_samples(plain, samples, tmp_path / "want.npz")
-    for target in (U55, U85):
+    for target in ("ethos-u55-64",) if name in OF_SMALL_SHRAM else (U55, U85):
         folder, manifest = compile_for(target)
         assert_right_at_once(manifest)
         np.testing.assert_equal(harness.run_samples(folder, samples, tmp_path / f"{target}.npz"), want)

@@ -87,16 +87,19 @@ def SeparateRescalesPass : VelaPass<"separate-rescales"> {
 def HoistActivationsPass : VelaPass<"hoist-activations"> {
   let summary = "Moves a TABLE or CLAMP in front of a TRANSPOSE or REVERSE";
   let description = [{
-    On the U85, Vela fuses the two in either order. With the activation last, it
-    overlooks the order in which they write, and starts their reader too early.
+    Vela fuses an activation into a REVERSE, and on the U85 into a TRANSPOSE. It
+    then overlooks the order in which they write, and starts their reader too
+    early. On the U55-32 and U55-64, a TRANSPOSE has no room for a table.
   }];
 }
 
 def SeparateTablesPass : VelaPass<"separate-tables"> {
-  let summary = "Keeps the U85 from fusing a TABLE where that goes wrong";
+  let summary = "Puts a copy beside a TABLE that Vela would fuse or load wrongly";
   let description = [{
-    A TABLE gets a copy of its operand if that is the result of an op that wraps,
-    or of a chain of elementwise ops that needs the table memory for another.
+    On the U85, a TABLE gets a copy of its operand if that is the result of an op
+    that wraps, or of a chain of elementwise ops that needs the table memory for
+    another. On the U55-32 and U55-64, a copy goes between a TABLE and a
+    TRANSPOSE or MATMUL if a TABLE with the same entries may come next.
   }];
 }
 

@@ -129,21 +129,23 @@ struct CopyMisreadSlice : Workaround<Operation *> {
 
 /// Vela pads shapes to rank 4 only, so above that a slice and its reader count
 /// their axes differently.
-struct CopySliceOfLowerRank : Workaround<tosa::SliceOp> {
+struct CopySliceOfLowerRank : Workaround<Operation *> {
   using Workaround::Workaround;
 
-  LogicalResult matchAndRewrite(tosa::SliceOp op,
+  LogicalResult matchAndRewrite(Operation *op,
                                 PatternRewriter &rewriter) const override {
-    bool gainsAxes = llvm::any_of(op->getUsers(), [&](Operation *user) {
-      if (!isView(user))
-        return false;
-      Value view = followViews(user->getResult(0));
-      return getRank(view) > std::max<int64_t>(getRank(op), 4) &&
-             findMovedSlice(view);
-    });
-    if (!gainsAxes)
-      return rewriter.notifyMatchFailure(op, "has the rank of its readers");
-    return insertSpacerAfter(rewriter, op, Spacer::Copy, target);
+    if (isView(op))
+      return failure();
+    for (OpOperand &operand : op->getOpOperands()) {
+      auto type = dyn_cast<RankedTensorType>(operand.get().getType());
+      if (!type || type.getRank() <= 4)
+        continue;
+      tosa::SliceOp slice =
+          findMovedSlice(skipFusedRescale(operand, target).get());
+      if (slice && getRank(slice) < type.getRank())
+        return insertSpacerAfter(rewriter, slice, Spacer::Copy, target);
+    }
+    return rewriter.notifyMatchFailure(op, "reads no slice of a lower rank");
   }
 };
 

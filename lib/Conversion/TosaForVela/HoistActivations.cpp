@@ -10,8 +10,6 @@ namespace mlir::armedge {
 namespace vela {
 namespace {
 
-/// Vela asks the last op of a fused group whether the group writes in another
-/// order. If that is an activation, the next kernel starts too early.
 struct HoistActivation : Workaround<Operation *> {
   using Workaround::Workaround;
 
@@ -25,23 +23,30 @@ struct HoistActivation : Workaround<Operation *> {
     Operation *op = use->getOwner();
     if (getBits(op->getResult(0)) == getBits(value))
       return {op};
-    use = getSoleUse(op->getResult(0));
-    auto rescale = use ? dyn_cast<tosa::RescaleOp>(use->getOwner()) : nullptr;
-    if (!rescale || !isFusedIntoProducer(rescale, target))
+    Operation *last = followFusedRescale(op, target).getDefiningOp();
+    if (last == op)
       return {};
-    return {op, rescale};
+    return {op, last};
+  }
+
+  bool fusesWrongly(Operation *move, ArrayRef<Operation *> activation) const {
+    // The blocks of the U55's transposes leave no room for a table.
+    if (isa<tosa::TransposeOp>(move) && target.family != TargetFamily::U85)
+      return sharesTableMemory(target) && isa<tosa::TableOp>(activation[0]) &&
+             getBits(move->getResult(0)) == 8;
+    // The group's order of writes goes unseen, so its reader starts too early.
+    return !llvm::all_of(
+        followViews(activation.back()->getResult(0)).getUsers(),
+        llvm::IsaPred<func::ReturnOp>);
   }
 
   LogicalResult matchAndRewrite(Operation *op,
                                 PatternRewriter &rewriter) const override {
-    if (target.family != TargetFamily::U85 ||
-        !isa<tosa::TransposeOp, tosa::ReverseOp>(op) || isView(op))
+    if (!isa<tosa::TransposeOp, tosa::ReverseOp>(op) || isView(op))
       return failure();
     SmallVector<Operation *> steps = findActivation(op->getResult(0));
-    if (steps.empty() ||
-        llvm::all_of(followViews(steps.back()->getResult(0)).getUsers(),
-                     llvm::IsaPred<func::ReturnOp>))
-      return rewriter.notifyMatchFailure(op, "no kernel reads an activation");
+    if (steps.empty() || steps.back()->use_empty() || !fusesWrongly(op, steps))
+      return rewriter.notifyMatchFailure(op, "is fused rightly, if at all");
 
     Rebuilder tosa(rewriter, steps.back(), target);
     Value value = op->getOperand(0);

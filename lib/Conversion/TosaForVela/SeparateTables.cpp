@@ -1,4 +1,5 @@
-#include "TosaForVela/Utils/Graph.h"
+#include "Recipes/Term.h"
+#include "TosaForVela/Utils/Fusion.h"
 #include "TosaForVela/Utils/Workaround.h"
 #include "armedge/Conversion/Passes.h"
 
@@ -54,6 +55,58 @@ struct SeparateTable : Workaround<tosa::TableOp> {
   }
 };
 
+/// Whether `op` overwrites shared table memory, and Vela does not notice.
+bool dropsTablesUnseen(Operation *op) {
+  return isa<tosa::TransposeOp, tosa::MatMulOp>(op) && !isView(op);
+}
+
+/// Whether Vela may run `table` with no op just before it that makes it reload
+/// the table. Only a producer without other readers is sure to run just before.
+bool maySkipLoad(tosa::TableOp table, const Target &target) {
+  Operation *host = getSoleProducer(table.getInput1());
+  if (auto rescale = dyn_cast_if_present<tosa::RescaleOp>(host);
+      rescale && isFusedIntoProducer(rescale, target))
+    host = getSoleProducer(rescale.getInput());
+  if (!host || dropsTablesUnseen(host) || isa<tosa::TableOp>(host))
+    return true;
+  return llvm::all_of(host->getOpOperands(), [&](OpOperand &operand) {
+    Operation *before =
+        getSoleProducer(skipFusedRescale(operand, target).get());
+    return !before || before->getNumOperands() == 0 ||
+           dropsTablesUnseen(before) ||
+           isa<tosa::SliceOp, tosa::TableOp>(before);
+  });
+}
+
+/// A copy is an ordinary op, after which Vela loads each table anew.
+struct ForgetRepeatedTable : Workaround<tosa::TableOp> {
+  using Workaround::Workaround;
+
+  bool isRepeated(tosa::TableOp op) const {
+    HostTensor entries = getConstantData(op.getTable());
+    auto repeats = [&](tosa::TableOp other) {
+      if (other == op || !maySkipLoad(other, target))
+        return false;
+      HostTensor others = getConstantData(other.getTable());
+      return others && others.bytes() == entries.bytes();
+    };
+    return entries &&
+           llvm::any_of(op->getBlock()->getOps<tosa::TableOp>(), repeats);
+  }
+
+  LogicalResult matchAndRewrite(tosa::TableOp op,
+                                PatternRewriter &rewriter) const override {
+    if (!sharesTableMemory(target))
+      return failure();
+    Value result = followFusedRescale(op, target);
+    if (llvm::none_of(followViews(result).getUsers(), dropsTablesUnseen) ||
+        !isRepeated(op))
+      return rewriter.notifyMatchFailure(op, "is loaded for each use");
+    return insertSpacerAfter(rewriter, result.getDefiningOp(), Spacer::Copy,
+                             target);
+  }
+};
+
 } // namespace
 } // namespace vela
 
@@ -63,7 +116,8 @@ struct SeparateTablesPass
   using ReportingPass::ReportingPass;
 
   FailureOr<Change> transform() override {
-    return vela::workAround<vela::SeparateTable>(getOperation());
+    return vela::workAround<vela::SeparateTable, vela::ForgetRepeatedTable>(
+        getOperation());
   }
 };
 } // namespace

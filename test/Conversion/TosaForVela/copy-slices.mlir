@@ -208,3 +208,27 @@ func.func @parts_of_concat(%x: tensor<1xi32>, %y: tensor<7xi32>) -> tensor<7xi32
   %3 = tosa.add %1, %2  : (tensor<7xi32>, tensor<7xi32>) -> tensor<7xi32>
   return %3 : tensor<7xi32>
 }
+
+// CHECK-LABEL: func @widened_into_rank5(
+// CHECK: %[[PART:.+]] = tosa.slice %arg1
+// CHECK: %[[COPY:.+]] = tosa.concat %[[PART]] {
+// CHECK: tosa.rescale %[[COPY]]
+func.func @widened_into_rank5(%x: tensor<2x1x4x8x5xi8>, %y: tensor<4x8x5xi8>) -> tensor<2x1x4x8x5xi32> {
+  %start = tosa.const_shape {values = dense<[0, 0, 2]> : tensor<3xindex>} : () -> !tosa.shape<3>
+  %size = tosa.const_shape {values = dense<[4, 8, 1]> : tensor<3xindex>} : () -> !tosa.shape<3>
+  %shape = tosa.const_shape {values = dense<[1, 1, 4, 8, 1]> : tensor<5xindex>} : () -> !tosa.shape<5>
+  %one = "tosa.const"() <{values = dense<1073741824> : tensor<1xi32>}> : () -> tensor<1xi32>
+  %c30_i8 = "tosa.const"() <{values = dense<30> : tensor<1xi8>}> : () -> tensor<1xi8>
+  %c0_i8 = "tosa.const"() <{values = dense<0> : tensor<1xi8>}> : () -> tensor<1xi8>
+  %c0_i32 = "tosa.const"() <{values = dense<0> : tensor<1xi32>}> : () -> tensor<1xi32>
+  %0 = tosa.slice %y, %start, %size : (tensor<4x8x5xi8>, !tosa.shape<3>, !tosa.shape<3>) -> tensor<4x8x1xi8>
+  %1 = tosa.rescale %0, %one, %c30_i8, %c0_i8, %c0_i32
+      {input_unsigned = false, output_unsigned = false, per_channel = false, rounding_mode = SINGLE_ROUND, scale32 = true}
+      : (tensor<4x8x1xi8>, tensor<1xi32>, tensor<1xi8>, tensor<1xi8>, tensor<1xi32>) -> tensor<4x8x1xi32>
+  %2 = tosa.reshape %1, %shape : (tensor<4x8x1xi32>, !tosa.shape<5>) -> tensor<1x1x4x8x1xi32>
+  %3 = tosa.rescale %x, %one, %c30_i8, %c0_i8, %c0_i32
+      {input_unsigned = false, output_unsigned = false, per_channel = false, rounding_mode = SINGLE_ROUND, scale32 = true}
+      : (tensor<2x1x4x8x5xi8>, tensor<1xi32>, tensor<1xi8>, tensor<1xi8>, tensor<1xi32>) -> tensor<2x1x4x8x5xi32>
+  %4 = tosa.mul %3, %2, %c0_i8 : (tensor<2x1x4x8x5xi32>, tensor<1x1x4x8x1xi32>, tensor<1xi8>) -> tensor<2x1x4x8x5xi32>
+  return %4 : tensor<2x1x4x8x5xi32>
+}

@@ -1,12 +1,15 @@
-// RUN: armedge-opt %s --armedge-set-target=target=ethos-u85-256 --armedge-hoist-activations | FileCheck %s
-// RUN: armedge-opt %s --armedge-set-target=target=ethos-u55-128 --armedge-hoist-activations=report=true 2>&1 \
-// RUN:   | FileCheck %s --check-prefix=U55
-// U55: armedge-hoist-activations: unchanged
+// RUN: armedge-opt %s --armedge-set-target=target=ethos-u85-256 --armedge-hoist-activations \
+// RUN:   | FileCheck %s --check-prefixes=CHECK,U85,ROOMY
+// RUN: armedge-opt %s --armedge-set-target=target=ethos-u55-128 --armedge-hoist-activations \
+// RUN:   | FileCheck %s --check-prefixes=CHECK,U55,ROOMY
+// RUN: armedge-opt %s --armedge-set-target=target=ethos-u55-64 --armedge-hoist-activations \
+// RUN:   | FileCheck %s --check-prefixes=CHECK,U55,SMALL
 
 // CHECK-LABEL: func @clamp_after_transpose(
-// CHECK-NEXT: %[[CLAMPED:.+]] = tosa.clamp %arg0 {{.+}} -> tensor<4x8xi8>
-// CHECK-NEXT: %[[MOVED:.+]] = tosa.transpose %[[CLAMPED]]
-// CHECK-NEXT: tosa.reduce_max %[[MOVED]]
+// U55-NEXT: tosa.transpose %arg0
+// U85-NEXT: %[[CLAMPED:.+]] = tosa.clamp %arg0 {{.+}} -> tensor<4x8xi8>
+// U85-NEXT: %[[MOVED:.+]] = tosa.transpose %[[CLAMPED]]
+// U85-NEXT: tosa.reduce_max %[[MOVED]]
 func.func @clamp_after_transpose(%x: tensor<4x8xi8>) -> tensor<1x4xi8> {
   %0 = tosa.transpose %x {perms = array<i32: 1, 0>} : (tensor<4x8xi8>) -> tensor<8x4xi8>
   %1 = tosa.clamp %0 {max_val = 100 : i8, min_val = -100 : i8} : (tensor<8x4xi8>) -> tensor<8x4xi8>
@@ -52,4 +55,16 @@ func.func @not_fused(%x: tensor<4x8xi8>) -> tensor<4x8xi8> {
   %1 = tosa.clamp %0 {max_val = 100 : i8, min_val = -100 : i8} : (tensor<4x8xi8>) -> tensor<4x8xi8>
   %2 = tosa.maximum %0, %1 : (tensor<4x8xi8>, tensor<4x8xi8>) -> tensor<4x8xi8>
   return %2 : tensor<4x8xi8>
+}
+
+// CHECK-LABEL: func @table_after_transpose(
+// ROOMY: tosa.transpose %arg0
+// SMALL: %[[FOUND:.+]] = tosa.table %arg0
+// SMALL-NEXT: %[[MOVED:.+]] = tosa.transpose %[[FOUND]]
+// SMALL-NEXT: return %[[MOVED]]
+func.func @table_after_transpose(%x: tensor<3x4xi8>) -> tensor<4x3xi8> {
+  %table = "tosa.const"() <{values = dense<1> : tensor<256xi8>}> : () -> tensor<256xi8>
+  %0 = tosa.transpose %x {perms = array<i32: 1, 0>} : (tensor<3x4xi8>) -> tensor<4x3xi8>
+  %1 = tosa.table %0, %table : (tensor<4x3xi8>, tensor<256xi8>) -> tensor<4x3xi8>
+  return %1 : tensor<4x3xi8>
 }

@@ -126,4 +126,12 @@ OpOperand &skipFusedRescale(OpOperand &operand, const Target &target) {
   return operand;
 }
 
+Value followFusedRescale(Operation *op, const Target &target) {
+  OpOperand *use = getSoleUse(op->getResult(0));
+  auto rescale = use ? dyn_cast<tosa::RescaleOp>(use->getOwner()) : nullptr;
+  if (rescale && isFusedIntoProducer(rescale, target))
+    return rescale;
+  return op->getResult(0);
+}
+
 } // namespace mlir::armedge::vela

@@ -40,6 +40,14 @@ bool isFusedIntoProducer(tosa::RescaleOp op, const Target &target);
 /// The operand that Vela reads for `operand`, before a RESCALE that it fuses.
 OpOperand &skipFusedRescale(OpOperand &operand, const Target &target);
 
+/// The result of `op`, after the RESCALE that Vela fuses into it, if any.
+Value followFusedRescale(Operation *op, const Target &target);
+
+/// Whether an op without a table overwrites the tables, for lack of SHRAM.
+inline bool sharesTableMemory(const Target &target) {
+  return target.name == "ethos-u55-32" || target.name == "ethos-u55-64";
+}
+
 } // namespace mlir::armedge::vela
 
 #endif // ARMEDGE_CONVERSION_TOSAFORVELA_UTILS_FUSION_H
