@@ -48,6 +48,7 @@ armedge_library(ArmEdgeConversion
   TosaForVela/CheckVelaForms.cpp
   TosaForVela/CopyOutputs.cpp
   TosaForVela/CopySlices.cpp
+  TosaForVela/DistinguishWeights.cpp
   TosaForVela/EmulateArithmetic.cpp
   TosaForVela/HoistActivations.cpp
   TosaForVela/IsolateRescales.cpp

@@ -144,12 +144,13 @@ static PassList getVelaPasses(bool isForeign) {
   PassList passes{"armedge-replace-int32-rescales", "armedge-narrow-maxima"};
   if (isForeign)
     passes.emplace_back("armedge-emulate-arithmetic");
-  append(passes, {"armedge-replace-unsigned-rescales",
-                  "armedge-hoist-activations", "armedge-separate-rescales",
-                  "armedge-separate-tables", "armedge-realize-padding",
-                  "armedge-reshape-batches", "armedge-pin-storage-shapes",
-                  "armedge-isolate-rescales", "armedge-copy-slices",
-                  "armedge-unshare-weights", "armedge-copy-outputs"});
+  append(passes,
+         {"armedge-distinguish-weights", "armedge-replace-unsigned-rescales",
+          "armedge-hoist-activations", "armedge-separate-rescales",
+          "armedge-separate-tables", "armedge-realize-padding",
+          "armedge-reshape-batches", "armedge-pin-storage-shapes",
+          "armedge-isolate-rescales", "armedge-copy-slices",
+          "armedge-unshare-weights", "armedge-copy-outputs"});
   return passes;
 }
 

@@ -86,6 +86,8 @@ MODELS = {
     "bytes_transposed": (lambda: nn.Conv2d(3, 6, 3), [normal(1, 3, 7, 7)], BYTES),
     "bytes_reshaped": (lambda: nn.Linear(10, 12), [normal(2, 5, 10)], BYTES),
     "wide_to_bytes": (lambda: nn.Linear(12, 16), [normal(1, 12)], WIDE + BYTES),
+    "wide_flip_into_amin": (lambda: lambda x: x.flip(1).amin(0), [normal(16, 47)], WIDE),
+    "grouped_empty_phase": (lambda: nn.ConvTranspose2d(68, 16, 3, (2, 4), groups=2), [normal(1, 68, 1, 45)], ()),
     "wide_flip": (lambda: lambda x: x.flip(1), [normal(80, 4)], (*WIDE, "--io-type", "int8")),
 }
 

@@ -84,6 +84,15 @@ def SeparateRescalesPass : VelaPass<"separate-rescales"> {
   }];
 }
 
+def DistinguishWeightsPass : VelaPass<"distinguish-weights"> {
+  let summary = "Gives convolutions that differ only in their bias other weights";
+  let description = [{
+    Vela encodes equal weights with equal scales once, with the first bias that
+    it meets. A later CONV2D gets a spare output channel, which a SLICE drops. A
+    DEPTHWISE_CONV2D gets a row of zeros in its kernel.
+  }];
+}
+
 def HoistActivationsPass : VelaPass<"hoist-activations"> {
   let summary = "Moves a TABLE or CLAMP in front of a TRANSPOSE or REVERSE";
   let description = [{

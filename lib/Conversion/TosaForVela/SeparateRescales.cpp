@@ -94,7 +94,10 @@ struct KeepWideOperand : Workaround<tosa::RescaleOp> {
 
   LogicalResult matchAndRewrite(tosa::RescaleOp op,
                                 PatternRewriter &rewriter) const override {
-    if (!widens(op) || !canScaleOperand(op))
+    // Vela also takes a sum of 48 bits to fit, if its scale is 1.
+    bool narrowsSum = getBits(op.getInput()) == 48 && getSoleUse(op) &&
+                      target.family != TargetFamily::U85;
+    if (!narrowsSum && (!widens(op) || !canScaleOperand(op)))
       return rewriter.notifyMatchFailure(op, "not fused as a widening");
     OpOperand &use = *getSoleUse(op);
     if (!needsWidth(use.getOwner(), op))

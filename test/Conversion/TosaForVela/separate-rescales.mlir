@@ -222,3 +222,20 @@ func.func @rounded_up(%x: tensor<64xi16>, %y: tensor<64xi16>) -> tensor<64xi32> 
   %4 = tosa.add %1, %3  : (tensor<64xi32>, tensor<64xi32>) -> tensor<64xi32>
   return %4 : tensor<64xi32>
 }
+
+// CHECK-LABEL: func @sum_into_minimum(
+// CHECK: %[[NARROW:.+]] = tosa.rescale
+// U55: %[[CLAMPED:.+]] = tosa.clamp %[[NARROW]]
+// U55: tosa.reduce_min %[[CLAMPED]]
+// U85: tosa.reduce_min %[[NARROW]]
+func.func @sum_into_minimum(%x: tensor<4x8xi48>) -> tensor<1x8xi16> {
+  %one = "tosa.const"() <{values = dense<16384> : tensor<1xi16>}> : () -> tensor<1xi16>
+  %c14_i8 = "tosa.const"() <{values = dense<14> : tensor<1xi8>}> : () -> tensor<1xi8>
+  %c0_i48 = "tosa.const"() <{values = dense<0> : tensor<1xi48>}> : () -> tensor<1xi48>
+  %c0_i16 = "tosa.const"() <{values = dense<0> : tensor<1xi16>}> : () -> tensor<1xi16>
+  %0 = tosa.rescale %x, %one, %c14_i8, %c0_i48, %c0_i16
+      {input_unsigned = false, output_unsigned = false, per_channel = false, rounding_mode = SINGLE_ROUND, scale32 = false}
+      : (tensor<4x8xi48>, tensor<1xi16>, tensor<1xi8>, tensor<1xi48>, tensor<1xi16>) -> tensor<4x8xi16>
+  %1 = tosa.reduce_min %0 {axis = 0 : i32} : (tensor<4x8xi16>) -> tensor<1x8xi16>
+  return %1 : tensor<1x8xi16>
+}
