@@ -101,3 +101,16 @@ func.func @uneven(%x: tensor<1x8x8x!q>) -> tensor<1x8x3x!q> {
       : (tensor<1x8x8x!q>) -> tensor<1x8x3x!q>
   return %y : tensor<1x8x3x!q>
 }
+
+// The two ops want opposite layouts, and the pool then only picks elements.
+// CHECK-LABEL: func @transposes_cancel(
+// CHECK: tosa.conv2d
+// CHECK-NOT: tosa.transpose
+// CHECK: return
+func.func @transposes_cancel(%x: tensor<2x16x1x!q>) -> tensor<16x1x2x!q> {
+  %0 = armedge.cumsum %x {axis = 0} : (tensor<2x16x1x!q>) -> tensor<2x16x1x!q>
+  %1 = armedge.permute %0 {order = array<i64: 2, 1, 0>} : (tensor<2x16x1x!q>) -> tensor<1x16x2x!q>
+  %2 = armedge.pool avg %1 {exclude_padding, kernel = array<i64: 2>, stride = array<i64: 2>, padding = array<i64: 1>, dilation = array<i64: 1>} : (tensor<1x16x2x!q>) -> tensor<1x16x2x!q>
+  %3 = armedge.permute %2 {order = array<i64: 1, 0, 2>} : (tensor<1x16x2x!q>) -> tensor<16x1x2x!q>
+  return %3 : tensor<16x1x2x!q>
+}

@@ -69,10 +69,16 @@ static Value transposeWhole(TosaBuilder &tosa, Value input,
   std::iota(perms.begin(), perms.end(), 0);
   for (int64_t axis : form.order)
     perms.push_back(axis + added);
+  Value operand = tosa.reshape(input, padToRank(form.shape, 4));
+  // Vela 5.1 cancels such a pair too, but may then reshape the op before it.
+  if (auto earlier = operand.getDefiningOp<tosa::TransposeOp>();
+      earlier && llvm::is_sorted(llvm::map_to_vector(perms, [&](int32_t axis) {
+        return earlier.getPerms()[axis];
+      })))
+    return earlier.getInput1();
   return tosa.create<tosa::TransposeOp>(
       padToRank(permuteShape(form.shape, form.order), 4),
-      getElementTypeOrSelf(input),
-      tosa.reshape(input, padToRank(form.shape, 4)), ArrayRef(perms));
+      getElementTypeOrSelf(input), operand, ArrayRef(perms));
 }
 
 Value TosaBuilder::transpose(Value input, ArrayRef<int64_t> order) {
