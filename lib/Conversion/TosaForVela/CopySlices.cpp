@@ -196,9 +196,14 @@ struct CopyOverwrittenSlice : Workaround<Operation *> {
     for (OpOperand &operand : op->getOpOperands().take_front(selects ? 3 : 2)) {
       OpOperand &use = skipFusedRescale(operand, target);
       tosa::SliceOp slice = findMovedSlice(use.get());
-      if (slice && !isWhole(slice) && getSoleUse(slice.getInput1()) &&
-          countElements(getShape(slice.getInput1())) ==
-              countElements(getShape(op->getResult(0))))
+      if (!slice || isWhole(slice))
+        continue;
+      ArrayRef<int64_t> source = getShape(slice.getInput1());
+      ArrayRef<int64_t> result = getShape(op->getResult(0));
+      // In a chain of the U85, such a tensor also takes the result's shape.
+      bool isReshaped = target.family == TargetFamily::U85 && source != result;
+      if (countElements(source) == countElements(result) &&
+          (isReshaped || getSoleUse(slice.getInput1())))
         return insertSpacer(rewriter, use, Spacer::Copy, target);
     }
     return rewriter.notifyMatchFailure(op, "overwrites no slice");

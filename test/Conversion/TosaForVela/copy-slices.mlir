@@ -232,3 +232,21 @@ func.func @widened_into_rank5(%x: tensor<2x1x4x8x5xi8>, %y: tensor<4x8x5xi8>) ->
   %4 = tosa.mul %3, %2, %c0_i8 : (tensor<2x1x4x8x5xi32>, tensor<1x1x4x8x1xi32>, tensor<1xi8>) -> tensor<2x1x4x8x5xi32>
   return %4 : tensor<2x1x4x8x5xi32>
 }
+
+// CHECK-LABEL: func @chained_slice(
+// CHECK: tosa.slice %arg0
+// CHECK-NEXT: %[[ROW:.+]] = tosa.reshape
+// U85: %[[COPY:.+]] = tosa.concat %[[ROW]] {
+// U85: tosa.sub %[[COPY]]
+// U55: tosa.sub %[[ROW]]
+func.func @chained_slice(%x: tensor<72xi32>, %y: tensor<8x9xi32>) -> (tensor<8x9xi32>, tensor<72xi32>) {
+  %s18 = tosa.const_shape {values = dense<[18]> : tensor<1xindex>} : () -> !tosa.shape<1>
+  %s9 = tosa.const_shape {values = dense<[9]> : tensor<1xindex>} : () -> !tosa.shape<1>
+  %s1_9 = tosa.const_shape {values = dense<[1, 9]> : tensor<2xindex>} : () -> !tosa.shape<2>
+  %0 = tosa.slice %x, %s18, %s9 : (tensor<72xi32>, !tosa.shape<1>, !tosa.shape<1>) -> tensor<9xi32>
+  %1 = tosa.reshape %0, %s1_9 : (tensor<9xi32>, !tosa.shape<2>) -> tensor<1x9xi32>
+  %2 = tosa.abs %y : (tensor<8x9xi32>) -> tensor<8x9xi32>
+  %3 = tosa.sub %1, %2 : (tensor<1x9xi32>, tensor<8x9xi32>) -> tensor<8x9xi32>
+  %4 = tosa.abs %x : (tensor<72xi32>) -> tensor<72xi32>
+  return %3, %4 : tensor<8x9xi32>, tensor<72xi32>
+}
