@@ -87,6 +87,7 @@ MODELS = {
     "bytes_reshaped": (lambda: nn.Linear(10, 12), [normal(2, 5, 10)], BYTES),
     "wide_to_bytes": (lambda: nn.Linear(12, 16), [normal(1, 12)], WIDE + BYTES),
     "wide_flip_into_amin": (lambda: lambda x: x.flip(1).amin(0), [normal(16, 47)], WIDE),
+    "wide_all": (lambda: lambda x: (x > -8).all(0, keepdim=True).float(), [normal(4, 24)], WIDE),
     "grouped_empty_phase": (lambda: nn.ConvTranspose2d(68, 16, 3, (2, 4), groups=2), [normal(1, 68, 1, 45)], ()),
     "wide_flip": (lambda: lambda x: x.flip(1), [normal(80, 4)], (*WIDE, "--io-type", "int8")),
 }

@@ -55,8 +55,10 @@ bool fusesWrongly(Operation *producer, tosa::RescaleOp op,
   if (isa<tosa::CastOp>(producer))
     return getBits(producer->getOperand(0)) > getBits(op.getInput()) ||
            (widens(op) && !hasUnitScale(op));
+  // On the U55 this ends in a SUB, which keeps its clamp like any other.
   if (isa<tosa::ReduceMinOp>(producer))
-    return hasUnitScale(op) && target.family != TargetFamily::U85;
+    return (hasUnitScale(op) || widens(op)) &&
+           target.family != TargetFamily::U85;
   if (isa<tosa::NegateOp>(producer))
     return getBits(op.getInput()) < 32;
   // Vela 5.2 clamps to the range of that type after it has scaled.
