@@ -28,7 +28,7 @@ from warm_vela import TIMEOUT_SECONDS, warmed
 
 ROOT = Path(__file__).resolve().parents[2]
 FAILURES = ["wrong binaries", "not run", "crashed"]
-VERDICTS = ["verified", "repaired", "not verified", "refused", *FAILURES]
+VERDICTS = ["verified", "repaired", "not verified", "refused", "wholly on the CPU", *FAILURES]
 CALIBRATION_GAINS = [1.0] * 4
 # The larger ones drive inputs to both ends of their ranges.
 FRESH_GAINS = [1.0, 2.0, 0.3, 4.0]
@@ -78,11 +78,14 @@ def judge(graph: Graph, armedge: Path, vela: Path, folder: Path) -> Outcome:
             return Outcome("crashed", f"{arguments[0]} ended with status {result.returncode}")
         if result.returncode:
             return Outcome(verdict, result.stderr.partition("error: ")[2].partition("\n")[0])
-    manifest = json.loads((folder / "out" / "model.json").read_text())
+        manifest = json.loads((folder / "out" / "model.json").read_text())
+        # A rule may leave the only work in float.
+        if not manifest["regions"]:
+            return Outcome("wholly on the CPU", split=True)
     split, verification = len(manifest["regions"]) != 1 or bool(manifest["cpu_ops"]), manifest.get("verification", {})
     if difference := find_difference(folder):
         return Outcome("wrong binaries", difference, split)
-    if manifest["regions"] and not verification.get("verified"):
+    if not verification.get("verified"):
         return Outcome("not verified", "", split)
     repairs = verification.get("repairs", [])
     return Outcome("repaired" if repairs else "verified", "; ".join(repairs), split)
