@@ -62,6 +62,14 @@ static void noteObstacle(MutableArrayRef<TestVectors> regions, Error error) {
     region.obstacle = problem;
 }
 
+static bool hasLoop(const StoredProgram &program) {
+  return llvm::any_of(
+      program.getRegions(), [](const StoredProgram::Region &region) {
+        return region.call &&
+               !region.call->getBlock()->getOps<WhileOp>().empty();
+      });
+}
+
 namespace {
 class VectorMaker {
 public:
@@ -163,8 +171,10 @@ void VectorMaker::reseed(size_t number, size_t base, Spread spread) {
 }
 
 void VectorMaker::make(const Samples *samples) {
-  // Narrow integers may be codes, and wide ones may index a short table.
-  constexpr size_t kFirstBounds[] = {0, 1, 0, 2};
+  // Narrow integers may be codes, and wide ones may index a short table. Any
+  // may count the turns of a loop on the CPU.
+  auto firstBounds = hasLoop(program) ? SmallVector<size_t>{2}
+                                      : SmallVector<size_t>{0, 1, 0, 2};
   auto plan = listKinds(chooseVectorCount(program));
   auto takesCodes = [](const StoredProgram::Region &region) {
     return region.call &&
@@ -185,7 +195,7 @@ void VectorMaker::make(const Samples *samples) {
     seededRuns = sampleSlots;
   for (size_t run = 0; run < seededRuns; ++run)
     runSeededModel(run % 2 ? Spread::Whole : Spread::Middle,
-                   kFirstBounds[run % std::size(kFirstBounds)]);
+                   firstBounds[run % firstBounds.size()]);
 
   for (auto [number, region] : llvm::enumerate(regions)) {
     size_t bases = region.vectors.size();
