@@ -13,6 +13,5 @@ armedge_library(ArmEdgeExecution
   ReductionModels.cpp
   Tabulate.cpp
   UnaryModels.cpp
-  Work.cpp
   PUBLIC ArmEdgeDialect
   PRIVATE ArmEdgeKernels)

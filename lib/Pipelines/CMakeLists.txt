@@ -13,5 +13,5 @@ armedge_library(ArmEdgePipelines
     ArmEdgePass
     ArmEdgeQuantization
     ArmEdgeTransforms
-    ArmEdgeFitting
+    ArmEdgeLegalization
 )

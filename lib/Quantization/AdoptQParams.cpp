@@ -1,7 +1,7 @@
-#include "Assignment.h"
-#include "Observers.h"
 #include "armedge/Dialect/GraphBuilder.h"
 #include "armedge/Dialect/StoredTensor.h"
+#include "armedge/Quantization/Assignment.h"
+#include "armedge/Quantization/Observers.h"
 #include "armedge/Quantization/Passes.h"
 
 namespace mlir::armedge {

@@ -1,5 +1,5 @@
-#include "Assignment.h"
 #include "armedge/Dialect/Layer.h"
+#include "armedge/Quantization/Assignment.h"
 #include "armedge/Quantization/Passes.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"

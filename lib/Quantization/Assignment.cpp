@@ -1,4 +1,4 @@
-#include "Assignment.h"
+#include "armedge/Quantization/Assignment.h"
 
 namespace mlir::armedge {
 

@@ -34,5 +34,5 @@ armedge_library(ArmEdgeQuantization
   Sensitivity/NoiseMeter.cpp
   Sensitivity/NoiseSources.cpp
   Sensitivity/WeightLevels.cpp
-  PUBLIC ArmEdgePass
+  PUBLIC ArmEdgeAnalysis ArmEdgePass
   PRIVATE ArmEdgeData ArmEdgeExecution)

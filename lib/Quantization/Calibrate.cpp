@@ -1,11 +1,11 @@
-#include "Assignment.h"
 #include "Calibration/BiasCorrection.h"
 #include "Calibration/CompensatedRounding.h"
 #include "Calibration/GrowingState.h"
 #include "Calibration/Ranges.h"
 #include "Calibration/Refitting.h"
 #include "Calibration/Splitting.h"
-#include "Weights.h"
+#include "armedge/Quantization/Assignment.h"
+#include "armedge/Quantization/Weights.h"
 
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/StoredTensor.h"

@@ -1,10 +1,10 @@
-#include "Assignment.h"
 #include "Calibration/Thresholds.h"
-#include "Observers.h"
-#include "Weights.h"
 #include "armedge/Dialect/GraphBuilder.h"
 #include "armedge/Dialect/StoredTensor.h"
+#include "armedge/Quantization/Assignment.h"
+#include "armedge/Quantization/Observers.h"
 #include "armedge/Quantization/Passes.h"
+#include "armedge/Quantization/Weights.h"
 
 namespace mlir::armedge {
 

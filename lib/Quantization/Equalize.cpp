@@ -1,6 +1,6 @@
-#include "Assignment.h"
 #include "Calibration/SampleStream.h"
 #include "Equalization/Factors.h"
+#include "armedge/Quantization/Assignment.h"
 #include "armedge/Quantization/Passes.h"
 
 namespace mlir::armedge {

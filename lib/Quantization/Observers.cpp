@@ -1,7 +1,7 @@
-#include "Observers.h"
-#include "Assignment.h"
+#include "armedge/Quantization/Observers.h"
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/StoredTensor.h"
+#include "armedge/Quantization/Assignment.h"
 #include <cmath>
 
 namespace mlir::armedge {

@@ -1,7 +1,7 @@
 #include "Report.h"
-#include "Assignment.h"
-#include "Observers.h"
 #include "armedge/Dialect/Layer.h"
+#include "armedge/Quantization/Assignment.h"
+#include "armedge/Quantization/Observers.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 

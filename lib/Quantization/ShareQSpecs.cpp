@@ -1,8 +1,8 @@
-#include "Assignment.h"
-#include "Observers.h"
 #include "Report.h"
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/StoredTensor.h"
+#include "armedge/Quantization/Assignment.h"
+#include "armedge/Quantization/Observers.h"
 #include "armedge/Quantization/Passes.h"
 #include "llvm/ADT/IntEqClasses.h"
 

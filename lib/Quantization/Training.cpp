@@ -1,8 +1,8 @@
 #include "armedge/Quantization/Training.h"
 #include "Calibration/Ranges.h"
 #include "Calibration/Thresholds.h"
-#include "Weights.h"
 #include "armedge/Dialect/StoredTensor.h"
+#include "armedge/Quantization/Weights.h"
 
 namespace mlir::armedge {
 

@@ -1,7 +1,7 @@
-#include "Weights.h"
-#include "Assignment.h"
+#include "armedge/Quantization/Weights.h"
 #include "armedge/Dialect/GraphBuilder.h"
 #include "armedge/Dialect/StoredTensor.h"
+#include "armedge/Quantization/Assignment.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/Support/Parallel.h"
 

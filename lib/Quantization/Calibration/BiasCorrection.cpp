@@ -1,9 +1,9 @@
 #include "Calibration/BiasCorrection.h"
-#include "Assignment.h"
-#include "Weights.h"
 #include "armedge/Dialect/GraphBuilder.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Execution/Evaluator.h"
+#include "armedge/Quantization/Assignment.h"
+#include "armedge/Quantization/Weights.h"
 
 namespace mlir::armedge {
 

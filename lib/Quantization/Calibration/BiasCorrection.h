@@ -4,7 +4,7 @@
 #define ARMEDGE_QUANTIZATION_CALIBRATION_BIASCORRECTION_H
 
 #include "Calibration/SampleStream.h"
-#include "Observers.h"
+#include "armedge/Quantization/Observers.h"
 
 namespace mlir::armedge {
 

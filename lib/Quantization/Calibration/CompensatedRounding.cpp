@@ -1,6 +1,6 @@
 #include "Calibration/CompensatedRounding.h"
 #include "Calibration/Patches.h"
-#include "Weights.h"
+#include "armedge/Quantization/Weights.h"
 #include "armedge/Support/Gemm.h"
 #include "llvm/Support/Parallel.h"
 #include <numeric>

@@ -3,8 +3,8 @@
 #ifndef ARMEDGE_QUANTIZATION_CALIBRATION_HISTOGRAM_H
 #define ARMEDGE_QUANTIZATION_CALIBRATION_HISTOGRAM_H
 
-#include "Observers.h"
 #include "armedge/Quantization/Masks.h"
+#include "armedge/Quantization/Observers.h"
 #include <cmath>
 
 namespace mlir::armedge {

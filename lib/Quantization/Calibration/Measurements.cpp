@@ -1,6 +1,6 @@
 #include "Calibration/Measurements.h"
-#include "Assignment.h"
 #include "armedge/Dialect/StoredTensor.h"
+#include "armedge/Quantization/Assignment.h"
 
 namespace mlir::armedge {
 

@@ -1,6 +1,6 @@
 #include "Calibration/OutputMasks.h"
-#include "Assignment.h"
 #include "armedge/Dialect/StoredTensor.h"
+#include "armedge/Quantization/Assignment.h"
 #include "llvm/ADT/SetVector.h"
 
 namespace mlir::armedge {

@@ -1,5 +1,4 @@
 #include "Calibration/Ranges.h"
-#include "Assignment.h"
 #include "Calibration/ErrorModel.h"
 #include "Calibration/OutputMasks.h"
 #include "Calibration/ScalarFactors.h"
@@ -8,6 +7,7 @@
 #include "Calibration/Window.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Execution/Tabulate.h"
+#include "armedge/Quantization/Assignment.h"
 #include "armedge/Quantization/Training.h"
 
 namespace mlir::armedge {

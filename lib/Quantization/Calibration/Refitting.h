@@ -3,8 +3,8 @@
 #ifndef ARMEDGE_QUANTIZATION_CALIBRATION_REFITTING_H
 #define ARMEDGE_QUANTIZATION_CALIBRATION_REFITTING_H
 
-#include "Observers.h"
 #include "armedge/Data/Samples.h"
+#include "armedge/Quantization/Observers.h"
 
 namespace mlir::armedge {
 

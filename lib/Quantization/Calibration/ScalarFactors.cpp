@@ -1,6 +1,6 @@
 #include "Calibration/ScalarFactors.h"
-#include "Assignment.h"
 #include "armedge/Dialect/StoredTensor.h"
+#include "armedge/Quantization/Assignment.h"
 #include "armedge/Quantization/Masks.h"
 
 namespace mlir::armedge {

@@ -3,7 +3,7 @@
 #ifndef ARMEDGE_QUANTIZATION_CALIBRATION_SCALARFACTORS_H
 #define ARMEDGE_QUANTIZATION_CALIBRATION_SCALARFACTORS_H
 
-#include "Observers.h"
+#include "armedge/Quantization/Observers.h"
 
 namespace mlir::armedge {
 

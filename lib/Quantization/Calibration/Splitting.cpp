@@ -1,7 +1,7 @@
 #include "Calibration/Splitting.h"
-#include "Assignment.h"
 #include "Calibration/OutputMasks.h"
 #include "armedge/Dialect/Layer.h"
+#include "armedge/Quantization/Assignment.h"
 #include "llvm/ADT/IntEqClasses.h"
 
 namespace mlir::armedge {

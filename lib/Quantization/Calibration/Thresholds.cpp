@@ -1,7 +1,7 @@
 #include "Calibration/Thresholds.h"
-#include "Weights.h"
 #include "armedge/Dialect/GraphBuilder.h"
 #include "armedge/Dialect/Marks.h"
+#include "armedge/Quantization/Weights.h"
 
 namespace mlir::armedge {
 

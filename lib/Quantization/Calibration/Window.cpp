@@ -1,8 +1,8 @@
 #include "Calibration/Window.h"
-#include "Assignment.h"
 #include "Calibration/OutputMasks.h"
 #include "Calibration/Thresholds.h"
 #include "armedge/Dialect/StoredTensor.h"
+#include "armedge/Quantization/Assignment.h"
 
 namespace mlir::armedge {
 

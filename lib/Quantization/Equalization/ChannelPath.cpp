@@ -1,8 +1,8 @@
 #include "Equalization/ChannelPath.h"
-#include "Assignment.h"
-#include "Weights.h"
 #include "armedge/Dialect/GraphBuilder.h"
 #include "armedge/Dialect/StoredTensor.h"
+#include "armedge/Quantization/Assignment.h"
+#include "armedge/Quantization/Weights.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "Equalization/Factors.h"
-#include "Assignment.h"
-#include "Weights.h"
+#include "armedge/Quantization/Assignment.h"
+#include "armedge/Quantization/Weights.h"
 #include "armedge/Support/Vectorize.h"
 #include <cstring>
 

@@ -1,11 +1,11 @@
-#include "Assignment.h"
-#include "Observers.h"
 #include "Sensitivity/NoiseMeter.h"
 #include "Sensitivity/WeightLevels.h"
-#include "Weights.h"
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/StoredTensor.h"
+#include "armedge/Quantization/Assignment.h"
+#include "armedge/Quantization/Observers.h"
 #include "armedge/Quantization/Sensitivity.h"
+#include "armedge/Quantization/Weights.h"
 
 namespace mlir::armedge {
 

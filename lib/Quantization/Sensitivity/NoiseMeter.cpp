@@ -1,10 +1,10 @@
 #include "Sensitivity/NoiseMeter.h"
-#include "Assignment.h"
 #include "Calibration/Histogram.h"
 #include "Calibration/SampleStream.h"
-#include "Weights.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Execution/Evaluator.h"
+#include "armedge/Quantization/Assignment.h"
+#include "armedge/Quantization/Weights.h"
 #include "armedge/Support/Progress.h"
 #include "llvm/Support/Parallel.h"
 

@@ -3,8 +3,8 @@
 #ifndef ARMEDGE_QUANTIZATION_SENSITIVITY_NOISEMETER_H
 #define ARMEDGE_QUANTIZATION_SENSITIVITY_NOISEMETER_H
 
+#include "armedge/Analysis/Work.h"
 #include "armedge/Data/Samples.h"
-#include "armedge/Execution/Work.h"
 #include "armedge/Quantization/Sensitivity.h"
 
 namespace mlir::armedge {

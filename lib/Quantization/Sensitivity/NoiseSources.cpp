@@ -1,7 +1,7 @@
-#include "Assignment.h"
-#include "Observers.h"
 #include "Sensitivity/NoiseMeter.h"
 #include "armedge/Dialect/Layer.h"
+#include "armedge/Quantization/Assignment.h"
+#include "armedge/Quantization/Observers.h"
 #include "armedge/Quantization/Sensitivity.h"
 
 namespace mlir::armedge {

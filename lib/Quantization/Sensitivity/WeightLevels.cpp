@@ -1,6 +1,6 @@
 #include "Sensitivity/WeightLevels.h"
-#include "Weights.h"
 #include "armedge/Dialect/StoredTensor.h"
+#include "armedge/Quantization/Weights.h"
 
 namespace mlir::armedge {
 

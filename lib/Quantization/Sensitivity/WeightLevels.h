@@ -3,7 +3,7 @@
 #ifndef ARMEDGE_QUANTIZATION_SENSITIVITY_WEIGHTLEVELS_H
 #define ARMEDGE_QUANTIZATION_SENSITIVITY_WEIGHTLEVELS_H
 
-#include "Observers.h"
+#include "armedge/Quantization/Observers.h"
 
 namespace mlir::armedge {
 

@@ -1,4 +1,4 @@
-#include "Utils/IntegerRanges.h"
+#include "armedge/Analysis/IntegerRanges.h"
 #include "armedge/Data/Samples.h"
 #include "armedge/Dialect/GraphBuilder.h"
 #include "armedge/Dialect/Marks.h"

@@ -1,8 +1,8 @@
 // Estimates of what the host's evaluation costs. Budgets are set in these and
 // not in seconds, so that results do not depend on the machine.
 
-#ifndef ARMEDGE_EXECUTION_WORK_H
-#define ARMEDGE_EXECUTION_WORK_H
+#ifndef ARMEDGE_ANALYSIS_WORK_H
+#define ARMEDGE_ANALYSIS_WORK_H
 
 #include "armedge/Dialect/Ops.h"
 
@@ -19,4 +19,4 @@ double estimateTotalWork(ModuleOp module);
 
 } // namespace mlir::armedge
 
-#endif // ARMEDGE_EXECUTION_WORK_H
+#endif // ARMEDGE_ANALYSIS_WORK_H

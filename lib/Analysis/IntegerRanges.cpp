@@ -1,4 +1,4 @@
-#include "Utils/IntegerRanges.h"
+#include "armedge/Analysis/IntegerRanges.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include <cmath>

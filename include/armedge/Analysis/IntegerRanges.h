@@ -1,7 +1,7 @@
 // Bounds on the values of a function's integer tensors.
 
-#ifndef ARMEDGE_FITTING_UTILS_INTEGERRANGES_H
-#define ARMEDGE_FITTING_UTILS_INTEGERRANGES_H
+#ifndef ARMEDGE_ANALYSIS_INTEGERRANGES_H
+#define ARMEDGE_ANALYSIS_INTEGERRANGES_H
 
 #include "armedge/Dialect/Ops.h"
 
@@ -38,4 +38,4 @@ private:
 
 } // namespace mlir::armedge
 
-#endif // ARMEDGE_FITTING_UTILS_INTEGERRANGES_H
+#endif // ARMEDGE_ANALYSIS_INTEGERRANGES_H

@@ -1,7 +1,7 @@
 // The rewrites of armedge-decompose, by family.
 
-#ifndef ARMEDGE_FITTING_DECOMPOSITIONS_DECOMPOSITIONS_H
-#define ARMEDGE_FITTING_DECOMPOSITIONS_DECOMPOSITIONS_H
+#ifndef ARMEDGE_LEGALIZATION_DECOMPOSITIONS_DECOMPOSITIONS_H
+#define ARMEDGE_LEGALIZATION_DECOMPOSITIONS_DECOMPOSITIONS_H
 
 #include "armedge/Dialect/GraphBuilder.h"
 #include "armedge/Dialect/Marks.h"
@@ -62,4 +62,4 @@ void populateReductionDecompositions(RewritePatternSet &patterns);
 
 } // namespace mlir::armedge
 
-#endif // ARMEDGE_FITTING_DECOMPOSITIONS_DECOMPOSITIONS_H
+#endif // ARMEDGE_LEGALIZATION_DECOMPOSITIONS_DECOMPOSITIONS_H

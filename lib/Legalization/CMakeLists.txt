@@ -1,4 +1,4 @@
-armedge_library(ArmEdgeFitting
+armedge_library(ArmEdgeLegalization
   Decompose.cpp
   FoldAffine.cpp
   FoldBatchNorm.cpp
@@ -17,7 +17,6 @@ armedge_library(ArmEdgeFitting
   Decompositions/Normalization.cpp
   Decompositions/Promotion.cpp
   Decompositions/Reduction.cpp
-  Utils/IntegerRanges.cpp
   Utils/WeightedLayer.cpp
   PUBLIC ArmEdgePass
-  PRIVATE ArmEdgeData ArmEdgeExecution)
+  PRIVATE ArmEdgeAnalysis ArmEdgeData ArmEdgeExecution)

@@ -1,4 +1,4 @@
-#include "armedge/Execution/Work.h"
+#include "armedge/Analysis/Work.h"
 
 namespace mlir::armedge {
 

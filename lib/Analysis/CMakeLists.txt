@@ -1,0 +1,5 @@
+armedge_library(ArmEdgeAnalysis
+  IntegerRanges.cpp
+  Work.cpp
+  PUBLIC ArmEdgeDialect
+  PRIVATE ArmEdgeExecution)
