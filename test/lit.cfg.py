@@ -10,7 +10,7 @@ build = Path(config.build_dir)
 config.name = "armedge"
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".mlir", ".test"]
-config.excludes = ["Inputs", "fuzz", "numeric", "tools"]
+config.excludes = ["Inputs", "fuzz", "numeric", "tools", "unit"]
 config.test_source_root = str(Path(__file__).parent)
 config.test_exec_root = str(build / "test")
 

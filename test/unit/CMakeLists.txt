@@ -1,0 +1,16 @@
+# scripts/test builds this target by name, so that no other build needs GoogleTest.
+add_executable(armedge-unit-tests EXCLUDE_FROM_ALL
+  CommandStreamTest.cpp
+  FootprintTest.cpp
+  LayoutTest.cpp
+  WeightCodecsTest.cpp)
+armedge_configure_target(armedge-unit-tests)
+
+# The tests see the private headers of these libraries.
+foreach(library IN ITEMS
+    ArmEdgeCommandStream
+    ArmEdgeConversion)
+  target_link_libraries(armedge-unit-tests PRIVATE ${library})
+  target_include_directories(armedge-unit-tests PRIVATE $<TARGET_PROPERTY:${library},SOURCE_DIR>)
+endforeach()
+target_link_libraries(armedge-unit-tests PRIVATE gtest_main gtest)
