@@ -15,7 +15,7 @@ list(JOIN stable_headers "|" stable_headers)
 install(DIRECTORY include/armedge ${PROJECT_BINARY_DIR}/include/armedge
   DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}
   FILES_MATCHING REGEX "/armedge/(${stable_headers})\\.h$" PATTERN "*.td" PATTERN "*.h.inc"
-  REGEX "/armedge/(Analysis|CMakeFiles|Data|Driver|Emit|Execution|Kernels|Report|Target|Tosa[A-Za-z]+)$" EXCLUDE)
+  REGEX "/armedge/(Analysis|Artifact|CMakeFiles|Data|Driver|Execution|Export|Kernels|Measure|Target|Tosa[A-Za-z]+|Tuning|Vela)$" EXCLUDE)
 install(EXPORT ArmEdgeTargets DESTINATION ${package_dir})
 
 configure_file(cmake/ArmEdgeConfig.cmake.in ArmEdgeConfig.cmake @ONLY)

@@ -27,7 +27,7 @@ nanobind_add_module(ArmEdgePython NOMINSIZE NOSTRIP PROTECT_STACK NB_SUPPRESS_WA
   native/Driver.cpp
   native/Module.cpp)
 armedge_configure_target(ArmEdgePython)
-target_link_libraries(ArmEdgePython PRIVATE ArmEdgeDriver ArmEdgeEmit ArmEdgeQuantization ArmEdgeReport)
+target_link_libraries(ArmEdgePython PRIVATE ArmEdgeDriver ArmEdgeExport)
 target_link_options(ArmEdgePython PRIVATE LINKER:--exclude-libs,ALL)
 set_property(TARGET ArmEdgePython PROPERTY CXX_VISIBILITY_PRESET)
 set_target_properties(ArmEdgePython PROPERTIES

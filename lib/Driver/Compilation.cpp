@@ -1,19 +1,19 @@
 #include "Compilation.h"
 
-#include "Accuracy.h"
-#include "NoiseWarning.h"
-#include "Ports.h"
-#include "StoredProgram.h"
-#include "Verify/Repair.h"
 #include "armedge/Analysis/Work.h"
+#include "armedge/Artifact/Ports.h"
+#include "armedge/Artifact/StoredProgram.h"
 #include "armedge/Data/Npy.h"
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/Ops.h"
 #include "armedge/Dialect/StoredTensor.h"
-#include "armedge/Driver/LoadModel.h"
+#include "armedge/Import/LoadModel.h"
+#include "armedge/Measure/Accuracy.h"
+#include "armedge/Measure/NoiseWarning.h"
 #include "armedge/Support/Progress.h"
 #include "armedge/TosaFile/TosaFile.h"
+#include "armedge/Vela/Repair.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "llvm/Support/Path.h"
 
@@ -44,22 +44,28 @@ static std::vector<CpuOp> listCpuOps(func::FuncOp entry) {
   return ops;
 }
 
+static std::string getRemedy(const CompileSpec &spec, Stage stage) {
+  if (stage >= Stage::Annotated)
+    return "prepare the model with more bits for the layers that need them";
+  return llvm::formatv(
+      "try {0}--min-sqnr 25, which gives 16 bits to the layers that need them",
+      spec.optimize.empty() ? "--optimize accuracy, or " : "");
+}
+
 Compilation::Compilation(const CompileSpec &spec, const CompileOptions &options,
-                         const Backend &backend, Messages &messages)
-    : spec(spec), options(options), backend(backend), messages(messages) {
-  if (backend.vela)
+                         const VelaSession &session, Messages &messages)
+    : spec(spec), options(options), session(session), messages(messages) {
+  if (session.vela)
     regionCompiler = std::make_unique<RegionCompiler>(
-        *backend.vela, backend.job,
-        Budget{options.sramBudget, options.flashBudget,
-               spec.optimize == "sram"});
+        *session.vela, session.job, session.budget);
 }
 
 void Compilation::describeTarget() {
-  manifest.target = backend.target->name;
-  if (!backend.vela)
+  manifest.target = llvm::cantFail(findTarget(spec.target)).name;
+  if (!session.vela)
     return;
-  manifest.systemConfig = backend.job.systemConfig;
-  manifest.memoryMode = backend.job.memoryMode;
+  manifest.systemConfig = session.job.systemConfig;
+  manifest.memoryMode = session.job.memoryMode;
   manifest.velaConfig = llvm::sys::path::filename(options.velaConfig);
   manifest.sramBudget = options.sramBudget;
   manifest.flashBudget = options.flashBudget;
@@ -231,7 +237,7 @@ void Compilation::warnIfSplit() {
 LogicalResult Compilation::translate(StringRef modelPath,
                                      std::vector<PassRecord> *passes) {
   context = createContext();
-  ScopedDiagnosticHandler handler = messages.collectFrom(context.get());
+  ScopedDiagnosticHandler handler = collectDiagnostics(context.get(), messages);
   OwningOpRef<ModuleOp> module = loadModel(modelPath, context.get());
   return failure(!module || failed(checkHasWeights(*module)) ||
                  failed(lower(*module, passes)) || failed(emit(*module)));
@@ -274,7 +280,8 @@ FailureOr<CompiledModel> Compilation::run(StringRef modelPath,
   if (failed(messages.check(measureAccuracy(samples))))
     return failure();
   if (warnsOfNoise) {
-    warnOfPoorSqnr(watcher->getCalibrated(), spec, stage, manifest, messages);
+    warnOfPoorSqnr(watcher->getCalibrated(), spec.calibration,
+                   getRemedy(spec, stage), manifest, messages);
     releaseIr();
   }
   if (failed(messages.check(collectBinaries())) ||

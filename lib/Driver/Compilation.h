@@ -3,9 +3,10 @@
 #ifndef ARMEDGE_DRIVER_COMPILATION_H
 #define ARMEDGE_DRIVER_COMPILATION_H
 
-#include "Backend.h"
-#include "PassWatcher.h"
-#include "RegionCompiler.h"
+#include "armedge/Driver/Compile.h"
+#include "armedge/Tuning/PassWatcher.h"
+#include "armedge/Vela/RegionCompiler.h"
+#include "armedge/Vela/VelaSession.h"
 
 namespace mlir::armedge {
 
@@ -13,12 +14,12 @@ class Compilation {
 public:
   /// The arguments must outlive this object.
   Compilation(const CompileSpec &spec, const CompileOptions &options,
-              const Backend &backend, Messages &messages);
+              const VelaSession &session, Messages &messages);
 
   FailureOr<CompiledModel> run(StringRef modelPath,
                                std::vector<PassRecord> *passes);
 
-  /// Returns the SQNR of each output. For a backend without Vela.
+  /// Returns the SQNR of each output. For a session without Vela.
   FailureOr<std::vector<double>> runTrial(StringRef modelPath);
 
   /// Whether `run` failed because no right binary was to be had.
@@ -40,7 +41,7 @@ private:
 
   const CompileSpec &spec;
   const CompileOptions &options;
-  const Backend &backend;
+  const VelaSession &session;
   Messages &messages;
   CompiledModel model;
   Manifest &manifest = model.manifest;

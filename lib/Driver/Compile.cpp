@@ -1,13 +1,55 @@
 #include "armedge/Driver/Compile.h"
 #include "Compilation.h"
-#include "Search/Forms.h"
-#include "Search/Precision.h"
-#include "armedge/Driver/LoadModel.h"
+#include "armedge/Import/LoadModel.h"
 #include "armedge/Support/TextFile.h"
+#include "armedge/Tuning/ChooseAlternatives.h"
+#include "armedge/Tuning/ChoosePrecision.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
 namespace mlir::armedge {
+
+static void warnOfIdleFlags(const CompileSpec &spec,
+                            const CompileOptions &options, const Target &target,
+                            Messages &messages) {
+  bool noVela = !target.isEthosU(), noScales = !target.isQuantized();
+  for (auto [flag, isIdle] :
+       {std::pair{"--system-config", noVela && !spec.systemConfig.empty()},
+        {"--memory-mode", noVela && !spec.memoryMode.empty()},
+        {"--vela-config", noVela && !options.velaConfig.empty()},
+        {"--vela-flag", noVela && !options.velaFlags.empty()},
+        {"--scheme", noScales && !spec.scheme.empty()},
+        {"--quant-config", noScales && !spec.quantConfig.empty()},
+        {"--quant-rule", noScales && !spec.quantRules.empty()}})
+    if (isIdle)
+      messages.warn(llvm::formatv("{0} has no effect for {1}; leave it out",
+                                  flag, target.name));
+}
+
+/// Leaves `session` without a Vela for a target that stops at TOSA.
+static Error openSession(VelaSession &session, const CompileSpec &spec,
+                         const CompileOptions &options, Messages &messages) {
+  Expected<const Target &> target = findTarget(spec.target);
+  if (!target)
+    return target.takeError();
+  warnOfIdleFlags(spec, options, *target, messages);
+  session.budget = {options.sramBudget, options.flashBudget,
+                    spec.optimize == "sram"};
+  if (target->isEthosU()) {
+    session.job = {.systemConfig = spec.systemConfig,
+                   .memoryMode = spec.memoryMode,
+                   .extraFlags = options.velaFlags,
+                   .wantsProfile = options.profileLayers};
+    return session.open(*target, options.velaConfig, options.vela, messages);
+  }
+  if (!session.budget.isSet() && !spec.isTuned())
+    return Error::success();
+  return makeError(
+      "{0} needs an Ethos-U target, but {1} stops at the TOSA file",
+      session.budget.isSet() ? "a memory budget"
+                             : "--optimize " + spec.optimize,
+      target->name);
+}
 
 /// Differs once the file has been saved again.
 static auto getStamp(StringRef path) {
@@ -32,10 +74,10 @@ static Error keepRuleFile(StringRef path, CompiledModel &model) {
 /// those that it chose, the plain lowering may still be right.
 static FailureOr<CompiledModel>
 compileAsChosen(StringRef modelPath, CompileSpec spec,
-                const CompileOptions &options, const Backend &backend,
+                const CompileOptions &options, const VelaSession &session,
                 Messages &messages, std::vector<PassRecord> *passes) {
   Messages before = messages;
-  Compilation first(spec, options, backend, messages);
+  Compilation first(spec, options, session, messages);
   FailureOr<CompiledModel> model = first.run(modelPath, passes);
   if (!first.isMiscompiled || !spec.isTuned() || spec.alternatives.empty())
     return model;
@@ -43,32 +85,34 @@ compileAsChosen(StringRef modelPath, CompileSpec spec,
   spec.alternatives.clear();
   if (passes)
     passes->clear();
-  return Compilation(spec, options, backend, messages).run(modelPath, passes);
+  return Compilation(spec, options, session, messages).run(modelPath, passes);
 }
 
 FailureOr<CompiledModel> compile(StringRef modelPath, const CompileSpec &spec,
                                  const CompileOptions &options,
                                  Messages &messages,
                                  std::vector<PassRecord> *passes) {
-  Backend backend;
-  if (failed(messages.check(
-          Backend::open(spec, options, messages).moveInto(backend))))
+  VelaSession session;
+  if (failed(messages.check(openSession(session, spec, options, messages))))
     return failure();
   registerPasses();
   auto stamp = getStamp(modelPath);
   FailureOr<PrecisionChoice> choice = PrecisionChoice{spec};
   if (options.minSqnrDb)
-    choice =
-        choosePrecision(modelPath, spec, *options.minSqnrDb, backend, messages);
+    choice = choosePrecision(
+        modelPath, spec, *options.minSqnrDb, session,
+        [&](const CompileSpec &trial, Messages &own) {
+          return Compilation(trial, {}, {}, own).runTrial(modelPath);
+        },
+        messages);
   if (failed(choice))
     return failure();
   if (spec.isTuned() &&
-      failed(messages.check(
-          chooseAlternatives(modelPath, choice->spec, options, backend)
-              .moveInto(choice->spec.alternatives))))
+      failed(messages.check(chooseAlternatives(modelPath, choice->spec, session)
+                                .moveInto(choice->spec.alternatives))))
     return failure();
   FailureOr<CompiledModel> model = compileAsChosen(
-      modelPath, choice->spec, options, backend, messages, passes);
+      modelPath, choice->spec, options, session, messages, passes);
   if (failed(model))
     return failure();
   // Weights are mapped, and a search reads the file for each trial.
@@ -91,7 +135,8 @@ FailureOr<std::string> getPipeline(StringRef modelPath, const CompileSpec &spec,
   Stage stage = Stage::Imported;
   if (!modelPath.empty()) {
     std::unique_ptr<MLIRContext> context = createContext();
-    ScopedDiagnosticHandler handler = messages.collectFrom(context.get());
+    ScopedDiagnosticHandler handler =
+        collectDiagnostics(context.get(), messages);
     OwningOpRef<ModuleOp> module = loadModel(modelPath, context.get());
     if (!module)
       return failure();

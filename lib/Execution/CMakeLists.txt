@@ -3,6 +3,7 @@ add_subdirectory(CommandStream)
 armedge_library(ArmEdgeExecution
   BinaryModels.cpp
   ConstantModels.cpp
+  Context.cpp
   CopyModels.cpp
   EvaluateOp.cpp
   Evaluator.cpp

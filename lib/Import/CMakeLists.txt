@@ -3,6 +3,7 @@ armedge_library(ArmEdgeImport
   Archive/OutputNames.cpp
   Archive/Schema.cpp
   Archive/WrongFile.cpp
+  CheckModel.cpp
   Core/Binding.cpp
   Core/Call.cpp
   Core/Recipes.cpp
@@ -10,6 +11,7 @@ armedge_library(ArmEdgeImport
   Graph/HigherOrder.cpp
   Graph/NodeLocation.cpp
   Import.cpp
+  LoadModel.cpp
   Operators/Activation.cpp
   Operators/Antialiasing.cpp
   Operators/Arithmetic.cpp
@@ -30,5 +32,8 @@ armedge_library(ArmEdgeImport
   Operators/Taper.cpp
   Operators/View.cpp
   Operators/Window.cpp
-  PUBLIC ArmEdgeDialect
-  PRIVATE ArmEdgeData)
+  PUBLIC ArmEdgeDialect ArmEdgeExecution
+  PRIVATE ArmEdgeArtifact ArmEdgeData ArmEdgeTosaFile)
+
+# The manifest and the archive's schema both have a `Port`.
+set_source_files_properties(LoadModel.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -3,14 +3,12 @@
 #include "Stages.h"
 #include "armedge/Conversion/Passes.h"
 #include "armedge/Conversion/Support.h"
-#include "armedge/Dialect/Ops.h"
-#include "armedge/Execution/Evaluator.h"
+#include "armedge/Execution/Context.h"
 #include "armedge/Fitting/Passes.h"
 #include "armedge/Partition/Passes.h"
 #include "armedge/Quantization/Passes.h"
 #include "armedge/Transforms/Passes.h"
 
-#include "mlir/Dialect/Tosa/IR/TosaOps.h"
 #include "mlir/Dialect/Tosa/Transforms/Passes.h"
 #include "mlir/Transforms/Passes.h"
 
@@ -19,9 +17,7 @@
 namespace mlir::armedge {
 
 void registerDialects(DialectRegistry &registry) {
-  registry.insert<ArmEdgeDialect, func::FuncDialect, quant::QuantDialect,
-                  tosa::TosaDialect>();
-  registerEvaluationModels(registry);
+  registerModelDialects(registry);
   registerLoweringModels(registry);
 }
 

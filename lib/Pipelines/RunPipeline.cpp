@@ -69,6 +69,11 @@ private:
 
 LogicalResult runPipeline(ModuleOp module, StringRef pipeline,
                           std::vector<PassRecord> *records) {
+  registerPasses();
+  DialectRegistry registry;
+  registerDialects(registry);
+  module.getContext()->appendDialectRegistry(registry);
+
   std::string problem;
   llvm::raw_string_ostream stream(problem);
   FailureOr<OpPassManager> parsed = parsePassPipeline(pipeline, stream);

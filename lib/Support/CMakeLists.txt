@@ -1,11 +1,17 @@
+configure_file(Version.cpp.in Version.cpp @ONLY)
+
 armedge_library(ArmEdgeSupport
+  ByteSize.cpp
+  DeferredInterrupts.cpp
   Error.cpp
   Gemm.cpp
   HostTensor.cpp
   Json.cpp
+  Messages.cpp
   Ownership.cpp
   Progress.cpp
   Target.cpp
   TextFile.cpp
   WriteFile.cpp
+  ${CMAKE_CURRENT_BINARY_DIR}/Version.cpp
   PRIVATE ArmEdge::dnnl ${CMAKE_DL_LIBS})

@@ -1,10 +1,4 @@
 armedge_library(ArmEdgeTarget
-  ChildProcess.cpp
   Container.cpp
-  DeferredInterrupts.cpp
-  Vela.cpp
-  VelaConfig.cpp
-  VelaProfile.cpp
-  VelaResult.cpp
-  PUBLIC ArmEdgeCommandStream ArmEdgeSupport
-  PRIVATE ArmEdgeData)
+  NpuProgram.cpp
+  PUBLIC ArmEdgeCommandStream ArmEdgeSupport)

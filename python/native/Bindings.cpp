@@ -1,6 +1,6 @@
 #include "Bindings.h"
 
-#include "armedge/Driver/Manifest.h"
+#include "armedge/Support/Version.h"
 #include "llvm/Support/Parallel.h"
 
 #include <cstdio>

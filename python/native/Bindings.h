@@ -5,8 +5,8 @@
 #define ARMEDGE_PYTHON_BINDINGS_H
 
 #include "armedge/Dialect/Types.h"
-#include "armedge/Driver/Messages.h"
 #include "armedge/Support/HostTensor.h"
+#include "armedge/Support/Messages.h"
 #include "mlir/IR/BuiltinOps.h"
 
 #include <nanobind/nanobind.h>

@@ -3,10 +3,10 @@
 #include "Bindings.h"
 
 #include "armedge/Driver/Compile.h"
-#include "armedge/Driver/Saturation.h"
-#include "armedge/Emit/Emit.h"
-#include "armedge/Emit/Save.h"
-#include "armedge/Report/Report.h"
+#include "armedge/Export/Emit.h"
+#include "armedge/Export/Report.h"
+#include "armedge/Export/Save.h"
+#include "armedge/Measure/Saturation.h"
 #include "armedge/Support/Ownership.h"
 #include "armedge/Support/Target.h"
 
@@ -138,7 +138,7 @@ static CompiledModel compileFile(const Path &model, const CompileSpec &spec,
   FailureOr<CompiledModel> result =
       compile(model.native(), spec, options, messages);
   check(result);
-  check(emitForms(*result, emit, messages));
+  check(emitFormats(*result, emit, messages));
   return std::move(*result);
 }
 

@@ -4,7 +4,7 @@
 
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/Marks.h"
-#include "armedge/Driver/LoadModel.h"
+#include "armedge/Import/LoadModel.h"
 #include "armedge/Pipelines/Pipelines.h"
 #include "armedge/Quantization/Masks.h"
 #include "armedge/Quantization/Rules.h"
@@ -20,16 +20,8 @@ namespace mlir::armedge::python {
 using Bounds = std::pair<std::vector<double>, std::vector<double>>;
 
 namespace {
-class Module {
+class Module : public LoadedModel {
 public:
-  /// `read` takes the context, and returns null after a diagnostic.
-  template <typename Read>
-  Module(Messages &messages, Read read) : context(createContext()) {
-    ScopedDiagnosticHandler handler = messages.collectFrom(context.get());
-    module = read(context.get());
-    check(success(bool(module)));
-  }
-
   nb::bytes getBytecode() const {
     std::string bytes;
     llvm::raw_string_ostream stream(bytes);
@@ -60,9 +52,9 @@ public:
   }
 
   void prepareTraining(const CompileSpec &spec, Messages &messages) {
-    registerPasses();
     std::string pipeline = unwrap(buildTrainingPipeline(spec), messages);
-    ScopedDiagnosticHandler handler = messages.collectFrom(context.get());
+    ScopedDiagnosticHandler handler =
+        collectDiagnostics(context.get(), messages);
     check(runPipeline(*module, pipeline));
   }
 
@@ -78,34 +70,35 @@ public:
     ranges.reserve(bounds.size());
     for (const auto &[range, sides] : llvm::zip(bounds, infinities))
       ranges.push_back({range.first, range.second, sides.first, sides.second});
-    ScopedDiagnosticHandler handler = messages.collectFrom(context.get());
+    ScopedDiagnosticHandler handler =
+        collectDiagnostics(context.get(), messages);
     check(messages.check(
         finishTraining(getEntryFunction(*module), tensors, ranges)));
   }
-
-private:
-  std::unique_ptr<MLIRContext> context;
-  OwningOpRef<ModuleOp> module;
 };
 } // namespace
 
 static Module loadModule(const Path &path, Messages &messages) {
-  return Module(messages, [&](MLIRContext *context) {
-    return loadModel(path.native(), context);
-  });
+  Module model;
+  check(model.load(path.native(), messages));
+  return model;
 }
 
 static Module parseModule(const nb::bytes &bytecode, Messages &messages) {
   // The reader needs its blobs aligned, which a `bytes` does not promise.
   auto copy = llvm::MemoryBuffer::getMemBufferCopy(
       StringRef(bytecode.c_str(), bytecode.size()));
-  return Module(messages, [&](MLIRContext *context) {
-    return parseSourceString<ModuleOp>(copy->getBuffer(), context);
-  });
+  Module model;
+  MLIRContext *context = model.context.get();
+  ScopedDiagnosticHandler handler = collectDiagnostics(context, messages);
+  model.module = parseSourceString<ModuleOp>(copy->getBuffer(), context);
+  check(success(bool(model.module)));
+  return model;
 }
 
 void bindModule(nb::module_ &scope) {
-  nb::class_<Module>(scope, "Module")
+  nb::class_<LoadedModel> base(scope, "LoadedModel");
+  nb::class_<Module>(scope, "Module", base)
       .def_static("load", loadModule, WithoutGil())
       .def_static("parse", parseModule)
       .def("bytecode", &Module::getBytecode)

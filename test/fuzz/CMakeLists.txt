@@ -17,7 +17,7 @@ target_link_libraries(ArmEdgeFuzzing PUBLIC ArmEdgeSupport PRIVATE ZLIB::ZLIB)
 target_compile_options(ArmEdgeFuzzing PRIVATE -fno-sanitize=fuzzer-no-link)
 set_target_properties(ArmEdgeFuzzing PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 
-set(Folder_libraries ArmEdgeEmit ArmEdgeReport ArmEdgeTosaFile ArmEdgeTosaInterpreter)
+set(Folder_libraries ArmEdgeExport ArmEdgeTosaFile ArmEdgeTosaInterpreter)
 set(Numpy_libraries ArmEdgeData)
 set(Pt2_libraries ArmEdgeExecution ArmEdgeImport)
 set(Rules_libraries ArmEdgeQuantization)

@@ -1,1 +1,1 @@
-armedge_tool(armedge-opt armedge-opt.cpp PRIVATE ArmEdgeDriver ArmEdgePipelines)
+armedge_tool(armedge-opt armedge-opt.cpp PRIVATE ArmEdgePipelines)

@@ -1,7 +1,7 @@
 // Runs armedge's passes, and upstream's general and TOSA passes, on MLIR files.
 
-#include "armedge/Driver/Manifest.h"
 #include "armedge/Pipelines/Registration.h"
+#include "armedge/Support/Version.h"
 #include "mlir/Dialect/Tosa/Transforms/Passes.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "llvm/Support/CommandLine.h"

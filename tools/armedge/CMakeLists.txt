@@ -7,4 +7,4 @@ armedge_tool(armedge
   InspectCommand.cpp
   RunCommand.cpp
   VerifyCommand.cpp
-  PRIVATE ArmEdgeDriver ArmEdgeEmit ArmEdgeReport)
+  PRIVATE ArmEdgeDriver ArmEdgeExport)

@@ -5,7 +5,7 @@
 #ifndef ARMEDGE_TOOLS_ARMEDGE_COMMANDLINE_H
 #define ARMEDGE_TOOLS_ARMEDGE_COMMANDLINE_H
 
-#include "armedge/Driver/Messages.h"
+#include "armedge/Support/Messages.h"
 
 #include <variant>
 

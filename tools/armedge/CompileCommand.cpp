@@ -1,9 +1,9 @@
 #include "CommandLine.h"
 
 #include "armedge/Driver/Compile.h"
-#include "armedge/Emit/Emit.h"
-#include "armedge/Emit/Save.h"
-#include "armedge/Report/Report.h"
+#include "armedge/Export/Emit.h"
+#include "armedge/Export/Report.h"
+#include "armedge/Export/Save.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -222,7 +222,7 @@ private:
     FailureOr<CompiledModel> result = compile(model, spec, options, messages,
                                               reportPasses ? &passes : nullptr);
     printPasses(passes);
-    if (failed(result) || failed(emitForms(*result, emit, messages)) ||
+    if (failed(result) || failed(emitFormats(*result, emit, messages)) ||
         failed(messages.check(saveModel(*result, folder, messages))) ||
         failed(messages.check(saveReport(result->manifest))))
       return failure();

@@ -1,5 +1,5 @@
 #include "CommandLine.h"
-#include "armedge/Driver/Evaluation.h"
+#include "armedge/Measure/Evaluation.h"
 
 namespace mlir::armedge {
 

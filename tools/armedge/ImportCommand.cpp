@@ -1,6 +1,6 @@
 #include "CommandLine.h"
 
-#include "armedge/Driver/LoadModel.h"
+#include "armedge/Import/LoadModel.h"
 #include "armedge/Support/Ownership.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "llvm/Support/FileSystem.h"
@@ -62,7 +62,8 @@ private:
     if (failed(messages.check(checkArguments())))
       return failure();
     std::unique_ptr<MLIRContext> context = createContext();
-    ScopedDiagnosticHandler handler = messages.collectFrom(context.get());
+    ScopedDiagnosticHandler handler =
+        collectDiagnostics(context.get(), messages);
     OwningOpRef<ModuleOp> module = loadModel(model, context.get());
     if (!module || failed(messages.check(save(*module))))
       return failure();

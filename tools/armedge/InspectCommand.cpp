@@ -1,5 +1,5 @@
 #include "CommandLine.h"
-#include "armedge/Emit/Inspect.h"
+#include "armedge/Export/Inspect.h"
 
 namespace mlir::armedge {
 

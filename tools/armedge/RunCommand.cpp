@@ -1,9 +1,9 @@
 #include "CommandLine.h"
 
+#include "armedge/Artifact/CompiledModel.h"
 #include "armedge/Data/Npy.h"
-#include "armedge/Driver/CompiledModel.h"
-#include "armedge/Driver/Saturation.h"
-#include "armedge/Emit/FileProgram.h"
+#include "armedge/Export/FileProgram.h"
+#include "armedge/Measure/Saturation.h"
 #include "armedge/Support/Ownership.h"
 #include "armedge/Support/Progress.h"
 #include "llvm/ADT/Sequence.h"
@@ -120,7 +120,13 @@ private:
       return explain(makeError("it holds no float graph; give --float the "
                                "folder that `armedge compile` wrote"));
     return runSamples(**program, [&](const Samples &samples) {
-      (*program)->warnOfCodes(samples, messages);
+      // With no float graph to show harm, `warnOfSaturation` only tells.
+      CompiledModel model;
+      model.manifest.inputs = (*program)->getInputEncodings();
+      if (warnOfSaturation(model, samples, messages))
+        messages.warn("much of the middle sample lies beyond an input's range, "
+                      "and saturates; the file has scales, so give real values "
+                      "and not codes");
     });
   }
 

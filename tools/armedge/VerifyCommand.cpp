@@ -1,7 +1,7 @@
 #include "CommandLine.h"
 
-#include "armedge/Driver/CompiledModel.h"
-#include "armedge/Emit/Verify.h"
+#include "armedge/Artifact/CompiledModel.h"
+#include "armedge/Export/Verify.h"
 #include "armedge/Support/Progress.h"
 #include "llvm/Support/FileSystem.h"
 

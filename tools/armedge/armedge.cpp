@@ -2,8 +2,8 @@
 
 #include "CommandLine.h"
 
-#include "armedge/Driver/Manifest.h"
-#include "armedge/Target/Vela.h"
+#include "armedge/Support/Version.h"
+#include "armedge/Vela/Vela.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Support/Signals.h"
 

@@ -3,11 +3,11 @@
 #ifndef ARMEDGE_DRIVER_COMPILE_H
 #define ARMEDGE_DRIVER_COMPILE_H
 
-#include "armedge/Driver/ByteSize.h"
-#include "armedge/Driver/CompiledModel.h"
-#include "armedge/Driver/Messages.h"
+#include "armedge/Artifact/CompiledModel.h"
 #include "armedge/Pipelines/Pipelines.h"
-#include "armedge/Target/Vela.h"
+#include "armedge/Support/ByteSize.h"
+#include "armedge/Support/Messages.h"
+#include "armedge/Vela/Vela.h"
 
 namespace mlir::armedge {
 

@@ -3,7 +3,7 @@
 #ifndef ARMEDGE_TARGET_CONTAINER_H
 #define ARMEDGE_TARGET_CONTAINER_H
 
-#include "armedge/Target/VelaResult.h"
+#include "armedge/Target/NpuProgram.h"
 
 namespace mlir::armedge {
 

@@ -1,0 +1,53 @@
+// An NPU region on its way through Vela.
+
+#ifndef ARMEDGE_ARTIFACT_COMPILEDREGION_H
+#define ARMEDGE_ARTIFACT_COMPILEDREGION_H
+
+#include "armedge/Artifact/Manifest.h"
+#include "armedge/Dialect/Layer.h"
+
+namespace mlir::armedge {
+
+/// The user's layer from which a TOSA operator stems. It outlives the IR.
+struct Origin {
+  static Origin of(Operation *op) {
+    Layer layer = Layer::of(op->getLoc());
+    return {layer.node.str(), layer.getName().str(), layer.describe(),
+            getOperatorName(op)};
+  }
+
+  std::string node;
+  /// As `Layer::getName` and `Layer::describe` give them.
+  std::string name;
+  std::string description;
+  /// Such as "aten.conv2d".
+  std::string op;
+};
+
+/// The graph that Vela was given in place of one that it miscompiles.
+struct RepairedGraph {
+  std::string tosa;
+  /// For each operator, the one of the first graph that it stems from.
+  std::vector<size_t> sources;
+};
+
+struct CompiledRegion {
+  /// Null if Vela does not tell.
+  const Origin *getOrigin(const NpuOperation &operation) const {
+    size_t index = operation.tosaIndex;
+    return index < origins.size() ? &origins[index] : nullptr;
+  }
+
+  VelaResult vela;
+  /// The block container.
+  std::string binary;
+  std::vector<std::string> flags;
+  /// One for each operator of the TOSA file.
+  ArrayRef<Origin> origins;
+  Verification verification;
+  std::optional<RepairedGraph> repaired;
+};
+
+} // namespace mlir::armedge
+
+#endif // ARMEDGE_ARTIFACT_COMPILEDREGION_H

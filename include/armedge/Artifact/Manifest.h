@@ -1,0 +1,152 @@
+// The description of a compiled model: its model.json.
+
+#ifndef ARMEDGE_ARTIFACT_MANIFEST_H
+#define ARMEDGE_ARTIFACT_MANIFEST_H
+
+#include "armedge/Support/Error.h"
+#include "armedge/Support/HostTensor.h"
+#include "armedge/Target/NpuProgram.h"
+
+#include <map>
+#include <vector>
+
+namespace mlir::armedge {
+
+/// An input, an output or a state tensor, as the device holds it.
+struct Port {
+  std::string name;
+  /// That of PyTorch's tensor after `permute(permutation)`.
+  std::vector<int64_t> shape;
+  std::vector<int64_t> permutation;
+  DType dtype = DType::F32;
+  double scale = 1;
+  int64_t zeroPoint = 0;
+  /// Of an output: against the float graph, on the calibration samples.
+  std::optional<double> sqnrDb;
+  /// Of a state tensor: the `.npy` file that holds its first value.
+  std::string initialFile;
+};
+
+struct NpuRegion {
+  std::string tosaFile;
+  /// Empty, as is all that follows, for a target that stops at TOSA.
+  std::string binaryFile;
+  NpuCost cost;
+  int64_t scratchBytes = 0;
+  int64_t fastScratchBytes = 0;
+  /// The size of the binary: what the region takes of the flash.
+  int64_t binaryBytes = 0;
+  /// The user's flags for Vela, and those that a budget called for.
+  std::vector<std::string> velaFlags;
+};
+
+struct CpuOp {
+  std::string op;
+  std::string layer;
+  std::string reason;
+};
+
+/// One node of the user's model. One without a name stands for all the NPU's
+/// work that belongs to none.
+struct LayerProfile {
+  std::string name;
+  std::string node;
+  std::string op;
+  /// Such as "int8, 4-bit weights".
+  std::string precision;
+  /// Why it stays on the CPU, or else empty.
+  std::string cpuReason;
+  int64_t cycles = 0;
+  int64_t macs = 0;
+  /// All that is in use while it runs.
+  int64_t sramBytes = 0;
+  int64_t weightBytes = 0;
+  /// Of its result, with the error of all layers before it.
+  std::optional<double> sqnrDb;
+};
+
+/// One operation of the NPU.
+struct NpuStep {
+  /// A position in `layers`.
+  int64_t layer = 0;
+  int64_t cycles = 0;
+  int64_t sramBytes = 0;
+};
+
+/// What the firmware must give ExecuTorch for the `.pte` file.
+struct PteNeeds {
+  /// Such as "aten::topk.values".
+  std::vector<std::string> kernels;
+  int64_t plannedBytes = 0;
+};
+
+/// What executing the binaries beside their TOSA graphs has shown.
+struct Verification {
+  bool isVerified() const { return obstacle.empty(); }
+  /// For the summary.
+  std::string describe() const;
+
+  /// Each region gave its graph's results on at least so many.
+  int64_t inputCount = 0;
+  /// Why some region could not be checked, or else empty.
+  std::string obstacle;
+  /// The layers that Vela miscompiled until they were set apart.
+  std::vector<std::string> repairs;
+};
+
+struct Manifest {
+  /// What an SQNR is clamped to, since JSON has no infinity.
+  static constexpr double kSqnrLimitDb = 99;
+  /// Below this, the noise is a tenth of the signal's amplitude or more.
+  static constexpr double kPoorSqnrDb = 20;
+
+  static Expected<Manifest> parse(StringRef json);
+  std::string toJson() const;
+
+  /// A few lines for people: placement, speed, memory and accuracy.
+  std::string summarize() const;
+  /// The same as labels and values.
+  std::vector<std::pair<StringRef, std::string>> getSummaryLines() const;
+
+  /// Fails if the file `name` has a checksum, and `bytes` do not match it.
+  Error checkFile(const std::string &name, StringRef bytes) const;
+
+  /// The first op that is on the CPU for a reason of its own, or null.
+  const CpuOp *findCauseOfSplit() const;
+
+  bool isSplit() const { return regions.size() != 1 || !cpuOps.empty(); }
+
+  std::string target;
+  std::string systemConfig;
+  std::string memoryMode;
+  /// The name of the board's `.ini` file, if there is one.
+  std::string velaConfig;
+  /// In bytes, or 0.
+  int64_t sramBudget = 0;
+  int64_t flashBudget = 0;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::vector<Port> state;
+  std::vector<NpuRegion> regions;
+  std::vector<CpuOp> cpuOps;
+  /// Absent if there is no binary, and in a folder of release 0.1.0.
+  std::optional<Verification> verification;
+  /// On how many samples the outputs' SQNR was measured.
+  int64_t sqnrSamples = 0;
+  /// Both are empty unless the compile profiled the layers.
+  std::vector<LayerProfile> layers;
+  std::vector<NpuStep> timeline;
+  std::optional<PteNeeds> pte;
+  /// Every other file of the result.
+  std::vector<std::string> files;
+  /// The CRC-32 of each file that armedge runs, by its name.
+  std::map<std::string, int64_t> checksums;
+};
+
+/// Fails if a model.json beside `path` has another checksum for these `bytes`.
+/// MLIR's reader may crash on damaged bytecode, so this comes before it.
+Error checkAgainstManifest(StringRef path, StringRef bytes);
+
+} // namespace mlir::armedge
+
+#endif // ARMEDGE_ARTIFACT_MANIFEST_H

@@ -1,0 +1,33 @@
+// The MLIR context in which a model is read and evaluated.
+
+#ifndef ARMEDGE_EXECUTION_CONTEXT_H
+#define ARMEDGE_EXECUTION_CONTEXT_H
+
+#include "armedge/Support/Messages.h"
+#include "mlir/IR/BuiltinOps.h"
+
+namespace mlir::armedge {
+
+/// The dialects of a model at any stage, with the evaluator's external models.
+void registerModelDialects(DialectRegistry &registry);
+
+/// A context with those dialects. Running passes adds what only they need.
+std::unique_ptr<MLIRContext> createContext();
+
+/// Records the diagnostics of `context` for as long as the result lives.
+ScopedDiagnosticHandler collectDiagnostics(MLIRContext *context,
+                                           Messages &messages);
+
+/// A module with a context of its own. A context never frees an attribute, so
+/// only the end of both gives the memory back.
+struct OwnedModule {
+  OwnedModule() = default;
+  OwnedModule(OwnedModule &&) = default;
+
+  std::unique_ptr<MLIRContext> context = createContext();
+  OwningOpRef<ModuleOp> module;
+};
+
+} // namespace mlir::armedge
+
+#endif // ARMEDGE_EXECUTION_CONTEXT_H

@@ -1,0 +1,28 @@
+// Writes a compiled model in the forms that runtimes take.
+
+#ifndef ARMEDGE_EXPORT_EMIT_H
+#define ARMEDGE_EXPORT_EMIT_H
+
+#include "armedge/Artifact/CompiledModel.h"
+#include "armedge/Support/Messages.h"
+
+namespace mlir::armedge {
+
+struct EmitOptions {
+  /// Fails unless the options are sound, and `target` has an NPU. This needs no
+  /// model, so it can come before a long compile.
+  Error check(StringRef target) const;
+
+  /// Any of "pte", "tflite" and "c".
+  std::vector<std::string> forms;
+  /// Names the C files, and begins their identifiers.
+  std::string cName = "model";
+};
+
+/// Adds `model.pte`, `model.tflite` or the C files to the files of `model`.
+LogicalResult emitFormats(CompiledModel &model, const EmitOptions &options,
+                          Messages &messages);
+
+} // namespace mlir::armedge
+
+#endif // ARMEDGE_EXPORT_EMIT_H

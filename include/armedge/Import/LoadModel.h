@@ -1,0 +1,31 @@
+// Reads a model from any of the files that a compile takes.
+
+#ifndef ARMEDGE_IMPORT_LOADMODEL_H
+#define ARMEDGE_IMPORT_LOADMODEL_H
+
+#include "armedge/Execution/Context.h"
+#include "llvm/Support/Chrono.h"
+
+namespace mlir::armedge {
+
+/// Tells `.pt2`, MLIR text, MLIR bytecode and TOSA files apart by their
+/// content. Returns a verified module, or null after a diagnostic.
+OwningOpRef<ModuleOp> loadModel(StringRef path, MLIRContext *context);
+
+/// The user's model, which remembers its file if it came from one.
+class LoadedModel : public OwnedModule {
+public:
+  LogicalResult load(StringRef path, Messages &messages);
+
+  /// Weights stay mapped, so they are wrong once the file is saved again.
+  Error checkFileUnchanged() const;
+
+private:
+  std::string path;
+  /// The file's size and time.
+  std::pair<uint64_t, llvm::sys::TimePoint<>> stamp;
+};
+
+} // namespace mlir::armedge
+
+#endif // ARMEDGE_IMPORT_LOADMODEL_H

@@ -1,0 +1,49 @@
+// Gathers what a compile learns about each of the user's layers.
+
+#ifndef ARMEDGE_MEASURE_LAYERPROFILER_H
+#define ARMEDGE_MEASURE_LAYERPROFILER_H
+
+#include "armedge/Artifact/CompiledRegion.h"
+#include "armedge/Artifact/Manifest.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "llvm/ADT/StringMap.h"
+
+namespace mlir::armedge {
+
+class LayerProfiler {
+public:
+  /// An op, in terms that conversion leaves as they are: its location, its
+  /// name, and how many ops before it have the same.
+  using OpKey = std::tuple<Location, OperationName, unsigned>;
+  /// For each op, a part of its result on each sample.
+  using Trace = DenseMap<OpKey, SmallVector<HostTensor, 0>>;
+
+  /// Calls `run`, which applies `pass` to `module`. Compares the graph before
+  /// and after it is quantized, on the first few samples.
+  void observe(StringRef pass, ModuleOp module, StringRef samplesPath,
+               function_ref<void()> run);
+
+  void addCpuOps(func::FuncOp entry);
+  void addRegion(const CompiledRegion &region);
+
+  /// Moves the layers and the timeline into `manifest`.
+  Error finish(Manifest &manifest);
+
+private:
+  size_t findRow(const Origin &origin);
+  void listLayers(func::FuncOp entry);
+  Error compare(ModuleOp module, StringRef samplesPath,
+                function_ref<void()> convert);
+
+  std::vector<LayerProfile> layers;
+  std::vector<NpuStep> timeline;
+  /// By node.
+  llvm::StringMap<size_t> rows;
+  Trace floatTrace;
+  std::string problem;
+};
+
+} // namespace mlir::armedge
+
+#endif // ARMEDGE_MEASURE_LAYERPROFILER_H

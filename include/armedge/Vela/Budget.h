@@ -1,0 +1,35 @@
+// Searches Vela's options for the fastest result that fits the memory.
+
+#ifndef ARMEDGE_VELA_BUDGET_H
+#define ARMEDGE_VELA_BUDGET_H
+
+#include "armedge/Artifact/CompiledRegion.h"
+
+namespace mlir::armedge {
+
+/// In bytes; 0 sets no limit.
+struct Budget {
+  /// Compiles a region with further flags for Vela.
+  using Attempt =
+      function_ref<Expected<CompiledRegion>(ArrayRef<std::string> flags)>;
+
+  static constexpr const char *kLeastSramFlag = "--optimise=Size";
+
+  bool isSet() const { return sram || flash; }
+
+  /// The fastest result that fits, or else the one that comes nearest.
+  Expected<CompiledRegion> search(Attempt attempt) const;
+
+  /// Tells what a whole model needs beyond the budget, and which layer is to
+  /// blame. The regions must have profiles.
+  Error check(ArrayRef<CompiledRegion> regions) const;
+
+  int64_t sram = 0;
+  int64_t flash = 0;
+  /// Within the limits, prefers less SRAM to fewer cycles.
+  bool wantsLeastSram = false;
+};
+
+} // namespace mlir::armedge
+
+#endif // ARMEDGE_VELA_BUDGET_H

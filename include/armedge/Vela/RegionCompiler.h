@@ -1,0 +1,60 @@
+// Has Vela compile the regions in the background, and verifies their binaries.
+
+#ifndef ARMEDGE_VELA_REGIONCOMPILER_H
+#define ARMEDGE_VELA_REGIONCOMPILER_H
+
+#include "armedge/Artifact/TestVectors.h"
+#include "armedge/Vela/Budget.h"
+#include "armedge/Vela/RegionGraph.h"
+#include "llvm/Support/ThreadPool.h"
+
+#include <deque>
+
+namespace mlir::armedge {
+
+class RegionCompiler {
+public:
+  /// A trial only gives costs: it takes one thread, verifies nothing, and looks
+  /// for no layer to blame. Its error is a `VelaFailure` if the model is at
+  /// fault, also for exceeding the budget.
+  enum class Purpose { Result, Trial };
+
+  /// `job` tells all but the TOSA file.
+  RegionCompiler(Vela &vela, VelaJob job, Budget budget,
+                 Purpose purpose = Purpose::Result);
+
+  /// `tosa` is `function` serialized. The function is not needed afterwards.
+  void start(func::FuncOp function, std::shared_ptr<const std::string> tosa);
+
+  /// The results in the order of `start`, or the first error. Their origins
+  /// live as long as this object. A trial needs no `vectors`.
+  Expected<std::vector<CompiledRegion>>
+  wait(ArrayRef<TestVectors> vectors = {});
+
+private:
+  struct Task {
+    RegionGraph graph;
+    SmallVector<Origin, 0> origins;
+    CompiledRegion result;
+    std::string error;
+    bool isModelAtFault = false;
+  };
+
+  Expected<CompiledRegion> attempt(const Task &task,
+                                   ArrayRef<std::string> flags) const;
+  Error verify(Task &task, const TestVectors &vectors) const;
+  Error explain(const Task &task, VelaJob failed, Error error) const;
+
+  Vela &vela;
+  VelaJob job;
+  Budget budget;
+  bool isTrial;
+  std::deque<Task> tasks;
+  std::atomic<bool> hasFailed = false;
+  /// Last, so that it is joined while the rest still lives.
+  llvm::DefaultThreadPool pool;
+};
+
+} // namespace mlir::armedge
+
+#endif // ARMEDGE_VELA_REGIONCOMPILER_H

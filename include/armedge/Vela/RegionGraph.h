@@ -1,0 +1,34 @@
+// A region's TOSA file, with what it takes to turn that into a binary once the
+// IR is gone.
+
+#ifndef ARMEDGE_VELA_REGIONGRAPH_H
+#define ARMEDGE_VELA_REGIONGRAPH_H
+
+#include "armedge/Artifact/CompiledRegion.h"
+#include "armedge/Target/Container.h"
+#include "armedge/Vela/Vela.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace mlir::armedge {
+
+class RegionGraph {
+public:
+  /// `tosa` is `function` serialized.
+  RegionGraph(func::FuncOp function, std::shared_ptr<const std::string> tosa);
+
+  /// The result has no origins.
+  Expected<CompiledRegion> compile(Vela &vela, VelaJob job) const;
+
+  std::shared_ptr<const std::string> tosa;
+
+private:
+  void countWeightsOnce(VelaResult &result) const;
+
+  SmallVector<GraphTensor> inputs, outputs;
+  /// For each operator, the first one that has the same weights.
+  std::vector<size_t> weightOwners;
+};
+
+} // namespace mlir::armedge
+
+#endif // ARMEDGE_VELA_REGIONGRAPH_H

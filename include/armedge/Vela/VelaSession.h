@@ -1,0 +1,28 @@
+// The Vela of one compile, and what the user asks of it.
+
+#ifndef ARMEDGE_VELA_VELASESSION_H
+#define ARMEDGE_VELA_VELASESSION_H
+
+#include "armedge/Support/Messages.h"
+#include "armedge/Support/Target.h"
+#include "armedge/Vela/Budget.h"
+#include "armedge/Vela/Vela.h"
+
+namespace mlir::armedge {
+
+struct VelaSession {
+  /// Completes `job` for the target and the board's file, if there is one.
+  /// Vela starts to load in the background.
+  Error open(const Target &target, StringRef boardFile,
+             const VelaOptions &options, Messages &messages);
+
+  /// Tells all but the TOSA file.
+  VelaJob job;
+  Budget budget;
+  /// Null where a compile stops at TOSA.
+  std::unique_ptr<Vela> vela;
+};
+
+} // namespace mlir::armedge
+
+#endif // ARMEDGE_VELA_VELASESSION_H

@@ -1,0 +1,16 @@
+armedge_library(ArmEdgeArtifact
+  CompiledModel.cpp
+  Manifest.cpp
+  OutputFolder.cpp
+  Ports.cpp
+  Program.cpp
+  RegionRunner.cpp
+  StoredProgram.cpp
+  Summary.cpp
+  Verify/CheckBinary.cpp
+  Verify/SeededInputs.cpp
+  Verify/SelfTest.cpp
+  Verify/TestVectors.cpp
+  Verify/Verification.cpp
+  PUBLIC ArmEdgeData ArmEdgeExecution ArmEdgeTarget
+  PRIVATE ArmEdgeTosaFile ArmEdgeTosaInterpreter)

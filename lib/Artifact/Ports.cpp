@@ -1,0 +1,98 @@
+#include "armedge/Artifact/Ports.h"
+
+#include "armedge/Dialect/Marks.h"
+#include "armedge/Dialect/StoredTensor.h"
+#include "armedge/Dialect/Types.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "llvm/ADT/SmallVectorExtras.h"
+
+namespace mlir::armedge {
+
+InputSignature TypedPort::getSignature() const {
+  SmallVector<int64_t> inverse = invertPermutationVector(port.permutation);
+  return {port.name, Shape(applyPermutation(ArrayRef(port.shape), inverse)),
+          getRealDType(type)};
+}
+
+HostTensor TypedPort::toDevice(const HostTensor &values) const {
+  return (isQuantizedTensor(type) ? quantizeTensor(values, type)
+                                  : values.cast(port.dtype))
+      .permuted(port.permutation);
+}
+
+HostTensor TypedPort::fromDevice(const HostTensor &codes) const {
+  return (isQuantizedTensor(type) ? dequantizeTensor(codes, type) : codes)
+      .permuted(invertPermutationVector(port.permutation));
+}
+
+static Error addPort(std::vector<TypedPort> &ports, const std::string &name,
+                     Type type, DenseI64ArrayAttr permutation) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  bool isSound = tensor ? tensor.hasStaticShape() : type.isIntOrIndexOrFloat();
+  if (!isSound || (isQuantizedTensor(type) && QuantParams::of(type).axis))
+    return makeError("'{0}' has type {1}, but a model's inputs and outputs "
+                     "need a static shape and at most one scale",
+                     name, type);
+  Port port{.name = name, .dtype = getStorageDType(type)};
+  if (tensor)
+    port.shape = tensor.getShape();
+  if (permutation)
+    port.permutation = permutation.asArrayRef();
+  else
+    llvm::append_range(port.permutation, llvm::seq<int64_t>(port.shape.size()));
+  if (isQuantizedTensor(type)) {
+    port.scale = QuantParams::of(type).getScale();
+    port.zeroPoint = QuantParams::of(type).getZeroPoint();
+  }
+  ports.push_back({std::move(port), type});
+  return Error::success();
+}
+
+Expected<Boundary> Boundary::of(func::FuncOp entry) {
+  if (!entry || entry.isExternal())
+    return makeError("the module has no function to compile; give it one "
+                     "named 'main'");
+  Boundary boundary;
+  for (auto [index, type] : llvm::enumerate(entry.getArgumentTypes())) {
+    if (Error error = addPort(
+            boundary.arguments, getInputName(entry, index), type,
+            entry.getArgAttrOfType<DenseI64ArrayAttr>(index, kPermutationMark)))
+      return error;
+    auto initial = entry.getArgAttrOfType<ElementsAttr>(index, kStateMark);
+    if (!initial)
+      continue;
+    InputSignature signature = boundary.arguments.back().getSignature();
+    HostTensor values = loadTensor(initial);
+    if (!values)
+      return makeError("state '{0}' has no initial value", signature.name);
+    boundary.initialState.push_back(values.reshaped(signature.shape));
+  }
+  for (auto [index, type] : llvm::enumerate(entry.getResultTypes()))
+    if (Error error =
+            addPort(boundary.results, getOutputName(entry, index), type,
+                    entry.getResultAttrOfType<DenseI64ArrayAttr>(
+                        index, kPermutationMark)))
+      return error;
+  return boundary;
+}
+
+bool Boundary::hasPlainIntegers() const {
+  return llvm::any_of(arguments, [](const TypedPort &input) {
+    return !holdsReals(input.type) && input.port.dtype != DType::Bool;
+  });
+}
+
+Sample Boundary::getInitialCodes() const {
+  Sample codes;
+  for (auto [values, state] : llvm::zip_equal(initialState, getState()))
+    codes.push_back(state.toDevice(values));
+  return codes;
+}
+
+SmallVector<func::FuncOp> getRegionFunctions(ModuleOp module) {
+  return llvm::filter_to_vector(
+      module.getOps<func::FuncOp>(),
+      [](func::FuncOp function) { return function->hasAttr(kRegionMark); });
+}
+
+} // namespace mlir::armedge

@@ -1,0 +1,129 @@
+#include "armedge/Artifact/Manifest.h"
+
+#include "armedge/Partition/Tags.h"
+#include "armedge/Support/ByteSize.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Format.h"
+
+namespace mlir::armedge {
+
+using llvm::formatv;
+
+static std::string count(size_t number, StringRef noun) {
+  return formatv("{0} {1}{2}", number, noun, number == 1 ? "" : "s");
+}
+
+static std::string describePlacement(const Manifest &manifest) {
+  bool hasNpu = !manifest.systemConfig.empty();
+  if (!manifest.isSplit())
+    return hasNpu ? "wholly on the NPU" : "wholly in TOSA";
+  return count(manifest.regions.size(), hasNpu ? "NPU region" : "TOSA region") +
+         ", " + count(manifest.cpuOps.size(), "op") + " on the CPU";
+}
+
+static std::string describePort(const Port &port) {
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  out << port.name << ": " << getDTypeName(port.dtype) << " "
+      << formatShape(port.shape);
+  if (!llvm::is_sorted(port.permutation))
+    out << ", permuted by " << formatShape(port.permutation);
+  if (port.scale != 1 || port.zeroPoint != 0)
+    out << llvm::format(", scale %.4g", port.scale) << ", zero point "
+        << port.zeroPoint;
+  return text;
+}
+
+/// Regions run one after another, in the same scratch areas.
+static NpuRegion sumRegions(ArrayRef<NpuRegion> regions) {
+  NpuRegion total;
+  for (const NpuRegion &region : regions) {
+    total.cost.cycles += region.cost.cycles;
+    total.cost.clockHz = region.cost.clockHz;
+    total.cost.sramBytes =
+        std::max(total.cost.sramBytes, region.cost.sramBytes);
+    total.scratchBytes = std::max(total.scratchBytes, region.scratchBytes);
+    total.fastScratchBytes =
+        std::max(total.fastScratchBytes, region.fastScratchBytes);
+    total.binaryBytes += region.binaryBytes;
+  }
+  return total;
+}
+
+static std::string describeUse(int64_t bytes, int64_t budget) {
+  return formatByteSize(bytes) +
+         (budget ? " of a budget of " + formatByteSize(budget) : "");
+}
+
+std::string Verification::describe() const {
+  if (!isVerified())
+    return "not verified: " + obstacle;
+  std::string text =
+      "the command stream equals the TOSA graph, in simulation, on " +
+      count(inputCount, "input");
+  if (!repairs.empty())
+    text += ", after a repair at " + llvm::join(repairs, " and ");
+  return text;
+}
+
+std::vector<std::pair<StringRef, std::string>>
+Manifest::getSummaryLines() const {
+  std::vector<std::pair<StringRef, std::string>> lines;
+  auto addLine = [&](StringRef label, const std::string &value) {
+    lines.emplace_back(label, value);
+  };
+  addLine("Target", systemConfig.empty() ? target
+                                         : formatv("{0} ({1}, {2})", target,
+                                                   systemConfig, memoryMode));
+  addLine("Placement", describePlacement(*this));
+  for (auto [label, ports] :
+       {std::pair{"Input", &inputs}, {"Output", &outputs}, {"State", &state}})
+    for (const Port &port : *ports)
+      addLine(label, describePort(port));
+
+  NpuRegion total = sumRegions(regions);
+  if (const NpuCost &cost = total.cost; cost.clockHz > 0) {
+    addLine(
+        "Inference",
+        formatv("{0:N} cycles, {1:f3} ms at {2:f0} MHz (Vela's estimate{3})",
+                cost.cycles, 1e3 * cost.cycles / cost.clockHz,
+                cost.clockHz / 1e6, isSplit() ? ", without the CPU" : ""));
+    addLine("SRAM", describeUse(cost.sramBytes, sramBudget));
+    // Where the SRAM is for a fast scratch area, the ordinary one lies in DRAM.
+    if (total.fastScratchBytes > 0 || cost.sramBytes < total.scratchBytes)
+      addLine("DRAM", formatByteSize(total.scratchBytes));
+    addLine("Flash", describeUse(total.binaryBytes, flashBudget));
+  }
+  if (pte)
+    addLine("ExecuTorch",
+            formatByteSize(pte->plannedBytes) + " of planned memory; " +
+                (pte->kernels.empty()
+                     ? "no kernels to link"
+                     : "link the kernels " + llvm::join(pte->kernels, ", ")));
+
+  for (const Port &port : outputs)
+    if (port.sqnrDb)
+      addLine("SQNR",
+              formatv("{0}: {1}{2:f1} dB against float, on {3}", port.name,
+                      *port.sqnrDb >= kSqnrLimitDb ? "at least " : "",
+                      *port.sqnrDb, count(sqnrSamples, "calibration sample")));
+  if (verification)
+    addLine("Verified", verification->describe());
+  return lines;
+}
+
+const CpuOp *Manifest::findCauseOfSplit() const {
+  for (const CpuOp &op : cpuOps)
+    if (op.reason != kTooSlightReason)
+      return &op;
+  return cpuOps.empty() ? nullptr : &cpuOps.front();
+}
+
+std::string Manifest::summarize() const {
+  std::string text;
+  for (const auto &[label, value] : getSummaryLines())
+    text += formatv("{0,-11}{1}\n", label, value);
+  return text;
+}
+
+} // namespace mlir::armedge

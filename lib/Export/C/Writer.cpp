@@ -1,0 +1,263 @@
+#include "C/Templates.h"
+#include "Formats.h"
+#include "armedge/Support/Version.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
+#include "llvm/Support/Endian.h"
+#include "llvm/Support/Format.h"
+
+namespace mlir::armedge {
+
+using llvm::formatv;
+
+/// No other variable shares a line of the cache with what the NPU writes.
+static constexpr int64_t kCacheLine = 32;
+
+static StringRef getCType(DType dtype) {
+  switch (dtype) {
+  case DType::Bool:
+    return "bool";
+  case DType::I8:
+    return "int8_t";
+  case DType::I16:
+    return "int16_t";
+  case DType::I32:
+    return "int32_t";
+  default:
+    return "uint8_t";
+  }
+}
+
+/// Words, because a compiler reads a quarter as many of them as of bytes.
+static std::string defineWords(const Twine &declaration, StringRef bytes) {
+  constexpr size_t kWordsPerLine = 8;
+  size_t count = std::max<size_t>(llvm::divideCeil(bytes.size(), 4), 1);
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  out << declaration << "[" << count << "] = {";
+  for (size_t index = 0; index < count; ++index) {
+    char word[4] = {};
+    llvm::copy(bytes.substr(index * 4, 4), word);
+    out << (index % kWordsPerLine ? " " : "\n  ")
+        << llvm::format_hex(llvm::support::endian::read32le(word), 10) << ",";
+  }
+  out << "\n};\n";
+  return text;
+}
+
+static std::string defineWords(const Twine &declaration,
+                               const HostTensor &tensor) {
+  return defineWords(declaration,
+                     StringRef(tensor.bytes().data(), tensor.bytes().size())) +
+         "\n";
+}
+
+static std::string defineCommands(const NpuProgram &program) {
+  return defineWords("static const uint32_t commands", program.commands);
+}
+
+static std::string defineWeights(const NpuProgram &program) {
+  return defineWords("static const uint32_t weights", program.weights);
+}
+
+bool holdsProgram(StringRef source, const NpuProgram &program) {
+  auto holds = [&](StringRef definition) {
+    return source.substr(source.find(definition.split('[').first))
+        .starts_with(definition);
+  };
+  return holds(defineCommands(program)) && holds(defineWeights(program));
+}
+
+namespace {
+/// A tensor in the arena.
+struct CTensor {
+  std::string getAddress() const {
+    return formatv("{0} + {1}_OFFSET", arena, macro);
+  }
+  std::string load(const Twine &from) const {
+    return formatv("  memcpy({0}, {1}, {2}_SIZE);\n", getAddress(), from,
+                   macro);
+  }
+  std::string store(const Twine &to) const {
+    return formatv("  memcpy({0}, {1}, {2}_SIZE);\n", to, getAddress(), macro);
+  }
+
+  /// Such as "input_image", "MODEL_INPUT_IMAGE" and "model_arena".
+  std::string name, macro, arena;
+};
+
+class CWriter {
+public:
+  CWriter(const Deployment &deployment, const NpuProgram &program,
+          const std::string &name)
+      : manifest(deployment.manifest), program(program), name(name) {}
+
+  CFiles write(const DeviceInference &known);
+
+private:
+  std::string claimName(StringRef role, StringRef wanted);
+  CTensor declare(StringRef role, const Port &port, const NpuTensor &place);
+  void addArgument(size_t index, const HostTensor &known);
+  void addResult(size_t index, const HostTensor &known);
+  void addToBanner(StringRef label, const Twine &value);
+  std::string fill(StringRef text) const;
+
+  const Manifest &manifest;
+  const NpuProgram &program;
+  const std::string &name;
+  llvm::StringMap<std::string> parts;
+  llvm::StringSet<> takenNames;
+  std::vector<std::string> parameters;
+  std::vector<CTensor> states;
+};
+} // namespace
+
+/// Nothing else of the user's names reaches the files, not even a comment.
+std::string CWriter::claimName(StringRef role, StringRef wanted) {
+  constexpr size_t kLongest = 48;
+  std::string stem = role.str() + "_";
+  for (char c : wanted.take_front(kLongest))
+    if (llvm::isAlnum(c))
+      stem += llvm::toLower(c);
+    else if (stem.back() != '_')
+      stem += '_';
+  stem = StringRef(stem).rtrim('_').str();
+  std::string identifier = stem;
+  for (int number = 2; !takenNames.insert(identifier).second; ++number)
+    identifier = formatv("{0}_{1}", stem, number);
+  return identifier;
+}
+
+void CWriter::addToBanner(StringRef label, const Twine &value) {
+  parts["banner"] += formatv(" *   {0,-14}{1}\n", label, value.str());
+}
+
+CTensor CWriter::declare(StringRef role, const Port &port,
+                         const NpuTensor &place) {
+  CTensor tensor{claimName(role, port.name)};
+  tensor.macro = StringRef(name + "_" + tensor.name).upper();
+  tensor.arena = name + "_arena";
+  llvm::raw_string_ostream out(parts["macros"]);
+  auto define = [&](StringRef suffix) -> raw_ostream & {
+    return out << "#define " << tensor.macro << suffix << " ";
+  };
+  define("_OFFSET") << place.offset << "u\n";
+  define("_SIZE") << place.getByteSize() << "u\n";
+  define("_COUNT") << countElements(port.shape) << "u\n";
+  define("_RANK") << port.shape.size() << "u\n";
+  if (!port.shape.empty()) {
+    llvm::interleaveComma(port.shape, define("_SHAPE") << "{");
+    out << "}\n";
+  }
+  define("_SCALE") << llvm::format("%.8ef\n", float(port.scale));
+  define("_ZERO_POINT") << "(" << port.zeroPoint << ")\n\n";
+  return tensor;
+}
+
+static std::string describe(const CTensor &tensor, const Port &port) {
+  return formatv("{0}: {1} {2}", tensor.name, getDTypeName(port.dtype),
+                 formatShape(port.shape));
+}
+
+void CWriter::addArgument(size_t index, const HostTensor &known) {
+  const NpuTensor &place = program.inputs[index];
+  if (index < manifest.inputs.size()) {
+    const Port &port = manifest.inputs[index];
+    CTensor input = declare("input", port, place);
+    addToBanner("Input", describe(input, port));
+    parameters.push_back(
+        formatv("const {0} *{1}", getCType(port.dtype), input.name));
+    parts["load_inputs"] += input.load(input.name);
+    parts["vectors"] +=
+        defineWords("static const uint32_t known_" + input.name, known);
+    parts["load_test"] += input.load("known_" + input.name);
+    return;
+  }
+  // The arena does not keep anything from one inference to the next.
+  const Port &port = manifest.state[index - manifest.inputs.size()];
+  const CTensor &state = states.emplace_back(declare("state", port, place));
+  addToBanner("State", describe(state, port));
+  parts["state"] +=
+      defineWords("static const uint32_t first_" + state.name, known) +
+      defineWords("static uint32_t " + state.name, known);
+  parts["load_state"] += state.load(state.name);
+  parts["reset_state"] +=
+      formatv("  memcpy({0}, first_{0}, sizeof {0});\n", state.name);
+}
+
+void CWriter::addResult(size_t index, const HostTensor &known) {
+  const NpuTensor &place = program.outputs[index];
+  CTensor result;
+  if (index < manifest.outputs.size()) {
+    const Port &port = manifest.outputs[index];
+    result = declare("output", port, place);
+    addToBanner("Output", describe(result, port));
+    parameters.push_back(
+        formatv("{0} *{1}", getCType(port.dtype), result.name));
+    parts["store_outputs"] += result.store(result.name);
+  } else {
+    size_t number = index - manifest.outputs.size();
+    result = declare("next_state", manifest.state[number], place);
+    parts["store_state"] += result.store(states[number].name);
+  }
+  parts["vectors"] +=
+      defineWords("static const uint32_t known_" + result.name, known);
+  parts["compare_test"] += formatv(
+      "  status += count_differences({0}_OFFSET, known_{1}, {0}_SIZE);\n",
+      result.macro, result.name);
+}
+
+std::string CWriter::fill(StringRef text) const {
+  std::string result;
+  while (!text.empty()) {
+    auto [literal, rest] = text.split('@');
+    auto [key, next] = rest.split('@');
+    result += literal;
+    result += parts.lookup(key);
+    text = next;
+  }
+  return result;
+}
+
+CFiles CWriter::write(const DeviceInference &known) {
+  int64_t arenaSize = llvm::alignTo(program.scratchSize, kCacheLine);
+  int64_t fastSize = llvm::alignTo(program.fastScratchSize, kCacheLine);
+  parts["name"] = name;
+  parts["NAME"] = StringRef(name).upper();
+  parts["arena_size"] = std::to_string(arenaSize);
+  parts["fast_size"] = std::to_string(fastSize);
+  parts["commands"] = defineCommands(program);
+  parts["weights"] = defineWeights(program);
+
+  parts["banner"] =
+      formatv("{0} {1}. Do not edit.\n *\n", kCBanner, getArmEdgeVersion());
+  addToBanner("Target", manifest.target);
+  for (auto [label, bytes] :
+       {std::pair<StringRef, int64_t>{"Commands", program.commands.size()},
+        {"Weights", program.weights.size()},
+        {"Arena", arenaSize},
+        {"Fast scratch", fastSize}})
+    addToBanner(label, formatv("{0:N} bytes", bytes));
+  for (auto [index, tensor] : llvm::enumerate(known.inputs))
+    addArgument(index, tensor);
+  for (auto [index, tensor] : llvm::enumerate(known.outputs))
+    addResult(index, tensor);
+  parts["banner"] += " */\n";
+  parts["parameters"] =
+      parameters.empty() ? "void" : llvm::join(parameters, ", ");
+  return {fill(kHeaderTemplate), fill(kSourceTemplate)};
+}
+
+Expected<CFiles> writeC(const Deployment &deployment,
+                        const EmitOptions &options) {
+  Expected<const NpuProgram &> program = deployment.getSoleProgram("c");
+  if (!program)
+    return program.takeError();
+  Expected<DeviceInference> known = deployment.model.recordInference();
+  if (!known)
+    return makeError("cannot compute the answer of the C code's self-test: {0}",
+                     toString(known.takeError()));
+  return CWriter(deployment, *program, options.cName).write(*known);
+}
+
+} // namespace mlir::armedge

@@ -1,0 +1,32 @@
+armedge_library(ArmEdgeExport
+  C/Writer.cpp
+  Deployment.cpp
+  Description.cpp
+  Emit.cpp
+  FileProgram.cpp
+  FlatBuffer/FlatReader.cpp
+  Html/Chart.cpp
+  Html/Report.cpp
+  Inspect.cpp
+  NpuFile.cpp
+  Pte/Describe.cpp
+  Pte/ElementwiseKernels.cpp
+  Pte/LayerKernels.cpp
+  Pte/Method.cpp
+  Pte/MovementKernels.cpp
+  Pte/Reader.cpp
+  Pte/Translation.cpp
+  Pte/Writer.cpp
+  Save.cpp
+  Tflite/Describe.cpp
+  Tflite/Reader.cpp
+  Tflite/Writer.cpp
+  Verify.cpp
+  Wiring.cpp
+  PUBLIC ArmEdgeArtifact
+  PRIVATE ArmEdge::flatbuffers ArmEdgeTosaFile)
+
+# Each of these opens the namespace of its format, and the two share names.
+set_source_files_properties(
+  Pte/Describe.cpp Pte/Reader.cpp Pte/Writer.cpp Tflite/Describe.cpp Tflite/Reader.cpp Tflite/Writer.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

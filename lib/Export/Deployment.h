@@ -1,0 +1,35 @@
+// A compiled model, opened for the writers of each form.
+
+#ifndef ARMEDGE_LIB_EXPORT_DEPLOYMENT_H
+#define ARMEDGE_LIB_EXPORT_DEPLOYMENT_H
+
+#include "armedge/Artifact/CompiledModel.h"
+#include "armedge/Target/NpuProgram.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
+
+namespace mlir::armedge {
+
+struct Deployment {
+  static Expected<Deployment> open(const CompiledModel &model,
+                                   MLIRContext *context);
+
+  /// The program of a model that needs nothing but the NPU, with its tensors in
+  /// the scratch area. The error tells why the model cannot take `form`.
+  Expected<const NpuProgram &> getSoleProgram(StringRef form) const;
+
+  /// The model's inputs or outputs, followed by its state.
+  std::vector<Port> getArguments() const;
+  std::vector<Port> getResults() const;
+
+  const CompiledModel &model;
+  const Manifest &manifest;
+  OwningOpRef<ModuleOp> module;
+  func::FuncOp entry;
+  /// One for each region.
+  std::vector<NpuProgram> programs;
+};
+
+} // namespace mlir::armedge
+
+#endif // ARMEDGE_LIB_EXPORT_DEPLOYMENT_H

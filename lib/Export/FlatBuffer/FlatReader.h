@@ -1,0 +1,68 @@
+// Reads FlatBuffer tables by slot. The library's own reader checks no bounds
+// unless it has generated code for the schema.
+
+#ifndef ARMEDGE_LIB_EXPORT_FLATBUFFER_FLATREADER_H
+#define ARMEDGE_LIB_EXPORT_FLATBUFFER_FLATREADER_H
+
+#include "armedge/Support/Error.h"
+#include <cstring>
+#include <vector>
+
+namespace mlir::armedge {
+
+struct FlatFile {
+  /// Zero, and a note of the damage, if it lies outside the file.
+  template <typename T>
+  T read(uint64_t position) {
+    T value{};
+    if (StringRef data = slice(position, sizeof(T)); !data.empty())
+      std::memcpy(&value, data.data(), data.size());
+    return value;
+  }
+  StringRef slice(uint64_t position, uint64_t size);
+
+  StringRef bytes;
+  bool isDamaged = false;
+};
+
+/// An absent table is one whose fields are all absent: zero or empty.
+class FlatTable {
+public:
+  static FlatTable getRoot(FlatFile &file);
+
+  template <typename T>
+  T scalar(unsigned slot) const {
+    uint64_t field = findField(slot);
+    return field ? file->read<T>(field) : T{};
+  }
+
+  template <typename T>
+  std::vector<T> vector(unsigned slot) const {
+    StringRef data = getElements(slot, sizeof(T));
+    std::vector<T> values(data.size() / sizeof(T));
+    llvm::copy(data, reinterpret_cast<char *>(values.data()));
+    return values;
+  }
+
+  /// A string, or a vector of bytes.
+  StringRef bytes(unsigned slot) const { return getElements(slot, 1); }
+  FlatTable table(unsigned slot) const;
+  /// The length of a vector of tables, and one of its elements.
+  size_t count(unsigned slot) const;
+  FlatTable table(unsigned slot, size_t index) const;
+
+private:
+  FlatTable(FlatFile *file, uint64_t position)
+      : file(file), position(position) {}
+
+  uint64_t findField(unsigned slot) const;
+  uint64_t follow(uint64_t reference) const;
+  StringRef getElements(unsigned slot, size_t elementSize) const;
+
+  FlatFile *file;
+  uint64_t position;
+};
+
+} // namespace mlir::armedge
+
+#endif // ARMEDGE_LIB_EXPORT_FLATBUFFER_FLATREADER_H

@@ -1,0 +1,283 @@
+#include "FlatBuffer/FlatWriter.h"
+#include "Formats.h"
+#include "Pte/Translation.h"
+#include "armedge/Dialect/Types.h"
+#include "armedge/Support/Target.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Endian.h"
+
+namespace mlir::armedge::pte {
+
+using Ref = FlatWriter::Ref;
+
+static constexpr size_t kDataAlignment = 16;
+static constexpr size_t kSegmentAlignment = 128;
+
+/// Methods that return how an input or output is quantized, under the names
+/// that ExecuTorch's own compiler gives them.
+static void addGetters(std::vector<Method> &methods, StringRef side,
+                       TypeRange types) {
+  for (auto [index, type] : llvm::enumerate(types)) {
+    if (!isQuantizedTensor(type))
+      continue;
+    QuantParams params = QuantParams::of(type);
+    for (const auto &[key, value] :
+         {std::pair<StringRef, Argument>{"scale", params.getScale()},
+          {"zp", params.getZeroPoint()},
+          {"quant_min", params.minCode},
+          {"quant_max", params.maxCode},
+          {"dtype", getScalarType(getStorageDType(type))}})
+      methods.emplace_back(llvm::formatv("{0}{1}_{2}", side, index, key))
+          .addOutput(value);
+  }
+}
+
+// PyTorch's JSON for the nesting of arguments and results, here always flat.
+
+static constexpr StringLiteral kLeaf =
+    R"({"type": null, "context": null, "children_spec": []})";
+
+static std::string describeTuple(ArrayRef<std::string> children) {
+  return R"({"type": "builtins.tuple", "context": "null", "children_spec": [)" +
+         llvm::join(children, ", ") + "]}";
+}
+
+static std::string describeLeaves(size_t count) {
+  return describeTuple(std::vector(count, kLeaf.str()));
+}
+
+static std::string describeInputs(const Method &method) {
+  if (method.inputs.empty())
+    return "";
+  std::string noKeywords =
+      R"({"type": "builtins.dict", "context": "[]", "children_spec": []})";
+  return "[1, " +
+         describeTuple({describeLeaves(method.inputs.size()), noKeywords}) +
+         "]";
+}
+
+static std::string describeOutputs(const Method &method) {
+  size_t count = method.outputs.size();
+  return "[1, " + (count == 1 ? kLeaf.str() : describeLeaves(count)) + "]";
+}
+
+namespace {
+/// The data of tensors, which follows the FlatBuffer.
+struct Segment {
+  uint32_t add(const HostTensor &tensor) {
+    bytes.resize(llvm::alignTo(bytes.size(), kDataAlignment));
+    offsets.push_back(bytes.size());
+    bytes.append(tensor.bytes().begin(), tensor.bytes().end());
+    return offsets.size() - 1;
+  }
+
+  std::string bytes;
+  /// Entry 0 stands for no data.
+  std::vector<uint64_t> offsets = {0};
+};
+
+class PteWriter {
+public:
+  explicit PteWriter(const Deployment &deployment) : deployment(deployment) {}
+
+  PteFile write(MutableArrayRef<Method> methods);
+
+private:
+  Ref addTensor(const Tensor &tensor, const Method::Storage &storage);
+  Ref addValue(const Method::Entry &entry, const Method &method);
+  Ref addDelegate(uint32_t index);
+  Ref addMethod(const Method &method, int64_t plannedBytes,
+                ArrayRef<Ref> delegates);
+  Ref addOffsets(uint32_t index, const Segment &segment);
+
+  template <typename Tag>
+  Ref addUnion(Tag tag, ArrayRef<FlatWriter::Field> fields) {
+    return flat.table({{First, uint8_t(tag)}, {Second, flat.table(fields)}});
+  }
+
+  const Deployment &deployment;
+  FlatWriter flat;
+  Segment constants, initialValues;
+  /// Of each storage that has data: its entry in one of the segments.
+  DenseMap<const Method::Storage *, uint32_t> dataIndices;
+};
+} // namespace
+
+Ref PteWriter::addTensor(const Tensor &tensor, const Method::Storage &storage) {
+  uint32_t &dataIndex = dataIndices[&storage];
+  if (storage.data && !dataIndex)
+    dataIndex =
+        (storage.isConstant ? constants : initialValues).add(storage.data);
+  Ref allocation;
+  if (!storage.isConstant)
+    allocation =
+        flat.table({{First, uint32_t(1)}, {Second, uint32_t(storage.offset)}});
+  return addUnion(ValueTag::Tensor,
+                  {{TensorSlot::Type, int8_t(getScalarType(tensor.dtype))},
+                   {TensorSlot::Sizes, flat.vector<int32_t>(tensor.shape)},
+                   {TensorSlot::DimOrder,
+                    flat.vector<uint8_t>(llvm::seq(tensor.getRank()))},
+                   {TensorSlot::Data, dataIndex},
+                   {TensorSlot::Allocation, allocation}});
+}
+
+Ref PteWriter::addValue(const Method::Entry &entry, const Method &method) {
+  if (const auto *tensor = std::get_if<Tensor>(&entry))
+    return addTensor(*tensor, method.storages[tensor->storage]);
+  if (const auto *list = std::get_if<Method::List>(&entry))
+    return addUnion(list->tag,
+                    {{First, list->tag == ValueTag::IntList
+                                 ? flat.vector<int64_t>(list->items)
+                                 : flat.vector<int32_t>(list->items)}});
+  if (const auto *number = std::get_if<int64_t>(&entry))
+    return addUnion(ValueTag::Int, {{First, *number}});
+  if (const auto *number = std::get_if<double>(&entry))
+    return addUnion(ValueTag::Double, {{First, *number}});
+  if (const auto *flag = std::get_if<bool>(&entry))
+    return addUnion(ValueTag::Bool, {{First, uint8_t(*flag)}});
+  if (const auto *text = std::get_if<std::string>(&entry))
+    return addUnion(ValueTag::String, {{First, flat.string(*text)}});
+  return addUnion(ValueTag::Null, {});
+}
+
+Ref PteWriter::addDelegate(uint32_t index) {
+  const Manifest &manifest = deployment.manifest;
+  std::vector<std::string> flags = manifest.regions[index].velaFlags;
+  llvm::append_values(
+      flags, "--accelerator-config=" + manifest.target,
+      "--config=" +
+          (manifest.velaConfig.empty() ? "Arm/vela.ini" : manifest.velaConfig),
+      "--output-format=raw", "--system-config=" + manifest.systemConfig,
+      "--memory-mode=" + manifest.memoryMode);
+  bool isU85 =
+      llvm::cantFail(findTarget(manifest.target)).family == TargetFamily::U85;
+
+  std::vector<Ref> specs;
+  auto addSpec = [&](StringRef key, StringRef value) {
+    specs.push_back(
+        flat.table({{First, flat.string(key)}, {Second, flat.bytes(value)}}));
+  };
+  addSpec("tosa_spec",
+          isU85 ? "TOSA-1.0+INT+int16+int4+cf" : "TOSA-1.0+INT+int16+int4+u55");
+  addSpec("compile_flags", llvm::join(flags, " "));
+  addSpec("output_format", "vela");
+  addSpec("preserve_io_quantization", "False");
+  addSpec("target", manifest.target);
+  return flat.table({{DelegateSlot::Backend, flat.string(kBackend)},
+                     {DelegateSlot::Data, flat.table({{Second, index}})},
+                     {DelegateSlot::CompileSpecs, flat.vector<Ref>(specs)}});
+}
+
+Ref PteWriter::addMethod(const Method &method, int64_t plannedBytes,
+                         ArrayRef<Ref> delegates) {
+  std::vector<Ref> values, instructions, kernels;
+  for (const Method::Entry &entry : method.values)
+    values.push_back(addValue(entry, method));
+  for (const Method::Instruction &call : method.instructions)
+    instructions.push_back(
+        addUnion(call.tag, {{First, call.target},
+                            {Second, flat.vector<int32_t>(call.arguments)}}));
+  for (StringRef kernel : method.kernels) {
+    auto [name, overload] = kernel.split('.');
+    kernels.push_back(flat.table(
+        {{First, flat.string(name)}, {Second, flat.string(overload)}}));
+  }
+  Ref chain =
+      flat.table({{ChainSlot::Inputs, flat.vector<int32_t>({})},
+                  {ChainSlot::Outputs, flat.vector<int32_t>({})},
+                  {ChainSlot::Instructions, flat.vector<Ref>(instructions)}});
+  Ref trees = flat.table({{First, flat.string(describeInputs(method))},
+                          {Second, flat.string(describeOutputs(method))}});
+  // Buffer 0 is reserved.
+  std::vector<int64_t> bufferSizes = {0};
+  if (plannedBytes)
+    bufferSizes.push_back(plannedBytes);
+  return flat.table(
+      {{MethodSlot::Name, flat.string(method.name)},
+       {MethodSlot::Trees, trees},
+       {MethodSlot::Values, flat.vector<Ref>(values)},
+       {MethodSlot::Inputs, flat.vector<int32_t>(method.inputs)},
+       {MethodSlot::Outputs, flat.vector<int32_t>(method.outputs)},
+       {MethodSlot::Chains, flat.vector<Ref>({chain})},
+       {MethodSlot::Kernels, flat.vector<Ref>(kernels)},
+       {MethodSlot::Delegates, flat.vector<Ref>(delegates)},
+       {MethodSlot::BufferSizes, flat.vector<int64_t>(bufferSizes)}});
+}
+
+Ref PteWriter::addOffsets(uint32_t index, const Segment &segment) {
+  return flat.table(
+      {{First, index}, {Second, flat.vector<uint64_t>(segment.offsets)}});
+}
+
+/// The header goes into the finished FlatBuffer, whose references are relative
+/// but for the one to its root.
+static void appendSegments(std::string &file, StringRef segments) {
+  static_assert(sizeof(ExtendedHeader) % kDataAlignment == 0);
+  ExtendedHeader header{.length = sizeof(header),
+                        .programSize = file.size() + sizeof(header),
+                        .segmentsSize = segments.size()};
+  llvm::copy(ExtendedHeader::kMagic, header.magic);
+  header.segmentsOffset = llvm::alignTo(header.programSize, kSegmentAlignment);
+  file.insert(ExtendedHeader::kPosition,
+              reinterpret_cast<const char *>(&header), sizeof(header));
+  namespace endian = llvm::support::endian;
+  endian::write32le(file.data(),
+                    endian::read32le(file.data()) + sizeof(header));
+  file.resize(header.segmentsOffset);
+  file += segments;
+}
+
+PteFile PteWriter::write(MutableArrayRef<Method> methods) {
+  std::vector<Ref> binaries, delegates;
+  for (auto [index, region] : llvm::enumerate(deployment.manifest.regions)) {
+    StringRef binary = *deployment.model.getFiles().at(region.binaryFile);
+    binaries.push_back(
+        flat.table({{First, flat.bytes(binary, kDataAlignment)}}));
+    delegates.push_back(addDelegate(index));
+  }
+  PteFile file;
+  file.needs = {methods.front().kernels, methods.front().planMemory()};
+  llvm::sort(file.needs.kernels);
+  std::vector<Ref> plans = {
+      addMethod(methods.front(), file.needs.plannedBytes, delegates)};
+  for (const Method &getter : methods.drop_front())
+    plans.push_back(addMethod(getter, 0, {}));
+
+  std::string data;
+  std::vector<Ref> segments, initialOffsets;
+  auto addSegment = [&](const Segment &segment) {
+    data.resize(llvm::alignTo(data.size(), kSegmentAlignment));
+    segments.push_back(flat.table({{First, uint64_t(data.size())},
+                                   {Second, uint64_t(segment.bytes.size())}}));
+    data += segment.bytes;
+    return addOffsets(segments.size() - 1, segment);
+  };
+  Ref constantOffsets = addSegment(constants);
+  if (!initialValues.bytes.empty())
+    initialOffsets.push_back(addSegment(initialValues));
+  file.bytes = flat.finish(
+      flat.table(
+          {{ProgramSlot::Methods, flat.vector<Ref>(plans)},
+           {ProgramSlot::DelegateData, flat.vector<Ref>(binaries)},
+           {ProgramSlot::Segments, flat.vector<Ref>(segments)},
+           {ProgramSlot::Constants, constantOffsets},
+           {ProgramSlot::InitialValues, flat.vector<Ref>(initialOffsets)}}),
+      "ET12");
+  if (!data.empty())
+    appendSegments(file.bytes, data);
+  return file;
+}
+
+Expected<PteFile> writePte(const Deployment &deployment) {
+  Expected<Method> forward = translateProgram(deployment);
+  if (!forward)
+    return forward.takeError();
+  std::vector<Method> methods = {std::move(*forward)};
+  func::FuncOp entry = deployment.entry;
+  size_t stateCount = deployment.manifest.state.size();
+  addGetters(methods, "input", entry.getArgumentTypes().drop_back(stateCount));
+  addGetters(methods, "output", entry.getResultTypes().drop_back(stateCount));
+  return PteWriter(deployment).write(methods);
+}
+
+} // namespace mlir::armedge::pte

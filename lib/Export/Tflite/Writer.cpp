@@ -1,0 +1,159 @@
+#include "FlatBuffer/FlatWriter.h"
+#include "Formats.h"
+#include "Tflite/Format.h"
+#include "armedge/Dialect/Types.h"
+#include "armedge/Support/Version.h"
+
+namespace mlir::armedge::tflite {
+
+using Ref = FlatWriter::Ref;
+
+/// The driver refuses any other base address.
+static constexpr size_t kAlignment = 16;
+/// The operator's options: a FlexBuffer that holds the integer 1.
+static constexpr StringLiteral kNpuOptions = "\x01\x04\x01";
+/// In the plan of the arena, a tensor that has no place there.
+static constexpr int32_t kNotPlanned = -1;
+
+namespace {
+/// The NPU finds inputs and outputs at fixed offsets in the scratch area. So
+/// the file plans the arena itself, and lays their tensors over that one.
+class TfliteWriter {
+public:
+  /// Buffer 0 is that of all tensors without data.
+  TfliteWriter() { buffers.push_back(flat.table({})); }
+
+  std::string write(const Deployment &deployment, const NpuProgram &program);
+
+private:
+  uint32_t addBuffer(StringRef data);
+  int32_t addTensor(const Port &port, int32_t offset, uint32_t buffer = 0,
+                    Ref quantization = {});
+  int32_t addData(StringRef name, StringRef data);
+  int32_t addArea(StringRef name, int64_t size, int64_t offset);
+  std::vector<int32_t> addPorts(ArrayRef<Port> ports, TypeRange types,
+                                ArrayRef<NpuTensor> places);
+  Ref addArenaPlan();
+
+  FlatWriter flat;
+  std::vector<Ref> buffers, tensors;
+  std::vector<int32_t> offsets;
+};
+} // namespace
+
+uint32_t TfliteWriter::addBuffer(StringRef data) {
+  buffers.push_back(
+      flat.table({{BufferSlot::Data, flat.bytes(data, kAlignment)}}));
+  return buffers.size() - 1;
+}
+
+int32_t TfliteWriter::addTensor(const Port &port, int32_t offset,
+                                uint32_t buffer, Ref quantization) {
+  const auto *type = llvm::find_if(
+      kTypes, [&](const auto &entry) { return entry.first == port.dtype; });
+  tensors.push_back(
+      flat.table({{TensorSlot::Shape, flat.vector<int32_t>(port.shape)},
+                  {TensorSlot::Type, type->second},
+                  {TensorSlot::Buffer, buffer},
+                  {TensorSlot::Name, flat.string(port.name)},
+                  {TensorSlot::Quantization, quantization}}));
+  offsets.push_back(offset);
+  return tensors.size() - 1;
+}
+
+static Port describeBytes(StringRef name, int64_t size) {
+  return {.name = name.str(), .shape = {size}, .dtype = DType::U8};
+}
+
+int32_t TfliteWriter::addData(StringRef name, StringRef data) {
+  // A tensor with an empty buffer would count as one to allocate.
+  std::string filler(kAlignment, '\0');
+  if (data.empty())
+    data = filler;
+  return addTensor(describeBytes(name, data.size()), kNotPlanned,
+                   addBuffer(data));
+}
+
+int32_t TfliteWriter::addArea(StringRef name, int64_t size, int64_t offset) {
+  return addTensor(describeBytes(name, size), offset);
+}
+
+std::vector<int32_t> TfliteWriter::addPorts(ArrayRef<Port> ports,
+                                            TypeRange types,
+                                            ArrayRef<NpuTensor> places) {
+  std::vector<int32_t> indices;
+  for (auto [port, type, place] : llvm::zip(ports, types, places)) {
+    Ref quantization;
+    if (isQuantizedTensor(type))
+      quantization = flat.table(
+          {{QuantizationSlot::Scale, flat.vector<float>({float(port.scale)})},
+           {QuantizationSlot::ZeroPoint,
+            flat.vector<int64_t>({port.zeroPoint})}});
+    indices.push_back(addTensor(port, place.offset, 0, quantization));
+  }
+  return indices;
+}
+
+Ref TfliteWriter::addArenaPlan() {
+  // The plan's version, the number of graphs, and that of the offsets.
+  std::vector<int32_t> words = {0, 1, int32_t(offsets.size())};
+  llvm::append_range(words, offsets);
+  uint32_t buffer = addBuffer({reinterpret_cast<const char *>(words.data()),
+                               words.size() * sizeof(int32_t)});
+  return flat.table({{MetadataSlot::Name, flat.string(kArenaPlan)},
+                     {MetadataSlot::Buffer, buffer}});
+}
+
+std::string TfliteWriter::write(const Deployment &deployment,
+                                const NpuProgram &program) {
+  std::vector<int32_t> operands = {
+      addData("ethos_u_command_stream", program.commands),
+      addData("read_only", program.weights),
+      addArea("scratch", program.scratchSize, 0)};
+  // A driver with fast memory puts that in place of this operand. For one
+  // without, the two areas must not overlap.
+  operands.push_back(
+      program.fastScratchSize == 0
+          ? operands.back()
+          : addArea("scratch_fast", program.fastScratchSize,
+                    llvm::alignTo(program.scratchSize, kAlignment)));
+  func::FuncOp entry = deployment.entry;
+  std::vector<int32_t> inputs = addPorts(
+      deployment.getArguments(), entry.getArgumentTypes(), program.inputs);
+  std::vector<int32_t> outputs = addPorts(
+      deployment.getResults(), entry.getResultTypes(), program.outputs);
+  llvm::append_range(operands, inputs);
+
+  Ref npuOperator =
+      flat.table({{OperatorSlot::Inputs, flat.vector<int32_t>(operands)},
+                  {OperatorSlot::Outputs, flat.vector<int32_t>(outputs)},
+                  {OperatorSlot::CustomOptions, flat.bytes(kNpuOptions)}});
+  Ref graph =
+      flat.table({{GraphSlot::Tensors, flat.vector<Ref>(tensors)},
+                  {GraphSlot::Inputs, flat.vector<int32_t>(inputs)},
+                  {GraphSlot::Outputs, flat.vector<int32_t>(outputs)},
+                  {GraphSlot::Operators, flat.vector<Ref>({npuOperator})},
+                  {GraphSlot::Name, flat.string("main")}});
+  Ref code = flat.table({{CodeSlot::NarrowBuiltin, int8_t(kCustomOperator)},
+                         {CodeSlot::Custom, flat.string(kNpuOperator)},
+                         {CodeSlot::Builtin, kCustomOperator}});
+  Ref arenaPlan = addArenaPlan();
+  return flat.finish(
+      flat.table({{ModelSlot::Version, kVersion},
+                  {ModelSlot::OperatorCodes, flat.vector<Ref>({code})},
+                  {ModelSlot::Graphs, flat.vector<Ref>({graph})},
+                  {ModelSlot::Description,
+                   flat.string(("armedge " + getArmEdgeVersion()).str())},
+                  {ModelSlot::Buffers, flat.vector<Ref>(buffers)},
+                  {ModelSlot::Metadata, flat.vector<Ref>({arenaPlan})}}),
+      "TFL3");
+}
+
+Expected<std::string> writeTflite(const Deployment &deployment) {
+  Expected<const NpuProgram &> program = deployment.getSoleProgram("tflite");
+  if (!program)
+    return program.takeError();
+  return TfliteWriter().write(deployment, *program);
+}
+
+} // namespace mlir::armedge::tflite

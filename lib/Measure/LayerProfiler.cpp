@@ -1,0 +1,192 @@
+#include "armedge/Measure/LayerProfiler.h"
+#include "Sqnr.h"
+#include "armedge/Artifact/Ports.h"
+#include "armedge/Dialect/Marks.h"
+#include "armedge/Dialect/StoredTensor.h"
+#include "armedge/Dialect/Types.h"
+#include "armedge/Execution/Evaluator.h"
+#include "llvm/ADT/MapVector.h"
+#include <numeric>
+
+namespace mlir::armedge {
+
+static constexpr size_t kMaxProfiledSamples = 4;
+/// How many elements of each result are compared.
+static constexpr int64_t kMaxElements = 4096;
+
+using OpKey = LayerProfiler::OpKey;
+using Trace = LayerProfiler::Trace;
+
+static bool isLayerOp(Operation &op) {
+  return op.getNumResults() > 0 && !isStored(op.getResult(0)) &&
+         !isa<ObserveOp, QuantizeOp, DequantizeOp, RequantizeOp>(op);
+}
+
+static llvm::MapVector<Operation *, OpKey> getKeys(func::FuncOp entry) {
+  llvm::MapVector<Operation *, OpKey> keys;
+  DenseMap<std::pair<Location, OperationName>, unsigned> counts;
+  for (Operation &op : entry.front())
+    if (isLayerOp(op))
+      keys.try_emplace(&op, op.getLoc(), op.getName(),
+                       counts[{op.getLoc(), op.getName()}]++);
+  return keys;
+}
+
+static HostTensor thinOut(const HostTensor &tensor) {
+  int64_t count = tensor.getNumElements();
+  int64_t step = llvm::divideCeil(std::max<int64_t>(count, 1), kMaxElements);
+  // A step that shares a factor with a dimension would miss whole channels.
+  while (std::gcd(step, count) > 1 && count > 0)
+    ++step;
+  return tensor.strided({int64_t(llvm::divideCeil(count, step))}, {step});
+}
+
+static Expected<Trace> trace(func::FuncOp entry, StringRef samplesPath) {
+  Expected<Boundary> boundary = Boundary::of(entry);
+  if (!boundary)
+    return boundary.takeError();
+  std::vector<InputSignature> inputs;
+  for (const TypedPort &input : boundary->getInputs())
+    inputs.push_back(input.getSignature());
+  auto samples = Samples::open(samplesPath, inputs);
+  if (!samples)
+    return samples.takeError();
+
+  Trace results;
+  llvm::MapVector<Operation *, OpKey> keys = getKeys(entry);
+  auto record = [&](Value value, const HostTensor &tensor) {
+    auto *key = keys.find(value.getDefiningOp());
+    Type type = value.getType();
+    if (key == keys.end() || !isRealTensor(type) ||
+        cast<OpResult>(value).getResultNumber() != 0)
+      return;
+    results[key->second].push_back(thinOut(
+        isQuantizedTensor(type) ? dequantizeTensor(tensor, type) : tensor));
+  };
+  auto evaluator = Evaluator::create(entry.getBody(), {.onResult = record});
+  if (!evaluator)
+    return evaluator.takeError();
+  for (size_t index :
+       llvm::seq(std::min((*samples)->size(), kMaxProfiledSamples))) {
+    Expected<Sample> arguments = (*samples)->read(index);
+    if (!arguments)
+      return arguments.takeError();
+    arguments->append(boundary->initialState);
+    for (auto [tensor, port] : llvm::zip(*arguments, boundary->arguments))
+      tensor = port.toDevice(tensor);
+    if (Error error = (*evaluator)->run(*arguments).takeError())
+      return error;
+  }
+  return results;
+}
+
+size_t LayerProfiler::findRow(const Origin &origin) {
+  auto [row, isNew] = rows.try_emplace(origin.node, layers.size());
+  if (isNew)
+    layers.push_back({.name = origin.name,
+                      .node = origin.node,
+                      .op = origin.node.empty() ? "" : origin.op});
+  return row->second;
+}
+
+static std::string describePrecision(Operation &op) {
+  Type type = op.getResult(0).getType();
+  std::string text = getDTypeName(getStorageDType(type)).str();
+  if (isa<ConvOp, LinearOp>(op) &&
+      isQuantizedTensor(op.getOperand(1).getType()))
+    text += llvm::formatv(", {0}-bit weights",
+                          QuantParams::of(op.getOperand(1)).bits);
+  return text;
+}
+
+void LayerProfiler::listLayers(func::FuncOp entry) {
+  for (Operation &op : entry.front()) {
+    if (!isLayerOp(op))
+      continue;
+    std::string &precision = layers[findRow(Origin::of(&op))].precision;
+    if (precision.empty() || isa<ConvOp, LinearOp>(op))
+      precision = describePrecision(op);
+  }
+}
+
+/// A fused activation's range clips its producer's result, as it is meant to.
+static Operation *skipFusedClamp(Operation *op) {
+  auto clamp = op->hasOneUse() ? dyn_cast<ClampOp>(*op->user_begin()) : nullptr;
+  return clamp ? clamp : op;
+}
+
+Error LayerProfiler::compare(ModuleOp module, StringRef samplesPath,
+                             function_ref<void()> convert) {
+  bool hasFailed = false;
+  ScopedDiagnosticHandler listener(module.getContext(), [&](Diagnostic &note) {
+    hasFailed |= note.getSeverity() == DiagnosticSeverity::Error;
+    return failure();
+  });
+  convert();
+  if (hasFailed)
+    return Error::success();
+  func::FuncOp entry = getEntryFunction(module);
+  Expected<Trace> after = trace(entry, samplesPath);
+  if (!after)
+    return after.takeError();
+  listLayers(entry);
+
+  // Of the ops of one layer, the last one stands for it.
+  llvm::MapVector<Operation *, OpKey> keys = getKeys(entry);
+  for (Operation *op : llvm::make_first_range(keys)) {
+    const OpKey &key = keys.find(skipFusedClamp(op))->second;
+    if (!floatTrace.contains(key) || !after->contains(key))
+      continue;
+    SqnrMeter meter;
+    for (auto [want, got] : llvm::zip(floatTrace.at(key), after->at(key)))
+      meter.add(want, got);
+    layers[findRow(Origin::of(op))].sqnrDb = meter.getDb();
+  }
+  return Error::success();
+}
+
+void LayerProfiler::observe(StringRef pass, ModuleOp module,
+                            StringRef samplesPath, function_ref<void()> run) {
+  // Calibration shifts biases, so the float graph is traced before it.
+  if (pass == "armedge-calibrate" && !samplesPath.empty())
+    problem += toString(
+        trace(getEntryFunction(module), samplesPath).moveInto(floatTrace));
+  if (pass == "armedge-convert" && !floatTrace.empty()) {
+    problem += toString(compare(module, samplesPath, run));
+    return;
+  }
+  if (pass == "armedge-partition")
+    listLayers(getEntryFunction(module));
+  run();
+}
+
+void LayerProfiler::addCpuOps(func::FuncOp entry) {
+  for (Operation &op : entry.front())
+    if (auto reason = op.getAttrOfType<StringAttr>(kCpuMark);
+        reason && !reason.empty())
+      layers[findRow(Origin::of(&op))].cpuReason = reason.str();
+}
+
+void LayerProfiler::addRegion(const CompiledRegion &region) {
+  for (const NpuOperation &operation : region.vela.profile) {
+    const Origin *origin = region.getOrigin(operation);
+    size_t row = findRow(origin ? *origin : Origin());
+    LayerProfile &layer = layers[row];
+    layer.cycles += operation.cycles;
+    layer.macs += operation.macs;
+    layer.weightBytes += operation.weightBytes;
+    layer.sramBytes = std::max(layer.sramBytes, operation.sramBytes);
+    if (operation.cycles > 0)
+      timeline.push_back({int64_t(row), operation.cycles, operation.sramBytes});
+  }
+}
+
+Error LayerProfiler::finish(Manifest &manifest) {
+  if (!problem.empty())
+    return makeError("cannot measure the error of each layer: {0}", problem);
+  manifest.layers = std::move(layers);
+  manifest.timeline = std::move(timeline);
+  return Error::success();
+}
+
+} // namespace mlir::armedge

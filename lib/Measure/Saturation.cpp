@@ -1,0 +1,67 @@
+#include "armedge/Measure/Saturation.h"
+#include "Sqnr.h"
+
+namespace mlir::armedge {
+
+/// The real values of the lowest and the highest code.
+static std::pair<float, float> getLimits(const Port &port) {
+  int64_t bits = 8 * getByteWidth(port.dtype);
+  double low = port.dtype == DType::U8 ? 0 : llvm::minIntN(bits);
+  double high = low + llvm::maxUIntN(bits);
+  return {(low - port.zeroPoint) * port.scale,
+          (high - port.zeroPoint) * port.scale};
+}
+
+/// Masks and what a first ReLU discards saturate too, but change nothing.
+static bool changesOutputs(const CompiledModel &model, const Sample &sample,
+                           const Sample &saturated) {
+  auto program = llvm::expectedToOptional(model.loadFloatProgram());
+  if (!program)
+    return false;
+  auto wants = llvm::expectedToOptional((*program)->run(sample));
+  auto gots = llvm::expectedToOptional((*program)->run(saturated));
+  if (!wants || !gots)
+    return false;
+  return llvm::any_of(llvm::zip(*wants, *gots), [](auto pair) {
+    SqnrMeter meter;
+    meter.add(std::get<0>(pair), std::get<1>(pair));
+    return meter.getDb().value_or(INFINITY) < Manifest::kPoorSqnrDb;
+  });
+}
+
+bool warnOfSaturation(const CompiledModel &model, const Samples &samples,
+                      Messages &messages) {
+  static constexpr double kLeastShare = 0.1;
+  std::optional<Sample> sample;
+  if (samples.size() > 0)
+    sample = llvm::expectedToStdOptional(samples.read(samples.size() / 2));
+  if (!sample)
+    return false;
+  bool isAnyBeyond = false;
+  for (auto [index, port] : llvm::enumerate(model.manifest.inputs)) {
+    if (index >= sample->size() || isFloat(port.dtype) ||
+        (*sample)[index].getDType() != DType::F32)
+      continue;
+    ArrayRef<float> values = (*sample)[index].values<float>();
+    auto [low, high] = getLimits(port);
+    Sample saturated = *sample;
+    saturated[index] = HostTensor::copyOf((*sample)[index].getShape(), values);
+    int64_t count = 0;
+    for (float &value : saturated[index].mutableValues<float>()) {
+      count += value < low - port.scale || value > high + port.scale;
+      value = std::min(std::max(value, low), high);
+    }
+    if (count <= kLeastShare * values.size())
+      continue;
+    isAnyBeyond = true;
+    if (changesOutputs(model, *sample, saturated))
+      messages.warn(llvm::formatv(
+          "{0:p0} of input '{1}' in sample {2} lies outside {3:f2} to {4:f2}, "
+          "and saturates; prepare inputs as you did those for calibration",
+          double(count) / values.size(), port.name, samples.size() / 2, low,
+          high));
+  }
+  return isAnyBeyond;
+}
+
+} // namespace mlir::armedge

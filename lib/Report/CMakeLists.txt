@@ -1,4 +1,0 @@
-armedge_library(ArmEdgeReport
-  Chart.cpp
-  Report.cpp
-  PUBLIC ArmEdgeDriver)

@@ -1,0 +1,221 @@
+#include "armedge/Tuning/ChooseAlternatives.h"
+#include "PreLoweredModel.h"
+#include <set>
+
+namespace mlir::armedge {
+
+namespace {
+
+/// Alternatives, each as `FORM@NODE`.
+using Taken = std::set<std::string>;
+
+StringRef getFormOf(StringRef alternative) {
+  return alternative.split('@').first;
+}
+std::string getNodeOf(StringRef alternative) {
+  return alternative.split('@').second.str();
+}
+
+Taken toggled(Taken taken, const std::string &alternative) {
+  if (!taken.erase(alternative))
+    taken.insert(alternative);
+  return taken;
+}
+
+/// What each of `taken` saved, if the changes in a node's cycles are put down
+/// to the nearest of them.
+std::map<std::string, int64_t>
+attributeGains(const Taken &taken, const Cost &before, const Cost &after) {
+  std::map<int64_t, std::string> byPosition;
+  for (const std::string &alternative : taken)
+    byPosition[before.nodes.find(getNodeOf(alternative)) -
+               before.nodes.begin()] = alternative;
+  std::map<std::string, int64_t> gains;
+  for (auto [position, node] : llvm::enumerate(before.nodes)) {
+    auto nearest = byPosition.lower_bound(position);
+    if (nearest == byPosition.end() ||
+        (nearest != byPosition.begin() &&
+         position - std::prev(nearest)->first <= nearest->first - position))
+      --nearest;
+    gains[nearest->second] +=
+        node.second.cycles - after.nodes.lookup(node.first).cycles;
+  }
+  return gains;
+}
+
+class AlternativeSearch {
+public:
+  AlternativeSearch(PreLoweredModel draft, bool savesSram,
+                    const VelaSession &session)
+      : draft(std::move(draft)), savesSram(savesSram), vela(*session.vela),
+        job(session.job) {
+    if (savesSram)
+      job.extraFlags.emplace_back(Budget::kLeastSramFlag);
+    budget = {savesSram ? 0 : session.budget.sram, session.budget.flash};
+  }
+
+  Expected<Taken> run() {
+    // All of Vela's runs together, on however many cores.
+    static constexpr double kSeconds = 36, kLeastTrials = 4, kRunsForBudget = 3;
+    PendingCost first = draft.estimate({}, vela, job, budget);
+    offered = first.offered;
+    if (offered.empty() || first.expectedSeconds == 0)
+      return best;
+    trialsLeft = std::max(kSeconds / first.expectedSeconds /
+                              (budget.isSet() ? kRunsForBudget : 1),
+                          kLeastTrials);
+    progress.emplace("Trying forms", trialsLeft);
+    if (Error error = first.wait().moveInto(bestCost))
+      return error;
+    // Another form may fit a budget, but will hardly mend what Vela refuses.
+    if (!bestCost && !budget.isSet())
+      return best;
+    if (bestCost)
+      sortOffered(*bestCost);
+    if (Error error = tryWholeForms())
+      return error;
+    if (Error error = trySingleNodes())
+      return error;
+    return best;
+  }
+
+private:
+  /// The costliest nodes first, where there is most to gain.
+  void sortOffered(const Cost &cost) {
+    std::ranges::stable_sort(
+        offered, std::greater(), [&](const std::string &alternative) {
+          // An op that Vela fuses has no cost of its own, so its neighbours
+          // count.
+          int64_t position =
+              cost.nodes.find(getNodeOf(alternative)) - cost.nodes.begin();
+          int64_t most = 0;
+          for (const auto &[name, node] :
+               cost.nodes.getArrayRef()
+                   .drop_front(std::max<int64_t>(position - 1, 0))
+                   .take_front(3))
+            most = std::max(most, savesSram ? node.sramBytes : node.cycles);
+          return most;
+        });
+  }
+
+  bool isBetter(const std::optional<Cost> &cost,
+                const std::optional<Cost> &other) const {
+    auto rank = [&](const Cost &of) {
+      return savesSram ? std::pair(of.sramBytes, of.cycles)
+                       : std::pair(of.cycles, of.sramBytes);
+    };
+    return cost && (!other || rank(*cost) < rank(*other));
+  }
+
+  /// Keeps the best. Has no cost for what was tried before or is one too many.
+  Expected<Costs> tryAll(ArrayRef<Taken> candidates) {
+    std::vector<size_t> fresh;
+    for (auto [index, taken] : llvm::enumerate(candidates))
+      if (fresh.size() < trialsLeft && tried.insert(taken).second)
+        fresh.push_back(index);
+    trialsLeft -= fresh.size();
+    auto start = [&](size_t position) {
+      const Taken &taken = candidates[fresh[position]];
+      return draft.estimate(std::vector(taken.begin(), taken.end()), vela, job,
+                            budget);
+    };
+    Expected<Costs> found = estimateAll(fresh.size(), start, *progress);
+    if (!found)
+      return found;
+    Costs costs(candidates.size());
+    for (auto [index, cost] : llvm::zip_equal(fresh, *found)) {
+      if (isBetter(cost, bestCost))
+        std::tie(best, bestCost) = std::tie(candidates[index], cost);
+      costs[index] = std::move(cost);
+    }
+    return costs;
+  }
+
+  /// One run of Vela tells of a form at all its nodes at once.
+  Error tryWholeForms() {
+    llvm::MapVector<StringRef, Taken> byForm;
+    for (const std::string &alternative : offered)
+      byForm[getFormOf(alternative)].insert(alternative);
+    std::vector<Taken> forms;
+    for (const auto &[form, taken] :
+         byForm.getArrayRef().take_front(trialsLeft - 1))
+      forms.push_back(taken);
+    std::optional<Cost> plain = bestCost;
+    Expected<Costs> costs = tryAll(forms);
+    if (!costs || !plain)
+      return costs.takeError();
+
+    // Forms may exclude one another, so a node takes only its best.
+    std::map<std::string, std::pair<int64_t, std::string>> bestOfNode;
+    Taken winners;
+    for (auto [taken, cost] : llvm::zip_equal(forms, *costs)) {
+      if (!cost)
+        continue;
+      if (isBetter(cost, plain))
+        winners.insert(taken.begin(), taken.end());
+      for (const auto &[alternative, gain] :
+           attributeGains(taken, *plain, *cost))
+        if (auto &kept = bestOfNode[getNodeOf(alternative)]; gain > kept.first)
+          kept = {gain, alternative};
+    }
+    Taken gainers;
+    for (const auto &[node, kept] : bestOfNode)
+      if (kept.first > 0)
+        gainers.insert(kept.second);
+    return tryAll({gainers, winners}).takeError();
+  }
+
+  Error trySingleNodes() {
+    static constexpr size_t kBatchSize = 8;
+    for (size_t first = 0; first < offered.size() && trialsLeft > 0;
+         first += kBatchSize) {
+      ArrayRef<std::string> batch =
+          ArrayRef(offered).drop_front(first).take_front(kBatchSize);
+      Taken together = best;
+      std::optional<Cost> before = bestCost;
+      std::vector<Taken> singles;
+      for (const std::string &alternative : batch)
+        singles.push_back(toggled(best, alternative));
+      Expected<Costs> costs = tryAll(singles);
+      if (!costs)
+        return costs.takeError();
+      for (auto [alternative, cost] : llvm::zip_equal(batch, *costs))
+        if (isBetter(cost, before))
+          together = toggled(together, alternative);
+      if (Error error = tryAll(together).takeError())
+        return error;
+    }
+    return Error::success();
+  }
+
+  PreLoweredModel draft;
+  bool savesSram;
+  Vela &vela;
+  VelaJob job;
+  Budget budget;
+  std::vector<std::string> offered;
+  std::set<Taken> tried{Taken()};
+  size_t trialsLeft = 0;
+  std::optional<Progress> progress;
+  Taken best;
+  std::optional<Cost> bestCost;
+};
+
+} // namespace
+
+Expected<std::vector<std::string>>
+chooseAlternatives(StringRef modelPath, const CompileSpec &spec,
+                   const VelaSession &session) {
+  std::optional<PreLoweredModel> draft =
+      PreLoweredModel::create(modelPath, spec, /*isRough=*/false);
+  if (!draft)
+    return std::vector<std::string>();
+  Expected<Taken> taken =
+      AlternativeSearch(std::move(*draft), spec.optimize == "sram", session)
+          .run();
+  if (!taken)
+    return taken.takeError();
+  return std::vector(taken->begin(), taken->end());
+}
+
+} // namespace mlir::armedge

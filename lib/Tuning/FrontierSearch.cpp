@@ -1,0 +1,87 @@
+#include "armedge/Tuning/FrontierSearch.h"
+#include <cmath>
+
+namespace mlir::armedge {
+
+static double toNoise(double db) { return std::pow(10, -db / 10); }
+
+double FrontierSearch::getAllowedNoise(size_t count) const {
+  // A few dozen samples may flatter a model by this much, so accuracy is given
+  // away with more care than it is bought.
+  static constexpr double kMarginWhenSpendingDb = 3;
+  bool isSpending = ladder.getCost(count) < ladder.plainCost;
+  return toNoise(minSqnrDb + (isSpending ? kMarginWhenSpendingDb : kMarginDb));
+}
+
+double FrontierSearch::predictNoise(size_t count, size_t output) const {
+  auto estimate = [&](size_t at) {
+    return ladder.getRemainingNoise(at)[output];
+  };
+  if (passing && failing) {
+    double span = estimate(failing->count) - estimate(passing->count);
+    double share =
+        span > 0 ? (estimate(count) - estimate(passing->count)) / span : 1;
+    return std::lerp(passing->noise[output], failing->noise[output], share);
+  }
+  // No step takes away the noise of the finest weights.
+  const std::optional<Trial> &trial = passing ? passing : failing;
+  if (!trial)
+    return estimate(count) + getAllowedNoise(count) / 4;
+  double measured = trial->noise[output], then = estimate(trial->count);
+  if (measured < then)
+    return estimate(count) * measured / then;
+  // Some of the excess is that noise, and some the estimate's own error.
+  double growth = then > 0 && failing ? std::sqrt(measured / then) : 1;
+  return measured + (estimate(count) - then) * growth;
+}
+
+bool FrontierSearch::isExpectedToPass(size_t count) const {
+  static constexpr double kCaution = 0.95;
+  return llvm::all_of(
+      llvm::seq(ladder.getRemainingNoise(count).size()), [&](size_t output) {
+        return predictNoise(count, output) <= kCaution * getAllowedNoise(count);
+      });
+}
+
+std::optional<size_t> FrontierSearch::propose() const {
+  static constexpr double kMacsOfAllTrials = 6e9, kLeastGain = 0.002;
+  static constexpr size_t kMaxFailures = 6;
+  size_t maxTrials =
+      ladder.macs ? std::clamp(kMacsOfAllTrials / ladder.macs, 3.0, 8.0) : 4;
+  size_t first = failing ? failing->count + 1 : 0;
+  size_t end = passing ? passing->count : ladder.size();
+  if (first > end || (passing && (first == end || numTrials >= maxTrials)))
+    return std::nullopt;
+  // No step at all deserves a trial whenever it has a chance.
+  if (numTrials == 0 &&
+      llvm::all_of(ladder.getRemainingNoise(0), [&](double noise) {
+        return noise < 2 * getAllowedNoise(0);
+      }))
+    return 0;
+
+  size_t count = !passing && numTrials >= kMaxFailures ? end : first;
+  while (count < end && !isExpectedToPass(count))
+    ++count;
+  if (!passing)
+    return count;
+  // Between two trials, one step that the estimate misjudges would make the
+  // search creep.
+  if (failing) {
+    size_t inset = (end - first) / 4;
+    count = std::clamp(count, first + inset, end - 1 - inset);
+  }
+  if (ladder.getCost(end) - ladder.getCost(failing ? first : count) <=
+      kLeastGain * ladder.cycles)
+    return std::nullopt;
+  return count;
+}
+
+void FrontierSearch::record(size_t count, ArrayRef<double> sqnrDb) {
+  ++numTrials;
+  Trial trial{count};
+  llvm::transform(sqnrDb, std::back_inserter(trial.noise), toNoise);
+  bool passes = *llvm::max_element(trial.noise) <= getAllowedNoise(count);
+  (passes ? passing : failing) = std::move(trial);
+}
+
+} // namespace mlir::armedge

@@ -1,0 +1,14 @@
+armedge_library(ArmEdgeVela
+  BisectFailure.cpp
+  Budget.cpp
+  ChildProcess.cpp
+  RegionCompiler.cpp
+  RegionGraph.cpp
+  Repair.cpp
+  Vela.cpp
+  VelaConfig.cpp
+  VelaProfile.cpp
+  VelaResult.cpp
+  VelaSession.cpp
+  PUBLIC ArmEdgeArtifact
+  PRIVATE ArmEdgeConversion ArmEdgeTosaFile)
