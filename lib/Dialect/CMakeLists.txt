@@ -3,6 +3,7 @@ armedge_library(ArmEdgeDialect
   ConstantOps.cpp
   ControlOps.cpp
   CopyOps.cpp
+  Device.cpp
   Dialect.cpp
   ElementwiseOps.cpp
   GraphBuilder.cpp
@@ -14,7 +15,10 @@ armedge_library(ArmEdgeDialect
   PoolingOps.cpp
   QuantizationOps.cpp
   ReductionOps.cpp
+  ReshapeChains.cpp
+  Scheme.cpp
   ShapeInference.cpp
+  Signature.cpp
   StoredTensor.cpp
   Types.cpp
   PUBLIC ArmEdgeSupport)

@@ -1,4 +1,5 @@
 #include "ShapeInference.h"
+#include "armedge/Dialect/Device.h"
 
 namespace mlir::armedge {
 
@@ -6,16 +7,30 @@ FailureOr<Shape> AliasOp::inferResultShape() {
   return Shape(getShape(getInput()));
 }
 
+OpFoldResult AliasOp::fold(FoldAdaptor) {
+  // A detach must keep stopping gradients.
+  return foldTo(*this, getInput(), !getDetach());
+}
+
 FailureOr<Shape> CloneOp::inferResultShape() {
   return Shape(getShape(getInput()));
 }
+
+OpFoldResult CloneOp::fold(FoldAdaptor) { return foldTo(*this, getInput()); }
 
 FailureOr<Shape> CastOp::inferResultShape() {
   return Shape(getShape(getInput()));
 }
 
+OpFoldResult CastOp::fold(FoldAdaptor) { return foldTo(*this, getInput()); }
+
 FailureOr<Shape> ToCopyOp::inferResultShape() {
   return Shape(getShape(getInput()));
+}
+
+OpFoldResult ToCopyOp::fold(FoldAdaptor) {
+  return foldTo(*this, getInput(),
+                !getDevice() || isSameDevice(getDevice(), getSourceDevice()));
 }
 
 FailureOr<Shape> CopyOp::inferResultShape() {
@@ -25,10 +40,18 @@ FailureOr<Shape> CopyOp::inferResultShape() {
   return Shape(shape);
 }
 
+OpFoldResult CopyOp::fold(FoldAdaptor) {
+  return foldTo(*this, getSource(), getType().hasStaticShape());
+}
+
 FailureOr<Shape> DropoutOp::inferResultShape() {
   if (!(getP() >= 0 && getP() <= 1))
     return emitOpError("expected a probability, but got ") << getP();
   return Shape(getShape(getInput()));
+}
+
+OpFoldResult DropoutOp::fold(FoldAdaptor) {
+  return foldTo(*this, getInput(), !getTraining() || getP() == 0);
 }
 
 void DropoutOp::getEffects(

@@ -1,4 +1,6 @@
 #include "ShapeInference.h"
+#include "armedge/Dialect/StoredTensor.h"
+#include "mlir/IR/PatternMatch.h"
 #include <cmath>
 
 namespace mlir::armedge {
@@ -76,6 +78,40 @@ FailureOr<Shape> BinaryOp::inferResultShape() {
   if (failed(checkScalarResult(*this)))
     return failure();
   return broadcastOperands(*this);
+}
+
+/// Whether each element of `value` is `number`, and training cannot change
+/// that.
+static bool isAlways(Value value, double number) {
+  auto parameter = value.getDefiningOp<ParameterOp>();
+  if (!isStored(value) || (parameter && parameter.getTrainable()))
+    return false;
+  HostTensor values = getStoredValues(value);
+  return llvm::all_of(llvm::seq(values.getNumElements()), [&](int64_t index) {
+    return values.getElement(index) == number;
+  });
+}
+
+/// x + 0, x - 0, x * 1, x / 1, 0 + x and 1 * x -> x, whatever the sign of a
+/// zero. This is no folder, since armedge-remove-noops runs before rules are
+/// matched and must leave them the user's arithmetic.
+LogicalResult BinaryOp::canonicalize(BinaryOp op, PatternRewriter &rewriter) {
+  BinaryKind kind = op.getKind();
+  if (!op.isAddSubOrMul() && kind != BinaryKind::div)
+    return rewriter.notifyMatchFailure(op, "it has no neutral element");
+  double neutral = kind == BinaryKind::add || kind == BinaryKind::sub ? 0 : 1;
+  auto bypass = [&](Value kept, Value other) {
+    // A size that is dynamic may be 1, which the other operand would broadcast.
+    if (kept.getType() != op.getType() ||
+        (!hasStaticShape(kept) && countElements(getShape(other)) != 1) ||
+        !isAlways(other, neutral))
+      return false;
+    rewriter.replaceOp(op, kept);
+    return true;
+  };
+  bool commutes = kind == BinaryKind::add || kind == BinaryKind::mul;
+  return success(bypass(op.getLhs(), op.getRhs()) ||
+                 (commutes && bypass(op.getRhs(), op.getLhs())));
 }
 
 QuantRole BinaryOp::getQuantRole() {

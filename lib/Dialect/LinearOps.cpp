@@ -1,6 +1,30 @@
 #include "ShapeInference.h"
+#include "armedge/Dialect/GraphBuilder.h"
 
 namespace mlir::armedge {
+
+WeightedOpInterface WeightedOpInterface::ofWeight(OpOperand &use) {
+  auto op = dyn_cast<WeightedOpInterface>(use.getOwner());
+  return op && &op.getWeightOperand() == &use ? op : nullptr;
+}
+
+int64_t WeightedOpInterface::getNumInputChannels() {
+  ArrayRef<int64_t> shape = getShape(getWeight());
+  return getTransposed() ? shape[0] : shape[1] * getGroups();
+}
+
+int64_t WeightedOpInterface::getNumOutputChannels() {
+  ArrayRef<int64_t> shape = getShape(getWeight());
+  return getTransposed() ? shape[1] * getGroups() : shape[0];
+}
+
+void WeightedOpInterface::setStoredBias(const HostTensor &bias) {
+  Value old = getBias();
+  auto parameter = old ? old.getDefiningOp<ParameterOp>() : ParameterOp();
+  OpBuilder builder(*this);
+  setBias(GraphBuilder(builder, old ? old.getLoc() : getLoc())
+              .constant(bias, parameter ? parameter.getName() : "bias"));
+}
 
 static OperandRole getWeightedOperandRole(unsigned index) {
   static constexpr OperandRole kRoles[] = {
@@ -61,6 +85,7 @@ FailureOr<Shape> ConvOp::inferResultShape() {
 OperandRole ConvOp::getOperandRole(unsigned index) {
   return getWeightedOperandRole(index);
 }
+int64_t ConvOp::getChannelAxis() { return 1; }
 int64_t ConvOp::getWeightChannelAxis() { return getTransposed() ? 1 : 0; }
 bool ConvOp::fusesClamp() { return true; }
 
@@ -79,6 +104,7 @@ FailureOr<Shape> LinearOp::inferResultShape() {
 OperandRole LinearOp::getOperandRole(unsigned index) {
   return getWeightedOperandRole(index);
 }
+int64_t LinearOp::getChannelAxis() { return getRank(getInput()) - 1; }
 bool LinearOp::fusesClamp() { return true; }
 
 FailureOr<Shape> MatmulOp::inferResultShape() {

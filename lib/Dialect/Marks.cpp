@@ -1,5 +1,6 @@
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/Ops.h"
+#include "armedge/Dialect/Scheme.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
 namespace mlir::armedge {
@@ -22,10 +23,16 @@ const Target &getTarget(Operation *op) {
 func::FuncOp getEntryFunction(ModuleOp module) {
   if (auto main = module.lookupSymbol<func::FuncOp>("main"))
     return main;
-  for (func::FuncOp function : module.getOps<func::FuncOp>())
-    if (!function->hasAttr(kRegionMark) && !function.isExternal())
+  func::FuncOp firstPrivate;
+  for (func::FuncOp function : module.getOps<func::FuncOp>()) {
+    if (function->hasAttr(kRegionMark) || function.isExternal())
+      continue;
+    if (function.isPublic())
       return function;
-  return nullptr;
+    if (!firstPrivate)
+      firstPrivate = function;
+  }
+  return firstPrivate;
 }
 
 std::string getInputName(func::FuncOp function, unsigned index) {
@@ -60,6 +67,18 @@ static LogicalResult checkMark(Operation *op, NamedAttribute mark, bool isValid,
          << mark.getValue();
 }
 
+/// Checks a mark that is a string which `parse` must accept.
+template <typename Parser>
+static LogicalResult checkSpelling(Operation *op, NamedAttribute mark,
+                                   Parser parse) {
+  auto text = dyn_cast<StringAttr>(mark.getValue());
+  if (!text)
+    return checkMark(op, mark, false, "a string");
+  if (Error error = parse(text).takeError())
+    return op->emitError(llvm::toString(std::move(error)));
+  return success();
+}
+
 LogicalResult ArmEdgeDialect::verifyOperationAttribute(Operation *op,
                                                        NamedAttribute mark) {
   Attribute value = mark.getValue();
@@ -70,13 +89,12 @@ LogicalResult ArmEdgeDialect::verifyOperationAttribute(Operation *op,
                          number.getInt() >= 0,
                      "a region's number");
   }
-  if (mark.getName() != kTargetMark && mark.getName() != kCpuMark)
-    return success();
-  if (failed(checkMark(op, mark, isa<StringAttr>(value), "a string")))
-    return failure();
   if (mark.getName() == kTargetMark)
-    if (Error error = findTarget(cast<StringAttr>(value)).takeError())
-      return op->emitError(llvm::toString(std::move(error)));
+    return checkSpelling(op, mark, findTarget);
+  if (mark.getName() == kSchemeMark)
+    return checkSpelling(op, mark, Scheme::parse);
+  if (mark.getName() == kCpuMark)
+    return checkMark(op, mark, isa<StringAttr>(value), "a string");
   return success();
 }
 
@@ -84,6 +102,11 @@ static LogicalResult verifyPortMark(Operation *op, Type type,
                                     NamedAttribute mark) {
   if (mark.getName() == kNameMark)
     return checkMark(op, mark, isa<StringAttr>(mark.getValue()), "a string");
+  if (mark.getName() == kSchemeMark)
+    return checkSpelling(op, mark, Scheme::parse);
+  if (mark.getName() == kExampleShapeMark)
+    return checkMark(op, mark, isa<DenseI64ArrayAttr>(mark.getValue()),
+                     "an array<i64>");
   if (mark.getName() != kPermutationMark)
     return success();
   auto order = dyn_cast<DenseI64ArrayAttr>(mark.getValue());

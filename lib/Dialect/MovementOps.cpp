@@ -1,5 +1,6 @@
 #include "ShapeInference.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mlir/IR/PatternMatch.h"
 
 namespace mlir::armedge {
 
@@ -22,6 +23,11 @@ void ReshapeOp::pinSizes(ArrayRef<int64_t> sizes) {
   setResultShape(*this, shape);
 }
 
+OpFoldResult ReshapeOp::fold(FoldAdaptor) {
+  // Equal types mean equal shapes only if they are static.
+  return foldTo(*this, getInput(), getType().hasStaticShape());
+}
+
 FailureOr<Shape> ExpandOp::inferResultShape() {
   if (failed(checkBroadcastsTo(*this, getInput(), getType().getShape())))
     return failure();
@@ -32,12 +38,34 @@ void ExpandOp::pinSizes(ArrayRef<int64_t> sizes) {
   setResultShape(*this, fillDynamicSizes(getType().getShape(), sizes));
 }
 
+OpFoldResult ExpandOp::fold(FoldAdaptor) {
+  return foldTo(*this, getInput(), getType().hasStaticShape());
+}
+
 FailureOr<Shape> PermuteOp::inferResultShape() {
   ArrayRef<int64_t> shape = getShape(getInput()), order = getOrder();
   if (order.size() != shape.size() || !isPermutationVector(order))
     return emitOpError("expected a permutation of ")
            << shape.size() << " dimensions, but got [" << order << "]";
   return Shape(applyPermutation(shape, order));
+}
+
+OpFoldResult PermuteOp::fold(FoldAdaptor) {
+  return foldTo(*this, getInput(), isIdentityPermutation(getOrder()));
+}
+
+/// permute(permute(x, p), q) -> permute(x, p[q])
+LogicalResult PermuteOp::canonicalize(PermuteOp op, PatternRewriter &rewriter) {
+  auto producer = op.getInput().getDefiningOp<PermuteOp>();
+  if (!producer)
+    return rewriter.notifyMatchFailure(op, "its input is no permute");
+  auto order = applyPermutation(producer.getOrder(), op.getOrder());
+  rewriter.modifyOpInPlace(op, [&] {
+    op.getInputMutable().assign(producer.getInput());
+    op.setOrder(order);
+    op->setLoc(rewriter.getFusedLoc({producer.getLoc(), op.getLoc()}));
+  });
+  return success();
 }
 
 template <typename OpT>
@@ -66,12 +94,26 @@ static FailureOr<Shape> getSlicedShape(OpT op) {
   return shape;
 }
 
+template <typename OpT>
+static bool coversAxis(OpT op) {
+  if (!op.getDynamicSizes().empty())
+    return false;
+  int64_t size = getShape(op.getInput())[op.getAxis()];
+  if (!isDynamic(size))
+    return op.getRange().count == size;
+  return op.getStart() == 0 && op.getEnd() == INT64_MAX && op.getStep() == 1;
+}
+
 SliceRange SliceOp::getRange() { return getSliceRange(*this); }
 FailureOr<Shape> SliceOp::inferResultShape() { return getSlicedShape(*this); }
 
 void SliceOp::pinSizes(ArrayRef<int64_t> sizes) {
   setStart(sizes[0]);
   setEnd(sizes[1]);
+}
+
+OpFoldResult SliceOp::fold(FoldAdaptor) {
+  return foldTo(*this, getInput(), coversAxis(*this));
 }
 
 SliceRange UpdateSliceOp::getRange() { return getSliceRange(*this); }
@@ -87,6 +129,10 @@ FailureOr<Shape> UpdateSliceOp::inferResultShape() {
 void UpdateSliceOp::pinSizes(ArrayRef<int64_t> sizes) {
   setStart(sizes[0]);
   setEnd(sizes[1]);
+}
+
+OpFoldResult UpdateSliceOp::fold(FoldAdaptor) {
+  return foldTo(*this, getValues(), coversAxis(*this));
 }
 
 FailureOr<Shape> ConcatOp::inferResultShape() {
@@ -111,6 +157,14 @@ FailureOr<Shape> ConcatOp::inferResultShape() {
   return shape.value_or(Shape{0});
 }
 
+OpFoldResult ConcatOp::fold(FoldAdaptor) {
+  return getInputs().size() == 1 ? foldTo(*this, getInputs()[0]) : nullptr;
+}
+
+static bool allAre(ArrayRef<int64_t> values, int64_t expected) {
+  return llvm::count(values, expected) == values.size();
+}
+
 FailureOr<Shape> TileOp::inferResultShape() {
   Shape shape(getShape(getInput()));
   if (failed(checkValues(*this, "repeats", getRepeats(), shape.size(), 0)))
@@ -118,6 +172,10 @@ FailureOr<Shape> TileOp::inferResultShape() {
   for (auto [size, repeats] : llvm::zip_equal(shape, getRepeats()))
     size = isDynamic(size) ? size : size * repeats;
   return shape;
+}
+
+OpFoldResult TileOp::fold(FoldAdaptor) {
+  return foldTo(*this, getInput(), allAre(getRepeats(), 1));
 }
 
 FailureOr<Shape> PadOp::inferResultShape() {
@@ -140,6 +198,11 @@ FailureOr<Shape> PadOp::inferResultShape() {
     size += before + after;
   }
   return shape;
+}
+
+OpFoldResult PadOp::fold(FoldAdaptor) {
+  return foldTo(*this, getInput(),
+                allAre(getBefore(), 0) && allAre(getAfter(), 0));
 }
 
 FailureOr<Shape> FlipOp::inferResultShape() {

@@ -1,4 +1,5 @@
 #include "ShapeInference.h"
+#include "mlir/IR/PatternMatch.h"
 
 namespace mlir::armedge {
 
@@ -19,12 +20,35 @@ FailureOr<Shape> QuantizeOp::inferResultShape() {
   return Shape(getShape(getInput()));
 }
 
+/// quantize(dequantize(q)) -> q, or requantize(q) if their types differ. The
+/// other order rounds, and so it stays.
+LogicalResult QuantizeOp::canonicalize(QuantizeOp op,
+                                       PatternRewriter &rewriter) {
+  auto producer = op.getInput().getDefiningOp<DequantizeOp>();
+  if (!producer || op->use_empty())
+    return rewriter.notifyMatchFailure(op, "it passes on no codes");
+  Value codes = producer.getInput();
+  if (codes.getType() != op.getType()) {
+    if (hasChannelScales(codes.getType()) || hasChannelScales(op.getType()))
+      return rewriter.notifyMatchFailure(op, "scales follow an axis");
+    codes = RequantizeOp::create(rewriter, op.getLoc(), op.getType(), codes);
+  }
+  // The op is left for the driver to erase, so that other patterns can call
+  // this.
+  rewriter.replaceAllUsesWith(op, codes);
+  return success();
+}
+
 FailureOr<Shape> DequantizeOp::inferResultShape() {
   return Shape(getShape(getInput()));
 }
 
 FailureOr<Shape> RequantizeOp::inferResultShape() {
   return Shape(getShape(getInput()));
+}
+
+OpFoldResult RequantizeOp::fold(FoldAdaptor) {
+  return foldTo(*this, getInput());
 }
 
 } // namespace mlir::armedge

@@ -55,6 +55,13 @@ void setResultShape(Operation *op, ArrayRef<int64_t> shape);
 LogicalResult checkRegion(Operation *op, Region &region, TypeRange arguments,
                           TypeRange results);
 
+/// For a folder: `operand`, if `op` returns its values and has its very type.
+inline OpFoldResult foldTo(Operation *op, Value operand,
+                           bool returnsIt = true) {
+  bool keepsType = operand.getType() == op->getResult(0).getType();
+  return returnsIt && keepsType ? operand : OpFoldResult();
+}
+
 } // namespace mlir::armedge
 
 #endif // ARMEDGE_DIALECT_SHAPEINFERENCE_H

@@ -1,6 +1,6 @@
 #include "CheckModel.h"
 
-#include "armedge/Dialect/Marks.h"
+#include "armedge/Dialect/Signature.h"
 #include "armedge/Dialect/Types.h"
 #include "armedge/Support/HostTensor.h"
 #include "armedge/Support/Limits.h"
@@ -120,7 +120,8 @@ static LogicalResult checkInputTypes(func::FuncOp entry) {
 }
 
 LogicalResult checkModel(ModuleOp module) {
-  if (failed(checkInputTypes(getEntryFunction(module))))
+  if (failed(checkSingleEntry(module)) ||
+      failed(checkInputTypes(getEntryFunction(module))))
     return failure();
   CallChecker calls;
   for (func::FuncOp function : module.getOps<func::FuncOp>())

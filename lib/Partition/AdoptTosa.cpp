@@ -2,6 +2,7 @@
 #include "Utils/ForeignTosa.h"
 #include "armedge/Conversion/Support.h"
 #include "armedge/Dialect/Marks.h"
+#include "armedge/Dialect/Signature.h"
 #include "armedge/Partition/Passes.h"
 #include "armedge/Transforms/InputShapes.h"
 #include "mlir/Dialect/Quant/IR/QuantTypes.h"
@@ -146,6 +147,8 @@ struct AdoptTosaPass : ReportingPass<impl::AdoptTosaPassBase<AdoptTosaPass>> {
   using ReportingPass::ReportingPass;
 
   FailureOr<Change> transform() override {
+    if (failed(checkSingleEntry(getOperation())))
+      return failure();
     func::FuncOp entry = findUndividedEntry(getOperation());
     if (!entry || llvm::none_of(entry.getOps(), isTosa))
       return Change::Unchanged;

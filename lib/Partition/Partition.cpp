@@ -2,6 +2,7 @@
 #include "armedge/Conversion/Support.h"
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/Marks.h"
+#include "armedge/Dialect/Signature.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Partition/Passes.h"
 #include "armedge/Partition/Tags.h"
@@ -216,6 +217,8 @@ struct PartitionPass : ReportingPass<impl::PartitionPassBase<PartitionPass>> {
   bool erasesDeadOps() const override { return false; }
 
   FailureOr<Change> transform() override {
+    if (failed(checkSingleEntry(getOperation())))
+      return failure();
     func::FuncOp entry = findUndividedEntry(getOperation());
     if (!entry)
       return Change::Unchanged;

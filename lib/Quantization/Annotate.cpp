@@ -1,3 +1,4 @@
+#include "armedge/Dialect/Signature.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Quantization/Assignment.h"
 #include "armedge/Quantization/Observers.h"
@@ -254,11 +255,11 @@ struct AnnotatePass : ReportingPass<impl::AnnotatePassBase<AnnotatePass>> {
   using ReportingPass::ReportingPass;
 
   FailureOr<Change> transform() override {
+    if (failed(checkSingleEntry(getOperation())))
+      return failure();
     func::FuncOp function = getFunctionToQuantize(getOperation());
     if (!function)
       return Change::Unchanged;
-    if (failed(verifySchemeMarks(function)))
-      return failure();
     return changedIf(Annotator(function).run());
   }
 };

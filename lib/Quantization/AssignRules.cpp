@@ -1,4 +1,5 @@
 #include "armedge/Dialect/Layer.h"
+#include "armedge/Dialect/Signature.h"
 #include "armedge/Quantization/Assignment.h"
 #include "armedge/Quantization/Passes.h"
 #include "llvm/ADT/SetVector.h"
@@ -249,6 +250,8 @@ struct AssignRulesPass
     Expected<std::vector<Rule>> all = gatherRules();
     if (!all)
       return emitError(nowhere, toString(all.takeError()));
+    if (failed(checkSingleEntry(getOperation())))
+      return failure();
     func::FuncOp function = getFunctionToQuantize(module);
     if (!function)
       return Change::Unchanged;

@@ -15,50 +15,6 @@ func::FuncOp getFunctionToQuantize(ModuleOp module) {
   return function;
 }
 
-static Expected<Scheme> parseMark(Attribute mark) {
-  auto text = dyn_cast<StringAttr>(mark);
-  if (!text)
-    return makeError("expected '{0}' to be a string", kSchemeMark);
-  return Scheme::parse(text);
-}
-
-LogicalResult verifySchemeMarks(func::FuncOp function) {
-  SmallVector<std::pair<Attribute, Location>> marks;
-  function->getParentOp()->walk([&](Operation *op) {
-    marks.emplace_back(op->getDiscardableAttr(kSchemeMark), op->getLoc());
-  });
-  for (unsigned index : llvm::seq(function.getNumArguments()))
-    marks.emplace_back(function.getArgAttr(index, kSchemeMark),
-                       function.getLoc());
-  for (unsigned index : llvm::seq(function.getNumResults()))
-    marks.emplace_back(function.getResultAttr(index, kSchemeMark),
-                       function.getLoc());
-  for (auto [mark, location] : marks)
-    if (Error error = mark ? parseMark(mark).takeError() : Error::success())
-      return emitError(location, toString(std::move(error)));
-  return success();
-}
-
-std::optional<Scheme> readSchemeMark(Attribute mark) {
-  if (!mark)
-    return std::nullopt;
-  return llvm::expectedToStdOptional(parseMark(mark));
-}
-
-Scheme getGlobalScheme(Operation *op) {
-  auto module = op->getParentOfType<ModuleOp>();
-  return readSchemeMark(module->getDiscardableAttr(kSchemeMark))
-      .value_or(Scheme());
-}
-
-Scheme getScheme(Operation *op) {
-  if (op->hasAttr(kKeepFloatMark))
-    return {.activationBits = 0};
-  std::optional<Scheme> own =
-      readSchemeMark(op->getDiscardableAttr(kSchemeMark));
-  return own ? *own : getGlobalScheme(op);
-}
-
 bool isFloatComputation(Operation *op) {
   auto roles = dyn_cast<QuantRoleInterface>(op);
   if (op->hasTrait<OpTrait::IsTerminator>() || isa<SymSizeOp, AssertOp>(op) ||

@@ -210,7 +210,7 @@ struct CalibratePass : ReportingPass<impl::CalibratePassBase<CalibratePass>> {
     if (!function)
       return Change::Unchanged;
     FailureOr<std::vector<ObserverGroup>> groups = getObserverGroups(function);
-    if (failed(groups) || failed(verifySchemeMarks(function)))
+    if (failed(groups))
       return failure();
 
     Pending pending(std::move(*groups));

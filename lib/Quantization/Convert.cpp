@@ -143,8 +143,7 @@ struct ConvertPass : ReportingPass<impl::ConvertPassBase<ConvertPass>> {
     if (!function)
       return Change::Unchanged;
     bool hasObservers = !function.getOps<ObserveOp>().empty();
-    if (failed(verifySchemeMarks(function)) ||
-        failed(Converter(function).run()))
+    if (failed(Converter(function).run()))
       return failure();
     return changedIf(removeRuleMarks(getOperation()) || hasObservers);
   }

@@ -78,8 +78,6 @@ struct EqualizePass : ReportingPass<impl::EqualizePassBase<EqualizePass>> {
     func::FuncOp function = getFunctionToQuantize(getOperation());
     if (!function || samples.empty() || !function.getOps<ObserveOp>().empty())
       return Change::Unchanged;
-    if (failed(verifySchemeMarks(function)))
-      return failure();
     std::vector<ChannelPath> paths;
     for (Operation &op : function.getOps())
       // A gain costs a norm that has none another pass over its tensor.

@@ -180,7 +180,7 @@ struct ShareQSpecsPass
     if (!function)
       return Change::Unchanged;
     FailureOr<std::vector<ObserverGroup>> groups = getObserverGroups(function);
-    if (failed(groups) || failed(verifySchemeMarks(function)))
+    if (failed(groups))
       return failure();
     Ties ties;
     for (const ObserverGroup &group : *groups)

@@ -16,7 +16,6 @@ armedge_library(ArmEdgeTransforms
   SetTarget.cpp
   ToDevice.cpp
   Utils/Bypass.cpp
-  Utils/Device.cpp
   Utils/Folding.cpp
   Utils/InputShapes.cpp
   Utils/TensorNames.cpp

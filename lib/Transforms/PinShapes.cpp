@@ -1,5 +1,6 @@
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/Marks.h"
+#include "armedge/Dialect/Signature.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Execution/Evaluator.h"
 #include "armedge/Transforms/InputShapes.h"
@@ -266,6 +267,8 @@ struct PinShapesPass : ReportingPass<impl::PinShapesPassBase<PinShapesPass>> {
   using ReportingPass::ReportingPass;
 
   FailureOr<Change> transform() override {
+    if (failed(checkSingleEntry(getOperation())))
+      return failure();
     func::FuncOp function = getEntryFunction(getOperation());
     if (!function || function.isExternal())
       return Change::Unchanged;

@@ -23,7 +23,7 @@ struct BypassClone : OpRewritePattern<CloneOp> {
       return rewriter.notifyMatchFailure(op, "it changes the order in memory");
     if (options.keepIo && joinsInputToOutput(op))
       return rewriter.notifyMatchFailure(op, "it returns an input");
-    return bypass(op, op.getInput(), rewriter);
+    return bypassIfFolds(op, rewriter);
   }
 
   RemoveClonesPassOptions options;

@@ -1,5 +1,4 @@
 #include "Utils/Bypass.h"
-#include "Utils/Device.h"
 #include "armedge/Transforms/Passes.h"
 
 namespace mlir::armedge {
@@ -14,9 +13,9 @@ struct BypassCopy : OpRewritePattern<ToCopyOp> {
 
   LogicalResult matchAndRewrite(ToCopyOp op,
                                 PatternRewriter &rewriter) const override {
-    if (op.getRestrides() || !staysOnDevice(op))
-      return rewriter.notifyMatchFailure(op, "it moves the data");
-    return bypass(op, op.getInput(), rewriter);
+    if (op.getRestrides())
+      return rewriter.notifyMatchFailure(op, "it changes the order in memory");
+    return bypassIfFolds(op, rewriter);
   }
 };
 

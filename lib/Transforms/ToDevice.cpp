@@ -1,4 +1,4 @@
-#include "Utils/Device.h"
+#include "armedge/Dialect/Device.h"
 #include "armedge/Transforms/Passes.h"
 
 namespace mlir::armedge {

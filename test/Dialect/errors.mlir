@@ -458,6 +458,34 @@ func.func private @f(tensor<4xf32> {armedge.permutation = array<i64: 1, 0>})
 
 // -----
 
+// expected-error @below {{unknown scheme 'int9'}}
+module attributes {armedge.scheme = "int9"} {}
+
+// -----
+
+func.func @f(%x: tensor<4xf32>) {
+  // expected-error @below {{expected 'armedge.scheme' to be a string}}
+  %y = armedge.unary neg %x {armedge.scheme = 8} : (tensor<4xf32>) -> tensor<4xf32>
+  return
+}
+
+// -----
+
+// expected-error @below {{unknown scheme 'a8w9'}}
+func.func private @f(tensor<4xf32> {armedge.scheme = "a8w9"})
+
+// -----
+
+// expected-error @below {{unknown scheme 'float per-tensor'}}
+func.func private @f() -> (tensor<4xf32> {armedge.scheme = "float per-tensor"})
+
+// -----
+
+// expected-error @below {{expected 'armedge.example_shape' to be an array<i64>}}
+func.func private @f(tensor<?xf32> {armedge.example_shape = [4]})
+
+// -----
+
 // expected-error @below {{expected state to come last}}
 func.func private @f(tensor<4xf32> {armedge.state = dense<0.0> : tensor<4xf32>})
 

@@ -13,7 +13,36 @@ func.func @equal_parameters() -> tensor<2xf32> {
   return %sum : tensor<2xf32>
 }
 
-// Two dropouts draw different masks, and an assertion needs no user.
+// A gain that starts at 1 and an offset that starts at 0 are not neutral, and
+// observers of one value learn ranges of their own.
+// CHECK-LABEL: func @in_training
+// CHECK-NEXT:    %[[GAIN:.+]] = armedge.parameter "gain" {trainable}
+// CHECK-NEXT:    %[[OFFSET:.+]] = armedge.parameter "offset" {trainable}
+// CHECK-NEXT:    %[[WEIGHT:.+]] = armedge.parameter "weight" {trainable}
+// CHECK-NEXT:    %[[T:.+]] = armedge.permute %[[WEIGHT]]
+// CHECK-NEXT:    %[[W:.+]] = armedge.observe "w" %[[T]]
+// CHECK-NEXT:    %[[SCALED:.+]] = armedge.binary mul %{{.+}}, %[[GAIN]]
+// CHECK-NEXT:    %[[SHIFTED:.+]] = armedge.binary add %[[SCALED]], %[[OFFSET]]
+// CHECK-NEXT:    %[[A:.+]] = armedge.observe "a" %[[SHIFTED]]
+// CHECK-NEXT:    %[[B:.+]] = armedge.observe "b" %[[SHIFTED]]
+// CHECK-NEXT:    %[[Y:.+]] = armedge.linear %[[A]], %[[W]]
+// CHECK-NEXT:    return %[[Y]], %[[B]]
+!t = tensor<2x2xf32>
+func.func @in_training(%x: !t) -> (!t, !t) {
+  %gain = armedge.parameter "gain" {trainable} = dense<1.0> : !t
+  %offset = armedge.parameter "offset" {trainable} = dense<0.0> : !t
+  %weight = armedge.parameter "weight" {trainable} = dense<1.0> : !t
+  %t = armedge.permute %weight {order = array<i64: 1, 0>} : (!t) -> !t
+  %w = armedge.observe "w" %t {bits = 8, symmetric, axis = 0} : (!t) -> !t
+  %scaled = armedge.binary mul %x, %gain : (!t, !t) -> !t
+  %shifted = armedge.binary add %scaled, %offset : (!t, !t) -> !t
+  %a = armedge.observe "a" %shifted {bits = 8} : (!t) -> !t
+  %b = armedge.observe "b" %shifted {bits = 8} : (!t) -> !t
+  %y = armedge.linear %a, %w : (!t, !t) -> !t
+  return %y, %b : !t, !t
+}
+
+// Two dropouts draw different numbers, and an assertion needs no user.
 // CHECK-LABEL: func @effects
 // CHECK-NEXT:    armedge.assert
 // CHECK-NEXT:    %[[N:.+]] = armedge.unary neg

@@ -17,6 +17,10 @@
 // RUN:   | FileCheck %s --check-prefix=FOLDED --implicit-check-not=armedge.unary
 // FOLDED: dense<[-1.000000e+00, 2.000000e+00]>
 
+// The stock canonicalizer needs only the dialect to clean its ops.
+// RUN: mlir-opt --load-dialect-plugin=%plugin %S/../Dialect/canonicalize.mlir --canonicalize \
+// RUN:   | FileCheck %S/../Dialect/canonicalize.mlir
+
 func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
   %c = armedge.parameter "c" = dense<[1.0, -2.0]> : tensor<2xf32>
   %0 = armedge.unary neg %c : (tensor<2xf32>) -> tensor<2xf32>

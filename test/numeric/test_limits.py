@@ -79,6 +79,7 @@ def call(callee):
         pytest.param(main(SMALL, f"return %x : {SMALL}\n^next:"), "several blocks", id="blocks"),
         pytest.param(main(SMALL, call("main")), "'main' is recursive", id="recursion"),
         pytest.param(main(SMALL, call("f"), f"func.func private @f({SMALL}) -> {SMALL}"), "no body", id="callee"),
+        pytest.param(main(SMALL, others="func.func @decode() { return }"), "'decode' is public", id="second-function"),
         pytest.param(main("tensor<2xf16>"), "use a ranked tensor of f32", id="type"),
     ],
 )

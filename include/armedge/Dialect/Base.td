@@ -15,6 +15,10 @@ def ArmEdge_Dialect : Dialect {
     Ops have PyTorch's meaning and dimension order. Axes are never negative.
     All floats are `f32`. An op on `!quant.uniform` tensors means: dequantize
     the operands, compute on real numbers, and quantize the result.
+
+    An op that returns an operand as it is folds to that operand, and
+    `--canonicalize` also merges chains of reshapes and of permutes. Neither
+    evaluates anything, so trainable parameters stay as they are.
   }];
   let dependentDialects = ["::mlir::func::FuncDialect", "::mlir::quant::QuantDialect"];
   let hasOperationAttrVerify = 1;

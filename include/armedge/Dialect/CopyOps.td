@@ -11,6 +11,7 @@ def ArmEdge_AliasOp : ArmEdge_MovementOp<"alias"> {
     ```
   }];
   let arguments = (ins ArmEdge_Tensor:$input, UnitAttr:$detach);
+  let hasFolder = 1;
 }
 
 def ArmEdge_CloneOp : ArmEdge_MovementOp<"clone"> {
@@ -26,6 +27,7 @@ def ArmEdge_CloneOp : ArmEdge_MovementOp<"clone"> {
   }];
   let arguments = (ins ArmEdge_Tensor:$input, OptionalAttr<StrAttr>:$memory_format,
                        UnitAttr:$restrides);
+  let hasFolder = 1;
 }
 
 def ArmEdge_CastOp : ArmEdge_TensorOp<"cast", "Observed"> {
@@ -39,6 +41,7 @@ def ArmEdge_CastOp : ArmEdge_TensorOp<"cast", "Observed"> {
     ```
   }];
   let arguments = (ins ArmEdge_Tensor:$input);
+  let hasFolder = 1;
 }
 
 def ArmEdge_ToCopyOp : ArmEdge_TensorOp<"to_copy", "Observed"> {
@@ -55,6 +58,7 @@ def ArmEdge_ToCopyOp : ArmEdge_TensorOp<"to_copy", "Observed"> {
   let arguments = (ins ArmEdge_Tensor:$input, OptionalAttr<StrAttr>:$device,
                        OptionalAttr<StrAttr>:$source_device,
                        OptionalAttr<StrAttr>:$memory_format, UnitAttr:$restrides);
+  let hasFolder = 1;
 }
 
 def ArmEdge_CopyOp : ArmEdge_TensorOp<"copy", "Observed"> {
@@ -65,6 +69,7 @@ def ArmEdge_CopyOp : ArmEdge_TensorOp<"copy", "Observed"> {
     ```
   }];
   let arguments = (ins ArmEdge_Tensor:$destination, ArmEdge_Tensor:$source);
+  let hasFolder = 1;
 }
 
 def ArmEdge_DropoutOp : ArmEdge_ImpureTensorOp<"dropout", "Shared", [
@@ -80,4 +85,5 @@ def ArmEdge_DropoutOp : ArmEdge_ImpureTensorOp<"dropout", "Shared", [
   }];
   let arguments = (ins ArmEdge_Tensor:$input, ArmEdge_RealAttr:$p, UnitAttr:$training,
                        UnitAttr:$channels);
+  let hasFolder = 1;
 }

@@ -46,6 +46,7 @@ def ArmEdge_BinaryOp : ArmEdge_TensorOp<"binary", "", [], ["fusesClamp"]> {
     /// With one operand fixed, these are affine in the other.
     bool isAddSubOrMul();
   }];
+  let hasCanonicalizeMethod = 1;
 }
 
 def ArmEdge_ClampOp : ArmEdge_MovementOp<"clamp"> {
@@ -73,7 +74,7 @@ def ArmEdge_WhereOp : ArmEdge_TensorOp<"where", "Shared"> {
     element type.
 
     ```mlir
-    %y = armedge.where %mask, %x, %zero : (tensor<4xi1>, tensor<4xf32>, f64) -> tensor<4xf32>
+    %y = armedge.where %condition, %x, %zero : (tensor<4xi1>, tensor<4xf32>, f64) -> tensor<4xf32>
     ```
   }];
   let arguments = (ins RankedTensorOf<[I1]>:$condition, ArmEdge_Value:$on_true,

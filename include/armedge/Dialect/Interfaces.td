@@ -53,6 +53,60 @@ def ArmEdge_QuantRoleInterface : ArmEdge_Interface<"QuantRoleInterface"> {
   ];
 }
 
+def ArmEdge_WeightedOpInterface : ArmEdge_Interface<"WeightedOpInterface"> {
+  let description = [{
+    An op that sums the products of its input's channels with a weight, and may
+    add a bias. The weight is `[O, C/groups, kernel...]`, or
+    `[C, O/groups, kernel...]` if it is transposed. A linear op has no kernel axes.
+  }];
+  let methods = [
+    InterfaceMethod<"The activation that the weight multiplies.", "::mlir::Value", "getInput">,
+    InterfaceMethod<"The weight, which need not be stored.", "::mlir::Value", "getWeight">,
+    InterfaceMethod<"The bias, or null.", "::mlir::Value", "getBias">,
+    InterfaceMethod<"The operand that holds the weight.",
+                    "::mlir::OpOperand &", "getWeightOperand", (ins), [{}],
+                    [{ return $_op.getWeightMutable(); }]>,
+    InterfaceMethod<"Adds a bias, or replaces the one there is.",
+                    "void", "setBias", (ins "::mlir::Value":$bias), [{}],
+                    [{ $_op.getBiasMutable().assign(bias); }]>,
+    InterfaceMethod<"The axis of the channels in the input and in the result.",
+                    "int64_t", "getChannelAxis">,
+    InterfaceMethod<"The axis of the result's channels in the weight.",
+                    "int64_t", "getWeightChannelAxis">,
+    InterfaceMethod<"How many groups of channels the op keeps apart.",
+                    "int64_t", "getGroups", (ins), [{}], [{ return 1; }]>,
+    InterfaceMethod<"Whether the weight has the input's channels first.",
+                    "bool", "getTransposed", (ins), [{}], [{ return false; }]>
+  ];
+  let extraClassDeclaration = [{
+    /// The op that reads `use` as its weight, or null.
+    static WeightedOpInterface ofWeight(::mlir::OpOperand &use);
+
+    ::mlir::Value getResult() { return getOperation()->getResult(0); }
+    int64_t getNumInputChannels();
+    int64_t getNumOutputChannels();
+
+    /// Gives the op a stored bias of its own, under the name of the old one.
+    void setStoredBias(const HostTensor &bias);
+
+    /// Calls `visit(output, input, taps)` with the elements of `weights` that
+    /// lead from each input channel to each output channel, in memory order.
+    template <typename Weights, typename Visitor>
+    void forEachKernel(Weights weights, Visitor visit) {
+      ::llvm::ArrayRef<int64_t> shape = getShape(getWeight());
+      int64_t taps = countElements(shape.drop_front(2));
+      int64_t rowsPerGroup = shape[0] / getGroups();
+      bool transposed = getTransposed();
+      for (int64_t row = 0; row < shape[0]; ++row) {
+        int64_t first = row / rowsPerGroup * shape[1];
+        for (int64_t column = 0; column < shape[1]; ++column)
+          visit(transposed ? first + column : row, transposed ? row : first + column,
+                weights.slice((row * shape[1] + column) * taps, taps));
+      }
+    }
+  }];
+}
+
 def ArmEdge_EvaluationInterface : ArmEdge_Interface<"EvaluationInterface"> {
   let description = [{
     An op with one result that the host can compute. The models are in
@@ -67,7 +121,7 @@ def ArmEdge_EvaluationInterface : ArmEdge_Interface<"EvaluationInterface"> {
 
 def ArmEdge_LoweringInterface : ArmEdge_Interface<"LoweringInterface"> {
   let description = [{
-    An op that has a form in TOSA. The models are in `lib/Conversion`, where
+    An op that can be lowered to TOSA. The models are in `lib/Conversion`, where
     each limit stands beside the lowering that has it. Call `findRefusal`,
     which also checks what holds for all ops.
   }];

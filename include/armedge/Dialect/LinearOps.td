@@ -1,7 +1,13 @@
 // Convolutions and matrix products. Included by Ops.td.
 
-def ArmEdge_ConvOp : ArmEdge_TensorOp<"conv", "Observed", [],
-    ["getOperandRole", "getWeightChannelAxis", "fusesClamp"]> {
+class ArmEdge_WeightedOp<string mnemonic, list<string> overrides = []>
+    : ArmEdge_TensorOp<mnemonic, "Observed", [ArmEdge_WeightedOpInterface],
+                       overrides # ["getOperandRole", "fusesClamp"]> {
+  let results = (outs ArmEdge_RealTensor:$result);
+  let extraClassDeclaration = "int64_t getChannelAxis();";
+}
+
+def ArmEdge_ConvOp : ArmEdge_WeightedOp<"conv", ["getWeightChannelAxis"]> {
   let summary = "A convolution in one to three dimensions";
   let description = [{
     The input is `[N, C, spatial...]` and the weight `[O, C/groups, kernel...]`,
@@ -23,11 +29,9 @@ def ArmEdge_ConvOp : ArmEdge_TensorOp<"conv", "Observed", [],
     DenseI64ArrayAttr:$stride, DenseI64ArrayAttr:$dilation,
     DenseI64ArrayAttr:$pad_before, DenseI64ArrayAttr:$pad_after,
     DefaultValuedAttr<ArmEdge_IntAttr, "1">:$groups, UnitAttr:$transposed);
-  let results = (outs ArmEdge_RealTensor:$result);
 }
 
-def ArmEdge_LinearOp : ArmEdge_TensorOp<"linear", "Observed", [],
-    ["getOperandRole", "fusesClamp"]> {
+def ArmEdge_LinearOp : ArmEdge_WeightedOp<"linear"> {
   let summary = "Multiplies the last axis by a transposed weight and adds a bias";
   let description = [{
     The bias stays `f32` in a quantized op, as that of `armedge.conv` does.
@@ -39,7 +43,6 @@ def ArmEdge_LinearOp : ArmEdge_TensorOp<"linear", "Observed", [],
   }];
   let arguments = (ins ArmEdge_RealTensor:$input, ArmEdge_RealTensor:$weight,
                        Optional<ArmEdge_FloatTensor>:$bias);
-  let results = (outs ArmEdge_RealTensor:$result);
 }
 
 def ArmEdge_MatmulOp : ArmEdge_TensorOp<"matmul", "Observed"> {

@@ -1,4 +1,5 @@
-// The attributes through which one stage tells the next what it decided.
+// The attributes through which one stage tells the next what it decided. Those
+// that serve a single library are declared there.
 
 #ifndef ARMEDGE_DIALECT_MARKS_H
 #define ARMEDGE_DIALECT_MARKS_H
@@ -46,7 +47,8 @@ inline constexpr StringLiteral kRegionMark = "armedge.region";
 /// The target of the module around `op`, or else the default one.
 const Target &getTarget(Operation *op);
 
-/// The function `main`, or else the first one that is no region. May be null.
+/// The function `main`, or else the first one that has a body and is no region,
+/// a public one before a private one. May be null.
 func::FuncOp getEntryFunction(ModuleOp module);
 
 /// The name of an input or output, or else "input_0", "output_0" and so on.

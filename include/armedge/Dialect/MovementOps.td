@@ -11,6 +11,8 @@ def ArmEdge_ReshapeOp : ArmEdge_MovementOp<"reshape", [ArmEdge_HasDynamicSizes]>
     ```
   }];
   let arguments = (ins ArmEdge_Tensor:$input, Variadic<I64>:$dynamic_sizes);
+  let hasFolder = 1;
+  let hasCanonicalizeMethod = 1;
 }
 
 def ArmEdge_ExpandOp : ArmEdge_MovementOp<"expand", [ArmEdge_HasDynamicSizes]> {
@@ -23,6 +25,7 @@ def ArmEdge_ExpandOp : ArmEdge_MovementOp<"expand", [ArmEdge_HasDynamicSizes]> {
     ```
   }];
   let arguments = (ins ArmEdge_Tensor:$input, Variadic<I64>:$dynamic_sizes);
+  let hasFolder = 1;
 }
 
 def ArmEdge_PermuteOp : ArmEdge_MovementOp<"permute"> {
@@ -35,6 +38,8 @@ def ArmEdge_PermuteOp : ArmEdge_MovementOp<"permute"> {
     ```
   }];
   let arguments = (ins ArmEdge_Tensor:$input, DenseI64ArrayAttr:$order);
+  let hasFolder = 1;
+  let hasCanonicalizeMethod = 1;
 }
 
 defvar ArmEdge_SliceMethods = [{
@@ -55,6 +60,7 @@ def ArmEdge_SliceOp : ArmEdge_MovementOp<"slice", [ArmEdge_HasDynamicSizes]> {
   let arguments = (ins ArmEdge_Tensor:$input, Variadic<I64>:$dynamic_sizes, ArmEdge_IntAttr:$axis,
                        ArmEdge_IntAttr:$start, ArmEdge_IntAttr:$end, DefaultValuedAttr<ArmEdge_IntAttr, "1">:$step);
   let extraClassDeclaration = ArmEdge_SliceMethods;
+  let hasFolder = 1;
 }
 
 def ArmEdge_UpdateSliceOp : ArmEdge_TensorOp<"update_slice", "Shared",
@@ -72,6 +78,7 @@ def ArmEdge_UpdateSliceOp : ArmEdge_TensorOp<"update_slice", "Shared",
                        Variadic<I64>:$dynamic_sizes, ArmEdge_IntAttr:$axis, ArmEdge_IntAttr:$start,
                        ArmEdge_IntAttr:$end, DefaultValuedAttr<ArmEdge_IntAttr, "1">:$step);
   let extraClassDeclaration = ArmEdge_SliceMethods;
+  let hasFolder = 1;
 }
 
 def ArmEdge_ConcatOp : ArmEdge_TensorOp<"concat", "Shared", [SameOperandsAndResultElementType]> {
@@ -84,6 +91,7 @@ def ArmEdge_ConcatOp : ArmEdge_TensorOp<"concat", "Shared", [SameOperandsAndResu
     ```
   }];
   let arguments = (ins Variadic<ArmEdge_Tensor>:$inputs, ArmEdge_IntAttr:$axis);
+  let hasFolder = 1;
 }
 
 def ArmEdge_TileOp : ArmEdge_MovementOp<"tile"> {
@@ -94,6 +102,7 @@ def ArmEdge_TileOp : ArmEdge_MovementOp<"tile"> {
     ```
   }];
   let arguments = (ins ArmEdge_Tensor:$input, DenseI64ArrayAttr:$repeats);
+  let hasFolder = 1;
 }
 
 def ArmEdge_PadOp : ArmEdge_MovementOp<"pad"> {
@@ -110,6 +119,7 @@ def ArmEdge_PadOp : ArmEdge_MovementOp<"pad"> {
   let arguments = (ins ArmEdge_PadMode:$mode, ArmEdge_Tensor:$input, DenseI64ArrayAttr:$before,
                        DenseI64ArrayAttr:$after, ArmEdge_RealAttr:$value);
   let assemblyFormat = "$mode " # operandsAndTypes;
+  let hasFolder = 1;
 }
 
 def ArmEdge_FlipOp : ArmEdge_MovementOp<"flip"> {

@@ -36,6 +36,7 @@ def ArmEdge_QuantizeOp : ArmEdge_TensorOp<"quantize", "None"> {
   }];
   let arguments = (ins ArmEdge_FloatTensor:$input);
   let results = (outs ArmEdge_QuantizedTensor:$result);
+  let hasCanonicalizeMethod = 1;
 }
 
 def ArmEdge_DequantizeOp : ArmEdge_TensorOp<"dequantize", "None"> {
@@ -59,4 +60,5 @@ def ArmEdge_RequantizeOp : ArmEdge_TensorOp<"requantize", "None"> {
   }];
   let arguments = (ins ArmEdge_QuantizedTensor:$input);
   let results = (outs ArmEdge_QuantizedTensor:$result);
+  let hasFolder = 1;
 }

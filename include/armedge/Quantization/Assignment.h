@@ -9,10 +9,6 @@
 
 namespace mlir::armedge {
 
-/// On an op, argument or result: the scheme that a rule gave it, as a string.
-/// On the module: the global scheme, which holds wherever there is no mark.
-inline constexpr StringLiteral kSchemeMark = "armedge.scheme";
-
 /// Beside kSchemeMark or kKeepFloatMark: the rule's position in kRulesMark.
 inline constexpr StringLiteral kRuleMark = "armedge.rule";
 
@@ -29,15 +25,6 @@ inline constexpr StringLiteral kWeightTypeMark = "armedge.weight_type";
 /// The function to quantize. Null if the target is float, or if the model is
 /// quantized already.
 func::FuncOp getFunctionToQuantize(ModuleOp module);
-
-/// Fails with a diagnostic if a scheme mark does not parse.
-LogicalResult verifySchemeMarks(func::FuncOp function);
-
-/// The scheme that a mark holds, if there is a mark.
-std::optional<Scheme> readSchemeMark(Attribute mark);
-
-Scheme getGlobalScheme(Operation *op);
-Scheme getScheme(Operation *op);
 
 /// Whether `op` computes with or on float tensors, as opposed to storing,
 /// observing or returning them.

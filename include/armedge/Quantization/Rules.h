@@ -3,22 +3,9 @@
 #ifndef ARMEDGE_QUANTIZATION_RULES_H
 #define ARMEDGE_QUANTIZATION_RULES_H
 
-#include "armedge/Support/Error.h"
+#include "armedge/Dialect/Scheme.h"
 
 namespace mlir::armedge {
-
-struct Scheme {
-  /// Reads "int8", "a16w8 per-tensor", "float" and the like.
-  static Expected<Scheme> parse(StringRef text);
-
-  std::string str() const;
-  bool isFloat() const { return activationBits == 0; }
-  bool operator==(const Scheme &) const = default;
-
-  int64_t activationBits = 8;
-  int64_t weightBits = 8;
-  bool perChannel = true;
-};
 
 struct Rule {
   enum class Selector { Global, ModuleType, Module, Node, Operator, Io };

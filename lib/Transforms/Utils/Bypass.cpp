@@ -2,27 +2,24 @@
 
 namespace mlir::armedge {
 
-/// Makes the users of `quantize` read `codes` without a detour through floats.
-static void skipFloats(Value codes, QuantizeOp quantize,
-                       PatternRewriter &rewriter) {
-  if (codes.getType() != quantize.getType()) {
-    if (hasChannelScales(codes.getType()) ||
-        hasChannelScales(quantize.getType()))
-      return;
-    codes = RequantizeOp::create(rewriter, quantize.getLoc(),
-                                 quantize.getType(), codes);
+void bypass(Operation *op, Value source, PatternRewriter &rewriter) {
+  SmallVector<Operation *> users(op->getUsers());
+  rewriter.replaceOp(op, source);
+  for (Operation *user : users) {
+    if (auto quantize = dyn_cast<QuantizeOp>(user)) {
+      rewriter.setInsertionPoint(quantize);
+      (void)QuantizeOp::canonicalize(quantize, rewriter);
+    }
   }
-  rewriter.replaceAllUsesWith(quantize, codes);
 }
 
-LogicalResult bypass(Operation *op, Value source, PatternRewriter &rewriter) {
-  if (source.getType() != op->getResult(0).getType())
-    return rewriter.notifyMatchFailure(op, "it changes the type");
-  if (auto dequantize = source.getDefiningOp<DequantizeOp>())
-    for (Operation *user : op->getUsers())
-      if (auto quantize = dyn_cast<QuantizeOp>(user))
-        skipFloats(dequantize.getInput(), quantize, rewriter);
-  rewriter.replaceOp(op, source);
+LogicalResult bypassIfFolds(Operation *op, PatternRewriter &rewriter) {
+  // The dialect's folders never change an op in place, or give a constant.
+  SmallVector<OpFoldResult, 1> folded;
+  if (!isa_and_present<ArmEdgeDialect>(op->getDialect()) ||
+      failed(op->fold(folded)))
+    return rewriter.notifyMatchFailure(op, "it returns no operand as it is");
+  bypass(op, cast<Value>(folded.front()), rewriter);
   return success();
 }
 

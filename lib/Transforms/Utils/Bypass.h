@@ -8,9 +8,12 @@
 
 namespace mlir::armedge {
 
-/// Replaces `op` by `source`, or fails if their types differ. A dequantize and
-/// a quantize that then meet cancel or become a requantization.
-LogicalResult bypass(Operation *op, Value source, PatternRewriter &rewriter);
+/// Replaces `op` by `source`. A dequantize and a quantize that then meet cancel
+/// or become a requantization.
+void bypass(Operation *op, Value source, PatternRewriter &rewriter);
+
+/// Bypasses an armedge op whose folder finds that it returns an operand.
+LogicalResult bypassIfFolds(Operation *op, PatternRewriter &rewriter);
 
 } // namespace mlir::armedge
 

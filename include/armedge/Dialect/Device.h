@@ -1,9 +1,10 @@
 // PyTorch's devices, compared by meaning instead of spelling.
 
-#ifndef ARMEDGE_TRANSFORMS_UTILS_DEVICE_H
-#define ARMEDGE_TRANSFORMS_UTILS_DEVICE_H
+#ifndef ARMEDGE_DIALECT_DEVICE_H
+#define ARMEDGE_DIALECT_DEVICE_H
 
-#include "armedge/Dialect/Ops.h"
+#include "mlir/Support/LLVM.h"
+#include "llvm/ADT/StringRef.h"
 
 namespace mlir::armedge {
 
@@ -13,9 +14,6 @@ bool isDeviceName(StringRef text);
 /// An absent device is the CPU, and an absent index is 0.
 bool isSameDevice(std::optional<StringRef> lhs, std::optional<StringRef> rhs);
 
-/// Whether the copy lies on the device of its operand.
-bool staysOnDevice(ToCopyOp op);
-
 } // namespace mlir::armedge
 
-#endif // ARMEDGE_TRANSFORMS_UTILS_DEVICE_H
+#endif // ARMEDGE_DIALECT_DEVICE_H

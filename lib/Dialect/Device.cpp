@@ -1,4 +1,5 @@
-#include "Utils/Device.h"
+#include "armedge/Dialect/Device.h"
+#include "llvm/ADT/StringExtras.h"
 
 namespace mlir::armedge {
 
@@ -19,10 +20,6 @@ bool isDeviceName(StringRef text) { return parseDevice(text).has_value(); }
 bool isSameDevice(std::optional<StringRef> lhs, std::optional<StringRef> rhs) {
   std::optional<Device> device = parseDevice(lhs.value_or("cpu"));
   return device ? device == parseDevice(rhs.value_or("cpu")) : lhs == rhs;
-}
-
-bool staysOnDevice(ToCopyOp op) {
-  return !op.getDevice() || isSameDevice(op.getDevice(), op.getSourceDevice());
 }
 
 } // namespace mlir::armedge
