@@ -89,6 +89,15 @@ function(armedge_library name)
   install(TARGETS ${name} EXPORT ArmEdgeTargets)
 endfunction()
 
+# armedge_highway_sources(NAME SOURCE...) adds files that Highway includes once for each instruction set.
+function(armedge_highway_sources name)
+  target_sources(${name} PRIVATE ${ARGN})
+  target_link_libraries(${name} PRIVATE hwy::hwy)
+  # The sets below AVX2 are not worth their time in the build, and vectors of an unknown size cannot be kept in arrays.
+  set_source_files_properties(${ARGN} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_DEFINITIONS
+    "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+endfunction()
+
 # armedge_tool(NAME SOURCE... PRIVATE LIB...) builds and installs a command.
 function(armedge_tool name)
   cmake_parse_arguments(ARG "" "" "PRIVATE" ${ARGN})

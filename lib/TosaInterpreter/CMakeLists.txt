@@ -11,3 +11,4 @@ armedge_library(ArmEdgeTosaInterpreter
   TosaInterpreter.cpp
   PUBLIC ArmEdgeSupport
   PRIVATE ArmEdgeKernels ArmEdgeTosaFile)
+armedge_highway_sources(ArmEdgeTosaInterpreter Loops.cpp)

@@ -1,6 +1,7 @@
 // The operators that sum products: the convolutions and MATMUL.
 
 #include "Kernel.h"
+#include "Loops.h"
 #include "MatrixProduct.h"
 #include "Window.h"
 
@@ -140,26 +141,6 @@ static Expected<Kernel> prepareMatMul(const OpInfo &info) {
   };
 }
 
-template <typename In, typename T>
-static void addDepthwiseProducts(const In *input, const Window &window,
-                                 const T *weights, HostTensor &sums) {
-  int64_t channels = sums.getShape().back();
-  T *out = sums.mutableValues<T>().data();
-  auto addPixels = [&](int64_t begin, int64_t end) {
-    for (int64_t pixel = begin; pixel < end; ++pixel)
-      window.forEachTap(pixel, [&](int64_t tap, int64_t source) {
-        runVectorized([channels, sum = out + pixel * channels,
-                       x = input + source * channels,
-                       w = weights + tap * channels] {
-          for (int64_t i = 0; i < channels; ++i)
-            sum[i] += x[i] * w[i];
-        });
-      });
-  };
-  forEachTile(sums.getNumElements() / channels, kTileElements / channels,
-              addPixels);
-}
-
 static Expected<Kernel> prepareDepthwise(const OpInfo &info) {
   auto op = cast<tosa::DepthwiseConv2DOp>(info.op);
   ArrayRef<int64_t> inputShape = info.operands[0].shape;
@@ -180,20 +161,20 @@ static Expected<Kernel> prepareDepthwise(const OpInfo &info) {
   auto getWeights = packWeights(info, [=](const HostTensor &weights) {
     return subtractZeroPoint(weights, accumulation.weightZeroPoint, sumType);
   });
-  return prepareFor<int32_t, int64_t, float>(sumType, [&]<typename T>(T) {
-    return [=](Operands operands) {
-      HostTensor repeated = operands[0].strided(
-          {operands[0].getNumElements(), multiplier}, {1, 0});
-      using In = std::conditional_t<std::is_integral_v<T>, int16_t, T>;
-      HostTensor input = subtractZeroPoint(
-          repeated, accumulation.inputZeroPoint, getDTypeOf<In>());
-      HostTensor weights = getWeights(operands);
-      HostTensor sums = accumulation.start(operands[2], shape);
-      addDepthwiseProducts(input.values<In>().data(), window,
-                           weights.values<T>().data(), sums);
-      return accumulation.finish(sums);
-    };
-  });
+  return [=](Operands operands) {
+    HostTensor repeated =
+        operands[0].strided({operands[0].getNumElements(), multiplier}, {1, 0});
+    HostTensor input =
+        subtractZeroPoint(repeated, accumulation.inputZeroPoint, DType::I16);
+    HostTensor weights = getWeights(operands);
+    HostTensor sums = accumulation.start(operands[2], shape);
+    forEachTile(sums.getNumElements() / shape[3], kTileElements / shape[3],
+                [&](int64_t begin, int64_t end) {
+                  addDepthwiseProducts(input, window, weights, sums, begin,
+                                       end);
+                });
+    return accumulation.finish(sums);
+  };
 }
 
 /// Adds `products[pixel, tap, :]` where `window` of `sums` has that tap.

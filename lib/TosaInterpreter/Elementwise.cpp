@@ -18,16 +18,20 @@ static bool broadcastsTo(ArrayRef<int64_t> from, ArrayRef<int64_t> to) {
 }
 
 template <typename Out, typename Function, typename... In>
+static Fault mapTile(int64_t count, Function function, Out *out,
+                     const In *...in) {
+  Fault fault = 0;
+  for (int64_t i = 0; i < count; ++i)
+    out[i] = function(in[i]..., fault);
+  return fault;
+}
+
+template <typename Out, typename Function, typename... In>
 static Fault mapElements(int64_t count, Function function, Out *out,
                          const In *...in) {
   std::atomic<Fault> faults = 0;
   forEachTile(count, kTileElements, [&](int64_t begin, int64_t end) {
-    faults |= runVectorized([=] {
-      Fault fault = 0;
-      for (int64_t i = begin; i < end; ++i)
-        out[i] = function(in[i]..., fault);
-      return fault;
-    });
+    faults |= mapTile(end - begin, function, out + begin, in + begin...);
   });
   return faults;
 }

@@ -5,7 +5,6 @@
 
 #include "armedge/Support/Error.h"
 #include "armedge/Support/HostTensor.h"
-#include "armedge/Support/Vectorize.h"
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
 #include "llvm/ADT/StringMap.h"
 

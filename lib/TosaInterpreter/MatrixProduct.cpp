@@ -15,12 +15,8 @@ template <typename Out, typename In, typename Function>
 static HostTensor transform(const HostTensor &tensor, Function function) {
   HostTensor result =
       HostTensor::allocate(getDTypeOf<Out>(), tensor.getShape());
-  const In *in = tensor.values<In>().data();
-  Out *out = result.mutableValues<Out>().data();
-  runVectorized([=, count = tensor.getNumElements()] {
-    for (int64_t i = 0; i < count; ++i)
-      out[i] = Out(function(in[i]));
-  });
+  llvm::transform(tensor.values<In>(), result.mutableValues<Out>().begin(),
+                  [=](In x) { return Out(function(x)); });
   return result;
 }
 
@@ -99,10 +95,8 @@ static void addExactly(const Tile &tile, const float *lhs, const float *rhs,
     gemm(tile.rows, tile.columns, std::min(step, tile.depth - at),
          {lhs + at, tile.depth}, {rhs + at * tile.columns, tile.columns},
          partial, tile.columns);
-    runVectorized([=] {
-      for (int64_t i = 0; i < count; ++i)
-        sums[i] += Sum(int32_t(partial[i])) << shift;
-    });
+    for (int64_t i = 0; i < count; ++i)
+      sums[i] += Sum(int32_t(partial[i])) << shift;
   }
 }
 

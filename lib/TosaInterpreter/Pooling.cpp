@@ -40,10 +40,9 @@ static Expected<Kernel> prepareMaxPool(const OpInfo &info) {
                   const T *in, T *out) {
     std::fill_n(out, channels, least);
     window.forEachTap(pixel, [&](int64_t, int64_t source) {
-      runVectorized([=, x = in + source * channels] {
-        for (int64_t i = 0; i < channels; ++i)
-          out[i] = maximum.prefers(x[i], out[i]) ? x[i] : out[i];
-      });
+      std::transform(
+          out, out + channels, in + source * channels, out,
+          [=](T best, T x) { return maximum.prefers(x, best) ? x : best; });
     });
   };
   return preparePool<tosa::MaxPool2dOp, T>(info, pool);
@@ -79,10 +78,8 @@ static Expected<Kernel> prepareAveragePool(const OpInfo &info) {
     int64_t count = 0;
     window.forEachTap(pixel, [&](int64_t, int64_t source) {
       ++count;
-      runVectorized([channels, sum = sums.data(), x = in + source * channels] {
-        for (int64_t i = 0; i < channels; ++i)
-          sum[i] += x[i];
-      });
+      std::transform(sums.begin(), sums.end(), in + source * channels,
+                     sums.begin(), std::plus());
     });
     count = std::max<int64_t>(count, 1);
     if constexpr (kIsFloat)

@@ -4,7 +4,6 @@ armedge_library(ArmEdgeCommandStream
   Arithmetic/Image.cpp
   Arithmetic/OutputStage.cpp
   Arithmetic/Pooling.cpp
-  Arithmetic/Products.cpp
   Arithmetic/Resize.cpp
   Arithmetic/RunKernel.cpp
   Decode/Decoder.cpp
@@ -20,9 +19,5 @@ armedge_library(ArmEdgeCommandStream
   Memory/Hazards.cpp
   Memory/Memory.cpp
   Simulator.cpp
-  PUBLIC ArmEdgeSupport
-  PRIVATE hwy::hwy)
-
-# Highway includes this file once more for each instruction set.
-set_source_files_properties(Arithmetic/Products.cpp
-  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  PUBLIC ArmEdgeSupport)
+armedge_highway_sources(ArmEdgeCommandStream Arithmetic/TileLoops.cpp Memory/Addressing.cpp)

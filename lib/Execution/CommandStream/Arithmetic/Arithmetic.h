@@ -4,9 +4,9 @@
 #ifndef ARMEDGE_LIB_EXECUTION_COMMANDSTREAM_ARITHMETIC_ARITHMETIC_H
 #define ARMEDGE_LIB_EXECUTION_COMMANDSTREAM_ARITHMETIC_ARITHMETIC_H
 
+#include "Arithmetic/TileLoops.h"
 #include "Errors.h"
 #include "Memory/Memory.h"
-#include "armedge/Support/Vectorize.h"
 
 #include <functional>
 
@@ -63,36 +63,6 @@ struct Image {
   int64_t outputWidth;
   Size2 windowStrides;
 };
-
-/// `(product + offset) >> shift`, where the offset may depend on the sign.
-struct Rounder {
-  Rounder(int64_t shift, int64_t belowZero, int64_t fromZero)
-      : shift(shift), belowZero(belowZero), fromZero(fromZero) {}
-  Rounder(int shift, Rounding rounding, int headroom = 0) : shift(shift) {
-    int64_t half = shift ? int64_t(1) << (shift - 1) : 0;
-    int64_t second = shift > 31 - headroom ? int64_t(1) << (30 - headroom) : 0;
-    bool isDouble =
-        rounding == Rounding::Double || rounding == Rounding::DoubleUp;
-    if (rounding == Rounding::ToZero)
-      belowZero = half ? half - 1 + half : 0;
-    if (rounding == Rounding::ToZero || rounding == Rounding::Floor)
-      return;
-    belowZero = fromZero = half + (isDouble ? second : 0);
-    if (rounding == Rounding::Double)
-      belowZero = half - second;
-    if (rounding == Rounding::Away && half)
-      belowZero = half - 1;
-  }
-
-  template <typename T>
-  T operator()(T product) const {
-    return (product + (product < 0 ? belowZero : fromZero)) >> shift;
-  }
-
-  int64_t shift, belowZero = 0, fromZero = 0;
-};
-
-Interval findBounds(ArrayRef<int64_t> values);
 
 /// Fails unless all `values` fit a signed integer of `bits`.
 Error checkFits(StringRef what, ArrayRef<int64_t> values, int bits);

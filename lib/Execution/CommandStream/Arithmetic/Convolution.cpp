@@ -1,7 +1,6 @@
 // The kernels that sum products: convolutions and the matrix product.
 
 #include "Arithmetic/Arithmetic.h"
-#include "Arithmetic/Products.h"
 #include "Arithmetic/WeightCache.h"
 #include "llvm/Support/xxhash.h"
 
@@ -112,14 +111,9 @@ void Multiplier::addProducts(ArrayRef<int16_t> weights,
       block.channels = std::min(kPanel, outputs - panel);
       for (int64_t pixel = 0; pixel < tile.pixels; pixel += kPixels) {
         std::copy_n(&windows[pixel], kPixels, block.pixels);
-        sumProducts(block);
-        runVectorized([&block, outputs = outputs, channels = block.channels,
-                       count = std::min(kPixels, tile.pixels - pixel),
-                       out = &tile.values[pixel * outputs + panel]] {
-          for (int64_t p = 0; p < count; ++p)
-            for (int64_t c = 0; c < channels; ++c)
-              out[p * outputs + c] += block.sums[p][c];
-        });
+        TileLoops::get().addProducts(
+            block, std::min(kPixels, tile.pixels - pixel), outputs,
+            &tile.values[pixel * outputs + panel]);
       }
     }
 }
@@ -128,20 +122,15 @@ static TileArithmetic prepareDepthwise(const Kernel &kernel,
                                        const Memory &memory,
                                        ArrayRef<int16_t> weights) {
   int64_t depth = kernel.shape[C];
-  auto compute = [=, image = Image<int16_t>(kernel, memory, 0, depth)](
-                     const Tile &tile) {
-    std::ranges::fill(tile.values, 0);
-    for (int64_t pixel = 0; pixel < tile.pixels; ++pixel)
-      runVectorized([depth, taps = ArrayRef(image.tapOffsets),
-                     window = image.getWindow(tile.firstPixel + pixel),
-                     weights = weights.data(),
-                     out = &tile.values[pixel * depth]] {
-        for (auto [tap, offset] : llvm::enumerate(taps))
-          for (int64_t c = 0; c < depth; ++c)
-            out[c] += int64_t(window[offset + c] * weights[tap * depth + c]);
-      });
-    return Error::success();
-  };
+  auto compute =
+      [=, image = Image<int16_t>(kernel, memory, 0, depth)](const Tile &tile) {
+        std::ranges::fill(tile.values, 0);
+        for (int64_t pixel = 0; pixel < tile.pixels; ++pixel)
+          TileLoops::get().addDepthwiseProducts(
+              image.getWindow(tile.firstPixel + pixel), image.tapOffsets,
+              weights.data(), tile.values.slice(pixel * depth, depth));
+        return Error::success();
+      };
   return {std::move(compute), int64_t(weights.size())};
 }
 

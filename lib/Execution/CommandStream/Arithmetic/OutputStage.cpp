@@ -9,34 +9,11 @@ namespace mlir::armedge::npu {
 /// A product of up to this many bits leaves int64 room for the rounding.
 static constexpr int kSafeBits = 61;
 
-Interval findBounds(ArrayRef<int64_t> values) {
-  if (values.empty())
-    return {};
-  return runVectorized([=] {
-    Interval bounds{values[0], values[0]};
-    for (int64_t value : values) {
-      bounds.low = std::min(bounds.low, value);
-      bounds.high = std::max(bounds.high, value);
-    }
-    return bounds;
-  });
-}
-
-/// The bits that the widest of `values` has beside its sign. This is far
-/// cheaper than their bounds.
-static int countBits(ArrayRef<int64_t> values) {
-  return llvm::bit_width(runVectorized([=] {
-    uint64_t bits = 0;
-    for (int64_t value : values)
-      bits |= value ^ -int64_t(value < 0);
-    return bits;
-  }));
-}
-
 Error checkFits(StringRef what, ArrayRef<int64_t> values, int bits) {
-  return countBits(values) < bits
+  return TileLoops::get().countBits(values) < bits
              ? Error::success()
-             : checkRange(what, findBounds(values), Interval::ofSigned(bits));
+             : checkRange(what, TileLoops::get().findBounds(values),
+                          Interval::ofSigned(bits));
 }
 
 static int64_t scaleSlowly(int64_t value, int64_t multiplier,
@@ -52,15 +29,14 @@ void applyScale(const Scale &scale, MutableArrayRef<int64_t> values) {
   // Double rounding may move even a value that the scale leaves whole.
   if (scale.isUnit() && std::max(round.belowZero, round.fromZero) < multiplier)
     return;
-  if (countBits(values) + llvm::bit_width(uint64_t(multiplier)) > kSafeBits) {
+  if (TileLoops::get().countBits(values) +
+          llvm::bit_width(uint64_t(multiplier)) >
+      kSafeBits) {
     for (int64_t &value : values)
       value = scaleSlowly(value, multiplier, round);
     return;
   }
-  runVectorized([=] {
-    for (int64_t &value : values)
-      value = round(value * multiplier);
-  });
+  TileLoops::get().scale(values, multiplier, round);
 }
 
 namespace {
@@ -76,7 +52,8 @@ private:
   int sumBits;
   int multiplierBits = 0;
   /// The channels, repeated until a loop over them is worth vectorizing.
-  std::vector<int64_t> biases, multipliers, shifts, belowZero, fromZero;
+  std::vector<int64_t> biases;
+  RowScales rows;
 };
 } // namespace
 
@@ -90,40 +67,30 @@ ChannelScaler::ChannelScaler(const Kernel &kernel,
       Rounder round(scale.shift, kernel.stage.scale.rounding,
                     kernel.stage.scale.headroom);
       biases.push_back(scale.bias);
-      multipliers.push_back(scale.multiplier);
-      shifts.push_back(scale.shift);
-      belowZero.push_back(round.belowZero);
-      fromZero.push_back(round.fromZero);
+      rows.multipliers.push_back(scale.multiplier);
+      rows.shifts.push_back(scale.shift);
+      rows.belowZero.push_back(round.belowZero);
+      rows.fromZero.push_back(round.fromZero);
     }
-  multiplierBits = countBits(multipliers);
+  multiplierBits = TileLoops::get().countBits(rows.multipliers);
 }
 
 Error ChannelScaler::apply(MutableArrayRef<int64_t> values) const {
+  const TileLoops &loops = TileLoops::get();
   for (size_t first = 0; first < values.size(); first += biases.size()) {
     MutableArrayRef<int64_t> row =
         values.drop_front(first).take_front(biases.size());
-    runVectorized([=, out = row.data(), biases = biases.data()] {
-      for (size_t c = 0; c < row.size(); ++c)
-        out[c] += biases[c];
-    });
-    int bits = countBits(row);
+    loops.combine({Elementwise::Mode::Add}, 64, row, biases.data());
+    int bits = loops.countBits(row);
     if (bits >= sumBits)
       return checkFits("an accumulator with its bias", row, sumBits);
-    auto scaleRow = [=, out = row.data(), multipliers = multipliers.data(),
-                     shifts = shifts.data(), belowZero = belowZero.data(),
-                     fromZero = fromZero.data()](auto scale) {
-      for (size_t c = 0; c < row.size(); ++c)
-        out[c] = scale(out[c], multipliers[c],
-                       Rounder(shifts[c], belowZero[c], fromZero[c]));
-    };
-    if (bits + multiplierBits > kSafeBits)
-      scaleRow(scaleSlowly);
+    if (bits + multiplierBits <= kSafeBits)
+      loops.scaleRow(row, rows);
     else
-      runVectorized([=] {
-        scaleRow([](int64_t value, int64_t multiplier, Rounder round) {
-          return round(value * multiplier);
-        });
-      });
+      for (auto [c, value] : llvm::enumerate(row))
+        value = scaleSlowly(
+            value, rows.multipliers[c],
+            Rounder(rows.shifts[c], rows.belowZero[c], rows.fromZero[c]));
   }
   return Error::success();
 }
@@ -151,18 +118,16 @@ static void lookUp(const Table &table, ArrayRef<uint8_t> bytes,
 static Error checkHolds(StringRef what, ArrayRef<int64_t> values,
                         ElementType type) {
   return type.isSigned ? checkFits(what, values, 8 * type.bytes)
-                       : checkRange(what, findBounds(values), type.getRange());
+                       : checkRange(what, TileLoops::get().findBounds(values),
+                                    type.getRange());
 }
 
 static Error activate(const Kernel &kernel, ArrayRef<uint8_t> table,
                       MutableArrayRef<int64_t> values) {
   const OutputStage &stage = kernel.stage;
   if (stage.clamp || stage.zeroPoint)
-    runVectorized([=, zeroPoint = stage.zeroPoint,
-                   clamp = stage.clamp.value_or(Interval::ofSigned(64))] {
-      for (int64_t &value : values)
-        value = std::min(std::max(value + zeroPoint, clamp.low), clamp.high);
-    });
+    TileLoops::get().addAndClamp(values, stage.zeroPoint,
+                                 stage.clamp.value_or(Interval::ofSigned(64)));
   ElementType type = kernel.output.type;
   if (stage.table) {
     if (Error error = checkHolds("a table's index", values, stage.table->index))

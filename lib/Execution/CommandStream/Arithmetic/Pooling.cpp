@@ -29,21 +29,13 @@ static Error divideByTaps(const Kernel &kernel, int64_t pixel,
 }
 
 /// Joins the taps of one window, channel by channel.
-template <typename Join>
 static void foldWindow(const Image<int64_t> &image, int64_t pixel,
-                       MutableArrayRef<int64_t> out, Join join) {
-  runVectorized(
-      [=, window = image.getWindow(pixel), taps = ArrayRef(image.tapOffsets)] {
-        std::copy_n(window, out.size(), out.data());
-        for (int32_t offset : taps.drop_front())
-          for (size_t c = 0; c < out.size(); ++c)
-            out.data()[c] = join(out.data()[c], window[offset + c]);
-      });
-}
-
-static int64_t addUp(const int64_t *values, int64_t count) {
-  return runVectorized(
-      [=] { return std::accumulate(values, values + count, int64_t(0)); });
+                       MutableArrayRef<int64_t> out, Elementwise::Mode mode) {
+  const int64_t *window = image.getWindow(pixel);
+  std::copy_n(window, out.size(), out.data());
+  Elementwise join{mode};
+  for (int32_t offset : llvm::drop_begin(image.tapOffsets))
+    TileLoops::get().combine(join, 64, out, window + offset);
 }
 
 static Error poolPixel(const Kernel &kernel, Pooling work,
@@ -51,13 +43,14 @@ static Error poolPixel(const Kernel &kernel, Pooling work,
                        MutableArrayRef<int64_t> out) {
   const int64_t *window = image.getWindow(pixel);
   if (work == Pooling::Max) {
-    foldWindow(image, pixel, out, std::ranges::max);
+    foldWindow(image, pixel, out, Elementwise::Mode::Max);
   } else if (work == Pooling::Min) {
-    foldWindow(image, pixel, out, std::ranges::min);
+    foldWindow(image, pixel, out, Elementwise::Mode::Min);
   } else if (work == Pooling::ReduceSum) {
     out[0] = 0;
     for (int32_t offset : image.tapOffsets)
-      out[0] += addUp(window + offset, kernel.inputs[0].shape[C]);
+      out[0] += TileLoops::get().sum(
+          ArrayRef(window + offset, kernel.inputs[0].shape[C]));
   } else if (work == Pooling::ArgMax) {
     for (auto [c, index] : llvm::enumerate(out)) {
       auto first = std::ranges::max_element(
@@ -65,7 +58,7 @@ static Error poolPixel(const Kernel &kernel, Pooling work,
       index = (first - image.tapOffsets.begin()) << 16;
     }
   } else {
-    foldWindow(image, pixel, out, std::plus());
+    foldWindow(image, pixel, out, Elementwise::Mode::Add);
   }
   return work == Pooling::Average ? divideByTaps(kernel, pixel, out)
                                   : Error::success();
@@ -86,7 +79,7 @@ static TileArithmetic preparePointwise(const Kernel &kernel, Pooling work,
     channels.resize_for_overwrite(depth);
     for (auto [pixel, sum] : llvm::enumerate(tile.values)) {
       input.load(tile.firstPixel + pixel, 1, channels.data());
-      sum = addUp(channels.data(), depth);
+      sum = TileLoops::get().sum(channels);
     }
     return Error::success();
   };

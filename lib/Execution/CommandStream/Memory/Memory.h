@@ -12,8 +12,7 @@ using RegionSizes = std::array<int64_t, kTableRegion + 1>;
 
 /// The addresses of a map's elements, by the positions of a kernel. Pixels are
 /// numbered in reading order.
-class Addressing {
-public:
+struct Addressing {
   /// Repeats the axes of size 1 to fill `shape`.
   static Addressing ofInput(const FeatureMap &map, const Size3 &shape);
   /// Undoes the transposition and the reversal.
@@ -22,19 +21,13 @@ public:
   bool hasSameAddresses(const Addressing &other) const;
 
   /// Reads all channels of `count` pixels, less the zero point.
-  template <typename T>
-  void load(const uint8_t *region, int64_t first, int64_t count, T *out) const;
+  void load(const uint8_t *region, int64_t first, int64_t count,
+            int16_t *out) const;
+  void load(const uint8_t *region, int64_t first, int64_t count,
+            int64_t *out) const;
   /// Keeps the low bits of each value.
   void store(uint8_t *region, int64_t first, int64_t count,
              const int64_t *values) const;
-
-private:
-  explicit Addressing(const FeatureMap &map) : map(&map) {}
-
-  void findRuns();
-  /// Calls `copy(address, index, length)` for runs of adjacent elements.
-  template <typename Copy>
-  void forEachRun(int64_t first, int64_t count, Copy copy) const;
 
   const FeatureMap *map;
   /// An element's address is the sum of its pixel's and its channel's.
@@ -42,6 +35,11 @@ private:
   /// So many channels lie side by side, but for the last.
   int64_t run = 1;
   bool isDense = false;
+
+private:
+  explicit Addressing(const FeatureMap &map) : map(&map) {}
+
+  void findRuns();
 };
 
 class Memory {
