@@ -53,13 +53,6 @@ function(armedge_import_library target library header)
   endif()
 endfunction()
 
-# Debian's CMake package for oneDNN asks for drivers that armedge does not use,
-# so look for the files themselves.
-armedge_import_library(ArmEdge::dnnl dnnl dnnl.h ${LLVM_INSTALL_PREFIX})
-if(NOT TARGET ArmEdge::dnnl)
-  armedge_lacks(oneDNN libdnnl-dev)
-endif()
-
 if(armedge_missing)
   list(JOIN armedge_missing ", " armedge_missing)
   list(JOIN armedge_packages " " armedge_packages)

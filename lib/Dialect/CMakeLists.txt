@@ -21,4 +21,5 @@ armedge_library(ArmEdgeDialect
   Signature.cpp
   StoredTensor.cpp
   Types.cpp
-  PUBLIC ArmEdgeSupport)
+  PUBLIC ArmEdgeSupport
+  PRIVATE ArmEdgeKernels)

@@ -1,5 +1,5 @@
 #include "armedge/Dialect/Types.h"
-#include "armedge/Support/Vectorize.h"
+#include "armedge/Kernels/VectorLoops.h"
 #include "llvm/Support/Parallel.h"
 #include <cmath>
 
@@ -116,18 +116,10 @@ QuantParams QuantParams::of(Type type) {
 template <typename Code>
 static void quantizeRun(ArrayRef<float> values, const QuantParams &params,
                         size_t channel, Code *codes) {
-  // Adding this rounds to even, in a way that vectorizes without SSE4.
-  static constexpr double kRounder = 0x1.8p52;
-  float factor = 1.0f / float(params.scales[channel]);
-  double zeroPoint = params.zeroPoints[channel];
-  double low = params.minCode - zeroPoint, high = params.maxCode - zeroPoint;
-  runVectorized([=] {
-    for (size_t i = 0; i < values.size(); ++i) {
-      // In this order, NaN becomes the lowest code.
-      double steps = std::min(high, std::max(low, double(values[i] * factor)));
-      codes[i] = Code(int32_t(steps + kRounder - kRounder + zeroPoint));
-    }
-  });
+  VectorLoops::get().quantize(values, 1.0f / float(params.scales[channel]),
+                              double(params.zeroPoints[channel]),
+                              double(params.minCode), double(params.maxCode),
+                              getDTypeOf<Code>(), codes);
 }
 
 int64_t QuantParams::quantize(double value) const {

@@ -1,5 +1,5 @@
 #include "armedge/Kernels/Elementwise.h"
-#include "Vector.h"
+#include "armedge/Kernels/VectorLoops.h"
 
 namespace mlir::armedge {
 
@@ -106,13 +106,13 @@ HostTensor selectElements(const HostTensor &condition, const HostTensor &onTrue,
   Shape shape = getBroadcastShape(
       condition.getShape(),
       getBroadcastShape(onTrue.getShape(), onFalse.getShape()));
-  HostTensor mask = condition.broadcastTo(shape);
+  HostTensor flags = condition.broadcastTo(shape);
   HostTensor chosen = onTrue.broadcastTo(shape);
   HostTensor others = onFalse.broadcastTo(shape);
   auto result = HostTensor::allocate(onTrue.getDType(), shape);
   visitDType(result.getDType(), [&]<typename T>(T) {
     for (auto [out, flag, yes, no] :
-         llvm::zip_equal(result.mutableValues<T>(), mask.values<bool>(),
+         llvm::zip_equal(result.mutableValues<T>(), flags.values<bool>(),
                          chosen.values<T>(), others.values<T>()))
       out = flag ? yes : no;
   });

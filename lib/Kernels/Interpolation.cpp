@@ -1,6 +1,6 @@
 #include "armedge/Kernels/Interpolation.h"
-#include "Vector.h"
 #include "armedge/Kernels/Movement.h"
+#include "armedge/Kernels/VectorLoops.h"
 #include <cmath>
 
 namespace mlir::armedge {

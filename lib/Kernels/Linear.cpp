@@ -1,8 +1,8 @@
 #include "armedge/Kernels/Linear.h"
-#include "Transpose.h"
 #include "WindowLoops.h"
 #include "armedge/Kernels/Elementwise.h"
-#include "armedge/Support/Gemm.h"
+#include "armedge/Kernels/Gemm.h"
+#include "armedge/Kernels/VectorLoops.h"
 #include "llvm/Support/MathExtras.h"
 
 namespace mlir::armedge {
@@ -47,7 +47,8 @@ struct Conv {
   }
 
   Filters getFilters(const ConvGroup &group) const {
-    return {outputs, group.weight, group.bias, group.result, resultSize};
+    return {outputs,    group.weight, inputs * taps,
+            group.bias, group.result, resultSize};
   }
 
   /// Divides `runs` evenly into tiles whose inputs stay in the cache.
@@ -91,21 +92,12 @@ static bool isPointwise(const Windows &windows) {
          windows.count == windows.imageSize;
 }
 
-/// Of at least `size` floats: an odd number of cache lines, so that what lies
-/// this far apart does not compete for the same places in the cache.
-static int64_t getSpacing(int64_t size) {
-  static constexpr int64_t kLine = 16;
-  return llvm::alignTo(size, kLine) | kLine;
-}
-
 /// Copies the channels of each run next to one another, a tile at a time.
 static void convolvePointwise(Conv &conv) {
   const WindowLoops &loops = WindowLoops::get();
   std::vector<Run> starts = loops.cut(Run{0, 0, conv.resultSize}), packed;
-  std::vector<int64_t> taps(conv.inputs);
-  for (auto [channel, tap] : llvm::enumerate(taps))
-    tap = channel * loops.lanes;
-  int64_t spacing = getSpacing(conv.inputs * loops.lanes);
+  std::vector<int64_t> taps = loops.getPackedTaps(conv.inputs);
+  int64_t spacing = getCacheSpacing(conv.inputs * loops.lanes);
   // A tensor is aligned, so that no load straddles two cache lines.
   auto storage = HostTensor::filled(
       DType::F32,
@@ -149,7 +141,7 @@ static void convolveWindows(Conv &conv, const Windows &windows) {
       std::swap(row.arranged, row.plain);
   }
 
-  int64_t spacing = getSpacing(layout.getSize());
+  int64_t spacing = getCacheSpacing(layout.getSize());
   std::vector<int64_t> taps;
   for (int64_t channel = 0; channel < conv.inputs; ++channel)
     for (int64_t tap : layout.getTaps())
@@ -235,43 +227,6 @@ HostTensor convolveTransposed(const HostTensor &input, const HostTensor &weight,
   return conv.result;
 }
 
-/// As a pointwise convolution whose positions are the rows. It packs those,
-/// where the matrix library would pack the weights, which are many more.
-static void applyLinearToRows(const float *in, int64_t rows,
-                              const HostTensor &weight, const HostTensor &bias,
-                              float *out) {
-  static constexpr int64_t kRowsAtOnce = 64, kColumnsAtOnce = 48;
-  const WindowLoops &loops = WindowLoops::get();
-  int64_t columns = weight.getDim(0), depth = weight.getDim(1);
-  std::vector<int64_t> taps(depth);
-  for (auto [index, tap] : llvm::enumerate(taps))
-    tap = index * loops.lanes;
-  int64_t spacing = getSpacing(depth * loops.lanes);
-  auto packed =
-      HostTensor::allocate(DType::F32, spacing * kRowsAtOnce / loops.lanes);
-  float *image = packed.mutableValues<float>().data();
-  std::array<float, kRowsAtOnce * kColumnsAtOnce> block;
-  for (int64_t next = 0; next < rows; next += kRowsAtOnce) {
-    int64_t top = std::min(next, rows - loops.lanes);
-    int64_t height = std::min(kRowsAtOnce, rows - top);
-    std::vector<Run> runs = loops.cut(Run{0, 0, height});
-    for (auto [index, run] : llvm::enumerate(runs)) {
-      run.arranged = index * spacing;
-      transposeMatrix(in + (top + run.plain) * depth, depth,
-                      image + run.arranged, loops.lanes, run.length, depth);
-    }
-    for (int64_t left = 0; left < columns; left += kColumnsAtOnce) {
-      int64_t width = std::min(kColumnsAtOnce, columns - left);
-      loops.convolve({image, taps, runs},
-                     {width, weight.values<float>().data() + left * depth,
-                      bias ? bias.values<float>().data() + left : nullptr,
-                      block.data(), kRowsAtOnce});
-      transposeMatrix(block.data(), kRowsAtOnce, out + top * columns + left,
-                      columns, width, height);
-    }
-  }
-}
-
 HostTensor applyLinear(const HostTensor &input, const HostTensor &weight,
                        const HostTensor &bias) {
   int64_t columns = weight.getDim(0), depth = weight.getDim(1);
@@ -280,15 +235,17 @@ HostTensor applyLinear(const HostTensor &input, const HostTensor &weight,
   shape.back() = columns;
   auto result = HostTensor::allocate(DType::F32, shape);
   float *out = result.mutableValues<float>().data();
-  if (rows >= WindowLoops::get().lanes) {
-    applyLinearToRows(input.values<float>().data(), rows, weight, bias, out);
-    return result;
-  }
+  const float *in = input.values<float>().data(),
+              *weights = weight.values<float>().data();
+  // Fewer rows would not repay the transposition of the weights.
+  static constexpr int64_t kLeastRows = 12;
+  if (rows < kLeastRows)
+    VectorLoops::get().dotRows(in, rows, weights, columns, depth, out);
+  else
+    gemm(rows, columns, depth, {in, depth},
+         {weights, depth, /*transposed=*/true}, out, columns);
   for (int64_t row = 0; bias && row < rows; ++row)
-    llvm::copy(bias.values<float>(), out + row * columns);
-  gemm(rows, columns, depth, {input.values<float>().data(), depth},
-       {weight.values<float>().data(), depth, /*transposed=*/true}, out,
-       columns, /*accumulate=*/bool(bias));
+    VectorLoops::get().addScaled(bias.values<float>(), 1, out + row * columns);
   return result;
 }
 

@@ -1,5 +1,5 @@
 #include "armedge/Kernels/Movement.h"
-#include "Transpose.h"
+#include "armedge/Kernels/VectorLoops.h"
 #include <cstring>
 
 namespace mlir::armedge {
@@ -47,8 +47,8 @@ HostTensor permuteAxes(const HostTensor &input, ArrayRef<int64_t> order) {
   float *to = result.mutableValues<float>().data();
   const int64_t *target = targets.begin();
   forEachOffset(sizes, strides, [&](int64_t offset) {
-    transposeMatrix(from + offset, strides.back(), to + *target++,
-                    resultStrides[along], rows, columns);
+    VectorLoops::get().transpose(from + offset, strides.back(), to + *target++,
+                                 resultStrides[along], rows, columns);
   });
   return result;
 }

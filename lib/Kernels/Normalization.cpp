@@ -1,6 +1,6 @@
 #include "armedge/Kernels/Normalization.h"
-#include "Vector.h"
 #include "armedge/Kernels/Movement.h"
+#include "armedge/Kernels/VectorLoops.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include <cmath>
 

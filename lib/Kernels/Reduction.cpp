@@ -1,6 +1,6 @@
 #include "armedge/Kernels/Reduction.h"
-#include "Vector.h"
 #include "armedge/Kernels/Movement.h"
+#include "armedge/Kernels/VectorLoops.h"
 #include <cmath>
 #include <numeric>
 

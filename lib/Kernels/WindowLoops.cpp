@@ -2,15 +2,8 @@
 
 #include <cmath>
 
-// Highway includes this file once for each instruction set. Vectors of an
-// unknown size cannot be kept in arrays.
-#define HWY_DISABLED_TARGETS                                                   \
-  (HWY_SSSE3 | HWY_SSE4 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 |    \
-   HWY_RVV)
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "WindowLoops.cpp"
 #include <hwy/foreach_target.h>
-
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
@@ -112,12 +105,19 @@ void max(const WindowBlock &windows, float *out) {
 /// halves the speed.
 constexpr size_t kFiltersAtOnce = 6, kRunsAtOnce = kLanes < 16 ? 2 : 4;
 
-HWY_INLINE void storeRun(Vector vector, int64_t length, float *out) {
+HWY_INLINE void storeRun(Vector vector, int64_t length, bool accumulates,
+                         float *out) {
+  Full d;
   if (length == kLanes)
-    return hn::StoreU(vector, Full(), out);
+    return hn::StoreU(accumulates ? hn::Add(vector, hn::LoadU(d, out)) : vector,
+                      d, out);
   float whole[kLanes];
-  hn::StoreU(vector, Full(), whole);
-  copyRun<kLanes>(whole, length, out);
+  hn::StoreU(vector, d, whole);
+  if (!accumulates)
+    return copyRun<kLanes>(whole, length, out);
+  HWY_UNROLL(1)
+  for (int64_t i = 0; i < length; ++i)
+    out[i] += whole[i];
 }
 
 template <size_t Count, size_t Runs>
@@ -132,7 +132,7 @@ HWY_NOINLINE void convolveRuns(const WindowBlock &windows, const Run *runs,
   const float *weights[Count], *from[Runs];
   HWY_UNROLL(8)
   for (size_t f = 0; f < Count; ++f) {
-    weights[f] = filters.weights + getFilter(f) * taps.size();
+    weights[f] = filters.weights + getFilter(f) * filters.weightStride;
     HWY_UNROLL(4)
     for (size_t r = 0; r < Runs; ++r) {
       from[r] = windows.image + runs[r].arranged;
@@ -152,10 +152,13 @@ HWY_NOINLINE void convolveRuns(const WindowBlock &windows, const Run *runs,
   }
   HWY_UNROLL(8)
   for (size_t f = 0; f < Count; ++f) {
+    if (firstFilter + int64_t(f) >= filters.count)
+      break;
     float *out = filters.results + getFilter(f) * filters.resultStride;
     HWY_UNROLL(4)
     for (size_t r = 0; r < Runs; ++r)
-      storeRun(sums[f][r], runs[r].length, out + runs[r].plain);
+      storeRun(sums[f][r], runs[r].length, filters.accumulates,
+               out + runs[r].plain);
   }
 }
 
@@ -212,6 +215,13 @@ WindowLoops::cut(ArrayRef<WindowLayout::Run> runs) const {
     }
   }
   return pieces;
+}
+
+std::vector<int64_t> WindowLoops::getPackedTaps(int64_t count) const {
+  std::vector<int64_t> taps(count);
+  for (auto [index, tap] : llvm::enumerate(taps))
+    tap = index * lanes;
+  return taps;
 }
 
 } // namespace mlir::armedge

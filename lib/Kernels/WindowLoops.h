@@ -18,15 +18,25 @@ struct WindowBlock {
   ArrayRef<WindowLayout::Run> runs;
 };
 
-/// Each has a weight for every tap, and a result for every window.
+/// Each filter has a weight for every tap, and a result for every window.
 struct Filters {
   int64_t count;
   const float *weights;
+  int64_t weightStride;
   /// Null if there are none.
   const float *biases;
   float *results;
   int64_t resultStride;
+  /// Whether the results are added to. The runs must then not overlap.
+  bool accumulates = false;
 };
+
+/// Rounds `size` floats up to an odd number of cache lines, so that what lies
+/// this far apart does not compete for the same places in the cache.
+inline int64_t getCacheSpacing(int64_t size) {
+  constexpr int64_t kLine = 16;
+  return llvm::alignTo(size, kLine) | kLine;
+}
 
 struct WindowLoops {
   static const WindowLoops &get();
@@ -34,6 +44,9 @@ struct WindowLoops {
   /// Cuts `runs` to the length of a vector. The last piece of each overlaps the
   /// one before it, rather than fall short.
   std::vector<WindowLayout::Run> cut(ArrayRef<WindowLayout::Run> runs) const;
+
+  /// Returns the taps of a run whose `count` vectors follow one another.
+  std::vector<int64_t> getPackedTaps(int64_t count) const;
 
   /// The floats in a vector.
   int64_t lanes;

@@ -35,4 +35,4 @@ armedge_library(ArmEdgeQuantization
   Sensitivity/NoiseSources.cpp
   Sensitivity/WeightLevels.cpp
   PUBLIC ArmEdgeAnalysis ArmEdgePass
-  PRIVATE ArmEdgeData ArmEdgeExecution)
+  PRIVATE ArmEdgeData ArmEdgeExecution ArmEdgeKernels)

@@ -1,6 +1,8 @@
 #include "armedge/Quantization/Weights.h"
 #include "armedge/Dialect/GraphBuilder.h"
 #include "armedge/Dialect/StoredTensor.h"
+#include "armedge/Kernels/Elementwise.h"
+#include "armedge/Kernels/StatisticsLoops.h"
 #include "armedge/Quantization/Assignment.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/Support/Parallel.h"
@@ -65,32 +67,10 @@ int64_t getChannelAxis(Operation *layer) {
   return getRank(layer->getOperand(0)) - getRank(layer->getOperand(1)) + 1;
 }
 
-static void addToSum(ArrayRef<float> values, double &sum) {
-  // Separate lanes let the loop vectorize.
-  static constexpr size_t kLanes = 16;
-  std::array<float, kLanes> lanes{};
-  size_t index = 0;
-  for (; index + kLanes <= values.size(); index += kLanes)
-    for (size_t lane = 0; lane < kLanes; ++lane)
-      lanes[lane] += values[index + lane];
-  if (index > 0)
-    sum += std::accumulate(lanes.begin(), lanes.end(), 0.0);
-  for (float value : values.drop_front(index))
-    sum += value;
-}
-
 std::vector<double> averageChannels(const HostTensor &tensor, int64_t axis) {
   std::vector<double> sums(tensor.getDim(axis));
   size_t length = countElements(tensor.getShape().drop_front(axis + 1));
-  for (ArrayRef<float> rest = tensor.values<float>(); !rest.empty();
-       rest = rest.drop_front(length * sums.size())) {
-    // Channels that come last vectorize across each other.
-    if (length == 1)
-      std::ranges::transform(sums, rest, sums.begin(), std::plus());
-    else
-      for (auto [channel, sum] : llvm::enumerate(sums))
-        addToSum(rest.slice(channel * length, length), sum);
-  }
+  StatisticsLoops::get().addSums(tensor.values<float>(), length, sums);
   for (double &sum : sums)
     sum *= double(sums.size()) / double(tensor.getNumElements());
   return sums;
@@ -121,11 +101,7 @@ void replaceStored(OpOperand &operand, const HostTensor &values) {
 }
 
 HostTensor subtract(const HostTensor &lhs, const HostTensor &rhs) {
-  auto difference = HostTensor::allocate(DType::F32, lhs.getShape());
-  std::ranges::transform(lhs.values<float>(), rhs.values<float>(),
-                         difference.mutableValues<float>().begin(),
-                         std::minus());
-  return difference;
+  return applyArithmetic(Arithmetic::Subtract, lhs, rhs);
 }
 
 void setBias(Operation *layer, const HostTensor &bias) {

@@ -4,7 +4,6 @@ armedge_library(ArmEdgeSupport
   ByteSize.cpp
   DeferredInterrupts.cpp
   Error.cpp
-  Gemm.cpp
   HostTensor.cpp
   Json.cpp
   Messages.cpp
@@ -13,5 +12,4 @@ armedge_library(ArmEdgeSupport
   Target.cpp
   TextFile.cpp
   WriteFile.cpp
-  ${CMAKE_CURRENT_BINARY_DIR}/Version.cpp
-  PRIVATE ArmEdge::dnnl ${CMAKE_DL_LIBS})
+  ${CMAKE_CURRENT_BINARY_DIR}/Version.cpp)

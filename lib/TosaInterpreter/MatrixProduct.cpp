@@ -1,7 +1,7 @@
 #include "MatrixProduct.h"
 
 #include "Kernel.h"
-#include "armedge/Support/Gemm.h"
+#include "armedge/Kernels/Gemm.h"
 
 namespace mlir::armedge::tosa_kernels {
 

@@ -2,6 +2,7 @@
 add_executable(armedge-unit-tests EXCLUDE_FROM_ALL
   CommandStreamTest.cpp
   FootprintTest.cpp
+  GemmTest.cpp
   LayoutTest.cpp
   WeightCodecsTest.cpp)
 armedge_configure_target(armedge-unit-tests)
@@ -13,4 +14,4 @@ foreach(library IN ITEMS
   target_link_libraries(armedge-unit-tests PRIVATE ${library})
   target_include_directories(armedge-unit-tests PRIVATE $<TARGET_PROPERTY:${library},SOURCE_DIR>)
 endforeach()
-target_link_libraries(armedge-unit-tests PRIVATE gtest_main gtest)
+target_link_libraries(armedge-unit-tests PRIVATE ArmEdgeKernels gtest_main gtest)

@@ -1,7 +1,8 @@
 #include "Calibration/CompensatedRounding.h"
 #include "Calibration/Patches.h"
+#include "armedge/Kernels/Gemm.h"
+#include "armedge/Kernels/VectorLoops.h"
 #include "armedge/Quantization/Weights.h"
-#include "armedge/Support/Gemm.h"
 #include "llvm/Support/Parallel.h"
 #include <numeric>
 
@@ -107,11 +108,10 @@ public:
         row[column] = float(block.errorProducts[order[step] * size + column] -
                             block.sums[order[step]] * block.errorSums[column] /
                                 double(count));
-      for (int64_t before = 0; before < step; ++before) {
-        float factor = lower[step * size + before];
-        for (int64_t column = 0; column < size; ++column)
-          row[column] -= factor * solved[before * size + column];
-      }
+      for (int64_t before = 0; before < step; ++before)
+        VectorLoops::get().addScaled(
+            ArrayRef(solved).slice(before * size, size),
+            -lower[step * size + before], row);
     }
     gemm(outputs, size, size, {weights, stride},
          {solved.data(), size, /*transposed=*/true}, refit.data(), size);
@@ -129,10 +129,8 @@ public:
       float &weight = weights[order[step]];
       float code = std::nearbyint((weight + owed[step]) / scale);
       float rounded = std::clamp(code, -highest, highest) * scale;
-      float error = weight - rounded;
-      const float *row = &lower[step * size];
-      for (int64_t later = 0; later < step; ++later)
-        owed[later] += error * row[later];
+      VectorLoops::get().addScaled(ArrayRef(lower).slice(step * size, step),
+                                   weight - rounded, owed);
       weight = rounded;
     }
   }
@@ -164,8 +162,8 @@ private:
       for (int64_t row = pivot + 1; row < size; ++row) {
         double factor = above[row] / above[pivot];
         lower[row * size + pivot] = float(factor);
-        for (int64_t column = row; column < size; ++column)
-          upper[row * size + column] -= factor * above[column];
+        VectorLoops::get().addScaledDoubles({above + row, above + size},
+                                            -factor, &upper[row * size + row]);
       }
     }
   }

@@ -1,70 +1,23 @@
 #include "Equalization/Factors.h"
+#include "armedge/Kernels/StatisticsLoops.h"
 #include "armedge/Quantization/Assignment.h"
 #include "armedge/Quantization/Weights.h"
-#include "armedge/Support/Vectorize.h"
-#include <cstring>
 
 namespace mlir::armedge {
 
-/// Returns how many of the values are negative. Unless it is inlined,
-/// runVectorized does not reach it.
-LLVM_ATTRIBUTE_ALWAYS_INLINE static int64_t
-addValues(ChannelStatistics::Channel &channel, ArrayRef<float> values) {
-  // Explicit vectors, since compilers leave such a mix of sums scalar.
-  static constexpr size_t kLanes = 8;
-  using Floats = float __attribute__((vector_size(kLanes * sizeof(float))));
-  using Doubles = double __attribute__((vector_size(kLanes * sizeof(double))));
-  using Counts = int32_t __attribute__((vector_size(sizeof(Floats))));
-  int64_t numNegative = 0;
-  if (values.size() >= 2 * kLanes) {
-    Floats reaches{};
-    Doubles sums{}, squares{};
-    Counts nonzero{}, negative{};
-    for (; values.size() >= kLanes; values = values.drop_front(kLanes)) {
-      Floats next;
-      std::memcpy(&next, values.data(), sizeof(next));
-      Floats magnitudes = next < 0 ? -next : next;
-      reaches = reaches < magnitudes ? magnitudes : reaches;
-      sums += __builtin_convertvector(next, Doubles);
-      squares += __builtin_convertvector(next * next, Doubles);
-      // A true lane is -1.
-      nonzero -= next != 0;
-      negative -= next < 0;
-    }
-    double sum = 0, sumOfSquares = 0;
-    for (size_t lane = 0; lane < kLanes; ++lane) {
-      channel.reach = std::max(channel.reach, float(reaches[lane]));
-      sum += sums[lane];
-      sumOfSquares += squares[lane];
-      channel.nonzero += nonzero[lane];
-      numNegative += negative[lane];
-    }
-    channel.sum += sum;
-    channel.sumOfSquares += sumOfSquares;
-  }
-  for (float value : values) {
-    channel.reach = std::max(channel.reach, std::abs(value));
-    channel.sum += value;
-    channel.sumOfSquares += value * value;
-    channel.nonzero += value != 0;
-    numNegative += value < 0;
-  }
-  return numNegative;
-}
-
 ChannelStatistics ChannelStatistics::of(const HostTensor &tensor,
                                         int64_t axis) {
-  ChannelStatistics statistics{std::vector<Channel>(tensor.getDim(axis))};
-  size_t length = countElements(tensor.getShape().drop_front(axis + 1));
-  runVectorized([&statistics, length, rest = tensor.values<float>()]() mutable {
-    for (; !rest.empty(); statistics.count += length) {
-      for (Channel &channel : statistics.channels) {
-        statistics.hasNegative |=
-            addValues(channel, rest.take_front(length)) > 0;
-        rest = rest.drop_front(length);
-      }
-    }
-  });
+  std::vector<Moments> moments(tensor.getDim(axis));
+  StatisticsLoops::get().addMoments(
+      tensor.values<float>(),
+      countElements(tensor.getShape().drop_front(axis + 1)), moments);
+  ChannelStatistics statistics;
+  for (auto [reach, sum, sumOfSquares, nonzero, negative] : moments) {
+    statistics.channels.push_back(
+        {reach, INFINITY, sum, sumOfSquares, nonzero});
+    statistics.count = tensor.getNumElements() / tensor.getDim(axis);
+    statistics.hasNegative |= negative > 0;
+  }
   return statistics;
 }
 

@@ -1,17 +1,14 @@
-#include "Vector.h"
+#include "armedge/Kernels/VectorLoops.h"
 
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
-// Highway includes this file once for each instruction set. Those between the
-// baseline and AVX2 are not worth their time in the build.
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4)
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "Vector.cpp"
+#define HWY_TARGET_INCLUDE "VectorLoops.cpp"
 #include <hwy/foreach_target.h>
+#include <hwy/highway.h>
 
 #include <hwy/contrib/math/math-inl.h>
-#include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
 namespace mlir::armedge::HWY_NAMESPACE {
@@ -198,8 +195,130 @@ void sumTaps(const float *in, ArrayRef<int64_t> taps, const float *weights,
   });
 }
 
+template <typename T>
+void addScaled(ArrayRef<T> in, T factor, T *out) {
+  hn::ScalableTag<T> d;
+  size_t lanes = hn::Lanes(d), i = 0;
+  for (; i + lanes <= in.size(); i += lanes)
+    hn::StoreU(hn::Add(hn::LoadU(d, out + i),
+                       hn::Mul(hn::Set(d, factor), hn::LoadU(d, &in[i]))),
+               d, out + i);
+  for (; i < in.size(); ++i)
+    out[i] += factor * in[i];
+}
+
+void dotRows(const float *lhs, int64_t rows, const float *rhs, int64_t columns,
+             int64_t depth, float *out) {
+  // Independent chains hide the latency of a step. The last column may repeat.
+  constexpr int64_t kChains = 8;
+  Full d;
+  int64_t lanes = hn::Lanes(d), whole = depth - depth % lanes;
+  for (int64_t first = 0; first < columns; first += kChains)
+    for (int64_t row = 0; row < rows; ++row) {
+      const float *x = lhs + row * depth;
+      auto getColumn = [&](int64_t i) {
+        return std::min(first + i, columns - 1);
+      };
+      hn::Vec<Full> sums[kChains];
+      for (auto &sum : sums)
+        sum = hn::Zero(d);
+      for (int64_t k = 0; k < whole; k += lanes) {
+        HWY_UNROLL(8)
+        for (int64_t i = 0; i < kChains; ++i)
+          sums[i] =
+              hn::MulAdd(hn::LoadU(d, x + k),
+                         hn::LoadU(d, rhs + getColumn(i) * depth + k), sums[i]);
+      }
+      for (int64_t i = 0; i < kChains; ++i)
+        out[row * columns + getColumn(i)] = std::inner_product(
+            x + whole, x + depth, rhs + getColumn(i) * depth + whole,
+            hn::GetLane(hn::SumOfLanes(d, sums[i])));
+    }
+}
+
+/// Loads four floats from every fourth row, one row for each block of 128 bits.
+template <typename D>
+HWY_INLINE hn::Vec<D> loadBlocks(D d, const float *from, int64_t stride) {
+  if constexpr (hn::MaxLanes(D()) == 4) {
+    return hn::LoadU(d, from);
+  } else {
+    hn::Half<D> half;
+    return hn::Combine(
+        d, loadBlocks(half, from + hn::Lanes(half) * stride, stride),
+        loadBlocks(half, from, stride));
+  }
+}
+
+/// Transposes four columns of as many rows as `d` has lanes.
+template <typename D>
+HWY_INLINE void transposeStrip(D d, const float *from, int64_t fromStride,
+                               float *to, int64_t toStride) {
+  auto load = [&](int row) HWY_ATTR {
+    return loadBlocks(d, from + row * fromStride, fromStride);
+  };
+  auto first = load(0), second = load(1), third = load(2), fourth = load(3);
+  auto evenLow = hn::InterleaveLower(d, first, third),
+       oddLow = hn::InterleaveLower(d, second, fourth);
+  auto evenHigh = hn::InterleaveUpper(d, first, third),
+       oddHigh = hn::InterleaveUpper(d, second, fourth);
+  hn::StoreU(hn::InterleaveLower(d, evenLow, oddLow), d, to);
+  hn::StoreU(hn::InterleaveUpper(d, evenLow, oddLow), d, to + toStride);
+  hn::StoreU(hn::InterleaveLower(d, evenHigh, oddHigh), d, to + 2 * toStride);
+  hn::StoreU(hn::InterleaveUpper(d, evenHigh, oddHigh), d, to + 3 * toStride);
+}
+
+/// Takes the widest vectors that fit. The last strip of a row or a column
+/// overlaps the one before it.
+template <int64_t Lanes = hn::MaxLanes(Full())>
+void transpose(const float *from, int64_t fromStride, float *to,
+               int64_t toStride, int64_t rows, int64_t columns) {
+  if constexpr (Lanes < 4) {
+    for (int64_t column = 0; column < columns; ++column)
+      for (int64_t row = 0; row < rows; ++row)
+        to[column * toStride + row] = from[row * fromStride + column];
+  } else {
+    if (rows < Lanes || columns < 4)
+      return transpose<Lanes / 2>(from, fromStride, to, toStride, rows,
+                                  columns);
+    // Rows of this many floats fill a cache line of the result.
+    constexpr int64_t kTile = 16;
+    for (int64_t top = 0; top < rows; top += kTile)
+      for (int64_t column = 0; column < columns; column += 4)
+        for (int64_t next = top; next < std::min(top + kTile, rows);
+             next += Lanes) {
+          int64_t row = std::min(next, rows - Lanes),
+                  left = std::min(column, columns - 4);
+          transposeStrip(hn::CappedTag<float, Lanes>(),
+                         from + row * fromStride + left, fromStride,
+                         to + left * toStride + row, toStride);
+        }
+  }
+}
+
+template <typename Code>
+void quantizeTo(ArrayRef<float> in, float factor, double zeroPoint,
+                double least, double most, Code *codes) {
+  // Adding this rounds to even, in a way that vectorizes without SSE4.
+  constexpr double kRounder = 0x1.8p52;
+  for (float value : in) {
+    // In this order, NaN becomes the lowest code.
+    double steps = std::min(most, std::max(least, double(value * factor)));
+    *codes++ = Code(int32_t(steps + kRounder - kRounder + zeroPoint));
+  }
+}
+
+void quantize(ArrayRef<float> in, float factor, double zeroPoint, double low,
+              double high, DType dtype, void *codes) {
+  visitDType(dtype, [&]<typename Code>(Code) {
+    quantizeTo(in, factor, zeroPoint, low - zeroPoint, high - zeroPoint,
+               static_cast<Code *>(codes));
+  });
+}
+
 [[maybe_unused]] VectorLoops listLoops() {
-  return {activate, combine, clamp, rescale, sum, sumSquares, findMax, sumTaps};
+  return {activate,   combine,     clamp,   rescale,          sum,
+          sumSquares, findMax,     sumTaps, addScaled<float>, addScaled<double>,
+          dotRows,    transpose<>, quantize};
 }
 
 } // namespace

@@ -1,7 +1,7 @@
-// The matrix product behind every convolution and linear layer on the host.
+// The general product of float matrices.
 
-#ifndef ARMEDGE_SUPPORT_GEMM_H
-#define ARMEDGE_SUPPORT_GEMM_H
+#ifndef ARMEDGE_KERNELS_GEMM_H
+#define ARMEDGE_KERNELS_GEMM_H
 
 #include <cstdint>
 
@@ -17,12 +17,12 @@ struct GemmOperand {
 
 /// `result[rows, columns] (+)= lhs[rows, depth] * rhs[depth, columns]`.
 ///
-/// Runs on the calling thread alone, because a threaded product rounds
-/// differently for each thread count. Callers spread fixed tiles over cores.
+/// It runs on the calling thread. Callers spread fixed tiles over the cores, so
+/// that no result depends on their number.
 void gemm(int64_t rows, int64_t columns, int64_t depth, GemmOperand lhs,
           GemmOperand rhs, float *result, int64_t resultStride,
           bool accumulate = false);
 
 } // namespace mlir::armedge
 
-#endif // ARMEDGE_SUPPORT_GEMM_H
+#endif // ARMEDGE_KERNELS_GEMM_H
