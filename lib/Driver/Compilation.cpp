@@ -7,29 +7,16 @@
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/Ops.h"
-#include "armedge/Dialect/StoredTensor.h"
-#include "armedge/Import/LoadModel.h"
 #include "armedge/Measure/Accuracy.h"
 #include "armedge/Measure/NoiseWarning.h"
 #include "armedge/Support/Progress.h"
 #include "armedge/TosaFile/TosaFile.h"
 #include "armedge/Vela/Repair.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/Path.h"
 
 namespace mlir::armedge {
-
-/// MLIR may be printed without its weights, which passes can do without.
-static LogicalResult checkHasWeights(ModuleOp module) {
-  WalkResult result = module.walk([](ParameterOp op) -> WalkResult {
-    if (isStored(op))
-      return WalkResult::advance();
-    return emitError(op.getLoc())
-           << "'" << op.getName()
-           << "' has no data; write the MLIR again, with nothing elided";
-  });
-  return failure(result.wasInterrupted());
-}
 
 static std::vector<CpuOp> listCpuOps(func::FuncOp entry) {
   std::vector<CpuOp> ops;
@@ -49,12 +36,14 @@ static std::string getRemedy(const CompileSpec &spec, Stage stage) {
     return "prepare the model with more bits for the layers that need them";
   return llvm::formatv(
       "try {0}--min-sqnr 25, which gives 16 bits to the layers that need them",
-      spec.optimize.empty() ? "--optimize accuracy, or " : "");
+      spec.goal == Goal::None ? "--optimize accuracy, or " : "");
 }
 
-Compilation::Compilation(const CompileSpec &spec, const CompileOptions &options,
+Compilation::Compilation(OwnedModule &ir, const CompileSpec &spec,
+                         const CompileOptions &options,
                          const VelaSession &session, Messages &messages)
-    : spec(spec), options(options), session(session), messages(messages) {
+    : ir(ir), spec(spec), options(options), session(session),
+      messages(messages), start(getStage(*ir.module)) {
   if (session.vela)
     regionCompiler = std::make_unique<RegionCompiler>(
         *session.vela, session.job, session.budget);
@@ -92,20 +81,35 @@ LogicalResult Compilation::keepFloatGraph(ModuleOp module) {
   return storeBytecode(*reference, CompiledModel::kFloatFile);
 }
 
-LogicalResult Compilation::lower(ModuleOp module,
-                                 std::vector<PassRecord> *passes) {
-  stage = getStage(module);
-  std::string pipeline;
-  if (failed(messages.check(buildPipeline(spec, stage).moveInto(pipeline))))
+LogicalResult Compilation::runStages(std::vector<PassRecord> *passes) {
+  Pipeline pipeline;
+  if (failed(messages.check(Pipeline::build(spec, start).moveInto(pipeline))) ||
+      (start <= Stage::Annotated && failed(keepFloatGraph(*ir.module))))
     return failure();
-  if (stage <= Stage::Annotated && failed(keepFloatGraph(module)))
+  auto runFails = [&](Stage first, Stage last) {
+    return failed(pipeline.run(ir, first, last, passes));
+  };
+  auto getEntry = [&] { return getEntryFunction(*ir.module); };
+  bool calibrates =
+      pipeline.has(Stage::Calibrated) && !spec.calibration.empty();
+  bool compares = calibrates && options.profileLayers;
+
+  if (runFails(Stage::Prepared, Stage::Annotated) ||
+      (compares && failed(messages.check(
+                       profiler.traceFloat(getEntry(), spec.calibration)))) ||
+      runFails(Stage::Calibrated, Stage::Calibrated))
     return failure();
-  watcher.emplace(module,
-                  PassWatcher::Options{
-                      .keepsCalibrated = warnsOfNoise,
-                      .profiler = options.profileLayers ? &profiler : nullptr,
-                      .samplesPath = spec.calibration});
-  return runPipeline(module, pipeline, passes);
+  if (calibrates && warnsOfNoise)
+    calibrated.emplace(ir.clone());
+
+  if (runFails(Stage::Quantized, Stage::Quantized) ||
+      (compares && failed(messages.check(profiler.compareWithFloat(
+                       getEntry(), spec.calibration)))) ||
+      runFails(Stage::Shaped, Stage::Shaped))
+    return failure();
+  if (options.profileLayers && pipeline.has(Stage::Outlined))
+    profiler.listLayers(getEntry());
+  return failure(runFails(Stage::Outlined, Stage::Lowered));
 }
 
 Error Compilation::describeBoundary(func::FuncOp entry) {
@@ -234,25 +238,17 @@ void Compilation::warnIfSplit() {
         manifest.cpuOps.size(), blame));
 }
 
-LogicalResult Compilation::translate(StringRef modelPath,
-                                     std::vector<PassRecord> *passes) {
-  context = createContext();
-  ScopedDiagnosticHandler handler = collectDiagnostics(context.get(), messages);
-  OwningOpRef<ModuleOp> module = loadModel(modelPath, context.get());
-  return failure(!module || failed(checkHasWeights(*module)) ||
-                 failed(lower(*module, passes)) || failed(emit(*module)));
+LogicalResult Compilation::translate(std::vector<PassRecord> *passes) {
+  // The end of the IR makes room for the accuracy's tensors and Vela's results.
+  llvm::scope_exit releaseIr([&] { ir.reset(); });
+  ScopedDiagnosticHandler handler =
+      collectDiagnostics(ir.context.get(), messages);
+  return failure(failed(runStages(passes)) || failed(emit(*ir.module)));
 }
 
-/// Makes room for the accuracy's tensors and Vela's results.
-void Compilation::releaseIr() {
-  watcher.reset();
-  context.reset();
-}
-
-FailureOr<std::vector<double>> Compilation::runTrial(StringRef modelPath) {
-  if (failed(translate(modelPath, nullptr)))
+FailureOr<std::vector<double>> Compilation::runTrial() {
+  if (failed(translate(nullptr)))
     return failure();
-  releaseIr();
   Progress progress("Trying a mix of precisions");
   if (failed(messages.check(measureAccuracy(Accuracy::kMaxSamples))))
     return failure();
@@ -264,14 +260,11 @@ FailureOr<std::vector<double>> Compilation::runTrial(StringRef modelPath) {
   return sqnrDb;
 }
 
-FailureOr<CompiledModel> Compilation::run(StringRef modelPath,
-                                          std::vector<PassRecord> *passes) {
+FailureOr<CompiledModel> Compilation::run(std::vector<PassRecord> *passes) {
   describeTarget();
   warnsOfNoise = !options.minSqnrDb;
-  if (failed(translate(modelPath, passes)))
+  if (failed(translate(passes)))
     return failure();
-  if (!warnsOfNoise)
-    releaseIr();
   Progress progress(regionCompiler ? "Running Vela" : "Measuring accuracy");
   // An SQNR that was asked for is shown as the search measured it.
   size_t samples = options.minSqnrDb
@@ -279,14 +272,13 @@ FailureOr<CompiledModel> Compilation::run(StringRef modelPath,
                        : Accuracy::chooseSampleCount(work, manifest.outputs);
   if (failed(messages.check(measureAccuracy(samples))))
     return failure();
-  if (warnsOfNoise) {
-    warnOfPoorSqnr(watcher->getCalibrated(), spec.calibration,
-                   getRemedy(spec, stage), manifest, messages);
-    releaseIr();
-  }
-  if (failed(messages.check(collectBinaries())) ||
-      failed(messages.check(profiler.finish(manifest))))
+  if (warnsOfNoise)
+    warnOfPoorSqnr(calibrated ? *calibrated->module : nullptr, spec.calibration,
+                   getRemedy(spec, start), manifest, messages);
+  calibrated.reset();
+  if (failed(messages.check(collectBinaries())))
     return failure();
+  profiler.finish(manifest);
   warnIfSplit();
   return std::move(model);
 }

@@ -1,10 +1,10 @@
 #include "armedge/Driver/Compile.h"
 #include "Compilation.h"
-#include "armedge/Import/LoadModel.h"
+#include "armedge/Dialect/Ops.h"
+#include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Support/TextFile.h"
 #include "armedge/Tuning/ChooseAlternatives.h"
 #include "armedge/Tuning/ChoosePrecision.h"
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
 namespace mlir::armedge {
@@ -34,7 +34,7 @@ static Error openSession(VelaSession &session, const CompileSpec &spec,
     return target.takeError();
   warnOfIdleFlags(spec, options, *target, messages);
   session.budget = {options.sramBudget, options.flashBudget,
-                    spec.optimize == "sram"};
+                    spec.goal == Goal::Sram};
   if (target->isEthosU()) {
     session.job = {.systemConfig = spec.systemConfig,
                    .memoryMode = spec.memoryMode,
@@ -47,15 +47,22 @@ static Error openSession(VelaSession &session, const CompileSpec &spec,
   return makeError(
       "{0} needs an Ethos-U target, but {1} stops at the TOSA file",
       session.budget.isSet() ? "a memory budget"
-                             : "--optimize " + spec.optimize,
+                             : "--optimize " + getGoalName(spec.goal).str(),
       target->name);
 }
 
-/// Differs once the file has been saved again.
-static auto getStamp(StringRef path) {
-  llvm::sys::fs::file_status status;
-  std::ignore = llvm::sys::fs::status(path, status);
-  return std::pair(status.getSize(), status.getLastModificationTime());
+/// MLIR may be printed without its weights, which passes can do without.
+static LogicalResult checkHasWeights(ModuleOp module, Messages &messages) {
+  ScopedDiagnosticHandler handler =
+      collectDiagnostics(module.getContext(), messages);
+  WalkResult result = module.walk([](ParameterOp op) -> WalkResult {
+    if (isStored(op))
+      return WalkResult::advance();
+    return emitError(op.getLoc())
+           << "'" << op.getName()
+           << "' has no data; write the MLIR again, with nothing elided";
+  });
+  return failure(result.wasInterrupted());
 }
 
 /// The rules of an earlier result would go when this one replaces it. Once
@@ -73,53 +80,52 @@ static Error keepRuleFile(StringRef path, CompiledModel &model) {
 /// A search judges alternatives by their cost alone. Where Vela miscompiles
 /// those that it chose, the plain lowering may still be right.
 static FailureOr<CompiledModel>
-compileAsChosen(StringRef modelPath, CompileSpec spec,
+compileAsChosen(OwnedModule &source, CompileSpec spec,
                 const CompileOptions &options, const VelaSession &session,
                 Messages &messages, std::vector<PassRecord> *passes) {
-  Messages before = messages;
-  Compilation first(spec, options, session, messages);
-  FailureOr<CompiledModel> model = first.run(modelPath, passes);
-  if (!first.isMiscompiled || !spec.isTuned() || spec.alternatives.empty())
-    return model;
-  messages = std::move(before);
-  spec.alternatives.clear();
-  if (passes)
-    passes->clear();
-  return Compilation(spec, options, session, messages).run(modelPath, passes);
+  if (spec.isTuned() && !spec.alternatives.empty()) {
+    Messages before = messages;
+    OwnedModule copy = source.clone();
+    Compilation first(copy, spec, options, session, messages);
+    FailureOr<CompiledModel> model = first.run(passes);
+    if (!first.isMiscompiled)
+      return model;
+    messages = std::move(before);
+    spec.alternatives.clear();
+    if (passes)
+      passes->clear();
+  }
+  return Compilation(source, spec, options, session, messages).run(passes);
 }
 
-FailureOr<CompiledModel> compile(StringRef modelPath, const CompileSpec &spec,
+FailureOr<CompiledModel> compile(LoadedModel &source, const CompileSpec &spec,
                                  const CompileOptions &options,
                                  Messages &messages,
                                  std::vector<PassRecord> *passes) {
+  // Vela starts first, so that it loads while the model does.
   VelaSession session;
-  if (failed(messages.check(openSession(session, spec, options, messages))))
+  if (failed(messages.check(openSession(session, spec, options, messages))) ||
+      failed(source.load(messages)) ||
+      failed(checkHasWeights(*source.module, messages)))
     return failure();
-  registerPasses();
-  auto stamp = getStamp(modelPath);
+  auto runTrial = [&](const CompileSpec &trial, Messages &own) {
+    OwnedModule copy = source.clone();
+    return Compilation(copy, trial, {}, {}, own).runTrial();
+  };
   FailureOr<PrecisionChoice> choice = PrecisionChoice{spec};
   if (options.minSqnrDb)
-    choice = choosePrecision(
-        modelPath, spec, *options.minSqnrDb, session,
-        [&](const CompileSpec &trial, Messages &own) {
-          return Compilation(trial, {}, {}, own).runTrial(modelPath);
-        },
-        messages);
+    choice = choosePrecision(source, spec, *options.minSqnrDb, session,
+                             runTrial, messages);
   if (failed(choice))
     return failure();
   if (spec.isTuned() &&
-      failed(messages.check(chooseAlternatives(modelPath, choice->spec, session)
+      failed(messages.check(chooseAlternatives(source, choice->spec, session)
                                 .moveInto(choice->spec.alternatives))))
     return failure();
-  FailureOr<CompiledModel> model = compileAsChosen(
-      modelPath, choice->spec, options, session, messages, passes);
-  if (failed(model))
+  FailureOr<CompiledModel> model =
+      compileAsChosen(source, choice->spec, options, session, messages, passes);
+  if (failed(model) || failed(messages.check(source.checkFileUnchanged())))
     return failure();
-  // Weights are mapped, and a search reads the file for each trial.
-  if (getStamp(modelPath) != stamp)
-    return messages.check(
-        makeError("'{0}' changed while it was read; try again once it is saved",
-                  modelPath));
   if (failed(messages.check(keepRuleFile(spec.quantConfig, *model))))
     return failure();
   if (options.minSqnrDb) {
@@ -131,21 +137,14 @@ FailureOr<CompiledModel> compile(StringRef modelPath, const CompileSpec &spec,
 
 FailureOr<std::string> getPipeline(StringRef modelPath, const CompileSpec &spec,
                                    Messages &messages) {
-  registerPasses();
-  Stage stage = Stage::Imported;
-  if (!modelPath.empty()) {
-    std::unique_ptr<MLIRContext> context = createContext();
-    ScopedDiagnosticHandler handler =
-        collectDiagnostics(context.get(), messages);
-    OwningOpRef<ModuleOp> module = loadModel(modelPath, context.get());
-    if (!module)
-      return failure();
-    stage = getStage(*module);
-  }
-  std::string pipeline;
-  if (failed(messages.check(buildPipeline(spec, stage).moveInto(pipeline))))
+  LoadedModel source(modelPath);
+  if (!modelPath.empty() && failed(source.load(messages)))
     return failure();
-  return pipeline;
+  Stage start = source.module ? getStage(*source.module) : Stage::Imported;
+  Pipeline pipeline;
+  if (failed(messages.check(Pipeline::build(spec, start).moveInto(pipeline))))
+    return failure();
+  return pipeline.str();
 }
 
 } // namespace mlir::armedge

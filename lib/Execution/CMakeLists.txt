@@ -10,6 +10,7 @@ armedge_library(ArmEdgeExecution
   IndexingModels.cpp
   LinearModels.cpp
   MovementModels.cpp
+  OwnedModule.cpp
   PoolingModels.cpp
   ReductionModels.cpp
   Tabulate.cpp

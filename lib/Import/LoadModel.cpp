@@ -11,10 +11,6 @@
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/SourceMgr.h"
 
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
-
 namespace mlir::armedge {
 
 using llvm::MemoryBufferRef;
@@ -78,16 +74,7 @@ struct ModelFormat {
 static constexpr ModelFormat kModelFormats[] = {
     {isTosa, readTosa}, {isBytecode, readBytecode}, {isMlirText, readMlirText}};
 
-/// A search loads the model for each trial, and the pages that the last one has
-/// freed would count on top of the mapped weights.
-static void returnFreedMemory() {
-#ifdef __GLIBC__
-  malloc_trim(0);
-#endif
-}
-
 OwningOpRef<ModuleOp> loadModel(StringRef path, MLIRContext *context) {
-  returnFreedMemory();
   // A pipe or a device may never end.
   if (!llvm::sys::fs::is_regular_file(path))
     return importPt2(path, context);
@@ -113,8 +100,9 @@ static auto getStamp(StringRef path) {
   return std::pair(status.getSize(), status.getLastModificationTime());
 }
 
-LogicalResult LoadedModel::load(StringRef path, Messages &messages) {
-  this->path = path;
+LogicalResult LoadedModel::load(Messages &messages) {
+  if (module)
+    return success();
   stamp = getStamp(path);
   ScopedDiagnosticHandler handler = collectDiagnostics(context.get(), messages);
   module = loadModel(path, context.get());

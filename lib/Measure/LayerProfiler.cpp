@@ -115,20 +115,22 @@ static Operation *skipFusedClamp(Operation *op) {
   return clamp ? clamp : op;
 }
 
-Error LayerProfiler::compare(ModuleOp module, StringRef samplesPath,
-                             function_ref<void()> convert) {
-  bool hasFailed = false;
-  ScopedDiagnosticHandler listener(module.getContext(), [&](Diagnostic &note) {
-    hasFailed |= note.getSeverity() == DiagnosticSeverity::Error;
-    return failure();
-  });
-  convert();
-  if (hasFailed)
-    return Error::success();
-  func::FuncOp entry = getEntryFunction(module);
+static Error explainTrace(Error error) {
+  if (!error)
+    return error;
+  return makeError("cannot measure the error of each layer: {0}",
+                   toString(std::move(error)));
+}
+
+Error LayerProfiler::traceFloat(func::FuncOp entry, StringRef samplesPath) {
+  return explainTrace(trace(entry, samplesPath).moveInto(floatTrace));
+}
+
+Error LayerProfiler::compareWithFloat(func::FuncOp entry,
+                                      StringRef samplesPath) {
   Expected<Trace> after = trace(entry, samplesPath);
   if (!after)
-    return after.takeError();
+    return explainTrace(after.takeError());
   listLayers(entry);
 
   // Of the ops of one layer, the last one stands for it.
@@ -143,21 +145,6 @@ Error LayerProfiler::compare(ModuleOp module, StringRef samplesPath,
     layers[findRow(Origin::of(op))].sqnrDb = meter.getDb();
   }
   return Error::success();
-}
-
-void LayerProfiler::observe(StringRef pass, ModuleOp module,
-                            StringRef samplesPath, function_ref<void()> run) {
-  // Calibration shifts biases, so the float graph is traced before it.
-  if (pass == "armedge-calibrate" && !samplesPath.empty())
-    problem += toString(
-        trace(getEntryFunction(module), samplesPath).moveInto(floatTrace));
-  if (pass == "armedge-convert" && !floatTrace.empty()) {
-    problem += toString(compare(module, samplesPath, run));
-    return;
-  }
-  if (pass == "armedge-partition")
-    listLayers(getEntryFunction(module));
-  run();
 }
 
 void LayerProfiler::addCpuOps(func::FuncOp entry) {
@@ -181,12 +168,9 @@ void LayerProfiler::addRegion(const CompiledRegion &region) {
   }
 }
 
-Error LayerProfiler::finish(Manifest &manifest) {
-  if (!problem.empty())
-    return makeError("cannot measure the error of each layer: {0}", problem);
+void LayerProfiler::finish(Manifest &manifest) {
   manifest.layers = std::move(layers);
   manifest.timeline = std::move(timeline);
-  return Error::success();
 }
 
 } // namespace mlir::armedge

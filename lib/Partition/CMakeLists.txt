@@ -8,6 +8,5 @@ armedge_library(ArmEdgePartition
   Utils/Entry.cpp
   Utils/ForeignTosa.cpp
   Utils/IoTypes.cpp
-  Utils/Tags.cpp
   PUBLIC ArmEdgePass
   PRIVATE ArmEdgeConversion ArmEdgeTransforms)

@@ -1,8 +1,9 @@
 armedge_library(ArmEdgePipelines
-  BuildPipeline.cpp
+  CompileSpec.cpp
   NamedPipelines.cpp
   PassList.cpp
   PassOrder.cpp
+  Pipeline.cpp
   Registration.cpp
   RunPipeline.cpp
   Stages.cpp

@@ -9,6 +9,14 @@ using llvm::cl::desc;
 
 std::vector<std::string> toVector(ArrayRef<std::string> list) { return list; }
 
+Expected<std::string> printStages(const CompileSpec &spec, Stage first,
+                                  Stage last) {
+  PassList passes;
+  for (Stage stage : listStages(first, last))
+    llvm::append_range(passes, getStagePasses(stage, spec));
+  return printPasses(spec, passes);
+}
+
 struct PrepareOptions : PassPipelineOptions<PrepareOptions> {
   Option<std::string> target{*this, "target", desc("What to compile for")};
   Option<bool> training{*this, "training",
@@ -20,15 +28,15 @@ struct PrepareOptions : PassPipelineOptions<PrepareOptions> {
   Option<std::string> config{*this, "config", desc("As --quant-config")};
   ListOption<std::string> rules{*this, "rules", desc("Quantization rules")};
 
-  CompileSpec getSpec() const {
-    return {.target = target,
-            .calibration = samples,
-            .scheme = scheme,
-            .quantConfig = config,
-            .quantRules = toVector(rules),
-            .inputShapes = toVector(shapes)};
+  Expected<std::string> printPipeline() const {
+    CompileSpec spec{.target = target,
+                     .calibration = samples,
+                     .scheme = scheme,
+                     .quantConfig = config,
+                     .quantRules = toVector(rules),
+                     .inputShapes = toVector(shapes)};
+    return printPasses(spec, getPreparePasses(spec, training));
   }
-  PassList getPasses() const { return getPreparePasses(getSpec(), training); }
 };
 
 struct QuantizeOptions : PassPipelineOptions<QuantizeOptions> {
@@ -36,10 +44,10 @@ struct QuantizeOptions : PassPipelineOptions<QuantizeOptions> {
   Option<std::string> observer{*this, "observer",
                                desc("How ranges are chosen")};
 
-  CompileSpec getSpec() const {
-    return {.calibration = samples, .observer = observer};
+  Expected<std::string> printPipeline() const {
+    return printStages({.calibration = samples, .observer = observer},
+                       Stage::Annotated, Stage::Quantized);
   }
-  PassList getPasses() const { return getQuantizePasses(getSpec()); }
 };
 
 struct ToTosaOptions : PassPipelineOptions<ToTosaOptions> {
@@ -47,12 +55,12 @@ struct ToTosaOptions : PassPipelineOptions<ToTosaOptions> {
   ListOption<std::string> ioTypes{*this, "io-types", desc("As --io-type")};
   Option<bool> requireNpu{*this, "require-npu", desc("As --require-npu")};
 
-  CompileSpec getSpec() const {
-    return {.ioLayout = ioLayout,
-            .ioTypes = toVector(ioTypes),
-            .requireNpu = requireNpu};
+  Expected<std::string> printPipeline() const {
+    CompileSpec spec{.ioTypes = toVector(ioTypes), .requireNpu = requireNpu};
+    if (Error error = parseChoice(ioLayout, spec.ioLayout))
+      return error;
+    return printStages(spec, Stage::Shaped, Stage::Lowered);
   }
-  PassList getPasses() const { return getToTosaPasses(getSpec()); }
 };
 
 /// As upstream's PassPipelineRegistration, whose builder cannot fail.
@@ -63,9 +71,7 @@ void registerPipeline(StringRef name, StringRef description) {
     Options options;
     if (failed(options.parseFromString(text)))
       return failure();
-    if (Error error = checkSpec(options.getSpec()))
-      return report(toString(std::move(error)));
-    Expected<std::string> passes = printPasses(options.getPasses());
+    Expected<std::string> passes = options.printPipeline();
     if (!passes)
       return report(toString(passes.takeError()));
     return parsePassPipeline(*passes, manager);

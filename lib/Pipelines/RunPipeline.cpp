@@ -1,4 +1,3 @@
-#include "armedge/Partition/Tags.h"
 #include "armedge/Pass/ReportingPass.h"
 #include "armedge/Pipelines/Pipelines.h"
 #include "mlir/Pass/PassInstrumentation.h"
@@ -39,32 +38,6 @@ private:
   Clock::time_point start;
   std::optional<OperationFingerPrint> fingerprint;
 };
-
-/// Fails a pass that may only set tags, if it does more.
-class TagGuard : public PassInstrumentation {
-public:
-  void runBeforePass(Pass *pass, Operation *op) override {
-    if (onlyTags(pass))
-      before = hashWithoutTags(op);
-  }
-
-  void runAfterPass(Pass *pass, Operation *op) override {
-    if (!onlyTags(pass) || hashWithoutTags(op) == before)
-      return;
-    emitError(op->getLoc())
-        << pass->getArgument()
-        << " changed more than tags; please report this bug in armedge";
-    signalPassFailure(pass);
-  }
-
-private:
-  static bool onlyTags(Pass *pass) {
-    return pass->getArgument() == "armedge-partition" ||
-           pass->getArgument() == "armedge-tag-io-quant";
-  }
-
-  llvm::hash_code before = 0;
-};
 } // namespace
 
 LogicalResult runPipeline(ModuleOp module, StringRef pipeline,
@@ -81,7 +54,6 @@ LogicalResult runPipeline(ModuleOp module, StringRef pipeline,
     return emitError(module.getLoc(), "cannot parse the pipeline: ") << problem;
   PassManager manager(module.getContext(), ModuleOp::getOperationName());
   static_cast<OpPassManager &>(manager) = std::move(*parsed);
-  manager.addInstrumentation(std::make_unique<TagGuard>());
   if (records)
     manager.addInstrumentation(std::make_unique<Recorder>(*records));
   return manager.run(module);

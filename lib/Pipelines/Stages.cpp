@@ -1,5 +1,4 @@
 #include "Stages.h"
-#include "armedge/Quantization/Rules.h"
 #include "armedge/Support/Target.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -48,18 +47,11 @@ static PassList getCleanUpPasses(bool forTraining) {
           foldConstants(forTraining)};
 }
 
-/// Each flag is read by itself, so that a comment ends with it.
-static Expected<std::string> joinRules(ArrayRef<std::string> flags) {
-  std::vector<std::string> lines;
-  for (const std::string &flag : flags) {
-    Expected<std::vector<Rule>> rules =
-        parseRules(flag, "--quant-rule '" + flag + "'");
-    if (!rules)
-      return rules.takeError();
-    for (const Rule &rule : *rules)
-      lines.push_back(rule.str());
-  }
-  return llvm::join(lines, "; ");
+/// The error of a bad rule is reported before any pass is printed.
+static std::string printRuleFlags(const CompileSpec &spec) {
+  std::vector<Rule> rules = llvm::expectedToStdOptional(spec.parseRuleFlags())
+                                .value_or(std::vector<Rule>());
+  return llvm::join(llvm::map_range(rules, std::mem_fn(&Rule::str)), "; ");
 }
 
 PassList getPreparePasses(const CompileSpec &spec, bool forTraining) {
@@ -72,19 +64,17 @@ PassList getPreparePasses(const CompileSpec &spec, bool forTraining) {
   append(passes, getCleanUpPasses(forTraining));
   passes.emplace_back("armedge-cse");
 
-  // `checkSpec` reports the error.
-  std::string rules =
-      llvm::expectedToStdOptional(joinRules(spec.quantRules)).value_or("");
   // Rules are matched against the ops that the user wrote, before any goes.
   if (mayQuantize(spec))
-    append(passes, {"armedge-adopt-qparams",
-                    PassCall("armedge-assign-rules")
-                        .with("scheme", spec.scheme)
-                        .with("config", spec.quantConfig)
-                        .with("rules", rules)
-                        .withFlag("list-float", !spec.quantReport.empty())
-                        .withFlag("summary", spec.quantReport == "summary")
-                        .withFlag("detail", spec.quantReport == "detail")});
+    append(passes,
+           {"armedge-adopt-qparams",
+            PassCall("armedge-assign-rules")
+                .with("scheme", spec.scheme)
+                .with("config", spec.quantConfig)
+                .with("rules", printRuleFlags(spec))
+                .withFlag("list-float", spec.quantReport != QuantReport::None)
+                .withFlag("summary", spec.quantReport == QuantReport::Summary)
+                .withFlag("detail", spec.quantReport == QuantReport::Detail)});
   append(passes, {"armedge-unroll-control-flow", "armedge-fold-padding",
                   "armedge-merge-norms", "armedge-decompose",
                   foldConstants(forTraining)});
@@ -100,29 +90,14 @@ PassList getPreparePasses(const CompileSpec &spec, bool forTraining) {
   return passes;
 }
 
-static PassList getConvertPasses(const CompileSpec &spec) {
-  return {"armedge-share-qspecs",
-          PassCall("armedge-calibrate")
+static PassList getAnnotatePasses(const CompileSpec &spec) {
+  return {"armedge-fold-sliced-concats",
+          // A slice may have turned out to hold only stored values.
+          foldConstants(/*forTraining=*/false),
+          PassCall("armedge-equalize")
               .with("samples", spec.calibration)
-              .with("observer", spec.observer)
-              .withFlag("compensate-rounding", spec.optimize == "accuracy")
-              .withFlag("compensate-coarse", spec.optimize == "cycles"),
-          "armedge-convert"};
-}
-
-PassList getQuantizePasses(const CompileSpec &spec) {
-  if (!mayQuantize(spec))
-    return {};
-  PassList passes{
-      "armedge-fold-sliced-concats",
-      // A slice may have turned out to hold only stored values.
-      foldConstants(/*forTraining=*/false),
-      PassCall("armedge-equalize")
-          .with("samples", spec.calibration)
-          .withFlag("migrate-outliers", spec.optimize == "accuracy"),
-      "armedge-annotate"};
-  append(passes, getConvertPasses(spec));
-  return passes;
+              .withFlag("migrate-outliers", spec.goal == Goal::Accuracy),
+          "armedge-annotate", "armedge-share-qspecs"};
 }
 
 /// Catches up on what had to wait until training ended.
@@ -130,11 +105,29 @@ static PassList getAfterTrainingPasses(const CompileSpec &spec) {
   PassList passes = getReferencePasses(spec);
   // No CSE: equal ops may have learned different ranges.
   append(passes, getCleanUpPasses(/*forTraining=*/false));
-  append(
-      passes,
-      {"armedge-fold-batch-norm",
-       PassCall("armedge-narrow-integers").with("samples", spec.calibration)});
-  append(passes, getConvertPasses(spec));
+  append(passes,
+         {"armedge-fold-batch-norm",
+          PassCall("armedge-narrow-integers").with("samples", spec.calibration),
+          "armedge-share-qspecs"});
+  return passes;
+}
+
+static PassCall calibrate(const CompileSpec &spec, int quickSamples) {
+  PassCall pass("armedge-calibrate");
+  pass.with("samples", spec.calibration).with("observer", spec.observer);
+  if (quickSamples)
+    return pass.with("max-samples", std::to_string(quickSamples))
+        .with("correct-bias", std::string("false"));
+  return pass.withFlag("compensate-rounding", spec.goal == Goal::Accuracy)
+      .withFlag("compensate-coarse", spec.goal == Goal::Cycles);
+}
+
+static PassList getBoundaryPasses(const CompileSpec &spec) {
+  PassList passes{"armedge-fuse-constant-args", "armedge-tag-io-quant",
+                  PassCall("armedge-quantize-io").with("types", spec.ioTypes)};
+  // This follows quantize-io, so that the permutes are integer and the NPU's.
+  if (spec.ioLayout == IoLayout::Nhwc)
+    passes.emplace_back("armedge-nhwc-io");
   return passes;
 }
 
@@ -154,68 +147,56 @@ static PassList getVelaPasses(bool isForeign) {
   return passes;
 }
 
-static PassList getValidatePasses() {
-  return {"armedge-attach-tosa-target", "armedge-check-vela-forms",
-          PassCall("tosa-validate").withFlag("strict-op-spec-alignment")};
-}
-
-PassList getLowerPasses(const CompileSpec &spec) {
-  PassList passes{PassCall("armedge-lower-to-tosa")
-                      .with("alternatives", spec.alternatives)};
-  append(passes, getVelaPasses(/*isForeign=*/false));
-  append(passes, getValidatePasses());
+static PassList getLowerPasses(const CompileSpec &spec, bool isForeign,
+                               bool listsAlternatives) {
+  PassList passes{
+      isForeign
+          ? PassCall("armedge-adopt-tosa").with("shapes", spec.inputShapes)
+          : PassCall("armedge-lower-to-tosa")
+                .with("alternatives", spec.alternatives)
+                .withFlag("list-alternatives", listsAlternatives)};
+  append(passes, getVelaPasses(isForeign));
+  append(passes,
+         {"armedge-attach-tosa-target", "armedge-check-vela-forms",
+          PassCall("tosa-validate").withFlag("strict-op-spec-alignment")});
   return passes;
 }
 
-PassList getToTosaPasses(const CompileSpec &spec) {
-  PassList passes{"armedge-fuse-constant-args", "armedge-tag-io-quant",
-                  PassCall("armedge-quantize-io").with("types", spec.ioTypes)};
-  // After quantize-io, so that the permutes are integer and the NPU's.
-  if (StringRef(spec.ioLayout).equals_insensitive("nhwc"))
-    passes.emplace_back("armedge-nhwc-io");
-  append(
-      passes,
-      {PassCall("armedge-partition").withFlag("require-npu", spec.requireNpu),
-       "armedge-outline"});
-  append(passes, getLowerPasses(spec));
-  return passes;
-}
-
-PassList getRemainingPasses(const CompileSpec &spec, Stage stage) {
-  PassList passes =
-      stage == Stage::Imported ? getPreparePasses(spec) : getTargetPasses(spec);
-  if (stage == Stage::Imported)
-    append(passes, getQuantizePasses(spec));
-  if (stage == Stage::Annotated)
-    append(passes, getAfterTrainingPasses(spec));
-  if (stage <= Stage::Quantized)
-    append(passes, getToTosaPasses(spec));
-  if (stage == Stage::Outlined)
-    append(passes, getLowerPasses(spec));
-  if (stage == Stage::Lowered) {
-    passes.push_back(
-        PassCall("armedge-adopt-tosa").with("shapes", spec.inputShapes));
-    append(passes, getVelaPasses(/*isForeign=*/true));
-    append(passes, getValidatePasses());
+PassList getStagePasses(Stage stage, const CompileSpec &spec, Stage start,
+                        SearchOptions search) {
+  // Observers that came with the model are converted for any target.
+  bool quantizes = start == Stage::Annotated ||
+                   (start == Stage::Imported && mayQuantize(spec));
+  auto onlyIf = [](bool isNeeded, const PassList &passes) {
+    return isNeeded ? passes : PassList();
+  };
+  switch (stage) {
+  case Stage::Imported:
+    return {};
+  case Stage::Prepared:
+    return start == Stage::Imported
+               ? getPreparePasses(spec, /*forTraining=*/false)
+               : getTargetPasses(spec);
+  case Stage::Annotated:
+    return start == Stage::Annotated
+               ? getAfterTrainingPasses(spec)
+               : onlyIf(quantizes, getAnnotatePasses(spec));
+  case Stage::Calibrated:
+    return onlyIf(quantizes, {calibrate(spec, search.quickSamples)});
+  case Stage::Quantized:
+    return onlyIf(quantizes, {"armedge-convert"});
+  case Stage::Shaped:
+    return onlyIf(start < stage, getBoundaryPasses(spec));
+  case Stage::Outlined:
+    return onlyIf(
+        start < stage,
+        {PassCall("armedge-partition").withFlag("require-npu", spec.requireNpu),
+         "armedge-outline"});
+  case Stage::Lowered:
+    break;
   }
-  return passes;
-}
-
-Error checkSpec(const CompileSpec &spec) {
-  if (!spec.target.empty())
-    if (Error error = findTarget(spec.target).takeError())
-      return error;
-  if (!llvm::is_contained({"", "nchw", "nhwc"},
-                          StringRef(spec.ioLayout).lower()))
-    return makeError("unknown I/O layout '{0}'; use nchw or nhwc",
-                     spec.ioLayout);
-  if (!llvm::is_contained({"", "accuracy"}, spec.optimize) && !spec.isTuned())
-    return makeError("cannot optimize for '{0}'; use accuracy, cycles or sram",
-                     spec.optimize);
-  if (!llvm::is_contained({"", "summary", "detail"}, spec.quantReport))
-    return makeError("unknown quantization report '{0}'; use summary or detail",
-                     spec.quantReport);
-  return joinRules(spec.quantRules).takeError();
+  return getLowerPasses(spec, /*isForeign=*/start == Stage::Lowered,
+                        search.listsAlternatives);
 }
 
 } // namespace mlir::armedge

@@ -8,24 +8,25 @@
 
 namespace mlir::armedge {
 
-/// With `forTraining`, trainable parameters and dynamic shapes stay.
-PassList getPreparePasses(const CompileSpec &spec, bool forTraining = false);
-PassList getQuantizePasses(const CompileSpec &spec);
-PassList getLowerPasses(const CompileSpec &spec);
-PassList getToTosaPasses(const CompileSpec &spec);
+inline auto listStages(Stage first, Stage last) {
+  return llvm::enum_seq_inclusive(first, last,
+                                  llvm::force_iteration_on_noniterable_enum);
+}
 
-/// Those that make an imported module ready for the evaluator.
+/// The passes of `stage` that a module needs if it came at `start`.
+PassList getStagePasses(Stage stage, const CompileSpec &spec,
+                        Stage start = Stage::Imported,
+                        SearchOptions search = {});
+
+/// With `forTraining`, trainable parameters and dynamic shapes stay.
+PassList getPreparePasses(const CompileSpec &spec, bool forTraining);
+
+/// The passes that make an imported module ready for the evaluator.
 PassList getReferencePasses(const CompileSpec &spec);
 
-/// All that a module at `stage` still needs.
-PassList getRemainingPasses(const CompileSpec &spec, Stage stage);
-
-/// Separated by commas. Fails if `insertions` break the order.
-Expected<std::string> printPasses(const PassList &passes,
-                                  ArrayRef<PassInsertion> insertions = {});
-
-/// Fails for a choice that no pass would be there to refuse.
-Error checkSpec(const CompileSpec &spec);
+/// Separates the passes by commas. Fails if the spec is unsound.
+Expected<std::string> printPasses(const CompileSpec &spec,
+                                  const PassList &passes);
 
 /// Fails if some pass comes after one that must run later.
 Error checkPassOrder(ArrayRef<std::string> names);

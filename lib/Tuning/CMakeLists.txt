@@ -1,11 +1,9 @@
 armedge_library(ArmEdgeTuning
-  Analysis.cpp
   ChooseAlternatives.cpp
   ChoosePrecision.cpp
   FrontierSearch.cpp
-  PassWatcher.cpp
+  MeasureFrontier.cpp
   PreLoweredModel.cpp
   PrecisionFrontier.cpp
-  UserRules.cpp
   PUBLIC ArmEdgeMeasure ArmEdgePipelines ArmEdgeVela
-  PRIVATE ArmEdgeImport ArmEdgeTosaFile)
+  PRIVATE ArmEdgeTosaFile)

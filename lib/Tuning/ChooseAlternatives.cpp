@@ -6,10 +6,10 @@ namespace mlir::armedge {
 
 namespace {
 
-/// Alternatives, each as `FORM@NODE`.
+/// Alternatives, each as `KIND@NODE`.
 using Taken = std::set<std::string>;
 
-StringRef getFormOf(StringRef alternative) {
+StringRef getKindOf(StringRef alternative) {
   return alternative.split('@').first;
 }
 std::string getNodeOf(StringRef alternative) {
@@ -45,9 +45,9 @@ attributeGains(const Taken &taken, const Cost &before, const Cost &after) {
 
 class AlternativeSearch {
 public:
-  AlternativeSearch(PreLoweredModel draft, bool savesSram,
+  AlternativeSearch(PreLoweredModel model, bool savesSram,
                     const VelaSession &session)
-      : draft(std::move(draft)), savesSram(savesSram), vela(*session.vela),
+      : model(std::move(model)), savesSram(savesSram), vela(*session.vela),
         job(session.job) {
     if (savesSram)
       job.extraFlags.emplace_back(Budget::kLeastSramFlag);
@@ -57,22 +57,22 @@ public:
   Expected<Taken> run() {
     // All of Vela's runs together, on however many cores.
     static constexpr double kSeconds = 36, kLeastTrials = 4, kRunsForBudget = 3;
-    PendingCost first = draft.estimate({}, vela, job, budget);
+    PendingCost first = model.estimate({}, vela, job, budget);
     offered = first.offered;
     if (offered.empty() || first.expectedSeconds == 0)
       return best;
     trialsLeft = std::max(kSeconds / first.expectedSeconds /
                               (budget.isSet() ? kRunsForBudget : 1),
                           kLeastTrials);
-    progress.emplace("Trying forms", trialsLeft);
+    progress.emplace("Trying alternatives", trialsLeft);
     if (Error error = first.wait().moveInto(bestCost))
       return error;
-    // Another form may fit a budget, but will hardly mend what Vela refuses.
+    // An alternative may fit a budget, but will hardly mend what Vela refuses.
     if (!bestCost && !budget.isSet())
       return best;
     if (bestCost)
       sortOffered(*bestCost);
-    if (Error error = tryWholeForms())
+    if (Error error = tryWholeKinds())
       return error;
     if (Error error = trySingleNodes())
       return error;
@@ -116,7 +116,7 @@ private:
     trialsLeft -= fresh.size();
     auto start = [&](size_t position) {
       const Taken &taken = candidates[fresh[position]];
-      return draft.estimate(std::vector(taken.begin(), taken.end()), vela, job,
+      return model.estimate(std::vector(taken.begin(), taken.end()), vela, job,
                             budget);
     };
     Expected<Costs> found = estimateAll(fresh.size(), start, *progress);
@@ -131,24 +131,24 @@ private:
     return costs;
   }
 
-  /// One run of Vela tells of a form at all its nodes at once.
-  Error tryWholeForms() {
-    llvm::MapVector<StringRef, Taken> byForm;
+  /// One run of Vela tells of one kind at all its nodes at once.
+  Error tryWholeKinds() {
+    llvm::MapVector<StringRef, Taken> byKind;
     for (const std::string &alternative : offered)
-      byForm[getFormOf(alternative)].insert(alternative);
-    std::vector<Taken> forms;
-    for (const auto &[form, taken] :
-         byForm.getArrayRef().take_front(trialsLeft - 1))
-      forms.push_back(taken);
+      byKind[getKindOf(alternative)].insert(alternative);
+    std::vector<Taken> kinds;
+    for (const auto &[kind, taken] :
+         byKind.getArrayRef().take_front(trialsLeft - 1))
+      kinds.push_back(taken);
     std::optional<Cost> plain = bestCost;
-    Expected<Costs> costs = tryAll(forms);
+    Expected<Costs> costs = tryAll(kinds);
     if (!costs || !plain)
       return costs.takeError();
 
-    // Forms may exclude one another, so a node takes only its best.
+    // Kinds may exclude one another, so a node takes only its best.
     std::map<std::string, std::pair<int64_t, std::string>> bestOfNode;
     Taken winners;
-    for (auto [taken, cost] : llvm::zip_equal(forms, *costs)) {
+    for (auto [taken, cost] : llvm::zip_equal(kinds, *costs)) {
       if (!cost)
         continue;
       if (isBetter(cost, plain))
@@ -188,7 +188,7 @@ private:
     return Error::success();
   }
 
-  PreLoweredModel draft;
+  PreLoweredModel model;
   bool savesSram;
   Vela &vela;
   VelaJob job;
@@ -204,14 +204,14 @@ private:
 } // namespace
 
 Expected<std::vector<std::string>>
-chooseAlternatives(StringRef modelPath, const CompileSpec &spec,
+chooseAlternatives(const OwnedModule &source, const CompileSpec &spec,
                    const VelaSession &session) {
-  std::optional<PreLoweredModel> draft =
-      PreLoweredModel::create(modelPath, spec, /*isRough=*/false);
-  if (!draft)
+  std::optional<PreLoweredModel> model =
+      PreLoweredModel::create(source, spec, /*isRough=*/false);
+  if (!model)
     return std::vector<std::string>();
   Expected<Taken> taken =
-      AlternativeSearch(std::move(*draft), spec.optimize == "sram", session)
+      AlternativeSearch(std::move(*model), spec.goal == Goal::Sram, session)
           .run();
   if (!taken)
     return taken.takeError();

@@ -1,7 +1,7 @@
 #include "armedge/Tuning/ChoosePrecision.h"
+#include "FrontierSearch.h"
+#include "MeasureFrontier.h"
 #include "PreLoweredModel.h"
-#include "UserRules.h"
-#include "armedge/Tuning/FrontierSearch.h"
 #include "llvm/ADT/StringExtras.h"
 #include <cmath>
 
@@ -10,7 +10,7 @@ namespace mlir::armedge {
 static Expected<std::string> writeRuleFile(const CompileSpec &spec,
                                            double minSqnrDb,
                                            ArrayRef<std::string> chosen) {
-  Expected<std::vector<Rule>> rules = readUserRules(spec);
+  Expected<std::vector<Rule>> rules = spec.readRules();
   if (!rules)
     return rules.takeError();
   std::string text;
@@ -33,7 +33,7 @@ static Error explainFailure(const CompileSpec &spec, double minSqnrDb,
       "activation{1}, the worst output has {2:f1} dB; ask for no more than "
       "that{3}. --report shows where the error arises",
       minSqnrDb, hasRules ? " that your rules leave open" : "", bestDb,
-      spec.optimize.empty() ? ", or add --optimize accuracy" : "");
+      spec.goal == Goal::None ? ", or add --optimize accuracy" : "");
 }
 
 static CompileSpec withRules(CompileSpec spec, ArrayRef<std::string> rules) {
@@ -44,29 +44,28 @@ static CompileSpec withRules(CompileSpec spec, ArrayRef<std::string> rules) {
 namespace {
 class PrecisionSearch {
 public:
-  PrecisionSearch(StringRef modelPath, const CompileSpec &spec,
+  PrecisionSearch(const OwnedModule &source, const CompileSpec &spec,
                   double minSqnrDb, const VelaSession &session,
                   RunTrial runTrial, Messages &messages)
-      : modelPath(modelPath), spec(spec), minSqnrDb(minSqnrDb),
-        session(session), runTrial(runTrial), messages(messages) {}
+      : source(source), spec(spec), minSqnrDb(minSqnrDb), session(session),
+        runTrial(runTrial), messages(messages) {}
 
   FailureOr<PrecisionChoice> run() {
-    FailureOr<PrecisionFrontier> ladder;
+    FailureOr<MeasuredFrontier> frontier;
     if (failed(quietly([&](Messages &own) -> LogicalResult {
-          return ladder =
-                     PrecisionFrontier::build(modelPath, spec, session, own);
+          return frontier = measureFrontier(source, spec, session, own);
         })))
       return failure();
-    FailureOr<size_t> count = climb(*ladder);
+    FailureOr<size_t> count = searchFrontier(*frontier);
     if (failed(count))
       return failure();
-    std::vector<std::string> rules = ladder->getRules(*count);
-    FailureOr<bool> isPlainBetter = prefersPlain(*ladder, rules);
+    std::vector<std::string> rules = frontier->getRules(*count);
+    FailureOr<bool> isPlainBetter = prefersPlain(*frontier, rules);
     if (failed(isPlainBetter))
       return failure();
     if (*isPlainBetter)
       rules.clear();
-    PrecisionChoice choice{withRules(spec, rules), "", ladder->narrowPorts};
+    PrecisionChoice choice{withRules(spec, rules), "", frontier->narrowPorts};
     if (failed(messages.check(
             writeRuleFile(spec, minSqnrDb, rules).moveInto(choice.ruleFile))))
       return failure();
@@ -79,7 +78,8 @@ private:
     Messages own;
     if (succeeded(step(own)))
       return success();
-    messages = std::move(own);
+    for (const Message &message : own.getAll())
+      messages.add(message);
     return failure();
   }
 
@@ -99,20 +99,20 @@ private:
   }
 
   /// Where the estimates were poor, the model may be faster without `rules`.
-  FailureOr<bool> prefersPlain(const PrecisionFrontier &ladder,
+  FailureOr<bool> prefersPlain(const PrecisionFrontier &frontier,
                                ArrayRef<std::string> rules) {
     static constexpr double kHopelessDb = 6;
-    if (ladder.plainCost == 0 ||
-        -10 * std::log10(ladder.plainNoise) < minSqnrDb - kHopelessDb)
+    if (frontier.plainCost == 0 ||
+        -10 * std::log10(frontier.plainNoise) < minSqnrDb - kHopelessDb)
       return false;
     std::optional<Cost> cost;
-    if (auto draft = PreLoweredModel::create(modelPath, withRules(spec, rules),
+    if (auto model = PreLoweredModel::create(source, withRules(spec, rules),
                                              /*isRough=*/true))
-      if (failed(messages.check(draft->estimate({}, *session.vela, session.job)
+      if (failed(messages.check(model->estimate({}, *session.vela, session.job)
                                     .wait()
                                     .moveInto(cost))))
         return failure();
-    if (cost && cost->cycles < ladder.cycles)
+    if (cost && cost->cycles < frontier.cycles)
       return false;
     FailureOr<std::vector<double>> plainDb = measure({});
     if (failed(plainDb))
@@ -121,29 +121,30 @@ private:
            minSqnrDb + FrontierSearch::kMarginDb;
   }
 
-  FailureOr<size_t> climb(const PrecisionFrontier &ladder) {
-    FrontierSearch climb(ladder, minSqnrDb);
+  FailureOr<size_t> searchFrontier(const PrecisionFrontier &frontier) {
+    FrontierSearch search(frontier, minSqnrDb);
     double bestDb = -INFINITY;
     size_t best = 0;
-    while (std::optional<size_t> count = climb.propose()) {
-      FailureOr<std::vector<double>> sqnrDb = measure(ladder.getRules(*count));
+    while (std::optional<size_t> count = search.propose()) {
+      FailureOr<std::vector<double>> sqnrDb =
+          measure(frontier.getRules(*count));
       if (failed(sqnrDb))
         return failure();
-      climb.record(*count, *sqnrDb);
+      search.record(*count, *sqnrDb);
       if (double worstDb = *llvm::min_element(*sqnrDb); worstDb > bestDb)
         std::tie(bestDb, best) = std::tie(worstDb, *count);
     }
     if (bestDb < minSqnrDb)
       return messages.check(explainFailure(spec, minSqnrDb, bestDb));
-    if (!climb.getFewestPassing())
+    if (!search.getFewestPassing())
       messages.warn(
           llvm::formatv("the best SQNR within reach is {0:f1} dB, which leaves "
                         "little margin for data other than the samples",
                         bestDb));
-    return climb.getFewestPassing().value_or(best);
+    return search.getFewestPassing().value_or(best);
   }
 
-  StringRef modelPath;
+  const OwnedModule &source;
   const CompileSpec &spec;
   double minSqnrDb;
   const VelaSession &session;
@@ -153,14 +154,13 @@ private:
 } // namespace
 
 FailureOr<PrecisionChoice>
-choosePrecision(StringRef modelPath, const CompileSpec &spec, double minSqnrDb,
-                const VelaSession &session, RunTrial runTrial,
+choosePrecision(const OwnedModule &source, const CompileSpec &spec,
+                double minSqnrDb, const VelaSession &session, RunTrial runTrial,
                 Messages &messages) {
   if (spec.calibration.empty())
     return messages.check(makeError(
         "--min-sqnr measures on samples; pass some with --calibration"));
-  return PrecisionSearch(modelPath, spec, minSqnrDb, session, runTrial,
-                         messages)
+  return PrecisionSearch(source, spec, minSqnrDb, session, runTrial, messages)
       .run();
 }
 

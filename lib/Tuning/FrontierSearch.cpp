@@ -1,4 +1,4 @@
-#include "armedge/Tuning/FrontierSearch.h"
+#include "FrontierSearch.h"
 #include <cmath>
 
 namespace mlir::armedge {
@@ -9,13 +9,23 @@ double FrontierSearch::getAllowedNoise(size_t count) const {
   // A few dozen samples may flatter a model by this much, so accuracy is given
   // away with more care than it is bought.
   static constexpr double kMarginWhenSpendingDb = 3;
-  bool isSpending = ladder.getCost(count) < ladder.plainCost;
+  bool isSpending = frontier.getCost(count) < frontier.plainCost;
   return toNoise(minSqnrDb + (isSpending ? kMarginWhenSpendingDb : kMarginDb));
 }
 
+/// Write e(n) for the frontier's estimate of the noise after n steps, and m(n)
+/// for the noise that a trial measured. With a passing trial p and a failing
+/// one f, the prediction runs between m(p) and m(f) as e runs between e(p) and
+/// e(f). With only one trial t, it is
+///
+///   e(n) * m(t) / e(t)           where the estimate was too high, and else
+///   m(t) + (e(n) - e(t)) * g     with g = sqrt(m(t) / e(t)) if t failed, or 1.
+///
+/// With none, it is e(n) and a quarter of the allowed noise, which stands for
+/// the rounding that no step takes away.
 double FrontierSearch::predictNoise(size_t count, size_t output) const {
   auto estimate = [&](size_t at) {
-    return ladder.getRemainingNoise(at)[output];
+    return frontier.getRemainingNoise(at)[output];
   };
   if (passing && failing) {
     double span = estimate(failing->count) - estimate(passing->count);
@@ -38,7 +48,7 @@ double FrontierSearch::predictNoise(size_t count, size_t output) const {
 bool FrontierSearch::isExpectedToPass(size_t count) const {
   static constexpr double kCaution = 0.95;
   return llvm::all_of(
-      llvm::seq(ladder.getRemainingNoise(count).size()), [&](size_t output) {
+      llvm::seq(frontier.getRemainingNoise(count).size()), [&](size_t output) {
         return predictNoise(count, output) <= kCaution * getAllowedNoise(count);
       });
 }
@@ -47,14 +57,15 @@ std::optional<size_t> FrontierSearch::propose() const {
   static constexpr double kMacsOfAllTrials = 6e9, kLeastGain = 0.002;
   static constexpr size_t kMaxFailures = 6;
   size_t maxTrials =
-      ladder.macs ? std::clamp(kMacsOfAllTrials / ladder.macs, 3.0, 8.0) : 4;
+      frontier.macs ? std::clamp(kMacsOfAllTrials / frontier.macs, 3.0, 8.0)
+                    : 4;
   size_t first = failing ? failing->count + 1 : 0;
-  size_t end = passing ? passing->count : ladder.size();
+  size_t end = passing ? passing->count : frontier.size();
   if (first > end || (passing && (first == end || numTrials >= maxTrials)))
     return std::nullopt;
   // No step at all deserves a trial whenever it has a chance.
   if (numTrials == 0 &&
-      llvm::all_of(ladder.getRemainingNoise(0), [&](double noise) {
+      llvm::all_of(frontier.getRemainingNoise(0), [&](double noise) {
         return noise < 2 * getAllowedNoise(0);
       }))
     return 0;
@@ -70,8 +81,8 @@ std::optional<size_t> FrontierSearch::propose() const {
     size_t inset = (end - first) / 4;
     count = std::clamp(count, first + inset, end - 1 - inset);
   }
-  if (ladder.getCost(end) - ladder.getCost(failing ? first : count) <=
-      kLeastGain * ladder.cycles)
+  if (frontier.getCost(end) - frontier.getCost(failing ? first : count) <=
+      kLeastGain * frontier.cycles)
     return std::nullopt;
   return count;
 }

@@ -1,9 +1,7 @@
 #include "PreLoweredModel.h"
 #include "armedge/Artifact/Ports.h"
 #include "armedge/Conversion/Passes.h"
-#include "armedge/Import/LoadModel.h"
 #include "armedge/TosaFile/TosaFile.h"
-#include "armedge/Tuning/PassWatcher.h"
 #include "llvm/Support/Parallel.h"
 
 namespace mlir::armedge {
@@ -54,32 +52,20 @@ Expected<Costs> estimateAll(size_t count,
   return costs;
 }
 
-static bool runsQuietly(ModuleOp module, Expected<std::string> pipeline) {
+std::optional<PreLoweredModel>
+PreLoweredModel::create(const OwnedModule &source, const CompileSpec &spec,
+                        bool isRough) {
+  Stage start = getStage(*source.module);
+  OwnedModule ir = source.clone();
   Messages ignored;
   ScopedDiagnosticHandler handler =
-      collectDiagnostics(module.getContext(), ignored);
-  auto text = llvm::expectedToStdOptional(std::move(pipeline));
-  return text && succeeded(runPipeline(module, *text));
-}
-
-std::optional<PreLoweredModel> PreLoweredModel::create(StringRef modelPath,
-                                                       const CompileSpec &spec,
-                                                       bool isRough) {
-  PreLoweredModel draft;
-  draft.spec = spec;
-  draft.context = createContext();
-  Messages ignored;
-  ScopedDiagnosticHandler handler =
-      collectDiagnostics(draft.context.get(), ignored);
-  draft.module = loadModel(modelPath, draft.context.get());
-  if (!draft.module)
+      collectDiagnostics(ir.context.get(), ignored);
+  auto pipeline = llvm::expectedToStdOptional(
+      Pipeline::build(spec, start, {.quickSamples = isRough ? 2 : 0}));
+  if (start == Stage::Lowered || !pipeline ||
+      failed(pipeline->run(ir, Stage::Prepared, Stage::Outlined)))
     return std::nullopt;
-  Stage stage = getStage(*draft.module);
-  PassWatcher watcher(*draft.module);
-  if (stage == Stage::Lowered ||
-      !runsQuietly(*draft.module, buildDraftPipeline(spec, stage, isRough)))
-    return std::nullopt;
-  return draft;
+  return PreLoweredModel(std::move(ir), spec, start);
 }
 
 PendingCost PreLoweredModel::estimate(ArrayRef<std::string> alternatives,
@@ -89,32 +75,36 @@ PendingCost PreLoweredModel::estimate(ArrayRef<std::string> alternatives,
                           kSecondsPerOp = 5e-4;
   CompileSpec variant = spec;
   variant.alternatives = alternatives;
-  OwningOpRef<ModuleOp> lowered = module.get().clone();
-  PendingCost estimation;
-  if (!runsQuietly(*lowered, buildLoweringPipeline(variant)))
-    return estimation;
-  if (auto offered = lowered.get()->getAttrOfType<ArrayAttr>(kAlternativesMark))
-    for (StringRef text : offered.getAsValueRange<StringAttr>())
-      estimation.offered.push_back(text.str());
-
+  OwnedModule copy = ir.clone();
+  ModuleOp lowered = *copy.module;
   Messages ignored;
-  ScopedDiagnosticHandler handler = collectDiagnostics(context.get(), ignored);
+  ScopedDiagnosticHandler handler =
+      collectDiagnostics(copy.context.get(), ignored);
+  PendingCost pending;
+  auto pipeline = llvm::expectedToStdOptional(
+      Pipeline::build(variant, start, {.listsAlternatives = true}));
+  if (!pipeline || failed(pipeline->run(copy, Stage::Lowered, Stage::Lowered)))
+    return pending;
+  if (auto offered = lowered->getAttrOfType<ArrayAttr>(kAlternativesMark))
+    for (StringRef text : offered.getAsValueRange<StringAttr>())
+      pending.offered.push_back(text.str());
+
   job.wantsProfile = true;
   auto compiler = std::make_unique<RegionCompiler>(
       vela, std::move(job), budget, RegionCompiler::Purpose::Trial);
-  for (func::FuncOp function : getRegionFunctions(*lowered)) {
+  for (func::FuncOp function : getRegionFunctions(lowered)) {
     if (function.isExternal())
-      return estimation;
+      return pending;
     FailureOr<std::string> tosa = writeTosaFile(function);
     if (failed(tosa))
-      return estimation;
-    estimation.expectedSeconds +=
+      return pending;
+    pending.expectedSeconds +=
         kSecondsToStart + kSecondsPerByte * double(tosa->size()) +
         kSecondsPerOp * double(function.front().getOperations().size());
     compiler->start(function, std::make_shared<std::string>(std::move(*tosa)));
   }
-  estimation.compiler = std::move(compiler);
-  return estimation;
+  pending.compiler = std::move(compiler);
+  return pending;
 }
 
 } // namespace mlir::armedge

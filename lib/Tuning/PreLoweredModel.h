@@ -25,7 +25,7 @@ struct Cost {
   llvm::MapVector<std::string, OfNode, llvm::StringMap<unsigned>> nodes;
 };
 
-/// Vela at work on one lowering of a draft, which it may outlive.
+/// Vela at work on one lowering of a model, which it may outlive.
 class PendingCost {
 public:
   /// No cost if the lowering or Vela refused the model, or if it exceeds the
@@ -45,7 +45,7 @@ private:
 
 using Costs = std::vector<std::optional<Cost>>;
 
-/// Waits for `count` estimations, of which no more run at once than there are
+/// Waits for `count` costs, of which no more run at once than there are
 /// threads.
 Expected<Costs> estimateAll(size_t count,
                             function_ref<PendingCost(size_t)> start,
@@ -55,18 +55,22 @@ Expected<Costs> estimateAll(size_t count,
 class PreLoweredModel {
 public:
   /// None if there is nothing to lower, or after an error, which is left for
-  /// the real compile to tell. A rough draft has the right cost but poor
+  /// the real compile to tell. A rough model has the right cost but poor
   /// ranges.
   static std::optional<PreLoweredModel>
-  create(StringRef modelPath, const CompileSpec &spec, bool isRough);
+  create(const OwnedModule &source, const CompileSpec &spec, bool isRough);
 
   PendingCost estimate(ArrayRef<std::string> alternatives, Vela &vela,
                        VelaJob job, Budget budget = {}) const;
 
 private:
+  PreLoweredModel(OwnedModule ir, CompileSpec spec, Stage start)
+      : ir(std::move(ir)), spec(std::move(spec)), start(start) {}
+
+  OwnedModule ir;
   CompileSpec spec;
-  std::unique_ptr<MLIRContext> context;
-  OwningOpRef<ModuleOp> module;
+  /// The stage at which the model came.
+  Stage start;
 };
 
 } // namespace mlir::armedge

@@ -97,7 +97,9 @@ def compile(
         spec = _native.Spec()
         spec.target = _choose_target(target, source)
         spec.input_shapes = source.input_shapes
-        spec.observer, spec.optimize, spec.io_layout = observer or "", optimize or "", io_layout or ""
+        spec.observer = observer or ""
+        call(spec.set_optimize, optimize or "")
+        call(spec.set_io_layout, io_layout or "")
         spec.io_types = [io_types] if isinstance(io_types, str) else [f"{k}={v}" for k, v in (io_types or {}).items()]
         spec.require_npu = require_npu
         spec.system_config, spec.memory_mode = system_config or "", memory_mode or ""
@@ -113,7 +115,7 @@ def compile(
 
         remarks = [source.report] if source.report else []
         with source.explaining_errors():
-            compiled = call(_native.compile, source.path, spec, options, forms, remarks=remarks)
+            compiled = call(_native.compile, source.module, spec, options, forms, remarks=remarks)
         if is_prepared(model) and calibration is None:
             from ._fidelity import check_fidelity
 
@@ -145,7 +147,7 @@ def prepare_qat(
     def annotate(module: _native.Module) -> str:
         spec, remarks = _native.Spec(), list[str]()
         spec.target = target
-        _set_rules(spec, quantizer, Source.of(module, Path()), quant_report)
+        _set_rules(spec, quantizer, Source.of(module), quant_report)
         call(module.prepare_training, spec, remarks=remarks)
         if not describe(module).find("observe"):
             raise Error(f"nothing in the model is quantized for {target} under these rules; train it as it is")
@@ -171,7 +173,7 @@ def _choose_target(target: str | None, source: Source) -> str:
 
 
 def _set_rules(spec: _native.Spec, quantizer: Quantizer | PathLike | None, source: Source, report: str) -> None:
-    spec.quant_report = report
+    call(spec.set_quant_report, report)
     if isinstance(quantizer, Quantizer):
         spec.quant_rules = quantizer._lines(source.graph)
     elif isinstance(quantizer, str | os.PathLike):

@@ -1,4 +1,4 @@
-"""Brings a model of any form into a file that the compiler reads."""
+"""Brings a model of any kind into the module that the compiler takes."""
 
 from __future__ import annotations
 
@@ -13,13 +13,14 @@ from typing import Any
 from . import _native
 from ._arguments import Constants, bind, is_torch, shape_error
 from ._graph import Graph, Port
-from ._messages import Error, hold_warnings
+from ._messages import Error
 from ._module import load_module
 
 
 @dataclass
 class Source:
-    path: Path
+    module: _native.Module
+    """The compile uses it up."""
     graph: Graph | None
     """None for TOSA."""
     inputs: Sequence[Port]
@@ -33,10 +34,10 @@ class Source:
     report: str = ""
 
     @staticmethod
-    def of(module: _native.Module, path: Path) -> Source:
+    def of(module: _native.Module) -> Source:
         data = module.describe(False)
         graph = Graph.of(data) if data else None
-        return Source(path, graph, graph.inputs if graph else ())
+        return Source(module, graph, graph.inputs if graph else ())
 
     def pin(self, shapes: Sequence[Sequence[int]]) -> None:
         pinned = [replace(port, shape=tuple(shape)) for port, shape in zip(self.inputs, shapes, strict=True)]
@@ -75,13 +76,11 @@ def refuse_prepared_parts(model: Any) -> None:
 
 
 def open_model(model: Any, example_inputs: Any, example_kwargs: Mapping[str, Any] | None, folder: Path) -> Source:
-    """Writes to `folder`, unless the model is a file already."""
+    """An export is written to `folder`, which must outlive the result."""
     if isinstance(model, str | os.PathLike):
-        # The compile reads the file again, and warns then.
-        with hold_warnings():
-            source = Source.of(load_module(Path(model)), Path(model))
+        source = Source.of(load_module(Path(model)))
     elif is_prepared(model):
-        source = _store(model._trained_module(), folder)
+        source = Source.of(model._trained_module())
         preparation = model._preparation
         source.fixed_arguments = preparation.fixed_arguments
         source.target, source.report = preparation.target, preparation.report
@@ -108,12 +107,6 @@ def open_model(model: Any, example_inputs: Any, example_kwargs: Mapping[str, Any
 def _open_program(program: Any, folder: Path) -> Source:
     from ._export import fixed_arguments, import_program
 
-    source = _store(import_program(program, folder), folder)
+    source = Source.of(import_program(program, folder))
     source.fixed_arguments = fixed_arguments(program)
     return source
-
-
-def _store(module: _native.Module, folder: Path) -> Source:
-    path = folder / "model.mlirbc"
-    path.write_bytes(module.bytecode())
-    return Source.of(module, path)

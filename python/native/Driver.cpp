@@ -7,6 +7,7 @@
 #include "armedge/Export/Report.h"
 #include "armedge/Export/Save.h"
 #include "armedge/Measure/Saturation.h"
+#include "armedge/Support/ByteSize.h"
 #include "armedge/Support/Ownership.h"
 #include "armedge/Support/Target.h"
 
@@ -131,12 +132,11 @@ private:
 };
 } // namespace
 
-static CompiledModel compileFile(const Path &model, const CompileSpec &spec,
-                                 const CompileOptions &options,
-                                 const EmitOptions &emit, Messages &messages) {
+static CompiledModel compileModel(LoadedModel &model, const CompileSpec &spec,
+                                  const CompileOptions &options,
+                                  const EmitOptions &emit, Messages &messages) {
   check(messages.check(emit.check(spec.target)));
-  FailureOr<CompiledModel> result =
-      compile(model.native(), spec, options, messages);
+  FailureOr<CompiledModel> result = compile(model, spec, options, messages);
   check(result);
   check(emitFormats(*result, emit, messages));
   return std::move(*result);
@@ -178,6 +178,12 @@ static void bindOptions(nb::module_ &scope) {
   });
 }
 
+template <auto Member>
+static void setChoice(CompileSpec &spec, const std::string &text,
+                      Messages &messages) {
+  check(messages.check(parseChoice(text, spec.*Member)));
+}
+
 static void bindSpec(nb::module_ &scope) {
   nb::class_<CompileSpec>(scope, "Spec")
       .def(nb::init<>())
@@ -185,13 +191,13 @@ static void bindSpec(nb::module_ &scope) {
       .def_rw("system_config", &CompileSpec::systemConfig)
       .def_rw("memory_mode", &CompileSpec::memoryMode)
       .def_rw("calibration", &CompileSpec::calibration)
-      .def_rw("optimize", &CompileSpec::optimize)
+      .def("set_optimize", setChoice<&CompileSpec::goal>)
       .def_rw("observer", &CompileSpec::observer)
       .def_rw("quant_config", &CompileSpec::quantConfig)
       .def_rw("quant_rules", &CompileSpec::quantRules)
-      .def_rw("quant_report", &CompileSpec::quantReport)
+      .def("set_quant_report", setChoice<&CompileSpec::quantReport>)
       .def_rw("input_shapes", &CompileSpec::inputShapes)
-      .def_rw("io_layout", &CompileSpec::ioLayout)
+      .def("set_io_layout", setChoice<&CompileSpec::ioLayout>)
       .def_rw("io_types", &CompileSpec::ioTypes)
       .def_rw("require_npu", &CompileSpec::requireNpu);
 }
@@ -199,7 +205,7 @@ static void bindSpec(nb::module_ &scope) {
 void bindDriver(nb::module_ &scope) {
   bindSpec(scope);
   bindOptions(scope);
-  scope.def("compile", compileFile, WithoutGil());
+  scope.def("compile", compileModel, WithoutGil());
   scope.def("save_rules", saveRules);
   scope.def("canonical_target",
             [](const std::string &name, Messages &messages) {

@@ -79,8 +79,8 @@ public:
 } // namespace
 
 static Module loadModule(const Path &path, Messages &messages) {
-  Module model;
-  check(model.load(path.native(), messages));
+  Module model{LoadedModel(path.native())};
+  check(model.load(messages));
   return model;
 }
 

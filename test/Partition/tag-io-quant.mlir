@@ -1,6 +1,11 @@
 // RUN: armedge-opt %s --split-input-file --armedge-tag-io-quant=report=true 2>%t | FileCheck %s
 // RUN: FileCheck %s --check-prefix=REPORT < %t
 
+// With the tags stripped, the output prints exactly as the input does.
+// DEFINE: %{strip} = sed -E 's/armedge\.cpu = "[^"]*"(, )?//; s/, }/}/; s/ \{\}//'
+// RUN: armedge-opt %s --split-input-file | %{strip} > %t.input
+// RUN: armedge-opt %s --split-input-file --armedge-tag-io-quant | %{strip} | diff %t.input -
+
 !f = tensor<4xf32>
 !q = tensor<4x!quant.uniform<i8:f32, 0.5>>
 !c = tensor<4x!quant.uniform<i8:f32:0, {0.5, 0.5, 0.25, 1.0}>>

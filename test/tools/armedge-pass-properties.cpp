@@ -5,7 +5,6 @@
 #include "RandomGraph.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Execution/Evaluator.h"
-#include "armedge/Partition/Tags.h"
 #include "armedge/Pipelines/Pipelines.h"
 #include "mlir/IR/Verifier.h"
 #include "llvm/Support/CommandLine.h"
@@ -86,7 +85,6 @@ Error compare(const Tensors &expected, const Tensors &actual,
 /// `text` holds the printed module, before and after.
 Error checkReports(ModuleOp module, StringRef pass, std::string &text) {
   for (bool isOwnOutput : {false, true}) {
-    llvm::hash_code hash = hashWithoutTags(module);
     Expected<bool> changed = runPass(module, pass);
     if (!changed)
       return changed.takeError();
@@ -96,10 +94,6 @@ Error checkReports(ModuleOp module, StringRef pass, std::string &text) {
                        *changed ? "changed" : "unchanged");
     if (!*changed)
       break;
-    bool setsTags =
-        StringRef(before).count(kCpuMark) != StringRef(text).count(kCpuMark);
-    if (!setsTags && hash == hashWithoutTags(module))
-      return makeError("the guard on the partitioner would miss this change");
     if (isOwnOutput)
       return makeError("it changes its own output");
   }

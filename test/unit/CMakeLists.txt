@@ -4,13 +4,15 @@ add_executable(armedge-unit-tests EXCLUDE_FROM_ALL
   FootprintTest.cpp
   GemmTest.cpp
   LayoutTest.cpp
+  TuningTest.cpp
   WeightCodecsTest.cpp)
 armedge_configure_target(armedge-unit-tests)
 
 # The tests see the private headers of these libraries.
 foreach(library IN ITEMS
     ArmEdgeCommandStream
-    ArmEdgeConversion)
+    ArmEdgeConversion
+    ArmEdgeTuning)
   target_link_libraries(armedge-unit-tests PRIVATE ${library})
   target_include_directories(armedge-unit-tests PRIVATE $<TARGET_PROPERTY:${library},SOURCE_DIR>)
 endforeach()

@@ -4,6 +4,7 @@
 #include "armedge/Export/Emit.h"
 #include "armedge/Export/Report.h"
 #include "armedge/Export/Save.h"
+#include "armedge/Support/ByteSize.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -96,18 +97,18 @@ private:
          "Rules that quantize some layers differently"},
         {"--quant-rule", "RULE", &spec.quantRules,
          "One more, as in 'module head = a16w8'; repeatable"},
-        {"--quant-report", "LEVEL", &spec.quantReport,
+        {"--quant-report", "LEVEL", &quantReport,
          "Tell what the rules came to: summary or detail"},
         {"--observer", "METHOD", &spec.observer,
          "Choose ranges by histogram (default), percentile or minmax"},
-        {"--optimize", "GOAL", &spec.optimize,
+        {"--optimize", "GOAL", &goal,
          "Spend compile time on accuracy, cycles or sram"},
         {"--min-sqnr", "DB", &minSqnr,
          "Find the cheapest mix of 8 and 16 bits that reaches DB, and\n"
          "with --optimize cycles, of coarser weights too"},
         {"--input-shape", "[NAME=]SHAPE", &spec.inputShapes,
          "Pin a dynamic input, as in 1x3x224x224; repeatable"},
-        {"--io-layout", "LAYOUT", &spec.ioLayout,
+        {"--io-layout", "LAYOUT", &ioLayout,
          "nchw (default) or nhwc, for inputs and outputs of rank 4"},
         {"--io-type", "[NAME=]TYPE", &spec.ioTypes,
          "int8, uint8, int16 or float32, then [:SCALE[:ZERO_POINT]];\n"
@@ -185,6 +186,12 @@ private:
       return error;
     if (Error error = emit.check(spec.target))
       return error;
+    if (Error error = parseChoice(ioLayout, spec.ioLayout))
+      return error;
+    if (Error error = parseChoice(goal, spec.goal))
+      return error;
+    if (Error error = parseChoice(quantReport, spec.quantReport))
+      return error;
     if (Error error = parseMinSqnr(minSqnr, options.minSqnrDb))
       return error;
     if (options.minSqnrDb && printPipeline)
@@ -195,7 +202,7 @@ private:
     if (spec.isTuned() && printPipeline)
       return makeError("the passes for --optimize {0} depend on its search; "
                        "leave out one of the two flags",
-                       spec.optimize);
+                       goal);
     if (Error error =
             parseBudget("--sram-budget", sramBudget, options.sramBudget))
       return error;
@@ -219,7 +226,8 @@ private:
     }
 
     std::vector<PassRecord> passes;
-    FailureOr<CompiledModel> result = compile(model, spec, options, messages,
+    LoadedModel source(model);
+    FailureOr<CompiledModel> result = compile(source, spec, options, messages,
                                               reportPasses ? &passes : nullptr);
     printPasses(passes);
     if (failed(result) || failed(emitFormats(*result, emit, messages)) ||
@@ -232,6 +240,7 @@ private:
   }
 
   std::string model, folder, reportPath, sramBudget, flashBudget, minSqnr;
+  std::string goal, quantReport, ioLayout;
   CompileSpec spec;
   CompileOptions options;
   EmitOptions emit;

@@ -61,11 +61,9 @@ private:
   FailureOr<std::string> run(Messages &messages) override {
     if (failed(messages.check(checkArguments())))
       return failure();
-    std::unique_ptr<MLIRContext> context = createContext();
-    ScopedDiagnosticHandler handler =
-        collectDiagnostics(context.get(), messages);
-    OwningOpRef<ModuleOp> module = loadModel(model, context.get());
-    if (!module || failed(messages.check(save(*module))))
+    LoadedModel source(model);
+    if (failed(source.load(messages)) ||
+        failed(messages.check(save(*source.module))))
       return failure();
     return std::string();
   }

@@ -1,11 +1,11 @@
-// A whole compile, from a model's file to the files of an output folder.
+// A whole compile, from a model to the files of an output folder.
 
 #ifndef ARMEDGE_DRIVER_COMPILE_H
 #define ARMEDGE_DRIVER_COMPILE_H
 
 #include "armedge/Artifact/CompiledModel.h"
+#include "armedge/Import/LoadModel.h"
 #include "armedge/Pipelines/Pipelines.h"
-#include "armedge/Support/ByteSize.h"
 #include "armedge/Support/Messages.h"
 #include "armedge/Vela/Vela.h"
 
@@ -26,9 +26,10 @@ struct CompileOptions {
   std::optional<double> minSqnrDb;
 };
 
-/// Compiles any file that `loadModel` reads. On failure, `messages` holds at
-/// least one error. Each pass that ran is appended to `passes`, if given.
-FailureOr<CompiledModel> compile(StringRef modelPath, const CompileSpec &spec,
+/// Loads `source` unless it is loaded, and uses it up. On failure, `messages`
+/// holds at least one error. Each pass that ran is appended to `passes`, if
+/// given.
+FailureOr<CompiledModel> compile(LoadedModel &source, const CompileSpec &spec,
                                  const CompileOptions &options,
                                  Messages &messages,
                                  std::vector<PassRecord> *passes = nullptr);

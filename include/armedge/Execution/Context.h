@@ -20,12 +20,30 @@ ScopedDiagnosticHandler collectDiagnostics(MLIRContext *context,
 
 /// A module with a context of its own. A context never frees an attribute, so
 /// only the end of both gives the memory back.
-struct OwnedModule {
+class OwnedModule {
+public:
   OwnedModule() = default;
   OwnedModule(OwnedModule &&) = default;
 
+  /// A copy in a new context. The two share each weight until both have let go
+  /// of it, so either may outlive the other.
+  OwnedModule clone() const;
+
+  /// Lets go of the weights that passes have replaced. No other module may be
+  /// alive in the context.
+  void releaseUnusedWeights();
+
+  void reset() {
+    module = nullptr;
+    context.reset();
+  }
+
   std::unique_ptr<MLIRContext> context = createContext();
   OwningOpRef<ModuleOp> module;
+
+private:
+  /// How many resources the context had at the last release.
+  size_t knownResources = 0;
 };
 
 } // namespace mlir::armedge

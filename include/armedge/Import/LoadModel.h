@@ -15,7 +15,11 @@ OwningOpRef<ModuleOp> loadModel(StringRef path, MLIRContext *context);
 /// The user's model, which remembers its file if it came from one.
 class LoadedModel : public OwnedModule {
 public:
-  LogicalResult load(StringRef path, Messages &messages);
+  LoadedModel() = default;
+  explicit LoadedModel(StringRef path) : path(path) {}
+
+  /// Reads the file, unless there is a module already.
+  LogicalResult load(Messages &messages);
 
   /// Weights stay mapped, so they are wrong once the file is saved again.
   Error checkFileUnchanged() const;

@@ -19,29 +19,29 @@ public:
   /// For each op, a part of its result on each sample.
   using Trace = DenseMap<OpKey, SmallVector<HostTensor, 0>>;
 
-  /// Calls `run`, which applies `pass` to `module`. Compares the graph before
-  /// and after it is quantized, on the first few samples.
-  void observe(StringRef pass, ModuleOp module, StringRef samplesPath,
-               function_ref<void()> run);
+  /// Runs the float graph on the first few samples.
+  Error traceFloat(func::FuncOp entry, StringRef samplesPath);
+
+  /// Runs the quantized graph on the same, and notes the SQNR of each layer.
+  Error compareWithFloat(func::FuncOp entry, StringRef samplesPath);
+
+  /// Gives each layer its row and its precision.
+  void listLayers(func::FuncOp entry);
 
   void addCpuOps(func::FuncOp entry);
   void addRegion(const CompiledRegion &region);
 
   /// Moves the layers and the timeline into `manifest`.
-  Error finish(Manifest &manifest);
+  void finish(Manifest &manifest);
 
 private:
   size_t findRow(const Origin &origin);
-  void listLayers(func::FuncOp entry);
-  Error compare(ModuleOp module, StringRef samplesPath,
-                function_ref<void()> convert);
 
   std::vector<LayerProfile> layers;
   std::vector<NpuStep> timeline;
   /// By node.
   llvm::StringMap<size_t> rows;
   Trace floatTrace;
-  std::string problem;
 };
 
 } // namespace mlir::armedge

@@ -3,6 +3,8 @@
 #ifndef ARMEDGE_PIPELINES_COMPILESPEC_H
 #define ARMEDGE_PIPELINES_COMPILESPEC_H
 
+#include "armedge/Quantization/Rules.h"
+
 #include <string>
 #include <vector>
 
@@ -19,10 +21,30 @@ struct PassInsertion {
   std::string passes;
 };
 
+/// What a compile spends its time on.
+enum class Goal { None, Accuracy, Cycles, Sram };
+
+/// How much the quantizer tells, as remarks.
+enum class QuantReport { None, Summary, Detail };
+
+enum class IoLayout { Nchw, Nhwc };
+
+/// Each reads the value of a flag, where an empty one stands for the default.
+Error parseChoice(StringRef text, Goal &goal);
+Error parseChoice(StringRef text, QuantReport &report);
+Error parseChoice(StringRef text, IoLayout &layout);
+
+StringRef getGoalName(Goal goal);
+
 /// An empty member stands for the default.
 struct CompileSpec {
   /// Whether the goal is one for which Vela compares candidates.
-  bool isTuned() const { return optimize == "cycles" || optimize == "sram"; }
+  bool isTuned() const { return goal == Goal::Cycles || goal == Goal::Sram; }
+
+  /// The rules of `quantRules`.
+  Expected<std::vector<Rule>> parseRuleFlags() const;
+  /// All rules in the order in which they apply, with the scheme as the last.
+  Expected<std::vector<Rule>> readRules() const;
 
   std::string target;
   std::string systemConfig;
@@ -38,15 +60,12 @@ struct CompileSpec {
   std::vector<std::string> quantRules;
   /// How calibration chooses ranges.
   std::string observer;
-  /// What to spend compile time on: "accuracy", "cycles" or "sram".
-  std::string optimize;
-  /// "summary" or "detail" asks for the quantizer's reports, as remarks.
-  std::string quantReport;
+  Goal goal = Goal::None;
+  QuantReport quantReport = QuantReport::None;
 
   /// Each is `[NAME=]1x3x224x224`; those without a name go in order.
   std::vector<std::string> inputShapes;
-  /// "nchw" or "nhwc".
-  std::string ioLayout;
+  IoLayout ioLayout = IoLayout::Nchw;
   /// Each is `[NAME=]TYPE[:SCALE[:ZERO_POINT]]`, where NAME is that of an input
   /// or output, or "inputs" or "outputs", and TYPE is "int8", "uint8", "int16"
   /// or "float32".

@@ -3,23 +3,73 @@
 #ifndef ARMEDGE_PIPELINES_PIPELINES_H
 #define ARMEDGE_PIPELINES_PIPELINES_H
 
+#include "armedge/Execution/Context.h"
 #include "armedge/Pipelines/CompileSpec.h"
 #include "armedge/Pipelines/Registration.h"
-#include "armedge/Support/Error.h"
-#include "mlir/IR/BuiltinOps.h"
 
 namespace mlir::armedge {
 
-/// How far a module has come.
-enum class Stage { Imported, Annotated, Quantized, Outlined, Lowered };
+/// The stages of a compile, in order. Each is named for the module that it
+/// leaves.
+enum class Stage {
+  Imported,
+  /// The float graph is clean, static and legal for the target.
+  Prepared,
+  /// Observers stand where tensors will round.
+  Annotated,
+  /// Activations have their types, but weights and biases are still exact.
+  Calibrated,
+  Quantized,
+  /// Inputs and outputs have the types and the layout of the device.
+  Shaped,
+  /// Each NPU region is a function.
+  Outlined,
+  /// The regions are validated TOSA.
+  Lowered,
+};
 
+/// The stage from which a compile takes up `module`. This is never `Prepared`,
+/// `Calibrated` or `Shaped`, since their passes can run again.
 Stage getStage(ModuleOp module);
 
-/// The passes that take a module from `stage` to validated TOSA, as a string
-/// for `--pass-pipeline`. Fails if the spec is unsound, or if the passes that
-/// the user inserts break the order.
-Expected<std::string> buildPipeline(const CompileSpec &spec,
-                                    Stage stage = Stage::Imported);
+struct PassRecord {
+  std::string name;
+  bool changed;
+  double seconds;
+};
+
+/// How a search's pipeline differs from that of the compile.
+struct SearchOptions {
+  /// Above 0, calibration takes only so many samples, and rounds plainly.
+  int quickSamples = 0;
+  /// Has the lowering list the alternatives that it comes across.
+  bool listsAlternatives = false;
+};
+
+/// The passes that take a module to validated TOSA, by stage.
+class Pipeline {
+public:
+  /// Fails if the spec is unsound, or if the passes that the user inserts break
+  /// the order.
+  static Expected<Pipeline> build(const CompileSpec &spec,
+                                  Stage start = Stage::Imported,
+                                  SearchOptions search = {});
+
+  /// As a string for `--pass-pipeline`.
+  std::string str() const;
+
+  bool has(Stage stage) const;
+
+  /// Runs the stages from `first` through `last`, and frees each weight that a
+  /// pass replaces. Problems are emitted as diagnostics. Each pass that ran is
+  /// appended to `records`, if that is given.
+  LogicalResult run(OwnedModule &model, Stage first, Stage last,
+                    std::vector<PassRecord> *records = nullptr) const;
+
+private:
+  /// The text of each pass, with what the user inserts at it.
+  std::vector<std::pair<Stage, std::string>> steps;
+};
 
 /// The passes that only make an imported module ready for the evaluator: they
 /// report unknown operators and pin dynamic shapes.
@@ -28,27 +78,7 @@ Expected<std::string> buildReferencePipeline(const CompileSpec &spec);
 /// The passes that prepare and annotate an imported module for training.
 Expected<std::string> buildTrainingPipeline(const CompileSpec &spec);
 
-/// Takes a module that is not yet quantized as far as a quick calibration,
-/// which leaves weights and biases exact.
-Expected<std::string> buildAnalysisPipeline(const CompileSpec &spec,
-                                            Stage stage);
-
-/// The passes of `buildPipeline` that precede the lowering. A rough one
-/// calibrates just enough for the cost of the result to be right.
-Expected<std::string> buildDraftPipeline(const CompileSpec &spec, Stage stage,
-                                         bool isRough);
-
-/// The others, which also list the alternatives that they come across.
-Expected<std::string> buildLoweringPipeline(const CompileSpec &spec);
-
-struct PassRecord {
-  std::string name;
-  bool changed;
-  double seconds;
-};
-
-/// Runs such a string. Problems are emitted as diagnostics. Each pass that ran
-/// is appended to `records`, if that is given.
+/// Runs a string for `--pass-pipeline`, with `records` as in `Pipeline::run`.
 LogicalResult runPipeline(ModuleOp module, StringRef pipeline,
                           std::vector<PassRecord> *records = nullptr);
 

@@ -1,4 +1,4 @@
-// Lets Vela choose among the equivalent TOSA forms of a model.
+// Lets Vela choose among the equivalent lowerings of a model.
 
 #ifndef ARMEDGE_TUNING_CHOOSEALTERNATIVES_H
 #define ARMEDGE_TUNING_CHOOSEALTERNATIVES_H
@@ -12,7 +12,7 @@ namespace mlir::armedge {
 /// `--optimize sram` the least SRAM, of those that were tried. Their number
 /// follows from the model's size, never from the clock or the threads.
 Expected<std::vector<std::string>>
-chooseAlternatives(StringRef modelPath, const CompileSpec &spec,
+chooseAlternatives(const OwnedModule &source, const CompileSpec &spec,
                    const VelaSession &session);
 
 } // namespace mlir::armedge

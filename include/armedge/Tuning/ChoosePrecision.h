@@ -24,8 +24,8 @@ using RunTrial = function_ref<FailureOr<std::vector<double>>(
 /// Adds to `spec` the cheapest rules found with which each output reaches
 /// `minSqnrDb` and a margin.
 FailureOr<PrecisionChoice>
-choosePrecision(StringRef modelPath, const CompileSpec &spec, double minSqnrDb,
-                const VelaSession &session, RunTrial runTrial,
+choosePrecision(const OwnedModule &source, const CompileSpec &spec,
+                double minSqnrDb, const VelaSession &session, RunTrial runTrial,
                 Messages &messages);
 
 /// The firmware must then hand over other buffers, which is easy to miss.

@@ -83,7 +83,7 @@ Expected<std::string> Probe::findRefusal(StringRef target, StringRef scheme,
   spec.target = target;
   spec.scheme = scheme;
   spec.calibration = samplesPath;
-  Expected<std::string> pipeline = buildPipeline(spec);
+  Expected<Pipeline> pipeline = Pipeline::build(spec);
   if (!pipeline)
     return pipeline.takeError();
 
@@ -94,7 +94,7 @@ Expected<std::string> Probe::findRefusal(StringRef target, StringRef scheme,
         if (diagnostic.getSeverity() == DiagnosticSeverity::Error)
           error = diagnostic.str();
       });
-  if (failed(runPipeline(*compiled, *pipeline)))
+  if (failed(runPipeline(*compiled, pipeline->str())))
     return makeError("{0} {1}: {2}", target, scheme, error);
 
   for (Operation &op : getEntryFunction(*compiled).getOps())

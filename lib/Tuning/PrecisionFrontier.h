@@ -1,29 +1,38 @@
 // Orders the changes of precision by what they gain for their cost.
 
-#ifndef ARMEDGE_TUNING_PRECISIONFRONTIER_H
-#define ARMEDGE_TUNING_PRECISIONFRONTIER_H
+#ifndef ARMEDGE_LIB_TUNING_PRECISIONFRONTIER_H
+#define ARMEDGE_LIB_TUNING_PRECISIONFRONTIER_H
 
-#include "armedge/Pipelines/Pipelines.h"
 #include "armedge/Quantization/Sensitivity.h"
-#include "armedge/Vela/VelaSession.h"
 
 namespace mlir::armedge {
+
+/// Adds `more`, times `factor`, to the noise of each output.
+void addNoise(Noise &sum, const Noise &more, double factor = 1);
 
 /// Leads from the fastest schemes to the most precise, by the step that takes
 /// away most noise for its cycles first.
 class PrecisionFrontier {
 public:
-  /// For `--optimize cycles` it starts from coarse weights, wherever Vela finds
-  /// those faster. With that goal or `sram` the costs are Vela's, and otherwise
-  /// a rough estimate.
-  static FailureOr<PrecisionFrontier> build(StringRef modelPath,
-                                            const CompileSpec &spec,
-                                            const VelaSession &session,
-                                            Messages &messages);
+  /// One way to quantize a layer.
+  struct Option {
+    Scheme scheme;
+    Noise noise;
+    double cost;
+  };
+
+  struct LayerOptions {
+    /// Selects the layer, and has its present scheme.
+    Rule rule;
+    /// The first has that scheme.
+    std::vector<Option> options;
+  };
+
+  explicit PrecisionFrontier(ArrayRef<LayerOptions> layers);
 
   size_t size() const { return steps.size(); }
 
-  /// Those that hold after `count` steps.
+  /// The rules that hold after `count` steps.
   std::vector<std::string> getRules(size_t count) const;
 
   /// The noise that the steps after `count` are estimated to take away.
@@ -34,20 +43,11 @@ public:
   /// The estimated cycles of the first `count` steps.
   double getCost(size_t count) const;
 
-  /// Of one inference; 0 if Vela was not asked.
+  /// Vela's figures for one inference, or 0 if it was not asked.
   int64_t cycles = 0, macs = 0;
   /// The same estimates for the model without any rules from here, which as a
-  /// rule is not on the ladder. The noise is the worst output's.
+  /// rule is not on the frontier. The noise is the worst output's.
   double plainCost = 0, plainNoise = 0;
-  /// The inputs and outputs that have 8 bits in that model.
-  std::vector<std::string> narrowPorts;
-
-  /// One way to quantize a layer.
-  struct Option {
-    Scheme scheme;
-    Noise noise;
-    double cost;
-  };
 
 private:
   struct Step {
@@ -63,7 +63,7 @@ private:
   void sortSteps(size_t numOutputs);
 
   Scheme plain;
-  /// For each layer, before the first step.
+  /// The rule of each layer before the first step.
   std::vector<Rule> start;
   std::vector<Step> steps;
   std::vector<Noise> remaining;
@@ -71,4 +71,4 @@ private:
 
 } // namespace mlir::armedge
 
-#endif // ARMEDGE_TUNING_PRECISIONFRONTIER_H
+#endif // ARMEDGE_LIB_TUNING_PRECISIONFRONTIER_H

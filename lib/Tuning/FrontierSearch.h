@@ -1,18 +1,18 @@
-// Looks for the fewest steps up a ladder that reach an SQNR.
+// Looks for the fewest steps along a frontier that reach an SQNR.
 
-#ifndef ARMEDGE_TUNING_FRONTIERSEARCH_H
-#define ARMEDGE_TUNING_FRONTIERSEARCH_H
+#ifndef ARMEDGE_LIB_TUNING_FRONTIERSEARCH_H
+#define ARMEDGE_LIB_TUNING_FRONTIERSEARCH_H
 
-#include "armedge/Tuning/PrecisionFrontier.h"
+#include "PrecisionFrontier.h"
 
 namespace mlir::armedge {
 
-/// Trials are slow, so the ladder's estimates say where to try, and each trial
-/// corrects them.
+/// Trials are slow, so the frontier's estimates say where to try, and each
+/// trial corrects them.
 class FrontierSearch {
 public:
-  FrontierSearch(const PrecisionFrontier &ladder, double minSqnrDb)
-      : ladder(ladder), minSqnrDb(minSqnrDb) {}
+  FrontierSearch(const PrecisionFrontier &frontier, double minSqnrDb)
+      : frontier(frontier), minSqnrDb(minSqnrDb) {}
 
   /// The number of steps to try next, if any is worth a trial.
   std::optional<size_t> propose() const;
@@ -37,13 +37,13 @@ private:
   double predictNoise(size_t count, size_t output) const;
   bool isExpectedToPass(size_t count) const;
 
-  const PrecisionFrontier &ladder;
+  const PrecisionFrontier &frontier;
   double minSqnrDb;
   size_t numTrials = 0;
-  /// The nearest on each side.
+  /// The nearest trial on each side.
   std::optional<Trial> passing, failing;
 };
 
 } // namespace mlir::armedge
 
-#endif // ARMEDGE_TUNING_FRONTIERSEARCH_H
+#endif // ARMEDGE_LIB_TUNING_FRONTIERSEARCH_H

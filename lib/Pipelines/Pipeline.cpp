@@ -1,6 +1,7 @@
 #include "Stages.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/Ops.h"
+#include "armedge/Support/Target.h"
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
@@ -92,101 +93,97 @@ static Error insertPasses(const PassList &passes,
   return Error::success();
 }
 
-Expected<std::string> printPasses(const PassList &passes,
-                                  ArrayRef<PassInsertion> insertions) {
+/// The text of each pass.
+static Expected<std::vector<std::string>> printEach(const CompileSpec &spec,
+                                                    const PassList &passes) {
+  if (!spec.target.empty())
+    if (Error error = findTarget(spec.target).takeError())
+      return error;
+  if (Error error = spec.parseRuleFlags().takeError())
+    return error;
   std::vector<std::string> entries;
   for (const PassCall &pass : passes)
     if (Error error = pass.print().moveInto(entries.emplace_back()))
       return error;
-  if (Error error = insertPasses(passes, insertions, entries))
-    return error;
-  std::string text = llvm::join(entries, ",");
-  if (Error error = checkPassOrder(getPassNames(text)))
-    return error;
-  return text;
+  return entries;
 }
 
-static Expected<std::string> printOnModule(const CompileSpec &spec,
-                                           const PassList &passes,
-                                           ArrayRef<PassInsertion> insertions) {
-  if (Error error = checkSpec(spec))
-    return error;
-  Expected<std::string> text = printPasses(passes, insertions);
-  if (!text)
-    return text.takeError();
-  return "builtin.module(" + *text + ")";
+Expected<std::string> printPasses(const CompileSpec &spec,
+                                  const PassList &passes) {
+  Expected<std::vector<std::string>> entries = printEach(spec, passes);
+  if (!entries)
+    return entries.takeError();
+  return llvm::join(*entries, ",");
 }
 
-Expected<std::string> buildPipeline(const CompileSpec &spec, Stage stage) {
-  bool isNhwc = StringRef(spec.ioLayout).equals_insensitive("nhwc");
-  if (stage >= Stage::Outlined && (isNhwc || !spec.ioTypes.empty()))
+static std::string onModule(const std::string &passes) {
+  return "builtin.module(" + passes + ")";
+}
+
+Expected<Pipeline> Pipeline::build(const CompileSpec &spec, Stage start,
+                                   SearchOptions search) {
+  bool isNhwc = spec.ioLayout == IoLayout::Nhwc;
+  if (start >= Stage::Outlined && (isNhwc || !spec.ioTypes.empty()))
     return makeError("the inputs and outputs of a model that is outlined or in "
                      "TOSA are settled; leave out {0}",
                      isNhwc ? "--io-layout" : "--io-type");
-  return printOnModule(spec, getRemainingPasses(spec, stage), spec.insertions);
+  PassList passes;
+  std::vector<Stage> stages;
+  for (Stage stage : listStages(Stage::Prepared, Stage::Lowered)) {
+    llvm::append_range(passes, getStagePasses(stage, spec, start, search));
+    stages.resize(passes.size(), stage);
+  }
+  Expected<std::vector<std::string>> entries = printEach(spec, passes);
+  if (!entries)
+    return entries.takeError();
+  registerPasses();
+  if (Error error = insertPasses(passes, spec.insertions, *entries))
+    return error;
+  Pipeline pipeline;
+  for (auto [stage, text] : llvm::zip_equal(stages, *entries))
+    pipeline.steps.emplace_back(stage, std::move(text));
+  if (Error error = checkPassOrder(getPassNames(pipeline.str())))
+    return error;
+  return pipeline;
+}
+
+std::string Pipeline::str() const {
+  return onModule(llvm::join(llvm::make_second_range(steps), ","));
+}
+
+bool Pipeline::has(Stage stage) const {
+  return llvm::is_contained(llvm::make_first_range(steps), stage);
+}
+
+LogicalResult Pipeline::run(OwnedModule &model, Stage first, Stage last,
+                            std::vector<PassRecord> *records) const {
+  for (const auto &[stage, text] : steps) {
+    if (stage < first || stage > last)
+      continue;
+    if (failed(runPipeline(*model.module, onModule(text), records)))
+      return failure();
+    model.releaseUnusedWeights();
+  }
+  return success();
+}
+
+static Expected<std::string> printOnModule(const CompileSpec &spec,
+                                           const PassList &passes) {
+  Expected<std::string> text = printPasses(spec, passes);
+  if (!text)
+    return text.takeError();
+  return onModule(*text);
 }
 
 Expected<std::string> buildTrainingPipeline(const CompileSpec &spec) {
   PassList passes = getPreparePasses(spec, /*forTraining=*/true);
-  passes.emplace_back("armedge-fold-sliced-concats");
-  passes.emplace_back("armedge-annotate");
-  passes.emplace_back("armedge-share-qspecs");
-  return printOnModule(spec, passes, {});
-}
-
-/// For some of a compile's passes, with what the user inserts at those.
-static Expected<std::string> printPart(const CompileSpec &spec,
-                                       const PassList &passes) {
-  std::vector<PassInsertion> insertions;
-  for (const PassInsertion &insertion : spec.insertions)
-    if (llvm::is_contained(
-            llvm::map_range(passes, std::mem_fn(&PassCall::getName)),
-            insertion.anchor))
-      insertions.push_back(insertion);
-  return printOnModule(spec, passes, insertions);
-}
-
-static PassCall calibrateQuickly(const CompileSpec &spec, int maxSamples) {
-  return PassCall("armedge-calibrate")
-      .with("samples", spec.calibration)
-      .with("observer", spec.observer)
-      .with("max-samples", std::to_string(maxSamples))
-      .with("correct-bias", std::string("false"));
-}
-
-Expected<std::string> buildAnalysisPipeline(const CompileSpec &spec,
-                                            Stage stage) {
-  PassList passes;
-  for (const PassCall &pass : getRemainingPasses(spec, stage)) {
-    if (pass.getName() == "armedge-calibrate") {
-      passes.push_back(calibrateQuickly(spec, 32));
-      break;
-    }
-    passes.push_back(pass);
-  }
-  return printPart(spec, passes);
-}
-
-Expected<std::string> buildDraftPipeline(const CompileSpec &spec, Stage stage,
-                                         bool isRough) {
-  PassList passes;
-  for (const PassCall &pass : getRemainingPasses(spec, stage)) {
-    if (pass.getName() == "armedge-lower-to-tosa")
-      break;
-    bool isQuick = isRough && pass.getName() == "armedge-calibrate";
-    passes.push_back(isQuick ? calibrateQuickly(spec, 2) : pass);
-  }
-  return printPart(spec, passes);
-}
-
-Expected<std::string> buildLoweringPipeline(const CompileSpec &spec) {
-  PassList passes = getLowerPasses(spec);
-  passes.front().withFlag("list-alternatives");
-  return printPart(spec, passes);
+  llvm::append_values(passes, "armedge-fold-sliced-concats", "armedge-annotate",
+                      "armedge-share-qspecs");
+  return printOnModule(spec, passes);
 }
 
 Expected<std::string> buildReferencePipeline(const CompileSpec &spec) {
-  return printOnModule(spec, getReferencePasses(spec), {});
+  return printOnModule(spec, getReferencePasses(spec));
 }
 
 } // namespace mlir::armedge

@@ -1,0 +1,177 @@
+#include "MeasureFrontier.h"
+#include "PreLoweredModel.h"
+#include "armedge/Dialect/Marks.h"
+#include "armedge/Dialect/Ops.h"
+
+namespace mlir::armedge {
+
+namespace {
+/// What Vela makes of the model in the extremes of precision.
+struct PrecisionTimings {
+  /// None if the model cannot be timed.
+  static Expected<std::optional<PrecisionTimings>>
+  measure(const OwnedModule &source, const CompileSpec &spec,
+          const VelaSession &session);
+
+  bool gainsByCoarseWeights(const std::string &node) const {
+    static constexpr double kOfNode = 0.03, kOfModel = 0.001;
+    double cycles = plain.nodes.lookup(node).cycles;
+    return cycles - coarse.nodes.lookup(node).cycles >
+           std::max(kOfNode * cycles, kOfModel * plain.cycles);
+  }
+
+  /// An op takes as long as its arithmetic or as the reading of its weights,
+  /// whichever is slower.
+  double getCycles(const std::string &node, bool isWide,
+                   double weightShare) const {
+    double arithmetic = coarse.nodes.lookup(node).cycles;
+    if (isWide)
+      arithmetic = std::max<double>(arithmetic, wide.nodes.lookup(node).cycles);
+    return std::max(arithmetic, weightShare * plain.nodes.lookup(node).cycles);
+  }
+
+  /// The last two have the fewest bits of weights, and the last one 16 bits for
+  /// activations.
+  Cost plain, coarse, wide;
+};
+} // namespace
+
+/// The scheme of whatever no rule names. The compile tells what is wrong with a
+/// rule.
+static Scheme findGlobalScheme(const CompileSpec &spec) {
+  Scheme scheme;
+  for (const Rule &rule : llvm::expectedToStdOptional(spec.readRules())
+                              .value_or(std::vector<Rule>()))
+    if (rule.selector == Rule::Selector::Global)
+      scheme = rule.scheme;
+  return scheme;
+}
+
+Expected<std::optional<PrecisionTimings>>
+PrecisionTimings::measure(const OwnedModule &source, const CompileSpec &spec,
+                          const VelaSession &session) {
+  Scheme plain = findGlobalScheme(spec);
+  if (plain.isFloat())
+    return std::nullopt;
+  std::array schemes{plain, Scheme{plain.activationBits, 2}, Scheme{16, 2}};
+  VelaJob job = session.job;
+  if (spec.goal == Goal::Sram)
+    job.extraFlags.emplace_back(Budget::kLeastSramFlag);
+  auto start = [&](size_t index) {
+    CompileSpec extreme = spec;
+    extreme.scheme = schemes[index].str();
+    std::optional<PreLoweredModel> model =
+        PreLoweredModel::create(source, extreme, /*isRough=*/true);
+    return model ? model->estimate({}, *session.vela, job) : PendingCost();
+  };
+  Progress progress("Timing layers", schemes.size());
+  Expected<Costs> costs = estimateAll(schemes.size(), start, progress);
+  if (!costs)
+    return costs.takeError();
+  std::vector<Cost> timed;
+  for (std::optional<Cost> &cost : *costs) {
+    if (!cost || cost->cycles == 0)
+      return std::nullopt;
+    timed.push_back(std::move(*cost));
+  }
+  return PrecisionTimings{timed[0], timed[1], timed[2]};
+}
+
+/// The present scheme comes first.
+static std::vector<PrecisionFrontier::Option>
+listOptions(const Sensitivity &layer,
+            const std::optional<PrecisionTimings> &timings, bool savesSram) {
+  const std::string &node = layer.rule.names.front();
+  bool isTimed = timings && layer.rule.selector == Rule::Selector::Node;
+  // Vela has timed a model of one width, but in a mix, tensors are converted
+  // and fewer ops fuse.
+  double widening = layer.movingCycles + (timings ? 0 : layer.productCycles);
+  if (isTimed && savesSram) {
+    // Any growth of the peak outweighs all that a layer can add in cycles.
+    double growth = double(timings->wide.nodes.lookup(node).sramBytes) /
+                        std::max<int64_t>(timings->plain.sramBytes, 1) -
+                    1;
+    widening += std::max(growth, 0.0) * 100 * timings->plain.cycles;
+  }
+  std::vector<PrecisionFrontier::Option> options;
+  for (const Sensitivity::Weights &weights : layer.weights) {
+    auto getCycles = [&](bool isWide) {
+      return isTimed ? timings->getCycles(node, isWide, weights.size) : 0;
+    };
+    options.push_back({weights.scheme, weights.noise, getCycles(false)});
+    if (layer.activationNoise.empty())
+      continue;
+    PrecisionFrontier::Option wide{weights.scheme, weights.noise,
+                                   getCycles(true) + widening};
+    wide.scheme.activationBits = 16;
+    addNoise(options.back().noise, layer.activationNoise);
+    options.push_back(wide);
+  }
+  return options;
+}
+
+static std::vector<std::string> listNarrowPorts(func::FuncOp function) {
+  auto isNarrow = [](Operation *op) {
+    auto observer = dyn_cast_or_null<ObserveOp>(op);
+    return observer && observer.getBits() == 8;
+  };
+  std::vector<std::string> names;
+  if (!function || function.isExternal())
+    return names;
+  for (BlockArgument input : function.getArguments())
+    if (llvm::any_of(input.getUsers(), isNarrow))
+      names.push_back(getInputName(function, input.getArgNumber()));
+  for (OpOperand &output : function.front().back().getOpOperands())
+    if (isNarrow(output.get().getDefiningOp()))
+      names.push_back(getOutputName(function, output.getOperandNumber()));
+  return names;
+}
+
+FailureOr<MeasuredFrontier> measureFrontier(const OwnedModule &source,
+                                            const CompileSpec &spec,
+                                            const VelaSession &session,
+                                            Messages &messages) {
+  static constexpr int kSamples = 32;
+  Stage start = getStage(*source.module);
+  if (start > Stage::Annotated)
+    return MeasuredFrontier{PrecisionFrontier({})};
+  std::optional<PrecisionTimings> timings;
+  if (spec.isTuned() &&
+      failed(messages.check(
+          PrecisionTimings::measure(source, spec, session).moveInto(timings))))
+    return failure();
+  auto mayCoarsen = [&](const std::string &node) {
+    return timings && spec.goal == Goal::Cycles &&
+           timings->gainsByCoarseWeights(node);
+  };
+
+  OwnedModule ir = source.clone();
+  ScopedDiagnosticHandler handler =
+      collectDiagnostics(ir.context.get(), messages);
+  Pipeline pipeline;
+  if (failed(messages.check(
+          Pipeline::build(spec, start, {.quickSamples = kSamples})
+              .moveInto(pipeline))) ||
+      failed(pipeline.run(ir, Stage::Prepared, Stage::Calibrated)))
+    return failure();
+  std::vector<std::string> narrowPorts =
+      listNarrowPorts(getEntryFunction(*ir.module));
+  std::vector<Sensitivity> sensitivities;
+  if (failed(messages.check(
+          measureSensitivities(*ir.module, spec.calibration, mayCoarsen)
+              .moveInto(sensitivities))))
+    return failure();
+
+  std::vector<PrecisionFrontier::LayerOptions> layers;
+  layers.reserve(sensitivities.size());
+  for (const Sensitivity &layer : sensitivities)
+    layers.push_back(
+        {layer.rule, listOptions(layer, timings, spec.goal == Goal::Sram)});
+  MeasuredFrontier frontier{PrecisionFrontier(layers), std::move(narrowPorts)};
+  if (timings)
+    std::tie(frontier.cycles, frontier.macs) =
+        std::tie(timings->plain.cycles, timings->plain.macs);
+  return frontier;
+}
+
+} // namespace mlir::armedge

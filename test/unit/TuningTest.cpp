@@ -1,0 +1,154 @@
+// The searches' arithmetic, on made-up layers and a made-up Vela.
+
+#include "FrontierSearch.h"
+#include "armedge/Vela/Budget.h"
+#include "armedge/Vela/Vela.h"
+
+#include <cmath>
+#include <gtest/gtest.h>
+
+namespace mlir::armedge {
+namespace {
+
+using RuleTexts = std::vector<std::string>;
+
+PrecisionFrontier::LayerOptions
+makeLayer(const std::string &node,
+          std::vector<PrecisionFrontier::Option> options) {
+  return {{.selector = Rule::Selector::Node, .names = {node}},
+          std::move(options)};
+}
+
+/// A layer whose `noise` goes away with 16 bits, for `cost`.
+PrecisionFrontier::LayerOptions makeWidenable(const std::string &node,
+                                              double noise, double cost) {
+  return makeLayer(node, {{{8, 8}, {noise}, 0}, {{16, 8}, {0}, cost}});
+}
+
+TEST(PrecisionFrontier, TakesTheBestGainForItsCostFirst) {
+  PrecisionFrontier frontier({makeWidenable("a", 0.4, 1000),
+                              makeWidenable("b", 0.1, 10),
+                              makeWidenable("c", 0.2, 100)});
+  ASSERT_EQ(frontier.size(), 3);
+  EXPECT_EQ(frontier.getRules(0), RuleTexts());
+  EXPECT_EQ(frontier.getRules(1), RuleTexts{"node b = a16w8"});
+  EXPECT_EQ(frontier.getRules(2), RuleTexts{"node b c = a16w8"});
+  EXPECT_EQ(frontier.getCost(2), 110);
+  EXPECT_DOUBLE_EQ(frontier.getRemainingNoise(1)[0], 0.6);
+  EXPECT_EQ(frontier.getRemainingNoise(3)[0], 0);
+}
+
+TEST(PrecisionFrontier, LeavesOutOptionsAboveTheConvexHull) {
+  // a16w4 lies above the line from a8w4 to int8, and a16w2 is worse than a8w4
+  // on both counts.
+  PrecisionFrontier frontier({makeLayer("a", {{{8, 8}, {0.1}, 200},
+                                              {{16, 8}, {0.05}, 400},
+                                              {{8, 4}, {0.5}, 100},
+                                              {{16, 4}, {0.45}, 150},
+                                              {{16, 2}, {0.9}, 120}})});
+  ASSERT_EQ(frontier.size(), 2);
+  EXPECT_EQ(frontier.getRules(0), RuleTexts{"node a = a8w4"});
+  EXPECT_EQ(frontier.getRules(1), RuleTexts());
+  EXPECT_EQ(frontier.getRules(2), RuleTexts{"node a = a16w8"});
+  EXPECT_EQ(frontier.plainCost, 100);
+}
+
+TEST(PrecisionFrontier, WidensALayerThatShowedNoNoiseLast) {
+  PrecisionFrontier frontier(
+      {makeWidenable("quiet", 0, 1), makeWidenable("noisy", 0.1, 1000)});
+  ASSERT_EQ(frontier.size(), 2);
+  EXPECT_EQ(frontier.getRules(1), RuleTexts{"node noisy = a16w8"});
+}
+
+/// Each step halves the estimated noise, from about 10 dB.
+PrecisionFrontier makeHalvingFrontier() {
+  std::vector<PrecisionFrontier::LayerOptions> layers;
+  for (int index : llvm::seq(16))
+    layers.push_back(
+        makeWidenable(std::to_string(index), std::ldexp(0.05, -index), 100));
+  PrecisionFrontier frontier(layers);
+  frontier.macs = 1000;
+  return frontier;
+}
+
+/// Returns the counts that were tried, on a model with `factor` times the
+/// estimated noise, and a `floor` of it that no step takes away.
+std::vector<size_t> runSearch(FrontierSearch &search,
+                              const PrecisionFrontier &frontier, double factor,
+                              double floor) {
+  std::vector<size_t> tried;
+  while (std::optional<size_t> count = search.propose()) {
+    tried.push_back(*count);
+    search.record(
+        *count,
+        -10 *
+            std::log10(factor * frontier.getRemainingNoise(*count)[0] + floor));
+  }
+  return tried;
+}
+
+TEST(FrontierSearch, FindsTheFewestStepsDespiteAWrongEstimate) {
+  PrecisionFrontier frontier = makeHalvingFrontier();
+  // With the margin, 30 dB allow a noise of 7.9e-4, which 0.1 * factor /
+  // 2^steps must meet.
+  for (auto [factor, steps] : {std::pair{0.8, 7}, {0.1, 4}, {10.0, 11}}) {
+    FrontierSearch search(frontier, 30);
+    EXPECT_LE(runSearch(search, frontier, factor, 0).size(), 4) << factor;
+    EXPECT_EQ(search.getFewestPassing(), steps) << factor;
+  }
+}
+
+TEST(FrontierSearch, TriesOnlyThePlainModelIfThatPasses) {
+  PrecisionFrontier frontier = makeHalvingFrontier();
+  FrontierSearch search(frontier, 8);
+  EXPECT_EQ(runSearch(search, frontier, 1, 0), std::vector<size_t>{0});
+  EXPECT_EQ(search.getFewestPassing(), 0);
+}
+
+TEST(FrontierSearch, GivesUpOnlyAfterTheLastStep) {
+  PrecisionFrontier frontier = makeHalvingFrontier();
+  FrontierSearch search(frontier, 30);
+  EXPECT_EQ(runSearch(search, frontier, 1, 0.01).back(), frontier.size());
+  EXPECT_EQ(search.getFewestPassing(), std::nullopt);
+}
+
+/// Needs from 100 to 1000 bytes of SRAM, is slower with less, overshoots the
+/// arena's size by 50, and gives up on a tiny arena.
+Expected<CompiledRegion> compileWithMadeUpVela(ArrayRef<std::string> flags) {
+  int64_t sram = flags.empty() ? 1000 : 100;
+  if (StringRef size = flags.empty() ? StringRef() : flags[0];
+      size.consume_front("--arena-cache-size="))
+    sram = std::stoll(size.str()) + 50;
+  if (sram < 100)
+    return llvm::make_error<VelaFailure>("too little memory");
+  CompiledRegion region;
+  region.vela.cost = {.cycles = 2000 - sram, .sramBytes = sram};
+  return region;
+}
+
+int64_t findSram(Budget budget) {
+  return llvm::cantFail(budget.search(compileWithMadeUpVela))
+      .vela.cost.sramBytes;
+}
+
+TEST(Budget, RunsVelaOnceIfTheResultFits) {
+  int runs = 0;
+  llvm::cantFail(Budget{.sram = 1000}.search([&](ArrayRef<std::string> flags) {
+    ++runs;
+    return compileWithMadeUpVela(flags);
+  }));
+  EXPECT_EQ(runs, 1);
+}
+
+TEST(Budget, UsesMostOfTheSramThoughVelaOvershoots) {
+  EXPECT_LE(findSram({.sram = 600}), 600);
+  EXPECT_GE(findSram({.sram = 600}), 560);
+}
+
+TEST(Budget, GivesTheLeastSramIfAskedOrIfNothingFits) {
+  EXPECT_EQ(findSram({.wantsLeastSram = true}), 100);
+  EXPECT_EQ(findSram({.sram = 10}), 100);
+}
+
+} // namespace
+} // namespace mlir::armedge
