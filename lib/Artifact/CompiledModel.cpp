@@ -17,9 +17,10 @@ Error checkAgainstManifest(StringRef path, StringRef bytes) {
   auto file = llvm::MemoryBuffer::getFile(name);
   std::optional<Manifest> manifest = llvm::expectedToOptional(
       Manifest::parse(file ? (*file)->getBuffer() : ""));
-  if (!manifest)
+  if (!manifest ||
+      manifest->matchesChecksum(llvm::sys::path::filename(path).str(), bytes))
     return Error::success();
-  return manifest->checkFile(llvm::sys::path::filename(path).str(), bytes);
+  return makeDamageError("it {0}", kWrongChecksum);
 }
 
 Expected<CompiledModel> CompiledModel::load(StringRef folder) {
@@ -29,14 +30,13 @@ Expected<CompiledModel> CompiledModel::load(StringRef folder) {
   auto manifestFile = model.files.extract(kManifestFile);
   if (Error error =
           Manifest::parse(*manifestFile.mapped()).moveInto(model.manifest))
-    return makeError("cannot read '{0}/{1}': {2}; compile the model again",
-                     folder, kManifestFile, toString(std::move(error)));
+    return makeDamageError("cannot read '{0}/{1}': {2}", folder, kManifestFile,
+                           toString(std::move(error)));
   // Damage would crash MLIR's reader of bytecode, and quietly change weights.
   for (const auto &[name, bytes] : model.files)
-    if (Error error = isGraphFile(name) ? model.manifest.checkFile(name, *bytes)
-                                        : Error::success())
-      return makeError("cannot read '{0}/{1}': {2}", folder, name,
-                       toString(std::move(error)));
+    if (isGraphFile(name) && !model.manifest.matchesChecksum(name, *bytes))
+      return makeDamageError("cannot read '{0}/{1}': it {2}", folder, name,
+                             kWrongChecksum);
   llvm::erase_if(model.manifest.files, [&](const std::string &name) {
     return !model.files.contains(name);
   });
@@ -65,9 +65,8 @@ Error CompiledModel::checkHasBinaries() const {
                        "at TOSA; compile it for an Ethos-U",
                        manifest.target);
     if (!files.contains(region.binaryFile))
-      return makeError(
-          "its model.json does not list '{0}'; compile the model again",
-          region.binaryFile);
+      return makeDamageError("its model.json does not list '{0}'",
+                             region.binaryFile);
   }
   return Error::success();
 }
@@ -82,6 +81,9 @@ void CompiledModel::addFile(const std::string &name, std::string contents) {
 
 Expected<std::unique_ptr<Program>>
 CompiledModel::loadProgram(Engine engine) const {
+  if (Error error =
+          engine == Engine::Binary ? checkHasBinaries() : Error::success())
+    return error;
   return StoredProgram::load(*this, kProgramFile, engine);
 }
 

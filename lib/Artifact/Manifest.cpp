@@ -1,10 +1,9 @@
 #include "armedge/Artifact/Manifest.h"
 
 #include "armedge/Support/Json.h"
+#include "armedge/Support/Ownership.h"
 #include "armedge/Support/Version.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/CRC.h"
 
 #include <charconv>
 #include <cmath>
@@ -15,147 +14,191 @@ namespace json = llvm::json;
 
 static constexpr int64_t kFormat = 1;
 
-//===----------------------------------------------------------------------===//
-// Writing
-//===----------------------------------------------------------------------===//
+namespace {
+/// Writes or reads the members of one JSON object, so that each `mapFields`
+/// below serves both ways.
+class Fields {
+public:
+  explicit Fields(json::OStream &out) : out(&out) {}
+  Fields(const json::Value &value, json::Path path)
+      : in(std::in_place, value, path), isSound(*in) {}
 
-static void writeRaw(json::OStream &out, StringRef key, StringRef text) {
-  out.attributeBegin(key);
-  out.rawValue(text);
-  out.attributeEnd();
+  template <typename T>
+  void required(StringLiteral key, T &value) {
+    output(key, value);
+    isSound = isSound && (!in || in->map(key, value));
+  }
+
+  /// A file may lack this member.
+  template <typename T>
+  void optional(StringLiteral key, T &value, bool isWritten) {
+    if (isWritten)
+      output(key, value);
+    isSound = isSound && (!in || in->mapOptional(key, value));
+  }
+
+  /// This member is for other readers of the file.
+  template <typename T>
+  void output(StringRef key, const T &value) {
+    if (!out)
+      return;
+    out->attributeBegin(key);
+    write(value);
+    out->attributeEnd();
+  }
+
+  bool succeeded() const { return isSound; }
+
+  template <typename T>
+  void write(const T &value) {
+    if constexpr (std::is_constructible_v<json::Value, T>)
+      out->value(value);
+    else // Writing leaves the fields as they are.
+      out->object([&] { mapFields(*this, const_cast<T &>(value)); });
+  }
+
+private:
+  /// A real has the fewest digits that read back as the same number.
+  void write(double value) {
+    char digits[32];
+    std::string text(digits,
+                     std::to_chars(digits, std::end(digits), value).ptr);
+    out->rawValue(text.find_first_of(".e") == std::string::npos ? text + ".0"
+                                                                : text);
+  }
+  void write(DType dtype) { out->value(getDTypeName(dtype)); }
+  void write(const std::vector<int64_t> &shape) {
+    out->rawValue(formatShape(shape));
+  }
+  void write(const std::map<std::string, int64_t> &members) {
+    out->object([&] {
+      for (const auto &[key, value] : members)
+        output(key, value);
+    });
+  }
+  template <typename T>
+  void write(const std::optional<T> &value) {
+    write(*value);
+  }
+  template <typename T>
+  void write(const std::vector<T> &items) {
+    out->array([&] {
+      for (const T &item : items)
+        write(item);
+    });
+  }
+
+  json::OStream *out = nullptr;
+  std::optional<json::ObjectMapper> in;
+  bool isSound = true;
+};
+} // namespace
+
+static void mapFields(Fields &fields, Port &port) {
+  fields.required("name", port.name);
+  fields.required("shape", port.shape);
+  fields.required("permutation", port.permutation);
+  fields.required("dtype", port.dtype);
+  fields.required("scale", port.scale);
+  fields.required("zero_point", port.zeroPoint);
+  fields.optional("sqnr_db", port.sqnrDb, port.sqnrDb.has_value());
+  fields.optional("initial", port.initialFile, !port.initialFile.empty());
 }
 
-/// In the fewest digits that read back as the same number.
-static void writeReal(json::OStream &out, StringRef key, double value) {
-  char digits[32];
-  std::string text(digits, std::to_chars(digits, std::end(digits), value).ptr);
-  writeRaw(out, key,
-           text.find_first_of(".e") == std::string::npos ? text + ".0" : text);
+static void mapFields(Fields &fields, NpuRegion &region) {
+  bool hasBinary = !region.binaryFile.empty();
+  fields.required("tosa", region.tosaFile);
+  fields.optional("binary", region.binaryFile, hasBinary);
+  fields.optional("cycles", region.cost.cycles, hasBinary);
+  fields.optional("clock_hz", region.cost.clockHz, hasBinary);
+  fields.optional("macs", region.cost.macs, hasBinary);
+  fields.optional("sram_bytes", region.cost.sramBytes, hasBinary);
+  fields.optional("constant_bytes", region.cost.constantBytes, hasBinary);
+  fields.optional("scratch_bytes", region.scratchBytes, hasBinary);
+  fields.optional("fast_scratch_bytes", region.fastScratchBytes, hasBinary);
+  fields.optional("binary_bytes", region.binaryBytes, hasBinary);
+  fields.optional("vela_flags", region.velaFlags, !region.velaFlags.empty());
 }
 
-static void write(json::OStream &out, const Port &port) {
-  out.attribute("name", port.name);
-  writeRaw(out, "shape", formatShape(port.shape));
-  writeRaw(out, "permutation", formatShape(port.permutation));
-  out.attribute("dtype", getDTypeName(port.dtype));
-  writeReal(out, "scale", port.scale);
-  out.attribute("zero_point", port.zeroPoint);
-  if (port.sqnrDb)
-    writeReal(out, "sqnr_db", *port.sqnrDb);
-  if (!port.initialFile.empty())
-    out.attribute("initial", port.initialFile);
+static void mapFields(Fields &fields, CpuOp &op) {
+  fields.required("op", op.op);
+  fields.required("layer", op.layer);
+  fields.required("reason", op.reason);
 }
 
-static void write(json::OStream &out, const NpuRegion &region) {
-  out.attribute("tosa", region.tosaFile);
-  if (region.binaryFile.empty())
-    return;
-  out.attribute("binary", region.binaryFile);
-  out.attribute("cycles", region.cost.cycles);
-  out.attribute("clock_hz", region.cost.clockHz);
-  out.attribute("macs", region.cost.macs);
-  out.attribute("sram_bytes", region.cost.sramBytes);
-  out.attribute("constant_bytes", region.cost.constantBytes);
-  out.attribute("scratch_bytes", region.scratchBytes);
-  out.attribute("fast_scratch_bytes", region.fastScratchBytes);
-  out.attribute("binary_bytes", region.binaryBytes);
-  if (!region.velaFlags.empty())
-    out.attribute("vela_flags", region.velaFlags);
+static void mapFields(Fields &fields, Verification &verification) {
+  fields.output("verified", verification.isVerified());
+  fields.required("inputs", verification.inputCount);
+  fields.required("repairs", verification.repairs);
+  fields.optional("reason", verification.obstacle, !verification.isVerified());
 }
 
-static void write(json::OStream &out, const CpuOp &op) {
-  out.attribute("op", op.op);
-  out.attribute("layer", op.layer);
-  out.attribute("reason", op.reason);
+static void mapFields(Fields &fields, LayerProfile &layer) {
+  fields.required("name", layer.name);
+  fields.required("node", layer.node);
+  fields.required("op", layer.op);
+  fields.required("precision", layer.precision);
+  fields.optional("cpu_reason", layer.cpuReason, !layer.cpuReason.empty());
+  fields.required("cycles", layer.cycles);
+  fields.required("macs", layer.macs);
+  fields.required("sram_bytes", layer.sramBytes);
+  fields.required("weight_bytes", layer.weightBytes);
+  fields.optional("sqnr_db", layer.sqnrDb, layer.sqnrDb.has_value());
 }
 
-static void write(json::OStream &out, const Verification &verification) {
-  out.attribute("verified", verification.isVerified());
-  out.attribute("inputs", verification.inputCount);
-  out.attribute("repairs", verification.repairs);
-  if (!verification.isVerified())
-    out.attribute("reason", verification.obstacle);
+static void mapFields(Fields &fields, NpuStep &step) {
+  fields.required("layer_index", step.layer);
+  fields.required("cycles", step.cycles);
+  fields.required("sram_bytes", step.sramBytes);
 }
 
-static void write(json::OStream &out, const LayerProfile &layer) {
-  out.attribute("name", layer.name);
-  out.attribute("node", layer.node);
-  out.attribute("op", layer.op);
-  out.attribute("precision", layer.precision);
-  if (!layer.cpuReason.empty())
-    out.attribute("cpu_reason", layer.cpuReason);
-  out.attribute("cycles", layer.cycles);
-  out.attribute("macs", layer.macs);
-  out.attribute("sram_bytes", layer.sramBytes);
-  out.attribute("weight_bytes", layer.weightBytes);
-  if (layer.sqnrDb)
-    writeReal(out, "sqnr_db", *layer.sqnrDb);
+static void mapFields(Fields &fields, PteNeeds &needs) {
+  fields.required("kernels", needs.kernels);
+  fields.required("planned_bytes", needs.plannedBytes);
 }
 
-static void write(json::OStream &out, const NpuStep &step) {
-  out.attribute("layer_index", step.layer);
-  out.attribute("cycles", step.cycles);
-  out.attribute("sram_bytes", step.sramBytes);
-}
-
-template <typename Item>
-static void writeAll(json::OStream &out, StringRef key,
-                     const std::vector<Item> &items) {
-  out.attributeArray(key, [&] {
-    for (const Item &item : items)
-      out.object([&] { write(out, item); });
-  });
+static void mapFields(Fields &fields, Manifest &model) {
+  bool hasNpu = !model.systemConfig.empty(), hasLayers = !model.layers.empty();
+  fields.output("format", kFormat);
+  fields.output("armedge", getArmEdgeVersion());
+  fields.required("target", model.target);
+  fields.optional("system_config", model.systemConfig, hasNpu);
+  fields.optional("memory_mode", model.memoryMode, hasNpu);
+  fields.optional("vela_config", model.velaConfig, !model.velaConfig.empty());
+  fields.optional("sram_budget", model.sramBudget, model.sramBudget != 0);
+  fields.optional("flash_budget", model.flashBudget, model.flashBudget != 0);
+  fields.required("inputs", model.inputs);
+  fields.required("outputs", model.outputs);
+  fields.optional("state", model.state, !model.state.empty());
+  fields.required("regions", model.regions);
+  fields.required("cpu_ops", model.cpuOps);
+  fields.optional("verification", model.verification,
+                  model.verification.has_value());
+  fields.optional("sqnr_samples", model.sqnrSamples, model.sqnrSamples != 0);
+  fields.optional("layers", model.layers, hasLayers);
+  fields.optional("timeline", model.timeline, hasLayers);
+  fields.optional("pte", model.pte, model.pte.has_value());
+  fields.required("files", model.files);
+  fields.optional("crc32", model.checksums, /*isWritten=*/true);
 }
 
 std::string Manifest::toJson() const {
   std::string text;
   llvm::raw_string_ostream stream(text);
   json::OStream out(stream, /*IndentSize=*/2);
-  out.object([&] {
-    out.attribute("format", kFormat);
-    out.attribute("armedge", getArmEdgeVersion());
-    out.attribute("target", target);
-    if (!systemConfig.empty()) {
-      out.attribute("system_config", systemConfig);
-      out.attribute("memory_mode", memoryMode);
-    }
-    if (!velaConfig.empty())
-      out.attribute("vela_config", velaConfig);
-    if (sramBudget)
-      out.attribute("sram_budget", sramBudget);
-    if (flashBudget)
-      out.attribute("flash_budget", flashBudget);
-    writeAll(out, "inputs", inputs);
-    writeAll(out, "outputs", outputs);
-    if (!state.empty())
-      writeAll(out, "state", state);
-    writeAll(out, "regions", regions);
-    writeAll(out, "cpu_ops", cpuOps);
-    if (verification)
-      out.attributeObject("verification", [&] { write(out, *verification); });
-    if (sqnrSamples)
-      out.attribute("sqnr_samples", sqnrSamples);
-    if (!layers.empty()) {
-      writeAll(out, "layers", layers);
-      writeAll(out, "timeline", timeline);
-    }
-    if (pte)
-      out.attributeObject("pte", [&] {
-        out.attribute("kernels", pte->kernels);
-        out.attribute("planned_bytes", pte->plannedBytes);
-      });
-    out.attribute("files", files);
-    out.attributeObject("crc32", [&] {
-      for (const auto &[name, checksum] : checksums)
-        out.attribute(name, checksum);
-    });
-  });
+  Fields(out).write(*this);
   return text + "\n";
 }
 
-//===----------------------------------------------------------------------===//
-// Reading. llvm::json finds these by argument-dependent lookup.
-//===----------------------------------------------------------------------===//
+// llvm::json finds these by argument-dependent lookup.
+
+template <typename T>
+  requires requires(Fields &fields, T &item) { mapFields(fields, item); }
+static bool fromJSON(const json::Value &value, T &item, json::Path path) {
+  Fields fields(value, path);
+  mapFields(fields, item);
+  return fields.succeeded();
+}
 
 static bool fromJSON(const json::Value &value, DType &dtype, json::Path path) {
   std::optional<DType> parsed =
@@ -167,108 +210,23 @@ static bool fromJSON(const json::Value &value, DType &dtype, json::Path path) {
 }
 
 static bool fromJSON(const json::Value &value, Port &port, json::Path path) {
-  json::ObjectMapper object(value, path);
-  if (!object || !object.map("shape", port.shape) ||
-      !object.map("permutation", port.permutation))
+  if (!fromJSON<Port>(value, port, path))
     return false;
-  if (llvm::any_of(port.shape, [](int64_t size) { return size < 0; }) ||
-      port.permutation.size() != port.shape.size() ||
-      !isPermutationVector(port.permutation)) {
+  bool isSound =
+      llvm::all_of(port.shape, [](int64_t size) { return size >= 0; }) &&
+      port.permutation.size() == port.shape.size() &&
+      isPermutationVector(port.permutation);
+  if (!isSound)
     path.report("expected a shape, and a permutation of its dimensions");
-    return false;
-  }
-  return object.map("name", port.name) && object.map("dtype", port.dtype) &&
-         object.map("scale", port.scale) &&
-         object.map("zero_point", port.zeroPoint) &&
-         object.map("sqnr_db", port.sqnrDb) &&
-         object.mapOptional("initial", port.initialFile);
+  return isSound;
 }
 
-static bool fromJSON(const json::Value &value, NpuRegion &region,
-                     json::Path path) {
-  json::ObjectMapper object(value, path);
-  return object && object.map("tosa", region.tosaFile) &&
-         object.mapOptional("binary", region.binaryFile) &&
-         object.mapOptional("cycles", region.cost.cycles) &&
-         object.mapOptional("clock_hz", region.cost.clockHz) &&
-         object.mapOptional("macs", region.cost.macs) &&
-         object.mapOptional("sram_bytes", region.cost.sramBytes) &&
-         object.mapOptional("constant_bytes", region.cost.constantBytes) &&
-         object.mapOptional("scratch_bytes", region.scratchBytes) &&
-         object.mapOptional("fast_scratch_bytes", region.fastScratchBytes) &&
-         object.mapOptional("binary_bytes", region.binaryBytes) &&
-         object.mapOptional("vela_flags", region.velaFlags);
-}
-
-static bool fromJSON(const json::Value &value, PteNeeds &needs,
-                     json::Path path) {
-  json::ObjectMapper object(value, path);
-  return object && object.map("kernels", needs.kernels) &&
-         object.map("planned_bytes", needs.plannedBytes);
-}
-
-static bool fromJSON(const json::Value &value, Verification &verification,
-                     json::Path path) {
-  json::ObjectMapper object(value, path);
-  return object && object.map("inputs", verification.inputCount) &&
-         object.map("repairs", verification.repairs) &&
-         object.mapOptional("reason", verification.obstacle);
-}
-
-static bool fromJSON(const json::Value &value, CpuOp &op, json::Path path) {
-  json::ObjectMapper object(value, path);
-  return object && object.map("op", op.op) && object.map("layer", op.layer) &&
-         object.map("reason", op.reason);
-}
-
-static bool fromJSON(const json::Value &value, LayerProfile &layer,
-                     json::Path path) {
-  json::ObjectMapper object(value, path);
-  return object && object.map("name", layer.name) &&
-         object.map("node", layer.node) && object.map("op", layer.op) &&
-         object.map("precision", layer.precision) &&
-         object.mapOptional("cpu_reason", layer.cpuReason) &&
-         object.map("cycles", layer.cycles) && object.map("macs", layer.macs) &&
-         object.map("sram_bytes", layer.sramBytes) &&
-         object.map("weight_bytes", layer.weightBytes) &&
-         object.map("sqnr_db", layer.sqnrDb);
-}
-
-static bool fromJSON(const json::Value &value, NpuStep &step, json::Path path) {
-  json::ObjectMapper object(value, path);
-  return object && object.map("layer_index", step.layer) &&
-         object.map("cycles", step.cycles) &&
-         object.map("sram_bytes", step.sramBytes);
-}
-
-static bool fromJSON(const json::Value &value, Manifest &manifest,
-                     json::Path path) {
+static bool hasKnownFormat(const json::Value &value, json::Path path) {
   json::ObjectMapper object(value, path);
   int64_t format = 0;
-  if (!object || !object.map("format", format))
-    return false;
-  if (format != kFormat) {
+  if (object && object.map("format", format) && format != kFormat)
     path.field("format").report("a format that this version cannot read");
-    return false;
-  }
-  return object.map("target", manifest.target) &&
-         object.mapOptional("system_config", manifest.systemConfig) &&
-         object.mapOptional("memory_mode", manifest.memoryMode) &&
-         object.mapOptional("vela_config", manifest.velaConfig) &&
-         object.mapOptional("sram_budget", manifest.sramBudget) &&
-         object.mapOptional("flash_budget", manifest.flashBudget) &&
-         object.mapOptional("layers", manifest.layers) &&
-         object.mapOptional("timeline", manifest.timeline) &&
-         object.map("pte", manifest.pte) &&
-         object.map("verification", manifest.verification) &&
-         object.map("inputs", manifest.inputs) &&
-         object.map("outputs", manifest.outputs) &&
-         object.mapOptional("state", manifest.state) &&
-         object.map("regions", manifest.regions) &&
-         object.map("cpu_ops", manifest.cpuOps) &&
-         object.mapOptional("sqnr_samples", manifest.sqnrSamples) &&
-         object.map("files", manifest.files) &&
-         object.mapOptional("crc32", manifest.checksums);
+  return format == kFormat;
 }
 
 /// No figure is so large that sums of them overflow.
@@ -295,18 +253,15 @@ Expected<Manifest> Manifest::parse(StringRef text) {
     return value.takeError();
   Manifest manifest;
   json::Path::Root root("model");
-  if (!fromJSON(*value, manifest, root) || !hasSoundNumbers(*value, root))
+  if (!hasKnownFormat(*value, root) || !fromJSON(*value, manifest, root) ||
+      !hasSoundNumbers(*value, root))
     return root.getError();
   return manifest;
 }
 
-Error Manifest::checkFile(const std::string &name, StringRef bytes) const {
+bool Manifest::matchesChecksum(const std::string &name, StringRef bytes) const {
   auto checksum = checksums.find(name);
-  if (checksum == checksums.end() ||
-      checksum->second == llvm::crc32(llvm::arrayRefFromStringRef(bytes)))
-    return Error::success();
-  return makeError("it is damaged, or was changed: its checksum is not that in "
-                   "model.json; compile the model again");
+  return checksum == checksums.end() || checksum->second == getChecksum(bytes);
 }
 
 } // namespace mlir::armedge

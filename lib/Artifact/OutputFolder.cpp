@@ -40,8 +40,8 @@ static Expected<std::string> readFile(const fs::path &path) {
   if (!error && !std::ifstream(path, std::ios::binary).read(bytes.data(), size))
     error = llvm::errnoAsErrorCode();
   if (error)
-    return makeError("cannot read '{0}': {1}; compile the model again",
-                     path.string(), error.message());
+    return makeDamageError("cannot read '{0}': {1}", path.string(),
+                           error.message());
   return bytes;
 }
 
@@ -280,9 +280,10 @@ Expected<FileMap> readOutputFolder(StringRef folder) {
     files[name] = std::make_shared<std::string>(std::move(*bytes));
   }
   if (files.empty())
-    return makeError("'{0}' is damaged, or armedge did not write it; compile "
-                     "the model again, into an empty folder",
-                     (root / kManifestName).string());
+    return llvm::make_error<DamagedResult>(
+        llvm::formatv("'{0}' is damaged, or armedge did not write it",
+                      (root / kManifestName).string()),
+        ", into an empty folder");
   return files;
 }
 

@@ -2,29 +2,32 @@
 
 #include "armedge/Target/Container.h"
 #include "armedge/TosaFile/TosaTensors.h"
-#include "armedge/TosaInterpreter/TosaInterpreter.h"
 
 namespace mlir::armedge {
 
+SmallVector<StringRef> viewAsBytes(ArrayRef<HostTensor> tensors) {
+  SmallVector<StringRef> views;
+  for (const HostTensor &tensor : tensors)
+    views.emplace_back(tensor.bytes().data(), tensor.bytes().size());
+  return views;
+}
+
+HostTensor readNpuBytes(StringRef bytes, DType dtype, ArrayRef<int64_t> shape) {
+  // To the NPU, any byte but 0 is true.
+  auto codes =
+      HostTensor::allocate(dtype == DType::Bool ? DType::I8 : dtype, shape);
+  llvm::copy(bytes, codes.mutableBytes().begin());
+  return codes.cast(dtype);
+}
+
+RegionRunner::Tensors TosaRunner::relabel(ArrayRef<HostTensor> inputs) const {
+  Tensors tensors;
+  for (auto [input, type] : llvm::zip_equal(inputs, type.getInputs()))
+    tensors.push_back(input.cast(*getTosaDType(type)));
+  return tensors;
+}
+
 namespace {
-struct TosaRunner : RegionRunner {
-  Tensors relabel(ArrayRef<HostTensor> inputs) const {
-    Tensors tensors;
-    for (auto [input, type] : llvm::zip_equal(inputs, type.getInputs()))
-      tensors.push_back(input.cast(*getTosaDType(type)));
-    return tensors;
-  }
-  Expected<Tensors> run(ArrayRef<HostTensor> inputs) const override {
-    return interpreter->run(relabel(inputs));
-  }
-  Error checkDefined(ArrayRef<HostTensor> inputs) const override {
-    return interpreter->checkOverflows(relabel(inputs));
-  }
-
-  FunctionType type;
-  std::unique_ptr<TosaInterpreter> interpreter;
-};
-
 struct BinaryRunner : RegionRunner {
   Expected<Tensors> run(ArrayRef<HostTensor> inputs) const override;
 
@@ -34,8 +37,7 @@ struct BinaryRunner : RegionRunner {
 };
 } // namespace
 
-Expected<std::unique_ptr<RegionRunner>>
-RegionRunner::ofTosa(func::FuncOp graph) {
+Expected<std::unique_ptr<TosaRunner>> TosaRunner::create(func::FuncOp graph) {
   auto runner = std::make_unique<TosaRunner>();
   runner->type = graph.getFunctionType();
   if (Error error =
@@ -46,10 +48,8 @@ RegionRunner::ofTosa(func::FuncOp graph) {
 
 Expected<RegionRunner::Tensors>
 BinaryRunner::run(ArrayRef<HostTensor> inputs) const {
-  SmallVector<StringRef> given;
-  for (const HostTensor &input : inputs)
-    given.emplace_back(input.bytes().data(), input.bytes().size());
-  Expected<std::vector<std::string>> outputs = simulator->run(given);
+  Expected<std::vector<std::string>> outputs =
+      simulator->run(viewAsBytes(inputs));
   if (!outputs)
     return outputs.takeError();
   auto fits = [](const std::string &bytes, const ResultType &type) {
@@ -59,13 +59,8 @@ BinaryRunner::run(ArrayRef<HostTensor> inputs) const {
   if (!llvm::equal(*outputs, resultTypes, fits))
     return makeError("its outputs are not as many or as large as its graph's");
   Tensors results;
-  for (auto [bytes, type] : llvm::zip(*outputs, resultTypes)) {
-    // To the NPU, any byte but 0 is true.
-    auto codes = HostTensor::allocate(
-        type.dtype == DType::Bool ? DType::I8 : type.dtype, type.shape);
-    llvm::copy(bytes, codes.mutableBytes().begin());
-    results.push_back(codes.cast(type.dtype));
-  }
+  for (auto [bytes, type] : llvm::zip(*outputs, resultTypes))
+    results.push_back(readNpuBytes(bytes, type.dtype, type.shape));
   return results;
 }
 

@@ -9,14 +9,14 @@
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/ADT/SmallVectorExtras.h"
+#include "llvm/Support/SaveAndRestore.h"
 #include "llvm/Support/SourceMgr.h"
 
 namespace mlir::armedge {
 
-static Error makeDamagedError(StringRef name, StringRef symptom) {
-  return makeError("'{0}' of the compiled model is damaged ({1}); compile the "
-                   "model again",
-                   name, symptom);
+static Error blameFile(StringRef name, StringRef symptom) {
+  return makeDamageError("'{0}' of the compiled model is damaged ({1})", name,
+                         symptom);
 }
 
 /// On a region's declaration: the location of each op of its TOSA file.
@@ -36,7 +36,7 @@ Expected<std::string> replaceOrigins(StringRef program, size_t region,
   std::unique_ptr<MLIRContext> context = createContext();
   auto module = parseSourceString<ModuleOp>(program, context.get());
   if (!module)
-    return makeDamagedError(CompiledModel::kProgramFile, "it is not MLIR");
+    return blameFile(CompiledModel::kProgramFile, "it is not MLIR");
   func::FuncOp declaration = getRegionFunctions(*module)[region];
   auto old = declaration->getAttrOfType<ArrayAttr>(kOriginsAttribute);
   auto origins =
@@ -67,7 +67,7 @@ StoredProgram::StoredProgram(FileMap files)
 Expected<StringRef> StoredProgram::getFile(const std::string &name) const {
   auto file = files.find(name);
   if (file == files.end())
-    return makeDamagedError(name, "it is missing");
+    return blameFile(name, "it is missing");
   return *file->second;
 }
 
@@ -84,9 +84,9 @@ Error StoredProgram::parse(const std::string &name) {
   module = parseSourceFile<ModuleOp>(source, context.get());
   if (module)
     return Error::success();
-  return makeDamagedError(name, messages.getAll().empty()
-                                    ? "it is not MLIR"
-                                    : StringRef(messages.getAll()[0].text));
+  return blameFile(name, messages.getAll().empty()
+                             ? "it is not MLIR"
+                             : StringRef(messages.getAll()[0].text));
 }
 
 Error StoredProgram::loadGraph(Region &region, const std::string &name) {
@@ -94,14 +94,14 @@ Error StoredProgram::loadGraph(Region &region, const std::string &name) {
   if (!bytes)
     return bytes.takeError();
   if (Error error = readTosaFile(*bytes, context.get()).moveInto(region.module))
-    return makeDamagedError(
-        name, StringRef(toString(std::move(error))).split(';').first);
+    return blameFile(name,
+                     StringRef(toString(std::move(error))).split(';').first);
   func::FuncOp declaration = region.declaration;
   func::FuncOp graph = region.graph = getEntryFunction(*region.module);
   if (!haveSameLayout(declaration.getArgumentTypes(),
                       graph.getArgumentTypes()) ||
       !haveSameLayout(declaration.getResultTypes(), graph.getResultTypes()))
-    return makeDamagedError(name, "it belongs to another model");
+    return blameFile(name, "it belongs to another model");
   if (auto origins = declaration->getAttrOfType<ArrayAttr>(kOriginsAttribute))
     for (auto [op, origin] : llvm::zip(graph.front(), origins))
       if (auto location = dyn_cast<LocationAttr>(origin))
@@ -112,8 +112,8 @@ Error StoredProgram::loadGraph(Region &region, const std::string &name) {
 Error StoredProgram::loadRegions(const Manifest &manifest, Engine engine) {
   SmallVector<func::FuncOp> declarations = getRegionFunctions(*module);
   if (declarations.size() != manifest.regions.size())
-    return makeDamagedError(CompiledModel::kProgramFile,
-                            "its regions are not those of model.json");
+    return blameFile(CompiledModel::kProgramFile,
+                     "its regions are not those of model.json");
   for (auto [declaration, stored] : llvm::zip(declarations, manifest.regions)) {
     regionNumbers[declaration.getName()] = regions.size();
     Region &region = regions.emplace_back(Region{declaration});
@@ -121,7 +121,7 @@ Error StoredProgram::loadRegions(const Manifest &manifest, Engine engine) {
       return error;
     if (engine == Engine::Tosa) {
       if (Error error =
-              RegionRunner::ofTosa(region.graph).moveInto(region.runner))
+              TosaRunner::create(region.graph).moveInto(region.runner))
         return error;
       continue;
     }
@@ -135,8 +135,8 @@ Error StoredProgram::loadRegions(const Manifest &manifest, Engine engine) {
     if (Error error = RegionRunner::ofBinary(*binary, stored.fastScratchBytes,
                                              manifest.target, results)
                           .moveInto(region.runner))
-      return makeError("cannot execute '{0}': {1}; compile the model again",
-                       stored.binaryFile, toString(std::move(error)));
+      return makeDamageError("cannot execute '{0}': {1}", stored.binaryFile,
+                             toString(std::move(error)));
   }
   module->walk([&](func::CallOp call) {
     if (auto number = regionNumbers.find(call.getCallee());
@@ -144,6 +144,26 @@ Error StoredProgram::loadRegions(const Manifest &manifest, Engine engine) {
       regions[number->second].call = call;
   });
   return Error::success();
+}
+
+void StoredProgram::recordCall(size_t region, ArrayRef<HostTensor> operands,
+                               const Tensors &results) const {
+  RegionCall &call = tracedCalls->emplace_back(
+      RegionCall{.region = region, .outputs = results});
+  // The evaluator may only have lent these their elements.
+  for (auto [operand, bytes] : llvm::zip(operands, viewAsBytes(operands)))
+    call.inputs.push_back(
+        readNpuBytes(bytes, operand.getDType(), operand.getShape()));
+  if (boundary.hasPlainIntegers())
+    call.overflow = toString(static_cast<TosaRunner &>(*regions[region].runner)
+                                 .checkDefined(operands));
+}
+
+Expected<StoredProgram::Tensors>
+StoredProgram::trace(ArrayRef<HostTensor> codes,
+                     std::vector<RegionCall> &calls) {
+  llvm::SaveAndRestore tracing(tracedCalls, &calls);
+  return evaluator->run(codes);
 }
 
 Expected<StoredProgram::Tensors>
@@ -155,8 +175,8 @@ StoredProgram::runRegion(func::CallOp call,
   Expected<Tensors> results = regions[number->second].runner->run(operands);
   if (!results)
     return results;
-  if (onRegion)
-    onRegion(number->second, operands, *results);
+  if (tracedCalls)
+    recordCall(number->second, operands, *results);
   // These casts only relabel bits.
   for (auto [tensor, type] : llvm::zip_equal(*results, call.getResultTypes()))
     tensor = tensor.cast(getStorageDType(type));

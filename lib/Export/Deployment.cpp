@@ -20,14 +20,13 @@ Expected<Deployment> Deployment::open(const CompiledModel &model,
   if (deployment.module)
     deployment.entry = getEntryFunction(*deployment.module);
   if (!deployment.entry)
-    return makeError("'{0}' is damaged; compile the model again",
-                     CompiledModel::kProgramFile);
+    return makeDamageError("'{0}' is damaged", CompiledModel::kProgramFile);
   for (const NpuRegion &region : model.manifest.regions) {
     Expected<NpuProgram> program =
         readContainer(getFile(model, region.binaryFile));
     if (!program)
-      return makeError("'{0}' is damaged ({1}); compile the model again",
-                       region.binaryFile, toString(program.takeError()));
+      return makeDamageError("'{0}' is damaged ({1})", region.binaryFile,
+                             toString(program.takeError()));
     program->fastScratchSize = region.fastScratchBytes;
     deployment.programs.push_back(std::move(*program));
   }
@@ -78,12 +77,13 @@ static std::optional<std::string> findIndirectPort(const Deployment &model) {
                : findMismatch(model.getResults(), returned, call.getResults());
 }
 
-Expected<const NpuProgram &> Deployment::getSoleProgram(StringRef form) const {
+Expected<const NpuProgram &>
+Deployment::getSoleProgram(StringRef format) const {
   if (const CpuOp *op = manifest.findCauseOfSplit()) {
     return makeError(
         "--emit {0} needs a model that is wholly on the NPU, but "
         "layer '{1}' ({2}) stays on the CPU: {3}; or use --emit pte",
-        form, op->layer, op->op, op->reason);
+        format, op->layer, op->op, op->reason);
   }
   if (std::optional<std::string> indirect = findIndirectPort(*this)) {
     for (const Port &port :
@@ -92,10 +92,10 @@ Expected<const NpuProgram &> Deployment::getSoleProgram(StringRef form) const {
         return makeError("--emit {0} needs inputs and outputs that the NPU "
                          "takes as they are, but '{1}' is {2}; change its "
                          "--io-type, or use --emit pte",
-                         form, port.name, getDTypeName(port.dtype));
+                         format, port.name, getDTypeName(port.dtype));
     return makeError("--emit {0} needs a model that is wholly on the NPU, but "
                      "the CPU must convert or copy '{1}'; use --emit pte",
-                     form, *indirect);
+                     format, *indirect);
   }
   return programs.front();
 }

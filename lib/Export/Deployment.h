@@ -1,4 +1,4 @@
-// A compiled model, opened for the writers of each form.
+// A compiled model, opened for the writers of each format.
 
 #ifndef ARMEDGE_LIB_EXPORT_DEPLOYMENT_H
 #define ARMEDGE_LIB_EXPORT_DEPLOYMENT_H
@@ -15,8 +15,8 @@ struct Deployment {
                                    MLIRContext *context);
 
   /// The program of a model that needs nothing but the NPU, with its tensors in
-  /// the scratch area. The error tells why the model cannot take `form`.
-  Expected<const NpuProgram &> getSoleProgram(StringRef form) const;
+  /// the scratch area. The error tells why the model cannot take `format`.
+  Expected<const NpuProgram &> getSoleProgram(StringRef format) const;
 
   /// The model's inputs or outputs, followed by its state.
   std::vector<Port> getArguments() const;

@@ -8,11 +8,11 @@
 namespace mlir::armedge {
 
 Error EmitOptions::check(StringRef targetName) const {
-  for (StringRef form : forms)
-    if (!llvm::is_contained({"pte", "tflite", "c"}, form))
+  for (StringRef format : formats)
+    if (!llvm::is_contained({"pte", "tflite", "c"}, format))
       return makeError("cannot emit '{0}'; --emit takes pte, tflite and c, "
                        "with commas between them",
-                       form);
+                       format);
   if (cName.empty() || !llvm::isAlpha(cName.front()) ||
       !llvm::all_of(cName, [](char c) { return llvm::isAlnum(c) || c == '_'; }))
     return makeError("--c-name '{0}' cannot begin identifiers; use a letter, "
@@ -21,34 +21,34 @@ Error EmitOptions::check(StringRef targetName) const {
   Expected<const Target &> target = findTarget(targetName);
   if (!target)
     return target.takeError();
-  if (!forms.empty() && !target->isEthosU())
+  if (!formats.empty() && !target->isEthosU())
     return makeError("--emit needs an Ethos-U target, but {0} stops at the "
                      "TOSA file",
                      target->name);
   return Error::success();
 }
 
-static Error addForms(CompiledModel &model, const EmitOptions &options,
-                      MLIRContext *context) {
+static Error addFormats(CompiledModel &model, const EmitOptions &options,
+                        MLIRContext *context) {
   if (Error error = options.check(model.manifest.target))
     return error;
   Expected<Deployment> deployment = Deployment::open(model, context);
   if (!deployment)
     return deployment.takeError();
-  if (llvm::is_contained(options.forms, "tflite")) {
+  if (llvm::is_contained(options.formats, "tflite")) {
     Expected<std::string> bytes = tflite::writeTflite(*deployment);
     if (!bytes)
       return bytes.takeError();
     model.addFile("model.tflite", std::move(*bytes));
   }
-  if (llvm::is_contained(options.forms, "c")) {
+  if (llvm::is_contained(options.formats, "c")) {
     Expected<CFiles> files = writeC(*deployment, options);
     if (!files)
       return files.takeError();
     model.addFile(options.cName + ".h", std::move(files->header));
     model.addFile(options.cName + ".c", std::move(files->source));
   }
-  if (llvm::is_contained(options.forms, "pte")) {
+  if (llvm::is_contained(options.formats, "pte")) {
     Expected<PteFile> file = pte::writePte(*deployment);
     if (!file)
       return file.takeError();
@@ -79,13 +79,13 @@ static void warnIfPteExceedsBudgets(const CompiledModel &model,
 
 LogicalResult emitFormats(CompiledModel &model, const EmitOptions &options,
                           Messages &messages) {
-  if (options.forms.empty())
+  if (options.formats.empty())
     return success();
   std::unique_ptr<MLIRContext> context = createContext();
   ScopedDiagnosticHandler handler = collectDiagnostics(context.get(), messages);
-  if (failed(messages.check(addForms(model, options, context.get()))))
+  if (failed(messages.check(addFormats(model, options, context.get()))))
     return failure();
-  if (llvm::is_contained(options.forms, "pte"))
+  if (llvm::is_contained(options.formats, "pte"))
     warnIfPteExceedsBudgets(model, messages);
   return success();
 }

@@ -1,6 +1,8 @@
 #include "armedge/Export/FileProgram.h"
 #include "Description.h"
 #include "NpuFile.h"
+#include "armedge/Artifact/Ports.h"
+#include "armedge/Artifact/RegionRunner.h"
 #include "armedge/Dialect/Types.h"
 #include "armedge/Execution/Context.h"
 #include "mlir/Dialect/Quant/IR/Quant.h"
@@ -18,13 +20,9 @@ struct StreamPort {
   }
 
   HostTensor fromBytes(StringRef bytes) const {
-    // A byte of the NPU's need not be a valid bool.
-    auto stored =
-        HostTensor::allocate(dtype == DType::Bool ? DType::I8 : dtype,
-                             applyPermutation(ArrayRef(shape), order));
-    llvm::copy(bytes, stored.mutableBytes().begin());
     HostTensor codes =
-        stored.cast(dtype).permuted(invertPermutationVector(order));
+        readNpuBytes(bytes, dtype, applyPermutation(ArrayRef(shape), order))
+            .permuted(invertPermutationVector(order));
     return type ? dequantizeTensor(codes, type) : codes;
   }
 
@@ -69,8 +67,7 @@ makeCodeType(DType dtype, const FileTensor::Encoding &encoding,
     return nullptr;
   bool isSigned = dtype != DType::U8;
   int64_t bits = 8 * getByteWidth(dtype);
-  int64_t low = isSigned ? llvm::minIntN(bits) : 0;
-  int64_t high = low + int64_t(llvm::maxUIntN(bits));
+  auto [low, high] = getCodeRange(dtype);
   if (!std::isnormal(float(encoding.scale)) || encoding.scale < 0 ||
       encoding.zeroPoint < low || encoding.zeroPoint > high)
     return nullptr;
@@ -142,13 +139,10 @@ Error SimulatedFile::prepare() {
 Expected<Sample> SimulatedFile::run(ArrayRef<HostTensor> values,
                                     Sample *) const {
   Sample codes;
-  SmallVector<StringRef> bytes;
-  for (const StreamPort &feed : feeds) {
-    ArrayRef<char> data =
-        codes.emplace_back(feed.toCodes(values[feed.source])).bytes();
-    bytes.emplace_back(data.data(), data.size());
-  }
-  Expected<std::vector<std::string>> results = simulator->run(bytes);
+  for (const StreamPort &feed : feeds)
+    codes.push_back(feed.toCodes(values[feed.source]));
+  Expected<std::vector<std::string>> results =
+      simulator->run(viewAsBytes(codes));
   if (!results)
     return results.takeError();
   Sample tensors;

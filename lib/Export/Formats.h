@@ -1,4 +1,4 @@
-// Each form's writer, and the reader that describes its files.
+// Each format's writer, and the reader that describes its files.
 
 #ifndef ARMEDGE_LIB_EXPORT_FORMATS_H
 #define ARMEDGE_LIB_EXPORT_FORMATS_H

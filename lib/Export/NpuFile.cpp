@@ -30,7 +30,7 @@ Expected<NpuStream> NpuStream::fromContainer(StringRef bytes) {
   return stream;
 }
 
-static Expected<NpuFile> readAnyForm(StringRef bytes) {
+static Expected<NpuFile> readAnyFormat(StringRef bytes) {
   StringRef identifier = bytes.substr(4, 4);
   if (identifier == "ET12")
     return pte::readPte(bytes);
@@ -49,7 +49,7 @@ static Expected<NpuFile> readAnyForm(StringRef bytes) {
 }
 
 Expected<NpuFile> NpuFile::read(StringRef bytes) {
-  Expected<NpuFile> file = readAnyForm(bytes);
+  Expected<NpuFile> file = readAnyFormat(bytes);
   if (file && file->streams.empty())
     return makeError("it holds no command stream; compile it for an Ethos-U "
                      "first");

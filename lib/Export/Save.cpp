@@ -35,7 +35,7 @@ static std::string getComparableC(StringRef text) {
 static bool isAsEmitted(CompiledModel model, StringRef name, StringRef bytes) {
   auto [stem, extension] = name.rsplit('.');
   bool isC = extension == "c" || extension == "h";
-  EmitOptions options{.forms = {isC ? "c" : extension.str()},
+  EmitOptions options{.formats = {isC ? "c" : extension.str()},
                       .cName = stem.str()};
   model.addFile(name.str(), "");
   Messages ignored;

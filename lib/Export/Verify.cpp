@@ -1,12 +1,12 @@
 #include "armedge/Export/Verify.h"
 #include "Formats.h"
 #include "NpuFile.h"
+#include "armedge/Artifact/RegionRunner.h"
+#include "armedge/Artifact/SeededInputs.h"
 #include "armedge/Artifact/Verification.h"
 #include "armedge/Export/FileProgram.h"
 #include "llvm/ADT/Sequence.h"
 #include "llvm/Support/FileSystem.h"
-
-#include <random>
 
 namespace mlir::armedge {
 
@@ -29,15 +29,17 @@ static Error checkStream(const NpuStream &stream) {
   if (!simulator)
     return simulator.takeError();
   auto run = [&](bool isOdd) {
-    std::minstd_rand generator; // NOLINT(bugprone-random-generator-seed)
-    std::vector<std::string> inputs;
+    SeededInputs seeded;
+    RegionRunner::Tensors inputs;
     for (auto [span, width] :
-         llvm::zip_equal(stream.job.inputs, stream.inputWidths))
-      for (auto [at, byte] :
-           llvm::enumerate(inputs.emplace_back(span.size, '\0')))
-        byte = char((width <= 2 ? generator() >> 8 : 0) |
-                    (isOdd && at % std::max<int64_t>(width, 1) == 0));
-    return (*simulator)->run(llvm::to_vector_of<StringRef>(inputs)).takeError();
+         llvm::zip_equal(stream.job.inputs, stream.inputWidths)) {
+      HostTensor &bytes = inputs.emplace_back(
+          seeded.draw(DType::U8, span.size, 0, width <= 2 ? UINT8_MAX : 0));
+      for (int64_t at = 0; isOdd && at < span.size;
+           at += std::max<int64_t>(width, 1))
+        bytes.mutableBytes()[at] |= 1;
+    }
+    return (*simulator)->run(viewAsBytes(inputs)).takeError();
   };
   return llvm::errorToBool(run(/*isOdd=*/false)) ? run(/*isOdd=*/true)
                                                  : Error::success();
@@ -142,11 +144,8 @@ static Error checkFiles(const CompiledModel &model, StringRef folder,
     if (file == model.getFiles().end())
       continue;
     // A few inputs need not show a changed weight.
-    if (llvm::errorToBool(manifest.checkFile(file->first, *file->second)))
-      return makeError(
-          "its {0} is damaged, or was changed: its checksum is not "
-          "that in model.json",
-          file->first);
+    if (!manifest.matchesChecksum(file->first, *file->second))
+      return makeError("its {0} {1}", file->first, kWrongChecksum);
     if (Error error = NpuStream::fromContainer(*file->second)
                           .moveInto(binaries.emplace_back()))
       return error;
@@ -162,7 +161,7 @@ static Error checkFiles(const CompiledModel &model, StringRef folder,
       messages.warn(
           llvm::formatv("'{0}/{1}' {2}", folder.rtrim('/'), name, problem));
     };
-    if (llvm::errorToBool(manifest.checkFile(name, *bytes)))
+    if (!manifest.matchesChecksum(name, *bytes))
       warn("was changed after the compile, and the changes are not verified");
     else if (name.ends_with(".c") &&
              !holdsProgram(*bytes, *binaries.front().storage))
@@ -189,16 +188,17 @@ static Error checkSamples(const Program &program, StringRef path) {
 static Expected<std::string>
 verifyFolder(StringRef folder, StringRef samplesPath, Messages &messages) {
   auto condemn = [&](Error error) {
-    std::string reason = toString(std::move(error));
-    return makeError(
-        "'{0}' must be compiled again: {1}", folder,
-        StringRef(reason).split("; compile the model again").first);
+    std::string reason;
+    llvm::handleAllErrors(
+        std::move(error),
+        [&](const DamagedResult &damage) { reason = damage.symptom; },
+        [&](const llvm::ErrorInfoBase &other) { reason = other.message(); });
+    return makeError("'{0}' must be compiled again: {1}", folder, reason);
   };
   Expected<CompiledModel> model = CompiledModel::load(folder);
   if (!model)
-    return llvm::sys::fs::exists(folder + "/" + CompiledModel::kManifestFile)
-               ? condemn(model.takeError())
-               : model.takeError();
+    return model.errorIsA<DamagedResult>() ? condemn(model.takeError())
+                                           : model.takeError();
   if (!samplesPath.empty()) {
     Expected<std::unique_ptr<Program>> program = model->loadProgram();
     if (!program)

@@ -1,7 +1,7 @@
 #include "armedge/Import/LoadModel.h"
 
 #include "CheckModel.h"
-#include "armedge/Artifact/Manifest.h"
+#include "armedge/Artifact/CompiledModel.h"
 #include "armedge/Import/Import.h"
 #include "armedge/Support/Limits.h"
 #include "armedge/TosaFile/TosaFile.h"

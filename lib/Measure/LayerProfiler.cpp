@@ -92,10 +92,10 @@ size_t LayerProfiler::findRow(const Origin &origin) {
 static std::string describePrecision(Operation &op) {
   Type type = op.getResult(0).getType();
   std::string text = getDTypeName(getStorageDType(type)).str();
-  if (isa<ConvOp, LinearOp>(op) &&
-      isQuantizedTensor(op.getOperand(1).getType()))
+  if (auto weighted = dyn_cast<WeightedOpInterface>(op);
+      weighted && isQuantizedTensor(weighted.getWeight().getType()))
     text += llvm::formatv(", {0}-bit weights",
-                          QuantParams::of(op.getOperand(1)).bits);
+                          QuantParams::of(weighted.getWeight()).bits);
   return text;
 }
 
@@ -104,7 +104,7 @@ void LayerProfiler::listLayers(func::FuncOp entry) {
     if (!isLayerOp(op))
       continue;
     std::string &precision = layers[findRow(Origin::of(&op))].precision;
-    if (precision.empty() || isa<ConvOp, LinearOp>(op))
+    if (precision.empty() || isa<WeightedOpInterface>(op))
       precision = describePrecision(op);
   }
 }

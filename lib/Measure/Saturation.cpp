@@ -1,13 +1,12 @@
 #include "armedge/Measure/Saturation.h"
 #include "Sqnr.h"
+#include "armedge/Artifact/Ports.h"
 
 namespace mlir::armedge {
 
 /// The real values of the lowest and the highest code.
 static std::pair<float, float> getLimits(const Port &port) {
-  int64_t bits = 8 * getByteWidth(port.dtype);
-  double low = port.dtype == DType::U8 ? 0 : llvm::minIntN(bits);
-  double high = low + llvm::maxUIntN(bits);
+  auto [low, high] = getCodeRange(port.dtype);
   return {(low - port.zeroPoint) * port.scale,
           (high - port.zeroPoint) * port.scale};
 }

@@ -1,7 +1,7 @@
 #include "MeasureFrontier.h"
 #include "PreLoweredModel.h"
-#include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/Ops.h"
+#include "armedge/Dialect/Signature.h"
 
 namespace mlir::armedge {
 
@@ -118,12 +118,13 @@ static std::vector<std::string> listNarrowPorts(func::FuncOp function) {
   std::vector<std::string> names;
   if (!function || function.isExternal())
     return names;
-  for (BlockArgument input : function.getArguments())
+  Signature signature(function);
+  for (BlockArgument input : signature.getArguments())
     if (llvm::any_of(input.getUsers(), isNarrow))
-      names.push_back(getInputName(function, input.getArgNumber()));
-  for (OpOperand &output : function.front().back().getOpOperands())
+      names.push_back(signature.getName(input));
+  for (OpOperand &output : signature.getResults())
     if (isNarrow(output.get().getDefiningOp()))
-      names.push_back(getOutputName(function, output.getOperandNumber()));
+      names.push_back(signature.getName(output));
   return names;
 }
 

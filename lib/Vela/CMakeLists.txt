@@ -6,9 +6,7 @@ armedge_library(ArmEdgeVela
   RegionGraph.cpp
   Repair.cpp
   Vela.cpp
-  VelaConfig.cpp
-  VelaProfile.cpp
-  VelaResult.cpp
+  VelaOutput.cpp
   VelaSession.cpp
   PUBLIC ArmEdgeArtifact
   PRIVATE ArmEdgeConversion ArmEdgeTosaFile)

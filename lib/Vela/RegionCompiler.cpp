@@ -18,7 +18,7 @@ RegionCompiler::RegionCompiler(Vela &vela, VelaJob job, Budget budget,
 Error RegionCompiler::explain(const Task &task, VelaJob failed,
                               Error error) const {
   const Origin *culprit =
-      !isTrial && error.isA<VelaFailure>()
+      !isTrial && error.isA<VelaFailure>() && !error.isA<MismatchedTensors>()
           ? findFailingLayer(vela, std::move(failed), task.origins)
           : nullptr;
   if (!culprit && !job.extraFlags.empty() && !isTrial)

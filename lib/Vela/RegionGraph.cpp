@@ -56,7 +56,7 @@ Expected<CompiledRegion> RegionGraph::compile(Vela &vela, VelaJob job) const {
   if (Error error = vela.compile(job).moveInto(region.vela))
     return error;
   if (Error error = matchGraphTensors(region.vela, inputs, outputs))
-    return llvm::make_error<VelaFailure>(toString(std::move(error)));
+    return llvm::make_error<MismatchedTensors>(toString(std::move(error)));
   countWeightsOnce(region.vela);
   region.binary = writeContainer(region.vela.program);
   // The container holds them now.

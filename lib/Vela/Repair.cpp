@@ -107,7 +107,7 @@ static bool isCuttable(Operation *op) {
 /// The inputs of `vectors` with the results of another graph.
 static TestVectors rerun(func::FuncOp graph, const TestVectors &vectors) {
   TestVectors result;
-  auto runner = llvm::expectedToOptional(RegionRunner::ofTosa(graph));
+  auto runner = llvm::expectedToOptional(TosaRunner::create(graph));
   for (TestVector vector : vectors.vectors)
     if (runner && !llvm::errorToBool(
                       (*runner)->run(vector.inputs).moveInto(vector.outputs)))

@@ -88,9 +88,9 @@ def compile(
         options.min_sqnr = float(min_sqnr)
     for scripts in _script_folders():
         options.search_vela_in(scripts)
-    forms = _native.Emit()
-    forms.forms = [form.strip().lower() for item in _as_list(emit) for form in item.split(",")]
-    forms.c_name = c_name
+    formats = _native.Emit()
+    formats.formats = [name.strip().lower() for item in _as_list(emit) for name in item.split(",")]
+    formats.c_name = c_name
 
     with _scratch_folder() as folder:
         source = open_model(model, example_inputs, example_kwargs, folder)
@@ -115,7 +115,7 @@ def compile(
 
         remarks = [source.report] if source.report else []
         with source.explaining_errors():
-            compiled = call(_native.compile, source.module, spec, options, forms, remarks=remarks)
+            compiled = call(_native.compile, source.module, spec, options, formats, remarks=remarks)
         if is_prepared(model) and calibration is None:
             from ._fidelity import check_fidelity
 

@@ -48,7 +48,7 @@ class Options:
     def search_vela_in(self, folder: Path, /) -> None: ...
 
 class Emit:
-    forms: list[str]
+    formats: list[str]
     c_name: str
 
 class Module:

@@ -90,12 +90,12 @@ public:
 private:
   const Program &getBinary(Messages &messages) {
     std::scoped_lock lock(binaryMutex);
-    if (Error error = model.checkHasBinaries())
+    if (Error error = binary
+                          ? Error::success()
+                          : model.loadProgram(Engine::Binary).moveInto(binary))
       check(
           messages.check(makeError("cannot run the model with binary=True: {0}",
                                    toString(std::move(error)))));
-    if (!binary)
-      binary = unwrap(model.loadProgram(Engine::Binary), messages);
     return *binary;
   }
 
@@ -171,7 +171,7 @@ static void bindOptions(nb::module_ &scope) {
       .def_rw("flash_budget", &CompileOptions::flashBudget);
   nb::class_<EmitOptions>(scope, "Emit")
       .def(nb::init<>())
-      .def_rw("forms", &EmitOptions::forms)
+      .def_rw("formats", &EmitOptions::formats)
       .def_rw("c_name", &EmitOptions::cName);
   scope.def("parse_byte_size", [](const std::string &text, Messages &messages) {
     return unwrap(parseByteSize(text), messages);

@@ -95,10 +95,16 @@ class Delayed(nn.Module):
         return y
 
 
-def test_weights_whose_effect_is_unseen_stay_fine(export):
-    model = export(Delayed(), normal(1, 128), count=16)
-    tuned = model.compile(U55, ["--scheme", "a16w8", "--optimize", "cycles", "--min-sqnr", "30"])
-    assert tuned.manifest["outputs"][0]["sqnr_db"] > 30
+def test_weights_whose_effect_is_unseen_stay_fine(export, tmp_path):
+    flags = ["--scheme", "a16w8", "--optimize", "cycles", "--min-sqnr", "12", "--report", tmp_path / "report.html"]
+
+    def list_precisions(module):
+        layers = export(module, normal(1, 128), count=16).compile(U55, flags).manifest["layers"]
+        return [layer["precision"] for layer in layers if "weights" in layer["precision"]]
+
+    assert list_precisions(Delayed()) == ["int16, 8-bit weights"] * 2
+    # Without state, so low a floor buys coarse weights for the same layers.
+    assert "int16, 8-bit weights" not in list_precisions(nn.Sequential(nn.Linear(128, 128), nn.Linear(128, 128)))
 
 
 def test_sram(export):

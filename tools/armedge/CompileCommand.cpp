@@ -85,7 +85,7 @@ private:
         {"--calibration", "SAMPLES", &spec.calibration,
          "Typical inputs: a .npy, a .npz or a folder of .npy"},
         {"--output", "DIR", &folder, "The folder for the result", "-o"},
-        {"--emit", "FORMS", &forms,
+        {"--emit", "FORMS", &formats,
          "Also write pte (ExecuTorch), tflite (TFLite Micro) or c\n"
          "(bare metal), as in --emit pte,c"},
         {"--c-name", "NAME", &emit.cName,
@@ -178,9 +178,9 @@ private:
     if (llvm::sys::fs::exists(folder) && !llvm::sys::fs::is_directory(folder))
       return makeError("'{0}' is not a folder; give -o one, or a new name",
                        folder);
-    for (const std::string &list : forms)
-      for (StringRef form : llvm::split(list, ','))
-        emit.forms.push_back(form.trim().lower());
+    for (const std::string &list : formats)
+      for (StringRef format : llvm::split(list, ','))
+        emit.formats.push_back(format.trim().lower());
     options.profileLayers = !reportPath.empty();
     if (Error error = checkReportPath())
       return error;
@@ -244,7 +244,7 @@ private:
   CompileSpec spec;
   CompileOptions options;
   EmitOptions emit;
-  std::vector<std::string> forms, before, after;
+  std::vector<std::string> formats, before, after;
   unsigned velaTimeout = 0;
   bool printPipeline = false, reportPasses = false, json = false;
 };

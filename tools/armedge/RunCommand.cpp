@@ -98,8 +98,6 @@ private:
     Expected<CompiledModel> model = CompiledModel::load(path);
     if (!model)
       return model.takeError();
-    if (Error error = useBinary ? model->checkHasBinaries() : Error::success())
-      return explain(std::move(error));
     Expected<std::unique_ptr<Program>> program =
         useFloat
             ? model->loadFloatProgram()

@@ -17,6 +17,32 @@ using FileMap = std::map<std::string, std::shared_ptr<const std::string>>;
 /// CRC-32 by file name.
 using Checksums = std::map<std::string, int64_t>;
 
+/// A stored result is unusable, and only compiling its model again helps.
+class DamagedResult : public llvm::ErrorInfo<DamagedResult, llvm::StringError> {
+public:
+  explicit DamagedResult(const std::string &symptom,
+                         const std::string &advice = "")
+      : ErrorInfo(symptom + "; compile the model again" + advice,
+                  llvm::inconvertibleErrorCode()),
+        symptom(symptom) {}
+
+  std::string symptom;
+  static inline char ID; // NOLINT(readability-identifier-naming)
+};
+
+template <typename... Arguments>
+Error makeDamageError(const char *format, Arguments &&...arguments) {
+  return llvm::make_error<DamagedResult>(
+      llvm::formatv(format, std::forward<Arguments>(arguments)...).str());
+}
+
+inline constexpr StringLiteral kWrongChecksum =
+    "is damaged, or was changed: its checksum is not that in model.json";
+
+/// Fails if a model.json beside `path` has another checksum for these `bytes`.
+/// MLIR's reader may crash on damaged bytecode, so this comes before it.
+Error checkAgainstManifest(StringRef path, StringRef bytes);
+
 /// The text of model.json, with the seal that shows whether it was edited.
 std::string formatManifestFile(const Manifest &manifest);
 

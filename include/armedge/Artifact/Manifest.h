@@ -108,8 +108,8 @@ struct Manifest {
   /// The same as labels and values.
   std::vector<std::pair<StringRef, std::string>> getSummaryLines() const;
 
-  /// Fails if the file `name` has a checksum, and `bytes` do not match it.
-  Error checkFile(const std::string &name, StringRef bytes) const;
+  /// A file without a checksum matches.
+  bool matchesChecksum(const std::string &name, StringRef bytes) const;
 
   /// The first op that is on the CPU for a reason of its own, or null.
   const CpuOp *findCauseOfSplit() const;
@@ -142,10 +142,6 @@ struct Manifest {
   /// The CRC-32 of each file that armedge runs, by its name.
   std::map<std::string, int64_t> checksums;
 };
-
-/// Fails if a model.json beside `path` has another checksum for these `bytes`.
-/// MLIR's reader may crash on damaged bytecode, so this comes before it.
-Error checkAgainstManifest(StringRef path, StringRef bytes);
 
 } // namespace mlir::armedge
 

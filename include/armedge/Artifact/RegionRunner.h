@@ -4,16 +4,19 @@
 #define ARMEDGE_ARTIFACT_REGIONRUNNER_H
 
 #include "armedge/Execution/Evaluator.h"
-#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "armedge/TosaInterpreter/TosaInterpreter.h"
 
 namespace mlir::armedge {
+
+/// What the simulator takes for `tensors`.
+SmallVector<StringRef> viewAsBytes(ArrayRef<HostTensor> tensors);
+
+/// The tensor that the simulator has left as `bytes`, which must be as many.
+HostTensor readNpuBytes(StringRef bytes, DType dtype, ArrayRef<int64_t> shape);
 
 class RegionRunner {
 public:
   using Tensors = Evaluator::Tensors;
-
-  /// `graph` must outlive the result.
-  static Expected<std::unique_ptr<RegionRunner>> ofTosa(func::FuncOp graph);
 
   struct ResultType {
     DType dtype;
@@ -31,12 +34,28 @@ public:
   /// TOSA's integers are signless, so an input may have either sign, and the
   /// results are signed. Safe to call from several threads at once.
   virtual Expected<Tensors> run(ArrayRef<HostTensor> inputs) const = 0;
+};
+
+class TosaRunner : public RegionRunner {
+public:
+  /// `graph` must outlive the result.
+  static Expected<std::unique_ptr<TosaRunner>> create(func::FuncOp graph);
+
+  Expected<Tensors> run(ArrayRef<HostTensor> inputs) const override {
+    return interpreter->run(relabel(inputs));
+  }
 
   /// Fails if the NPU's result for these inputs is unknown, as after an
   /// overflow.
-  virtual Error checkDefined(ArrayRef<HostTensor> inputs) const {
-    return run(inputs).takeError();
+  Error checkDefined(ArrayRef<HostTensor> inputs) const {
+    return interpreter->checkOverflows(relabel(inputs));
   }
+
+private:
+  Tensors relabel(ArrayRef<HostTensor> inputs) const;
+
+  FunctionType type;
+  std::unique_ptr<TosaInterpreter> interpreter;
 };
 
 } // namespace mlir::armedge

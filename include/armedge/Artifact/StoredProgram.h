@@ -37,17 +37,20 @@ public:
   Expected<Sample> run(ArrayRef<HostTensor> values,
                        Sample *state) const override;
 
+  struct RegionCall {
+    size_t region;
+    Tensors inputs, outputs;
+    /// Where the model's own integers overflow, if they do.
+    std::string overflow;
+  };
+
   /// Takes and returns tensors as the device holds them, with the state last.
-  Expected<Tensors> runOnCodes(ArrayRef<HostTensor> codes) const {
-    return evaluator->run(codes);
-  }
+  /// Appends each call that succeeds to `calls`. The engine must be TOSA.
+  Expected<Tensors> trace(ArrayRef<HostTensor> codes,
+                          std::vector<RegionCall> &calls);
 
   const Boundary &getBoundary() const { return boundary; }
   ArrayRef<Region> getRegions() const { return regions; }
-
-  /// Sees the operands and results of each call of a region, by its number.
-  std::function<void(size_t, ArrayRef<HostTensor>, ArrayRef<HostTensor>)>
-      onRegion;
 
 private:
   explicit StoredProgram(FileMap files);
@@ -56,6 +59,8 @@ private:
   Error parse(const std::string &name);
   Error loadGraph(Region &region, const std::string &name);
   Error loadRegions(const Manifest &manifest, Engine engine);
+  void recordCall(size_t region, ArrayRef<HostTensor> operands,
+                  const Tensors &results) const;
   Expected<Tensors> runRegion(func::CallOp call,
                               ArrayRef<HostTensor> operands) const;
 
@@ -68,6 +73,7 @@ private:
   std::vector<Region> regions;
   llvm::StringMap<size_t> regionNumbers;
   std::unique_ptr<Evaluator> evaluator;
+  std::vector<RegionCall> *tracedCalls = nullptr;
 };
 
 /// Erases the body, but for the layers that its ops stem from, which a TOSA

@@ -1,4 +1,4 @@
-// Writes a compiled model in the forms that runtimes take.
+// Writes a compiled model in the formats that runtimes take.
 
 #ifndef ARMEDGE_EXPORT_EMIT_H
 #define ARMEDGE_EXPORT_EMIT_H
@@ -14,7 +14,7 @@ struct EmitOptions {
   Error check(StringRef target) const;
 
   /// Any of "pte", "tflite" and "c".
-  std::vector<std::string> forms;
+  std::vector<std::string> formats;
   /// Names the C files, and begins their identifiers.
   std::string cName = "model";
 };

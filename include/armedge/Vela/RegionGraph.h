@@ -11,6 +11,16 @@
 
 namespace mlir::armedge {
 
+/// Vela compiled the graph, but not with its inputs and outputs. Any beginning
+/// of the graph compiles too, so a bisection would find nothing.
+class MismatchedTensors
+    : public llvm::ErrorInfo<MismatchedTensors, VelaFailure> {
+public:
+  explicit MismatchedTensors(const std::string &message) : ErrorInfo(message) {}
+
+  static inline char ID; // NOLINT(readability-identifier-naming)
+};
+
 class RegionGraph {
 public:
   /// `tosa` is `function` serialized.

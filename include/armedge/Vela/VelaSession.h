@@ -11,8 +11,10 @@
 namespace mlir::armedge {
 
 struct VelaSession {
-  /// Completes `job` for the target and the board's file, if there is one.
-  /// Vela starts to load in the background.
+  /// Points `job` at the target and at a board's `.ini` file, if there is one.
+  /// A system config or memory mode that `job` leaves empty becomes the only
+  /// one that the file defines, or else the target's default. Vela starts to
+  /// load in the background.
   Error open(const Target &target, StringRef boardFile,
              const VelaOptions &options, Messages &messages);
 

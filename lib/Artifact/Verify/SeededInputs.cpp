@@ -1,15 +1,8 @@
-#include "Verify/SeededInputs.h"
+#include "armedge/Artifact/SeededInputs.h"
 
 #include "armedge/Dialect/Types.h"
 
 namespace mlir::armedge {
-
-static std::pair<int64_t, int64_t> getCodeRange(DType dtype) {
-  int64_t bits = 8 * getByteWidth(dtype);
-  if (dtype == DType::Bool || dtype == DType::U8)
-    return {0, dtype == DType::Bool ? 1 : 255};
-  return {llvm::minIntN(bits), llvm::maxIntN(bits)};
-}
 
 /// The standard's distributions differ between libraries, so none is used.
 HostTensor SeededInputs::draw(DType dtype, ArrayRef<int64_t> shape, int64_t low,

@@ -1,6 +1,6 @@
 // Chooses the inference that firmware repeats to test itself.
 
-#include "Verify/SeededInputs.h"
+#include "armedge/Artifact/SeededInputs.h"
 #include "armedge/Artifact/StoredProgram.h"
 
 namespace mlir::armedge {
@@ -27,20 +27,14 @@ static Expected<DeviceInference> runSeeded(StoredProgram &program,
   for (const TypedPort &input : boundary.getInputs())
     inference.inputs.push_back(seeded.drawInput(input, spread, largestInteger));
   inference.inputs.append(boundary.getInitialCodes());
-  std::string overflow;
-  program.onRegion = [&](size_t region, ArrayRef<HostTensor> inputs,
-                         ArrayRef<HostTensor>) {
-    if (boundary.hasPlainIntegers() && largestInteger > 0)
-      overflow +=
-          toString(program.getRegions()[region].runner->checkDefined(inputs));
-  };
+  std::vector<StoredProgram::RegionCall> calls;
   Expected<StoredProgram::Tensors> outputs =
-      program.runOnCodes(inference.inputs);
-  program.onRegion = nullptr;
+      program.trace(inference.inputs, calls);
   if (!outputs)
     return outputs.takeError();
-  if (!overflow.empty())
-    return llvm::createStringError(overflow);
+  for (const StoredProgram::RegionCall &call : calls)
+    if (largestInteger > 0 && !call.overflow.empty())
+      return llvm::createStringError(call.overflow);
   inference.outputs.append(*outputs);
   return inference;
 }

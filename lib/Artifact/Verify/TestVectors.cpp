@@ -1,6 +1,6 @@
 #include "armedge/Artifact/TestVectors.h"
 
-#include "Verify/SeededInputs.h"
+#include "armedge/Artifact/SeededInputs.h"
 #include "armedge/Artifact/StoredProgram.h"
 #include "armedge/Dialect/Types.h"
 #include "mlir/Dialect/Quant/IR/Quant.h"
@@ -96,31 +96,16 @@ private:
 /// went well.
 bool VectorMaker::runModel(Sample codes, const std::string &name,
                            bool mayOverflow) {
-  bool isComplete = true;
-  program.onRegion = [&](size_t region, ArrayRef<HostTensor> inputs,
-                         ArrayRef<HostTensor> outputs) {
-    std::string overflow;
-    if (program.getBoundary().hasPlainIntegers())
-      overflow =
-          toString(program.getRegions()[region].runner->checkDefined(inputs));
-    if (!overflow.empty() && !mayOverflow) {
-      isComplete = false;
-      return;
-    }
-    TestVector &vector = regions[region].vectors.emplace_back(
-        TestVector{.name = name, .overflow = overflow});
-    // The program may only have lent these their elements.
-    for (const HostTensor &input : inputs)
-      llvm::copy(input.bytes(), vector.inputs
-                                    .emplace_back(HostTensor::allocate(
-                                        input.getDType(), input.getShape()))
-                                    .mutableBytes()
-                                    .begin());
-    vector.outputs.assign(outputs);
-  };
   codes.append(state);
-  Expected<StoredProgram::Tensors> results = program.runOnCodes(codes);
-  program.onRegion = nullptr;
+  std::vector<StoredProgram::RegionCall> calls;
+  Expected<StoredProgram::Tensors> results = program.trace(codes, calls);
+  bool isComplete = true;
+  for (auto &[region, inputs, outputs, overflow] : calls) {
+    if (overflow.empty() || mayOverflow)
+      regions[region].vectors.push_back({name, inputs, outputs, overflow});
+    else
+      isComplete = false;
+  }
   if (!results) {
     noteObstacle(regions, results.takeError());
     return false;

@@ -1,7 +1,7 @@
 // Inputs that come from a seed, and are the same on every host.
 
-#ifndef ARMEDGE_LIB_ARTIFACT_VERIFY_SEEDEDINPUTS_H
-#define ARMEDGE_LIB_ARTIFACT_VERIFY_SEEDEDINPUTS_H
+#ifndef ARMEDGE_ARTIFACT_SEEDEDINPUTS_H
+#define ARMEDGE_ARTIFACT_SEEDEDINPUTS_H
 
 #include "armedge/Artifact/Ports.h"
 
@@ -23,6 +23,10 @@ public:
     Highest,
   };
 
+  /// Whole numbers from `low` through `high`.
+  HostTensor draw(DType dtype, ArrayRef<int64_t> shape, int64_t low,
+                  int64_t high);
+
   /// Codes of a quantized tensor type. `Whole` and `Middle` also hold each end
   /// of the range, in all but the tiniest tensors.
   HostTensor drawCodes(Type type, Spread spread);
@@ -37,12 +41,9 @@ public:
   static constexpr int64_t kIntegerBounds[] = {INT16_MAX, 127, 7, 1, 0};
 
 private:
-  HostTensor draw(DType dtype, ArrayRef<int64_t> shape, int64_t low,
-                  int64_t high);
-
   std::mt19937 generator;
 };
 
 } // namespace mlir::armedge
 
-#endif // ARMEDGE_LIB_ARTIFACT_VERIFY_SEEDEDINPUTS_H
+#endif // ARMEDGE_ARTIFACT_SEEDEDINPUTS_H

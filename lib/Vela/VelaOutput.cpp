@@ -1,8 +1,8 @@
 #include "VelaOutput.h"
 
 #include "armedge/Data/Npy.h"
+#include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringMap.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
@@ -98,6 +98,52 @@ static Error readProgram(StringRef folder, NpuProgram &program) {
   return readTensors(**npz, "output", program.outputs);
 }
 
+using Cells = SmallVector<StringRef>;
+
+static Cells splitRow(StringRef row) {
+  Cells cells;
+  while (!row.empty()) {
+    auto [cell, rest] =
+        row.consume_front("\"") ? row.split("\",") : row.split(',');
+    cells.push_back(cell.rtrim('"'));
+    row = rest;
+  }
+  return cells;
+}
+
+namespace {
+class CsvTable {
+public:
+  explicit CsvTable(StringRef text) {
+    auto [first, body] = text.split('\n');
+    header = splitRow(first.trim());
+    for (StringRef line : llvm::split(body, '\n'))
+      if (!line.trim().empty())
+        rows.push_back(splitRow(line.trim()));
+  }
+
+  bool has(StringRef column) const {
+    return llvm::is_contained(header, column);
+  }
+
+  /// Empty if there is no such cell.
+  StringRef getCell(const Cells &row, StringRef column) const {
+    size_t index = llvm::find(header, column) - header.begin();
+    return index < std::min(header.size(), row.size()) ? row[index] : "";
+  }
+
+  int64_t get(const Cells &row, StringRef column, int64_t absent = 0) const {
+    int64_t value = 0;
+    return getCell(row, column).getAsInteger(10, value) ? absent : value;
+  }
+
+  std::vector<Cells> rows;
+
+private:
+  Cells header;
+};
+} // namespace
+
 static Error readCost(StringRef folder, NpuCost &cost) {
   Expected<std::string> path = findFile(folder, "_summary", ".csv");
   if (!path)
@@ -105,13 +151,8 @@ static Error readCost(StringRef folder, NpuCost &cost) {
   auto file = llvm::MemoryBuffer::getFile(*path);
   if (!file)
     return llvm::errorCodeToError(file.getError());
-  auto [header, row] = (*file)->getBuffer().split('\n');
-  SmallVector<StringRef> labels, values;
-  header.trim().split(labels, ',');
-  row.trim().split(values, ',');
-  llvm::StringMap<StringRef> cells;
-  for (auto [label, cell] : llvm::zip(labels, values))
-    cells[label] = cell;
+  CsvTable summary((*file)->getBuffer());
+  summary.rows.resize(1);
 
   struct Column {
     StringRef label;
@@ -127,8 +168,7 @@ static Error readCost(StringRef folder, NpuCost &cost) {
         {"on_chip_flash_memory_used", 1024, cost.constantBytes},
         {"off_chip_flash_memory_used", 1024, cost.constantBytes}}) {
     double value = 0;
-    if (!llvm::to_float(cells.lookup(column.label), value) ||
-        !cells.contains(column.label))
+    if (summary.getCell(summary.rows[0], column.label).getAsDouble(value))
       return makeError("its summary lacks '{0}'", column.label);
     column.total += std::llround(value * column.unit);
   }
@@ -142,6 +182,53 @@ Expected<VelaResult> readResult(StringRef folder) {
   if (Error error = readCost(folder, result.cost))
     return error;
   return result;
+}
+
+/// The debug database is XML in which each table is a block of CSV.
+static StringRef findTable(StringRef database, StringRef name) {
+  return database.split(("<table name=\"" + name + "\">").str())
+      .second.split("<![CDATA[\n")
+      .second.split("\n]]>")
+      .first;
+}
+
+Error readProfile(const Twine &path, VelaResult &result) {
+  auto file = llvm::MemoryBuffer::getFile(path);
+  if (!file)
+    return makeError("it wrote no debug database");
+  StringRef database = (*file)->getBuffer();
+  CsvTable sources(findTable(database, "source")),
+      costs(findTable(database, "perf")),
+      details(findTable(database, "perf_debug"));
+  if (!sources.has("ext_key") || !costs.has("op_cycles") ||
+      !costs.has("staging_usage"))
+    return makeError("its debug database lacks the cost of each operation");
+
+  DenseMap<int64_t, int64_t> tosaIndices, weightBytes;
+  for (const Cells &row : sources.rows)
+    tosaIndices[sources.get(row, "id")] = sources.get(row, "ext_key", -1);
+  for (const Cells &row : details.rows)
+    weightBytes[details.get(row, "id")] =
+        details.get(row, "weight_total_bytes");
+
+  CsvTable optimised(findTable(database, "optimised")),
+      queue(findTable(database, "queue"));
+  DenseMap<int64_t, int64_t> sourceIds;
+  for (const Cells &row : optimised.rows)
+    sourceIds[optimised.get(row, "id")] = optimised.get(row, "source_id");
+  for (const Cells &row : queue.rows)
+    result.commandSources[queue.get(row, "offset")] = tosaIndices.lookup_or(
+        sourceIds.lookup_or(queue.get(row, "optimised_id"), -1), -1);
+
+  result.profile.reserve(costs.rows.size());
+  for (const Cells &row : costs.rows)
+    result.profile.push_back(
+        {.tosaIndex = tosaIndices.lookup_or(costs.get(row, "source_id"), -1),
+         .cycles = costs.get(row, "op_cycles"),
+         .macs = costs.get(row, "mac_count"),
+         .sramBytes = costs.get(row, "staging_usage"),
+         .weightBytes = weightBytes.lookup(costs.get(row, "id"))});
+  return Error::success();
 }
 
 } // namespace mlir::armedge
