@@ -29,9 +29,9 @@ armedge_library(ArmEdgeImport
   Operators/Recurrent.cpp
   Operators/Reduction.cpp
   Operators/Scalar.cpp
-  Operators/Taper.cpp
   Operators/View.cpp
   Operators/Window.cpp
+  Operators/WindowFunctions.cpp
   PUBLIC ArmEdgeDialect ArmEdgeExecution
   PRIVATE ArmEdgeArtifact ArmEdgeData ArmEdgeTosaFile)
 

@@ -17,6 +17,6 @@ armedge_library(ArmEdgeLegalization
   Decompositions/Normalization.cpp
   Decompositions/Promotion.cpp
   Decompositions/Reduction.cpp
-  Utils/WeightedLayer.cpp
+  Utils/AffineFolding.cpp
   PUBLIC ArmEdgePass
   PRIVATE ArmEdgeAnalysis ArmEdgeData ArmEdgeExecution)

@@ -1,4 +1,4 @@
-#include "Utils/WeightedLayer.h"
+#include "Utils/AffineFolding.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Fitting/Passes.h"

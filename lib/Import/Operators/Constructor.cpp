@@ -131,7 +131,7 @@ void addConstructorOperators(OperatorTable &table) {
   table.add("eye", buildEye);
   table.add("tril_indices", triangleIndices(/*isLower=*/true));
   table.add("triu_indices", triangleIndices(/*isLower=*/false));
-  addTaperOperators(table);
+  addWindowFunctionOperators(table);
 }
 
 } // namespace mlir::armedge

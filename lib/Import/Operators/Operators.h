@@ -72,7 +72,7 @@ void addWindowOperators(OperatorTable &table);
 /// These are parts of the families above.
 void addAntialiasingOperators(OperatorTable &table);
 void addEmbeddingOperators(OperatorTable &table);
-void addTaperOperators(OperatorTable &table);
+void addWindowFunctionOperators(OperatorTable &table);
 
 } // namespace mlir::armedge
 

@@ -1,7 +1,7 @@
 // How a layer's weights absorb factors and offsets per channel.
 
-#ifndef ARMEDGE_LEGALIZATION_UTILS_WEIGHTEDLAYER_H
-#define ARMEDGE_LEGALIZATION_UTILS_WEIGHTEDLAYER_H
+#ifndef ARMEDGE_LEGALIZATION_UTILS_AFFINEFOLDING_H
+#define ARMEDGE_LEGALIZATION_UTILS_AFFINEFOLDING_H
 
 #include "armedge/Dialect/ChannelAffine.h"
 #include "mlir/IR/PatternMatch.h"
@@ -51,4 +51,4 @@ getChannelValues(Value stored, ArrayRef<int64_t> shape, int64_t axis);
 
 } // namespace mlir::armedge
 
-#endif // ARMEDGE_LEGALIZATION_UTILS_WEIGHTEDLAYER_H
+#endif // ARMEDGE_LEGALIZATION_UTILS_AFFINEFOLDING_H

@@ -7,7 +7,8 @@
 namespace mlir::armedge {
 
 /// `getHeight` takes a place in the window, from -1 to 1.
-static Value makeTaper(Call &call, function_ref<double(double)> getHeight) {
+static Value makeWindowFunction(Call &call,
+                                function_ref<double(double)> getHeight) {
   call.ignore({"device"});
   int64_t length = call.integer("window_length");
   int64_t span = call.flag("periodic", true) ? length : length - 1;
@@ -21,7 +22,7 @@ static Value makeTaper(Call &call, function_ref<double(double)> getHeight) {
 
 static Value sumCosines(Call &call, double constant, double first,
                         double second = 0) {
-  return makeTaper(call, [&](double place) {
+  return makeWindowFunction(call, [&](double place) {
     double angle = std::numbers::pi * place;
     return constant + first * std::cos(angle) + second * std::cos(2 * angle);
   });
@@ -33,7 +34,8 @@ static Value buildHamming(Call &call) {
 }
 
 static Value buildBartlett(Call &call) {
-  return makeTaper(call, [](double place) { return 1 - std::abs(place); });
+  return makeWindowFunction(call,
+                            [](double place) { return 1 - std::abs(place); });
 }
 
 /// The modified Bessel function of order 0, by its series.
@@ -53,12 +55,12 @@ static Value buildKaiser(Call &call) {
   if (!call.require(std::abs(beta) <= kLargestBeta, "its beta is too large"))
     return {};
   double peak = besselI0(beta);
-  return makeTaper(call, [&](double place) {
+  return makeWindowFunction(call, [&](double place) {
     return besselI0(beta * std::sqrt(1 - place * place)) / peak;
   });
 }
 
-void addTaperOperators(OperatorTable &table) {
+void addWindowFunctionOperators(OperatorTable &table) {
   table.add("hann_window",
             [](Call &call) { return sumCosines(call, 0.5, 0.5); });
   table.add("blackman_window",

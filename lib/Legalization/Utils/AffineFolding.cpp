@@ -1,4 +1,4 @@
-#include "Utils/WeightedLayer.h"
+#include "Utils/AffineFolding.h"
 #include "armedge/Dialect/GraphBuilder.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include <cmath>
