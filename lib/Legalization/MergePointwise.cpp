@@ -1,6 +1,7 @@
 #include "Decompositions/Decompositions.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Fitting/Passes.h"
+#include "armedge/Pass/UsersFirst.h"
 #include "mlir/IR/IRMapping.h"
 
 namespace mlir::armedge {
@@ -10,11 +11,11 @@ namespace mlir::armedge {
 
 namespace {
 
-/// Bounds the search from each op, which keeps the pass linear.
-constexpr size_t kMaxGroupSize = 64;
+/// This bounds the search from each op, which keeps the pass linear.
+constexpr size_t kMaxSubgraphSize = 64;
 
 /// Ops that depend on `source` alone, the last one first.
-struct Group {
+struct Subgraph {
   SmallVector<Operation *> ops;
   Value source;
 };
@@ -45,7 +46,8 @@ std::optional<SmallVector<Value>> getVariables(Operation *op) {
   return variables;
 }
 
-/// Such a clamp is free, and narrows the range that the table must cover.
+/// A clamp that its producer fuses is free, and narrows the range that the
+/// table must cover.
 bool isFusedClamp(Operation *op) {
   auto clamp = dyn_cast<ClampOp>(op);
   if (!clamp || !clamp.getInput().hasOneUse())
@@ -59,14 +61,14 @@ bool isFusedClamp(Operation *op) {
   return isa_and_present<BatchNormOp>(producer) || (role && role.fusesClamp());
 }
 
-/// The largest group that ends in `last` and whose inner values nothing else
+/// The largest subgraph that ends in `last` and whose inner values nothing else
 /// uses. It has no ops if there is none.
-Group findGroup(Operation *last) {
-  Group best;
+Subgraph findSubgraph(Operation *last) {
+  Subgraph best;
   SmallVector<Operation *> members;
   llvm::SmallSetVector<Value, 4> needed;
   Operation *next = last;
-  while (members.size() < kMaxGroupSize) {
+  while (members.size() < kMaxSubgraphSize) {
     std::optional<SmallVector<Value>> variables = getVariables(next);
     if (!variables || next->getDiscardableAttrDictionary() !=
                           last->getDiscardableAttrDictionary())
@@ -93,14 +95,14 @@ Group findGroup(Operation *last) {
   return best;
 }
 
-/// Whether a table is better than the group's ops on their own.
-bool needsTable(const Group &group) {
-  if (llvm::all_of(group.ops, llvm::IsaPred<ClampOp, CastOp>))
-    return llvm::any_of(group.ops, llvm::IsaPred<CastOp>) &&
-           group.ops.size() > 1;
-  auto binary = dyn_cast<BinaryOp>(group.ops.front());
-  if (group.ops.size() > 1 || !binary)
-    return group.ops.size() > 1;
+/// Whether a table is better than the subgraph's ops on their own.
+bool needsTable(const Subgraph &subgraph) {
+  if (llvm::all_of(subgraph.ops, llvm::IsaPred<ClampOp, CastOp>))
+    return llvm::any_of(subgraph.ops, llvm::IsaPred<CastOp>) &&
+           subgraph.ops.size() > 1;
+  auto binary = dyn_cast<BinaryOp>(subgraph.ops.front());
+  if (subgraph.ops.size() > 1 || !binary)
+    return subgraph.ops.size() > 1;
   return binary.getLhs() == binary.getRhs() || !binary.isAddSubOrMul();
 }
 
@@ -112,59 +114,54 @@ Value copyAsLiteral(Value scalar, GraphBuilder &graph) {
                                          : graph.literal(int64_t(value));
 }
 
-void merge(const Group &group) {
-  Operation *last = group.ops.front();
-  OpBuilder builder(last);
-  Location location = builder.getFusedLoc(llvm::map_to_vector(
-      llvm::reverse(group.ops), [](Operation *op) { return op->getLoc(); }));
-  auto table = PointwiseOp::create(builder, location,
-                                   last->getResult(0).getType(), group.source);
+void merge(const Subgraph &subgraph, PatternRewriter &rewriter) {
+  Operation *last = subgraph.ops.front();
+  Location location = rewriter.getFusedLoc(llvm::map_to_vector(
+      llvm::reverse(subgraph.ops), [](Operation *op) { return op->getLoc(); }));
+  auto table = PointwiseOp::create(
+      rewriter, location, last->getResult(0).getType(), subgraph.source);
   table->setDiscardableAttrs(last->getDiscardableAttrDictionary());
 
   auto asVector = [](Value value) {
     return RankedTensorType::get({ShapedType::kDynamic},
                                  getElementTypeOrSelf(value));
   };
-  Block *body = builder.createBlock(&table.getBody(), {},
-                                    asVector(group.source), location);
-  GraphBuilder graph(builder, location);
+  Block *body = rewriter.createBlock(&table.getBody(), {},
+                                     asVector(subgraph.source), location);
+  GraphBuilder graph(rewriter, location);
   IRMapping mapping;
-  mapping.map(group.source, body->getArgument(0));
-  for (Operation *op : llvm::reverse(group.ops)) {
+  mapping.map(subgraph.source, body->getArgument(0));
+  for (Operation *op : llvm::reverse(subgraph.ops)) {
     for (Value operand : op->getOperands())
       if (!mapping.contains(operand))
         mapping.map(operand, copyAsLiteral(operand, graph));
-    Operation *copy = builder.clone(*op, mapping);
-    copy->setDiscardableAttrs(builder.getDictionaryAttr({}));
+    Operation *copy = rewriter.clone(*op, mapping);
+    copy->setDiscardableAttrs(rewriter.getDictionaryAttr({}));
     copy->getResult(0).setType(asVector(op->getResult(0)));
   }
-  YieldOp::create(builder, location, mapping.lookup(last->getResult(0)));
+  YieldOp::create(rewriter, location, mapping.lookup(last->getResult(0)));
 
-  last->replaceAllUsesWith(table);
-  for (Operation *op : group.ops)
-    op->erase();
+  rewriter.replaceAllOpUsesWith(last, table);
+  for (Operation *op : subgraph.ops)
+    rewriter.eraseOp(op);
 }
 
-bool mergeGroups(Operation *root) {
-  SmallVector<Operation *> ends;
-  root->walk([&](Operation *op) {
-    if (getVariables(op) && isFloatTensor(op->getResult(0).getType()) &&
-        !isa<PointwiseOp>(op->getParentOp()))
-      ends.push_back(op);
-  });
-  // Users come first, so that each group is found from its end.
-  DenseSet<Operation *> merged;
-  for (Operation *last : llvm::reverse(ends)) {
-    if (merged.contains(last))
-      continue;
-    Group group = findGroup(last);
-    if (group.ops.empty() || !needsTable(group))
-      continue;
-    merged.insert_range(group.ops);
-    merge(group);
+struct MergeSubgraph : RewritePattern {
+  explicit MergeSubgraph(MLIRContext *context)
+      : RewritePattern(MatchAnyOpTypeTag(), /*benefit=*/1, context) {}
+
+  LogicalResult matchAndRewrite(Operation *last,
+                                PatternRewriter &rewriter) const override {
+    if (!getVariables(last) || !isFloatTensor(last->getResult(0).getType()) ||
+        isa<PointwiseOp>(last->getParentOp()))
+      return rewriter.notifyMatchFailure(last, "no table can end in it");
+    Subgraph subgraph = findSubgraph(last);
+    if (subgraph.ops.empty() || !needsTable(subgraph))
+      return rewriter.notifyMatchFailure(last, "it needs no table");
+    merge(subgraph, rewriter);
+    return success();
   }
-  return !merged.empty();
-}
+};
 
 struct MergePointwisePass
     : ReportingPass<impl::MergePointwisePassBase<MergePointwisePass>> {
@@ -173,11 +170,10 @@ struct MergePointwisePass
   FailureOr<Change> transform() override {
     if (!getTarget(getOperation()).isQuantized())
       return Change::Unchanged;
-    bool changed = false;
-    // An unused op may have kept a value out of a group.
-    for (; mergeGroups(getOperation()); changed = true)
-      eraseDeadOps(getOperation());
-    return changedIf(changed);
+    RewritePatternSet patterns(&getContext());
+    patterns.add<MergeSubgraph>(&getContext());
+    // Users come first, so that each subgraph is found from its end.
+    return applyPatternsUsersFirst(getOperation(), std::move(patterns));
   }
 };
 

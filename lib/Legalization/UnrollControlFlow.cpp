@@ -72,53 +72,49 @@ bool isUnsafeToSpeculate(Operation *op) {
 /// Why an op must stay as it is, or else nothing.
 using Obstacle = std::optional<StringRef>;
 
+bool isUndecided(Operation *op) {
+  return isa<CondOp, WhileOp>(op) && !op->hasAttr(kCpuMark) &&
+         !op->hasAttr(kKeepFloatMark);
+}
+
+/// Replaces one op, or marks it for the CPU.
 class Unroller {
 public:
-  explicit Unroller(MLIRContext *context) : builder(context) {}
+  Unroller(PatternRewriter &rewriter, int64_t &budget)
+      : rewriter(rewriter), budget(budget) {}
 
-  /// Outer ops come first, since inlining makes more of the inner ones known.
-  bool run(Block &block) {
-    bool changed = false;
-    for (Operation *op = block.empty() ? nullptr : &block.front(); op;) {
-      Operation *previous = op->getPrevNode();
-      bool isCandidate = isa<CondOp, WhileOp>(op) && !op->hasAttr(kCpuMark) &&
-                         !op->hasAttr(kKeepFloatMark);
-      changed |= isCandidate;
-      if (isCandidate && replace(op))
-        op = previous ? previous->getNextNode() : &block.front();
-      else
-        op = op->getNextNode();
-    }
-    return changed;
+  void run(Operation *op) {
+    rewriter.setInsertionPoint(op);
+    auto cond = dyn_cast<CondOp>(op);
+    if (Obstacle obstacle = cond ? select(cond) : unroll(cast<WhileOp>(op)))
+      rewriter.modifyOpInPlace(op, [&] {
+        op->setAttr(kCpuMark, rewriter.getStringAttr(*obstacle));
+      });
+    // These cannot wait for another sweep, since later ops ask for their
+    // values.
+    for (Operation *inner : inlinedControlFlow)
+      Unroller(rewriter, budget).run(inner);
   }
 
 private:
-  bool replace(Operation *op) {
-    builder.setInsertionPoint(op);
-    auto cond = dyn_cast<CondOp>(op);
-    if (Obstacle obstacle = cond ? select(cond) : unroll(cast<WhileOp>(op))) {
-      op->setAttr(kCpuMark, builder.getStringAttr(*obstacle));
-      return false;
-    }
-    op->erase();
-    return true;
-  }
-
-  /// Copies the region's ops to the builder, and returns what they yield.
+  /// Copies the region's ops to the insertion point, and returns what they
+  /// yield.
   SmallVector<Value> inlineRegion(Region &region, ValueRange arguments) {
     IRMapping mapping;
     mapping.map(region.getArguments(), arguments);
     for (Operation &op : region.front().without_terminator()) {
-      Operation *copy = builder.clone(op, mapping);
+      Operation *copy = rewriter.clone(op, mapping);
       if (!isa<ParameterOp, LiteralOp>(copy))
         inheritMarks(copy, region.getParentOp());
+      if (isUndecided(copy))
+        inlinedControlFlow.push_back(copy);
     }
     return llvm::map_to_vector(
         region.front().back().getOperands(),
         [&](Value value) { return mapping.lookup(value); });
   }
 
-  /// They hold the quantization rule.
+  /// The marks hold the quantization rule.
   static void inheritMarks(Operation *op, Operation *from) {
     if (op->getDiscardableAttrDictionary().empty())
       op->setDiscardableAttrs(from->getDiscardableAttrDictionary());
@@ -126,8 +122,9 @@ private:
 
   Obstacle select(CondOp op) {
     if (HostTensor flag = KnownValues().get(op.getCondition())) {
-      op->replaceAllUsesWith(inlineRegion(
-          op->getRegion(flag.getElement(0) != 0 ? 0 : 1), op.getInputs()));
+      rewriter.replaceOp(
+          op, inlineRegion(op->getRegion(flag.getElement(0) != 0 ? 0 : 1),
+                           op.getInputs()));
       return std::nullopt;
     }
     if (!isModelTensor(op.getCondition().getType()) ||
@@ -149,13 +146,14 @@ private:
 
     SmallVector<Value> yes = inlineRegion(op.getThenBranch(), op.getInputs());
     SmallVector<Value> no = inlineRegion(op.getElseBranch(), op.getInputs());
-    GraphBuilder graph(builder, op.getLoc());
+    GraphBuilder graph(rewriter, op.getLoc());
+    SmallVector<Value> chosen;
     for (auto [result, onTrue, onFalse] : llvm::zip(op.getResults(), yes, no)) {
       Value flag = graph.reshape(op.getCondition(), Shape(getRank(result), 1));
-      Value chosen = graph.where(flag, onTrue, onFalse);
-      inheritMarks(chosen.getDefiningOp(), op);
-      result.replaceAllUsesWith(chosen);
+      chosen.push_back(graph.where(flag, onTrue, onFalse));
+      inheritMarks(chosen.back().getDefiningOp(), op);
     }
+    rewriter.replaceOp(op, chosen);
     return std::nullopt;
   }
 
@@ -184,13 +182,32 @@ private:
     SmallVector<Value> values(op.getInputs());
     for (int64_t trip = 0; trip < trips; ++trip)
       llvm::copy(inlineRegion(op.getBody(), values), values.begin());
-    op->replaceAllUsesWith(ArrayRef(values).take_front(op.getNumResults()));
+    rewriter.replaceOp(op, ArrayRef(values).take_front(op.getNumResults()));
     return std::nullopt;
   }
 
-  OpBuilder builder;
-  /// For all loops of a function, which may be nested.
-  int64_t budget = 8 * kMaxUnrolledOps;
+  PatternRewriter &rewriter;
+  /// How many more ops all loops of the function may become.
+  int64_t &budget;
+  SmallVector<Operation *> inlinedControlFlow;
+};
+
+struct InlineControlFlow : RewritePattern {
+  InlineControlFlow(MLIRContext *context, int64_t &budget)
+      : RewritePattern(MatchAnyOpTypeTag(), /*benefit=*/1, context),
+        budget(budget) {}
+
+  LogicalResult matchAndRewrite(Operation *op,
+                                PatternRewriter &rewriter) const override {
+    // Outer ops come first, since inlining makes more of the inner ones known.
+    if (!isUndecided(op) || !isa<func::FuncOp>(op->getParentOp()))
+      return rewriter.notifyMatchFailure(op,
+                                         "it is no open, outer control flow");
+    Unroller(rewriter, budget).run(op);
+    return success();
+  }
+
+  int64_t &budget;
 };
 
 struct UnrollControlFlowPass
@@ -199,10 +216,15 @@ struct UnrollControlFlowPass
 
   FailureOr<Change> transform() override {
     bool changed = false;
-    getOperation()->walk([&](func::FuncOp function) {
-      for (Block &block : function)
-        changed |= Unroller(&getContext()).run(block);
+    WalkResult result = getOperation()->walk([&](func::FuncOp function) {
+      int64_t budget = 8 * kMaxUnrolledOps;
+      FailureOr<Change> change =
+          rewriteWith<InlineControlFlow>(function, budget);
+      changed |= change == Change::Changed;
+      return WalkResult(LogicalResult(change));
     });
+    if (result.wasInterrupted())
+      return failure();
     return changedIf(changed);
   }
 };

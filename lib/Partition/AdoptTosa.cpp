@@ -165,7 +165,10 @@ struct AdoptTosaPass : ReportingPass<impl::AdoptTosaPassBase<AdoptTosaPass>> {
       return failure();
     updateSignature(entry);
 
-    foldReshapedConstants(outlineBody(entry).front());
+    RewritePatternSet patterns(&getContext());
+    populateForeignTosaPatterns(patterns);
+    if (failed(applyPatterns(outlineBody(entry), std::move(patterns))))
+      return failure();
     return Change::Changed;
   }
 };

@@ -1,6 +1,6 @@
 #include "Utils/Entry.h"
 #include "armedge/Dialect/GraphBuilder.h"
-#include "armedge/Dialect/Marks.h"
+#include "armedge/Dialect/Signature.h"
 #include "armedge/Partition/Passes.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
@@ -29,7 +29,7 @@ Value permute(OpBuilder &builder, Value value, ArrayRef<int64_t> order) {
 
 /// Retypes `value` in place, and gives its users back the order they had. The
 /// permute goes behind a quantize, where the NPU can do it.
-void receiveChannelsLast(OpBuilder &builder, Value value) {
+void receiveChannelsLast(PatternRewriter &rewriter, Value value) {
   auto type = cast<RankedTensorType>(value.getType());
   value.setType(type.clone(applyPermutation(type.getShape(), kToChannelsLast)));
   Value restored;
@@ -37,18 +37,19 @@ void receiveChannelsLast(OpBuilder &builder, Value value) {
        llvm::to_vector(llvm::make_pointer_range(value.getUses()))) {
     auto quantize = dyn_cast<QuantizeOp>(use->getOwner());
     if (quantize && isImage(quantize)) {
-      receiveChannelsLast(builder, quantize);
+      rewriter.modifyOpInPlace(
+          quantize, [&] { receiveChannelsLast(rewriter, quantize); });
       continue;
     }
     if (!restored) {
-      builder.setInsertionPointAfterValue(value);
-      restored = permute(builder, value, kToChannelsFirst);
+      rewriter.setInsertionPointAfterValue(value);
+      restored = permute(rewriter, value, kToChannelsFirst);
     }
-    use->set(restored);
+    rewriter.modifyOpInPlace(use->getOwner(), [&] { use->set(restored); });
   }
 }
 
-/// Likewise, the permute goes in front of a dequantize.
+/// The permute goes in front of a dequantize, where the NPU can do it.
 Value makeChannelsLast(OpBuilder &builder, Value value) {
   auto dequantize = value.getDefiningOp<DequantizeOp>();
   if (!dequantize || !isImage(dequantize.getInput()))
@@ -60,36 +61,52 @@ Value makeChannelsLast(OpBuilder &builder, Value value) {
   return result;
 }
 
+/// Both directions are one pattern, since they share the function's type.
+struct PermutePorts : OpRewritePattern<func::FuncOp> {
+  PermutePorts(MLIRContext *context, func::FuncOp entry)
+      : Base(context), entry(entry) {}
+
+  LogicalResult matchAndRewrite(func::FuncOp op,
+                                PatternRewriter &rewriter) const override {
+    if (op != entry)
+      return rewriter.notifyMatchFailure(op, "it is not the entry function");
+    Signature signature(op);
+    SmallVector<BlockArgument> arguments;
+    for (auto [index, argument] : llvm::enumerate(signature.getArguments()))
+      if (isImage(argument) && !op.getArgAttr(index, kPermutationMark))
+        arguments.push_back(argument);
+    SmallVector<OpOperand *> results;
+    for (auto [index, result] : llvm::enumerate(signature.getResults()))
+      if (isImage(result.get()) && !op.getResultAttr(index, kPermutationMark))
+        results.push_back(&result);
+    if (arguments.empty() && results.empty())
+      return rewriter.notifyMatchFailure(op, "no image has channels first");
+
+    Attribute mark = rewriter.getDenseI64ArrayAttr(kToChannelsLast);
+    rewriter.modifyOpInPlace(op, [&] {
+      for (BlockArgument argument : arguments) {
+        receiveChannelsLast(rewriter, argument);
+        op.setArgAttr(argument.getArgNumber(), kPermutationMark, mark);
+      }
+      rewriter.setInsertionPoint(op.front().getTerminator());
+      for (OpOperand *result : results) {
+        result->set(makeChannelsLast(rewriter, result->get()));
+        op.setResultAttr(result->getOperandNumber(), kPermutationMark, mark);
+      }
+      updateSignature(op);
+    });
+    return success();
+  }
+
+  func::FuncOp entry;
+};
+
 struct NhwcIoPass : ReportingPass<impl::NhwcIoPassBase<NhwcIoPass>> {
   using ReportingPass::ReportingPass;
 
   FailureOr<Change> transform() override {
-    func::FuncOp entry = findUndividedEntry(getOperation());
-    if (!entry)
-      return Change::Unchanged;
-    OpBuilder builder(&getContext());
-    Attribute mark = builder.getDenseI64ArrayAttr(kToChannelsLast);
-    bool changed = false;
-    for (auto [index, input] : llvm::enumerate(entry.getArguments())) {
-      if (!isImage(input) || entry.getArgAttr(index, kPermutationMark))
-        continue;
-      receiveChannelsLast(builder, input);
-      entry.setArgAttr(index, kPermutationMark, mark);
-      changed = true;
-    }
-
-    Operation *terminator = entry.front().getTerminator();
-    builder.setInsertionPoint(terminator);
-    for (auto [index, output] : llvm::enumerate(terminator->getOpOperands())) {
-      if (!isImage(output.get()) ||
-          entry.getResultAttr(index, kPermutationMark))
-        continue;
-      output.set(makeChannelsLast(builder, output.get()));
-      entry.setResultAttr(index, kPermutationMark, mark);
-      changed = true;
-    }
-    updateSignature(entry);
-    return changedIf(changed);
+    return rewriteWith<PermutePorts>(getOperation(),
+                                     findUndividedEntry(getOperation()));
   }
 };
 

@@ -1,5 +1,7 @@
 #include "armedge/Pass/ReportingPass.h"
+#include "armedge/Pass/UsersFirst.h"
 #include "mlir/IR/Iterators.h"
+#include "mlir/Rewrite/PatternApplicator.h"
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
 
 namespace mlir::armedge {
@@ -20,7 +22,8 @@ ChangeReporter::~ChangeReporter() = default;
 void ChangeReporter::finish(Operation *root, StringRef passName, Change change,
                             bool report) {
   lastChange = change;
-  // Emitted at the location, since the op would attach a dump of itself.
+  // The remark goes to the location, since the op would attach a dump of
+  // itself.
   if (report)
     emitRemark(root->getLoc())
         << passName << ": "
@@ -33,22 +36,50 @@ struct MatchListener : RewriterBase::Listener {
     matched = true;
   }
   void notifyOperationModified(Operation *) override { matched = true; }
-  void notifyOperationErased(Operation *) override { matched = true; }
+  void notifyOperationErased(Operation *op) override {
+    matched = true;
+    erased.insert(op);
+  }
 
   bool matched = false;
+  DenseSet<Operation *> erased;
 };
 } // namespace
 
-FailureOr<Change> applyPatterns(Operation *root,
-                                const FrozenRewritePatternSet &patterns) {
-  for (int sweep = 0; sweep < kMaxSweeps; ++sweep) {
+static FailureOr<Change>
+sweepUntilStable(Operation *root, function_ref<void(MatchListener &)> sweep) {
+  for (int count = 0; count < kMaxSweeps; ++count) {
     MatchListener listener;
-    walkAndApplyPatterns(root, patterns, &listener);
+    sweep(listener);
     if (!listener.matched)
-      return changedIf(sweep > 0);
+      return changedIf(count > 0);
     eraseDeadOps(root);
   }
   return emitError(root->getLoc(), "the rewrites did not converge");
+}
+
+FailureOr<Change> applyPatterns(Operation *root,
+                                const FrozenRewritePatternSet &patterns) {
+  return sweepUntilStable(root, [&](MatchListener &listener) {
+    walkAndApplyPatterns(root, patterns, &listener);
+  });
+}
+
+FailureOr<Change>
+applyPatternsUsersFirst(Operation *root,
+                        const FrozenRewritePatternSet &patterns) {
+  PatternApplicator applicator(patterns);
+  applicator.applyDefaultCostModel();
+  return sweepUntilStable(root, [&](MatchListener &listener) {
+    PatternRewriter rewriter(root->getContext());
+    rewriter.setListener(&listener);
+    SmallVector<Operation *> ops;
+    root->walk([&](Operation *op) { ops.push_back(op); });
+    // The walk ends with `root`.
+    for (Operation *op : llvm::drop_begin(llvm::reverse(ops)))
+      if (!listener.erased.contains(op))
+        (void)applicator.matchAndRewrite(op, rewriter);
+  });
 }
 
 } // namespace mlir::armedge

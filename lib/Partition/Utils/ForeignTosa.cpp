@@ -28,33 +28,15 @@ static LogicalResult inferShapes(Operation *op) {
   return success();
 }
 
-/// In the dialect, a size of -1 is inferred. A TOSA file has no such thing.
-static void spellOutSizes(Operation *op) {
-  OpOperand *sizes = nullptr;
-  if (auto reshape = dyn_cast<tosa::ReshapeOp>(op))
-    sizes = &reshape.getShapeMutable();
-  else if (auto slice = dyn_cast<tosa::SliceOp>(op))
-    sizes = &slice.getSizeMutable();
-  SmallVector<int64_t> values;
-  if (!sizes ||
-      !tosa::getConstShapeValues(sizes->get().getDefiningOp(), values) ||
-      !llvm::is_contained(values, -1))
-    return;
-  ImplicitLocOpBuilder builder(op->getLoc(), op);
-  sizes->set(tosa::getTosaConstShape(builder, getShape(op->getResult(0))));
-}
-
 LogicalResult makeShapesStatic(Block &body, ArrayRef<Shape> inputShapes) {
   for (auto [input, shape] : llvm::zip_equal(body.getArguments(), inputShapes))
     input.setType(RankedTensorType::get(shape, getElementTypeOrSelf(input)));
-  for (Operation &op : body.without_terminator()) {
+  for (Operation &op : body.without_terminator())
     if (failed(inferShapes(&op)))
       return emitError(op.getLoc(), "no static shape follows for ")
              << op.getName()
              << "; check --input-shape, or convert a model "
                 "whose shapes are static";
-    spellOutSizes(&op);
-  }
   return success();
 }
 
@@ -82,16 +64,36 @@ void useStorageTypes(Block &body) {
   }
 }
 
-void foldReshapedConstants(Block &body) {
-  for (tosa::ReshapeOp reshape : body.getOps<tosa::ReshapeOp>()) {
-    DenseElementsAttr values;
-    if (!matchPattern(reshape.getInput1(), m_Constant(&values)))
-      continue;
-    OpBuilder builder(reshape);
-    reshape.getResult().replaceAllUsesWith(
-        tosa::ConstOp::create(builder, reshape.getLoc(), reshape.getType(),
-                              values.reshape(reshape.getType())));
-  }
+/// In the dialect, a size of -1 is inferred. A TOSA file has no such thing.
+static LogicalResult spellOutSizes(OpOperand &sizes,
+                                   PatternRewriter &rewriter) {
+  Operation *op = sizes.getOwner();
+  SmallVector<int64_t> values;
+  if (!tosa::getConstShapeValues(sizes.get().getDefiningOp(), values) ||
+      !llvm::is_contained(values, -1))
+    return rewriter.notifyMatchFailure(op, "it leaves no size open");
+  Value shape = tosa::getTosaConstShape(rewriter, op->getLoc(),
+                                        getShape(op->getResult(0)));
+  rewriter.modifyOpInPlace(op, [&] { sizes.set(shape); });
+  return success();
+}
+
+static LogicalResult adoptReshape(tosa::ReshapeOp op,
+                                  PatternRewriter &rewriter) {
+  DenseElementsAttr values;
+  if (!matchPattern(op.getInput1(), m_Constant(&values)))
+    return spellOutSizes(op.getShapeMutable(), rewriter);
+  rewriter.replaceOpWithNewOp<tosa::ConstOp>(op, op.getType(),
+                                             values.reshape(op.getType()));
+  return success();
+}
+
+static LogicalResult adoptSlice(tosa::SliceOp op, PatternRewriter &rewriter) {
+  return spellOutSizes(op.getSizeMutable(), rewriter);
+}
+
+void populateForeignTosaPatterns(RewritePatternSet &patterns) {
+  patterns.add(adoptReshape).add(adoptSlice);
 }
 
 } // namespace mlir::armedge

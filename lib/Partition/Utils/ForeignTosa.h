@@ -1,9 +1,10 @@
-// Rewrites of TOSA that another tool wrote into the forms that armedge emits.
+// Rewrites of TOSA that another tool wrote into what armedge would emit.
 
 #ifndef ARMEDGE_PARTITION_UTILS_FOREIGNTOSA_H
 #define ARMEDGE_PARTITION_UTILS_FOREIGNTOSA_H
 
 #include "armedge/Dialect/Ops.h"
+#include "mlir/IR/PatternMatch.h"
 
 namespace mlir::armedge {
 
@@ -14,8 +15,9 @@ LogicalResult makeShapesStatic(Block &body, ArrayRef<Shape> inputShapes);
 /// Replaces quantized and unsigned element types by their signless storage.
 void useStorageTypes(Block &body);
 
-/// Replaces each reshape of a constant by a constant, as weights must be.
-void foldReshapedConstants(Block &body);
+/// Adds the patterns that replace each reshape of a constant by a constant, as
+/// weights must be, and each size of -1 by the static size that it stands for.
+void populateForeignTosaPatterns(RewritePatternSet &patterns);
 
 } // namespace mlir::armedge
 
