@@ -5,7 +5,7 @@
 
 namespace mlir::armedge {
 
-Interval Interval::of(const HostTensor &tensor) {
+IntegerRange IntegerRange::of(const HostTensor &tensor) {
   HostTensor reals = tensor.cast(DType::F64);
   ArrayRef<double> values = reals.values<double>();
   if (values.empty())
@@ -14,47 +14,48 @@ Interval Interval::of(const HostTensor &tensor) {
   return {*low, *high};
 }
 
-static Interval getIntervalOfType(Type type) {
+static IntegerRange getRangeOfType(Type type) {
   return visitDType(getRealDType(type), []<typename T>(T) {
-    return Interval{double(std::numeric_limits<T>::lowest()),
-                    double(std::numeric_limits<T>::max())};
+    return IntegerRange{double(std::numeric_limits<T>::lowest()),
+                        double(std::numeric_limits<T>::max())};
   });
 }
 
-static Interval multiply(Interval x, Interval y) {
+static IntegerRange multiply(IntegerRange x, IntegerRange y) {
   auto [low, high] = std::minmax(
       {x.low * y.low, x.low * y.high, x.high * y.low, x.high * y.high});
   return {low, high};
 }
 
 /// Up to `magnitude`, and negative only if that may be.
-static Interval upTo(double magnitude, bool isNonNegative) {
+static IntegerRange upTo(double magnitude, bool isNonNegative) {
   return {isNonNegative ? 0 : -magnitude, magnitude};
 }
 
-static Interval raise(Interval x, double exponent) {
+static IntegerRange raise(IntegerRange x, double exponent) {
   return upTo(
       std::pow(std::max(x.getMagnitude(), 1.0), std::max(exponent, 0.0)),
       x.low >= 0);
 }
 
-static Interval combineBits(BinaryKind kind, Interval x, Interval y) {
+static IntegerRange combineBits(BinaryKind kind, IntegerRange x,
+                                IntegerRange y) {
   if (kind == BinaryKind::bitwise_and && (x.low >= 0 || y.low >= 0))
     return {0, std::min(x.low >= 0 ? x.high : INFINITY,
                         y.low >= 0 ? y.high : INFINITY)};
-  Interval both = x.unite(y);
+  IntegerRange both = x.unite(y);
   double power =
       std::exp2(std::ceil(std::log2(std::max(-both.low, both.high + 1))));
   return {both.low >= 0 ? 0 : -power, power - 1};
 }
 
-static std::optional<Interval> inferBinary(BinaryKind kind, Interval x,
-                                           Interval y) {
+static std::optional<IntegerRange> inferBinary(BinaryKind kind, IntegerRange x,
+                                               IntegerRange y) {
   switch (kind) {
   case BinaryKind::add:
-    return Interval{x.low + y.low, x.high + y.high};
+    return IntegerRange{x.low + y.low, x.high + y.high};
   case BinaryKind::sub:
-    return Interval{x.low - y.high, x.high - y.low};
+    return IntegerRange{x.low - y.high, x.high - y.low};
   case BinaryKind::mul:
     return multiply(x, y);
   case BinaryKind::floor_div:
@@ -68,9 +69,9 @@ static std::optional<Interval> inferBinary(BinaryKind kind, Interval x,
   case BinaryKind::pow:
     return raise(x, y.high);
   case BinaryKind::min:
-    return Interval{std::min(x.low, y.low), std::min(x.high, y.high)};
+    return IntegerRange{std::min(x.low, y.low), std::min(x.high, y.high)};
   case BinaryKind::max:
-    return Interval{std::max(x.low, y.low), std::max(x.high, y.high)};
+    return IntegerRange{std::max(x.low, y.low), std::max(x.high, y.high)};
   case BinaryKind::bitwise_and:
   case BinaryKind::bitwise_or:
   case BinaryKind::bitwise_xor:
@@ -84,16 +85,16 @@ static std::optional<Interval> inferBinary(BinaryKind kind, Interval x,
   }
 }
 
-static std::optional<Interval> inferUnary(UnaryKind kind, Interval x) {
+static std::optional<IntegerRange> inferUnary(UnaryKind kind, IntegerRange x) {
   switch (kind) {
   case UnaryKind::abs:
-    return Interval{0, x.getMagnitude()};
+    return IntegerRange{0, x.getMagnitude()};
   case UnaryKind::neg:
-    return Interval{-x.high, -x.low};
+    return IntegerRange{-x.high, -x.low};
   case UnaryKind::sign:
-    return Interval::within(1);
+    return IntegerRange::within(1);
   case UnaryKind::bitwise_not:
-    return Interval{-1 - x.high, -1 - x.low};
+    return IntegerRange{-1 - x.high, -1 - x.low};
   case UnaryKind::floor:
   case UnaryKind::ceil:
   case UnaryKind::round:
@@ -104,7 +105,7 @@ static std::optional<Interval> inferUnary(UnaryKind kind, Interval x) {
   }
 }
 
-static Interval inferReduce(ReduceOp op, Interval x) {
+static IntegerRange inferReduce(ReduceOp op, IntegerRange x) {
   double count = 1;
   for (int64_t axis : op.getAxes())
     count *= getShape(op.getInput())[axis];
@@ -113,30 +114,30 @@ static Interval inferReduce(ReduceOp op, Interval x) {
   return op.getKind() == ReduceKind::prod ? raise(x, count) : x;
 }
 
-static Interval clampInterval(ClampOp op, Interval x) {
+static IntegerRange clampIntegerRange(ClampOp op, IntegerRange x) {
   auto clamp = [&](double value) {
     return std::min(std::max(value, op.getLowerBound()), op.getUpperBound());
   };
   return {std::floor(clamp(x.low)), std::ceil(clamp(x.high))};
 }
 
-std::optional<Interval> IntegerRanges::infer(Operation *op) const {
+std::optional<IntegerRange> IntegerRanges::infer(Operation *op) const {
   if (HostTensor stored = getStoredTensor(op->getResult(0)))
-    return Interval::of(stored);
+    return IntegerRange::of(stored);
   if (auto full = dyn_cast<FullOp>(op))
-    return Interval::within(std::abs(full.getValue()));
+    return IntegerRange::within(std::abs(full.getValue()));
   if (op->getNumOperands() == 0 ||
       !llvm::all_of(op->getOperands(), hasStaticShape))
     return std::nullopt;
 
-  Interval x = get(op->getOperand(0)), last = get(op->getOperands().back());
+  IntegerRange x = get(op->getOperand(0)), last = get(op->getOperands().back());
   auto getPositions = [](auto op) {
-    return Interval{0, double(getShape(op.getInput())[op.getAxis()] - 1)};
+    return IntegerRange{0, double(getShape(op.getInput())[op.getAxis()] - 1)};
   };
-  return TypeSwitch<Operation *, std::optional<Interval>>(op)
+  return TypeSwitch<Operation *, std::optional<IntegerRange>>(op)
       .Case([&](BinaryOp op) { return inferBinary(op.getKind(), x, last); })
       .Case([&](UnaryOp op) { return inferUnary(op.getKind(), x); })
-      .Case([&](ClampOp op) { return clampInterval(op, x); })
+      .Case([&](ClampOp op) { return clampIntegerRange(op, x); })
       .Case([&](ReduceOp op) { return inferReduce(op, x); })
       .Case([&](CumsumOp op) {
         return multiply(x, {1, getPositions(op).high + 1});
@@ -148,7 +149,7 @@ std::optional<Interval> IntegerRanges::infer(Operation *op) const {
       .Case<TakeOp, GatherOp>([&](auto) { return x; })
       .Case([&](PutOp) { return x.unite(last); })
       .Case<CastOp, ToCopyOp, CopyOp>([&](auto) { return last; })
-      .Default([&](Operation *) -> std::optional<Interval> {
+      .Default([&](Operation *) -> std::optional<IntegerRange> {
         // The other ops that share a scale only move their operands' values.
         auto role = dyn_cast<QuantRoleInterface>(op);
         if (!role || role.getQuantRole() != QuantRole::Shared)
@@ -162,12 +163,12 @@ std::optional<Interval> IntegerRanges::infer(Operation *op) const {
 static bool holdsIntegers(Value value) { return !holdsReals(value.getType()); }
 
 IntegerRanges::IntegerRanges(Block &block,
-                             function_ref<Interval(Value)> assume) {
-  auto record = [&](Value value, Interval interval) {
+                             function_ref<IntegerRange(Value)> assume) {
+  auto record = [&](Value value, IntegerRange range) {
     // Beyond its type's range, a value wraps to anything.
-    Interval all = getIntervalOfType(value.getType());
-    if (interval.low >= all.low && interval.high <= all.high)
-      intervals[value] = interval;
+    IntegerRange all = getRangeOfType(value.getType());
+    if (range.low >= all.low && range.high <= all.high)
+      ranges[value] = range;
   };
   for (BlockArgument argument : block.getArguments())
     if (holdsIntegers(argument))
@@ -180,17 +181,17 @@ IntegerRanges::IntegerRanges(Block &block,
       Value source = op.getOperands().back();
       auto clamp = source.getDefiningOp<ClampOp>();
       record(op.getResult(0),
-             clamp ? clampInterval(clamp, assume(source)) : assume(source));
-    } else if (std::optional<Interval> interval = infer(&op)) {
-      record(op.getResult(0), *interval);
+             clamp ? clampIntegerRange(clamp, assume(source)) : assume(source));
+    } else if (std::optional<IntegerRange> range = infer(&op)) {
+      record(op.getResult(0), *range);
     }
   }
 }
 
-Interval IntegerRanges::get(Value value) const {
-  auto found = intervals.find(value);
-  return found == intervals.end() ? getIntervalOfType(value.getType())
-                                  : found->second;
+IntegerRange IntegerRanges::get(Value value) const {
+  auto found = ranges.find(value);
+  return found == ranges.end() ? getRangeOfType(value.getType())
+                               : found->second;
 }
 
 } // namespace mlir::armedge

@@ -55,7 +55,7 @@ void setResultShape(Operation *op, ArrayRef<int64_t> shape);
 LogicalResult checkRegion(Operation *op, Region &region, TypeRange arguments,
                           TypeRange results);
 
-/// For a folder: `operand`, if `op` returns its values and has its very type.
+/// What a folder gives: `operand`, if `op` returns it as it is, type and all.
 inline OpFoldResult foldTo(Operation *op, Value operand,
                            bool returnsIt = true) {
   bool keepsType = operand.getType() == op->getResult(0).getType();

@@ -75,7 +75,7 @@ public:
              << "function '" << function.getName()
              << "' has several blocks; write it as one, with armedge.cond and "
                 "armedge.while";
-    // Unknown until it is done, so that a cycle ends at the limit.
+    // A height is unknown until it is done, so that a cycle ends at the limit.
     if (depth + heights.lookup(function) > kMaxNesting)
       return emitError(function.getLoc())
              << "function '" << function.getName()

@@ -63,7 +63,8 @@ private:
   llvm::StringMap<int> numViewsOfStorage;
   func::ReturnOp returned;
   llvm::StringSet<> resultNames;
-  /// One for each of the user's outputs; empty where the model gives none.
+  /// A name for each of the user's outputs, or empty where the model gives
+  /// none.
   std::vector<std::string> givenNames;
   SmallVector<DictionaryAttr> argumentMarks, resultMarks;
 };
@@ -251,7 +252,8 @@ LogicalResult ProgramImporter::addState() {
     addResult(input.binding.getMemory(), input.name, marks);
     replacements.push_back({stored, old});
   }
-  // Only now, since one buffer's new value may be another's old one.
+  // This waits until now, since one buffer's new value may be another's old
+  // one.
   for (auto [stored, old] : replacements)
     stored.replaceAllUsesWith(old);
   return success();

@@ -15,7 +15,7 @@ namespace mlir::armedge {
 
 using llvm::MemoryBufferRef;
 
-/// Null after a diagnostic of MLIR's parser.
+/// Returns null after a diagnostic of MLIR's parser.
 using ReadResult = Expected<OwningOpRef<ModuleOp>>;
 
 static bool isTosa(MemoryBufferRef file) {

@@ -15,24 +15,24 @@ void negate(MutableArrayRef<double> values) {
     value = -value;
 }
 
-/// What `op` does to the result of `layer`, if that is affine per channel.
+/// What `op` does to the result of `producer`, if that is affine per channel.
 std::optional<ChannelAffine> getAffine(BinaryOp op,
-                                       const WeightedLayer &layer) {
-  bool isLayerFirst = op.getLhs() == layer.getResult();
-  std::optional<SmallVector<double>> values =
-      getChannelValues(isLayerFirst ? op.getRhs() : op.getLhs(),
-                       getShape(layer.getResult()), layer.getChannelAxis());
+                                       WeightedOpInterface producer) {
+  bool isProducerFirst = op.getLhs() == producer.getResult();
+  std::optional<SmallVector<double>> values = getChannelValues(
+      isProducerFirst ? op.getRhs() : op.getLhs(),
+      getShape(producer.getResult()), producer.getChannelAxis());
   if (!values || !op.isAddSubOrMul() ||
-      op.getType() != layer.getResult().getType())
+      op.getType() != producer.getResult().getType())
     return std::nullopt;
   ChannelAffine affine(values->size());
   (op.getKind() == BinaryKind::mul ? affine.factors : affine.offsets) = *values;
   if (op.getKind() == BinaryKind::sub)
-    negate(isLayerFirst ? affine.offsets : affine.factors);
+    negate(isProducerFirst ? affine.offsets : affine.factors);
   return affine;
 }
 
-struct FoldIntoEarlierLayer : OpRewritePattern<BinaryOp> {
+struct FoldIntoEarlierWeights : OpRewritePattern<BinaryOp> {
   using Base::Base;
 
   LogicalResult matchAndRewrite(BinaryOp op,
@@ -40,15 +40,15 @@ struct FoldIntoEarlierLayer : OpRewritePattern<BinaryOp> {
     if (op->hasAttr(kKeepFloatMark))
       return rewriter.notifyMatchFailure(op, "it stays in float");
     for (Value operand : op.getOperands()) {
-      std::optional<WeightedLayer> layer = WeightedLayer::before(operand);
-      if (!layer || layer->isObserved())
+      WeightedOpInterface producer = getFoldableProducer(operand);
+      if (!producer || hasObservedWeight(producer))
         continue;
-      if (std::optional<ChannelAffine> affine = getAffine(op, *layer)) {
-        layer->absorbUser(op, *affine, rewriter);
+      if (std::optional<ChannelAffine> affine = getAffine(op, producer)) {
+        absorbUser(producer, op, *affine, rewriter);
         return success();
       }
     }
-    return rewriter.notifyMatchFailure(op, "no layer can absorb it");
+    return rewriter.notifyMatchFailure(op, "no weighted op can absorb it");
   }
 };
 
@@ -77,9 +77,9 @@ struct FoldIntoNorm : OpRewritePattern<BinaryOp> {
   }
 };
 
-/// Saves a pass over the tensor, and keeps a few large gains from deciding the
-/// range of all its channels.
-struct FoldGainIntoLaterLayers : OpRewritePattern<NormalizeOp> {
+/// Moving the gain saves a pass over the tensor, and keeps a few large gains
+/// from deciding the range of all its channels.
+struct FoldGainIntoLaterWeights : OpRewritePattern<NormalizeOp> {
   using Base::Base;
 
   LogicalResult matchAndRewrite(NormalizeOp op,
@@ -87,13 +87,10 @@ struct FoldGainIntoLaterLayers : OpRewritePattern<NormalizeOp> {
     if (op.getNumOperands() == 1 || op->use_empty() ||
         op->hasAttr(kKeepFloatMark))
       return rewriter.notifyMatchFailure(op, "there is nothing to move");
-    SmallVector<WeightedLayer> layers;
-    for (OpOperand &use : op->getUses()) {
-      std::optional<WeightedLayer> layer = WeightedLayer::of(use.getOwner());
-      if (!layer || !isa<LinearOp>(use.getOwner()) || layer->isObserved())
-        return rewriter.notifyMatchFailure(op, "a user is no linear layer");
-      layers.push_back(*layer);
-    }
+    for (Operation *user : op->getUsers())
+      if (!isa<LinearOp>(user) || !getFoldableOp(user) ||
+          hasObservedWeight(cast<LinearOp>(user)))
+        return rewriter.notifyMatchFailure(op, "a user is no linear op");
     ArrayRef<int64_t> shape = getShape(op);
     ChannelAffine affine(std::max<int64_t>(shape.back(), 0));
     for (auto [coefficient, values] :
@@ -107,8 +104,8 @@ struct FoldGainIntoLaterLayers : OpRewritePattern<NormalizeOp> {
       *values = *stored;
     }
 
-    for (WeightedLayer layer : layers)
-      layer.absorbInputAffine(affine, rewriter);
+    for (Operation *user : llvm::to_vector(op->getUsers()))
+      absorbInputAffine(cast<LinearOp>(user), affine, rewriter);
     rewriter.modifyOpInPlace(op, [&] {
       op.getWeightMutable().clear();
       op.getBiasMutable().clear();
@@ -122,8 +119,8 @@ struct FoldAffinePass
   using ReportingPass::ReportingPass;
 
   FailureOr<Change> transform() override {
-    return rewriteWith<FoldIntoEarlierLayer, FoldIntoNorm,
-                       FoldGainIntoLaterLayers>(getOperation());
+    return rewriteWith<FoldIntoEarlierWeights, FoldIntoNorm,
+                       FoldGainIntoLaterWeights>(getOperation());
   }
 };
 

@@ -9,21 +9,20 @@ namespace mlir::armedge {
 
 namespace {
 
-struct FoldIntoLayer : OpRewritePattern<BatchNormOp> {
+struct FoldIntoWeights : OpRewritePattern<BatchNormOp> {
   using Base::Base;
 
   LogicalResult matchAndRewrite(BatchNormOp op,
                                 PatternRewriter &rewriter) const override {
-    std::optional<WeightedLayer> layer = WeightedLayer::before(op.getInput());
-    if (!layer || layer->getChannelAxis() != 1)
-      return rewriter.notifyMatchFailure(op, "no layer computes its channels");
-    if (op->hasAttr(kKeepFloatMark) &&
-        !op.getInput().getDefiningOp()->hasAttr(kKeepFloatMark))
+    WeightedOpInterface producer = getFoldableProducer(op.getInput());
+    if (!producer || producer.getChannelAxis() != 1)
+      return rewriter.notifyMatchFailure(op, "no weights compute its channels");
+    if (op->hasAttr(kKeepFloatMark) && !producer->hasAttr(kKeepFloatMark))
       return rewriter.notifyMatchFailure(op, "it alone stays in float");
     std::optional<ChannelAffine> affine = getChannelAffine(op);
     if (!affine || !allFinite(affine->factors) || !allFinite(affine->offsets))
       return rewriter.notifyMatchFailure(op, "its statistics are not fixed");
-    layer->absorbUser(op, *affine, rewriter);
+    absorbUser(producer, op, *affine, rewriter);
     return success();
   }
 };
@@ -33,7 +32,7 @@ struct FoldBatchNormPass
   using ReportingPass::ReportingPass;
 
   FailureOr<Change> transform() override {
-    return rewriteWith<FoldIntoLayer>(getOperation());
+    return rewriteWith<FoldIntoWeights>(getOperation());
   }
 };
 

@@ -71,7 +71,7 @@ Value matchSquare(Value value) {
 struct Sum {
   static std::optional<Sum> of(Value value) {
     double factor = 1;
-    // Such as Bessel's correction.
+    // A factor may stand here, such as Bessel's correction.
     if (auto product = match<BinaryOp>(value, BinaryKind::mul);
         product && isLiteral(product.getRhs())) {
       factor = *getStoredScalar(product.getRhs());
@@ -218,7 +218,7 @@ Value mergeNormWithOuterEps(BinaryOp op, GraphBuilder &graph) {
 
   double root = std::sqrt(norm->squares.timesMean);
   eps /= root;
-  // Only spares a flat row 0 / 0, and changes no result by more than this.
+  // A smaller eps only spares a flat row 0 / 0, and hardly changes a result.
   static constexpr double kNegligible = 1e-7;
   Value unit = norm->build(
       graph, std::max<double>(std::pow(eps * kNegligible, 2), FLT_MIN));

@@ -1,7 +1,7 @@
 #include "armedge/Analysis/IntegerRanges.h"
 #include "armedge/Data/Samples.h"
 #include "armedge/Dialect/GraphBuilder.h"
-#include "armedge/Dialect/Marks.h"
+#include "armedge/Dialect/Signature.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Fitting/Passes.h"
 #include <cmath>
@@ -28,20 +28,19 @@ bool mayBeLarge(Value value) {
   return dtype == DType::I32 || dtype == DType::I64;
 }
 
-bool fitsInt32(Interval interval) {
-  return interval.low >= INT32_MIN && interval.high <= INT32_MAX;
+bool fitsInt32(IntegerRange range) {
+  return range.low >= INT32_MIN && range.high <= INT32_MAX;
 }
 
 Expected<Magnitudes> measureInputs(func::FuncOp function, StringRef path) {
-  auto arguments =
-      function.getArguments().drop_back(getNumStateTensors(function));
+  Signature signature(function);
+  ArrayRef<BlockArgument> arguments = signature.getInputs();
   Magnitudes magnitudes;
   if (path.empty() || llvm::none_of(arguments, mayBeLarge))
     return magnitudes;
   SmallVector<InputSignature> inputs;
   for (BlockArgument argument : arguments)
-    inputs.push_back({getInputName(function, argument.getArgNumber()),
-                      Shape(getShape(argument)),
+    inputs.push_back({signature.getName(argument), Shape(getShape(argument)),
                       getRealDType(argument.getType())});
   auto samples = Samples::open(path, inputs);
   if (!samples)
@@ -52,8 +51,8 @@ Expected<Magnitudes> measureInputs(func::FuncOp function, StringRef path) {
       return sample.takeError();
     for (auto [argument, tensor] : llvm::zip_equal(arguments, *sample))
       if (!isFloat(tensor.getDType()))
-        magnitudes[argument] =
-            std::max(magnitudes[argument], Interval::of(tensor).getMagnitude());
+        magnitudes[argument] = std::max(
+            magnitudes[argument], IntegerRange::of(tensor).getMagnitude());
   }
   return magnitudes;
 }
@@ -61,26 +60,25 @@ Expected<Magnitudes> measureInputs(func::FuncOp function, StringRef path) {
 /// Which int64 tensors can be int32, given bounds on what comes from outside.
 class Plan {
 public:
-  Plan(func::FuncOp function, function_ref<Interval(Value)> assume) {
+  Plan(func::FuncOp function, function_ref<IntegerRange(Value)> assume) {
     // State keeps its width unless both its old and its new value fit.
     ValueSet wideState;
-    unsigned count = getNumStateTensors(function);
+    Signature signature(function);
     for (size_t before = -1; before != wideState.size();) {
       before = wideState.size();
       IntegerRanges ranges(function.front(), [&](Value value) {
-        return wideState.contains(value) ? Interval::within(INFINITY)
+        return wideState.contains(value) ? IntegerRange::within(INFINITY)
                                          : assume(value);
       });
-      findFitting(function.front(), ranges);
+      findNarrowValues(function.front(), ranges);
       for (auto [old, updated] :
-           llvm::zip(function.getArguments().take_back(count),
-                     function.front().back().getOperands().take_back(count)))
-        if (isWide(old) && !fitting.contains(updated))
+           llvm::zip(signature.getOldState(), signature.getNewState()))
+        if (isWide(old) && !fits(updated.get()))
           wideState.insert(old);
     }
   }
 
-  bool fits(Value value) const { return fitting.contains(value); }
+  bool fits(Value value) const { return narrowValues.contains(value); }
 
   /// Whether `op` has int64 tensors, and can do without them all.
   bool narrows(Operation *op) const {
@@ -94,29 +92,31 @@ public:
   }
 
 private:
-  void findFitting(Block &block, const IntegerRanges &ranges) {
-    fitting.clear();
+  void findNarrowValues(Block &block, const IntegerRanges &ranges) {
+    narrowValues.clear();
     auto visit = [&](ValueRange values) {
       for (Value value : values)
         if (isWide(value) && fitsInt32(ranges.get(value)))
-          fitting.insert(value);
+          narrowValues.insert(value);
     };
     visit(block.getArguments());
     for (Operation &op : block)
       visit(op.getResults());
   }
 
-  ValueSet fitting;
+  ValueSet narrowValues;
 };
 
 class Narrower {
 public:
   Narrower(func::FuncOp function, const Plan &plan)
-      : function(function), plan(plan), builder(function.getContext()) {}
+      : function(function), signature(function), plan(plan),
+        builder(function.getContext()) {}
 
   bool run() {
     Block &block = function.front();
-    // Decided first, since the plan goes by the types that are about to change.
+    // All is decided first, since the plan goes by types that are about to
+    // change.
     SmallVector<std::pair<OpOperand *, bool>> uses;
     SmallVector<Value> narrowed;
     for (BlockArgument argument : block.getArguments())
@@ -143,18 +143,10 @@ public:
   }
 
 private:
-  /// The argument that holds the old value of a result, if that is state.
-  Value getOldState(unsigned result) {
-    if (!function.getResultAttr(result, kStateMark))
-      return {};
-    return function.getArgument(function.getNumArguments() + result -
-                                function.getNumResults());
-  }
-
   bool returnsNarrow(OpOperand &use) {
     if (!isa<func::ReturnOp>(use.getOwner()))
       return false;
-    Value old = getOldState(use.getOperandNumber());
+    Value old = signature.getOldState(use);
     return plan.fits(old ? old : use.get());
   }
 
@@ -173,24 +165,25 @@ private:
   }
 
   void narrowInitialState() {
-    for (BlockArgument argument : function.getArguments()) {
-      unsigned index = argument.getArgNumber();
-      auto initial = function.getArgAttrOfType<ElementsAttr>(index, kStateMark);
-      if (initial && plan.fits(argument))
-        function.setArgAttr(index, kStateMark,
-                            storeTensor(loadTensor(initial).cast(DType::I32),
-                                        getInputName(function, index),
-                                        function.getContext()));
+    for (BlockArgument old : signature.getOldState()) {
+      if (!plan.fits(old))
+        continue;
+      HostTensor initial = loadTensor(signature.getInitialValue(old));
+      function.setArgAttr(old.getArgNumber(), kStateMark,
+                          storeTensor(initial.cast(DType::I32),
+                                      signature.getName(old),
+                                      function.getContext()));
     }
   }
 
   func::FuncOp function;
+  Signature signature;
   const Plan &plan;
   OpBuilder builder;
   DenseMap<Value, Value> conversions;
 };
 
-/// For what has no samples: larger than any vocabulary.
+/// The bound on what has no samples. It is larger than any vocabulary.
 constexpr double kModestMagnitude = 1 << 20;
 
 /// What an input is taken to stay within, where int32's own range is too much.
@@ -222,7 +215,7 @@ double findHeadroom(ArrayRef<Operation *> ops, func::FuncOp function,
   auto exponents = llvm::seq(1, kMaxDoublings + 1);
   auto tooLarge = llvm::partition_point(exponents, [&](int exponent) {
     Plan plan(function, [&](Value value) {
-      return Interval::within(
+      return IntegerRange::within(
           getWidenedBound(value, magnitudes, std::exp2(exponent)));
     });
     return llvm::all_of(ops, [&](Operation *op) { return plan.narrows(op); });
@@ -281,20 +274,20 @@ struct NarrowIntegersPass
     if (!magnitudes)
       return emitError(UnknownLoc::get(&getContext()),
                        toString(magnitudes.takeError()));
-    for (BlockArgument argument : function.getArguments())
-      if (auto initial = function.getArgAttrOfType<ElementsAttr>(
-              argument.getArgNumber(), kStateMark);
-          initial && isWide(argument))
-        (*magnitudes)[argument] =
-            std::max(Interval::of(loadTensor(initial)).getMagnitude(),
-                     kModestMagnitude / 16);
+    Signature signature(function);
+    for (BlockArgument old : signature.getOldState())
+      if (isWide(old))
+        (*magnitudes)[old] = std::max(
+            IntegerRange::of(loadTensor(signature.getInitialValue(old)))
+                .getMagnitude(),
+            kModestMagnitude / 16);
 
     Plan proven(function, [&](Value value) {
-      return Interval::within(
+      return IntegerRange::within(
           std::max<double>(magnitudes->lookup(value), INT32_MAX));
     });
     Plan assumed(function, [&](Value value) {
-      return Interval::within(getModestBound(value, *magnitudes));
+      return IntegerRange::within(getModestBound(value, *magnitudes));
     });
     SmallVector<Operation *> gained;
     for (Operation &op : function.getOps())

@@ -32,19 +32,17 @@ std::optional<CutAxis> findBeforeView(CutAxis cut, int64_t parts) {
 }
 
 bool isSplittable(CutAxis cut) {
-  Operation *layer = cut.value.getDefiningOp();
-  auto conv = dyn_cast_or_null<ConvOp>(layer);
-  bool isCutByChannels =
-      conv ? cut.axis == 1 && !conv.getTransposed() && conv.getGroups() == 1
-           : isa_and_present<LinearOp>(layer) &&
-                 cut.axis == getRank(cut.value) - 1;
-  // Each step of a loop would get parts of its own.
-  return isCutByChannels && layer->getOperand(1).hasOneUse() &&
-         llvm::all_of(layer->getOperandTypes(), isFloatTensor) &&
-         llvm::all_of(layer->getOperands().drop_front(), isStored);
+  auto op = cut.value.getDefiningOp<WeightedOpInterface>();
+  if (!op || cut.axis != op.getChannelAxis() || op.getTransposed() ||
+      op.getGroups() != 1)
+    return false;
+  // A weight that the steps of a loop share would be split for each of them.
+  return op.getWeight().hasOneUse() &&
+         llvm::all_of(op->getOperandTypes(), isFloatTensor) &&
+         llvm::all_of(op->getOperands().drop_front(), isStored);
 }
 
-/// Whether a value is only cut into a few runs of a layer's `channels`, which
+/// Whether a value is only cut into a few runs of an op's `channels`, which
 /// on their own would leave little more of the NPU idle.
 bool isOnlyCutIntoRuns(CutAxis cut, int64_t channels) {
   static constexpr int64_t kChannelBlock = 8, kMaxParts = 8;
@@ -80,8 +78,8 @@ struct SplitAtSlice : OpRewritePattern<SliceOp> {
     if (!hasStaticShape(op.getInput()) ||
         countElements(getShape(op.getInput())) == 0)
       return rewriter.notifyMatchFailure(op, "its size is unknown or 0");
-    // Not through an activation, which is fused already. The parts would only
-    // keep the input alive for longer.
+    // The path crosses no activation, which is fused already. The parts would
+    // only keep the input alive for longer.
     SmallVector<CutAxis> path{{op.getInput(), op.getAxis()}};
     int64_t parts = getShape(op.getInput())[op.getAxis()];
     while (std::optional<CutAxis> before = findBeforeView(path.back(), parts)) {
@@ -90,7 +88,7 @@ struct SplitAtSlice : OpRewritePattern<SliceOp> {
       path.push_back(*before);
     }
     if (!isSplittable(path.back()))
-      return rewriter.notifyMatchFailure(op, "it cuts no layer's channels");
+      return rewriter.notifyMatchFailure(op, "it cuts no weight's channels");
     int64_t channels = getShape(path.back().value)[path.back().axis];
     if (!isOnlyCutIntoRuns(path.front(), channels))
       return rewriter.notifyMatchFailure(op, "the whole is cheaper");

@@ -15,8 +15,8 @@ namespace mlir::armedge {
 namespace {
 
 /// When an op runs: in a region, or on the CPU after it.
-struct Turn {
-  auto operator<=>(const Turn &) const = default;
+struct SchedulePosition {
+  auto operator<=>(const SchedulePosition &) const = default;
 
   int64_t region = -1;
   bool isAfter = true;
@@ -27,27 +27,29 @@ std::optional<int64_t> getRegion(Operation *op) {
   return mark ? std::optional(mark.getInt()) : std::nullopt;
 }
 
-/// The ops of each turn, in order. Stored tensors are the CPU's, at the start.
-using Schedule = std::map<Turn, SmallVector<Operation *>>;
+/// The ops at each position, in order. Stored tensors are the CPU's, at the
+/// start.
+using Schedule = std::map<SchedulePosition, SmallVector<Operation *>>;
 
 FailureOr<Schedule> findSchedule(Block &body) {
   Schedule schedule;
-  DenseMap<Operation *, Turn> turns;
+  DenseMap<Operation *, SchedulePosition> positions;
   for (Operation &op : body) {
-    Turn earliest;
+    SchedulePosition earliest;
     for (Value operand : op.getOperands())
-      earliest = std::max(earliest, turns.lookup(operand.getDefiningOp()));
+      earliest = std::max(earliest, positions.lookup(operand.getDefiningOp()));
     std::optional<int64_t> region =
         isStoredOp(&op) ? std::nullopt : getRegion(&op);
-    Turn turn{region.value_or(earliest.region), /*isAfter=*/!region};
+    SchedulePosition position{region.value_or(earliest.region),
+                              /*isAfter=*/!region};
     bool isReturn = &op == body.getTerminator();
-    if (turn.region < earliest.region || (turn < earliest && !isReturn))
+    if (position.region < earliest.region || (position < earliest && !isReturn))
       return emitError(op.getLoc(), "region ")
-             << turn.region
+             << position.region
              << " needs a value that is computed after it; let "
                 "armedge-partition set the tags";
-    turns[&op] = turn;
-    SmallVector<Operation *> &ops = schedule[turn];
+    positions[&op] = position;
+    SmallVector<Operation *> &ops = schedule[position];
     if (!isReturn)
       ops.push_back(&op);
   }
@@ -107,7 +109,7 @@ public:
         use->set(result);
     for (Operation *op : llvm::reverse(ops))
       op->erase();
-    // A dequantize of what the region only passes through has had its turn.
+    // A dequantize of what the region only passes through has been placed.
     for (Operation *user : llvm::to_vector(call->getUsers()))
       if (isa<DequantizeOp>(user) && served.contains(&user->getOpOperand(0)))
         user->moveBefore(entry.front().getTerminator());
@@ -195,18 +197,18 @@ struct OutlinePass : ReportingPass<impl::OutlinePassBase<OutlinePass>> {
     if (failed(schedule))
       return failure();
 
-    // Each turn goes to the end, which leaves them all in order.
+    // The ops of each position go to the end, which leaves all in order.
     SymbolTable symbols(getOperation());
-    for (auto &[turn, ops] : *schedule) {
-      if (turn.isAfter) {
+    for (auto &[position, ops] : *schedule) {
+      if (position.isAfter) {
         for (Operation *op : ops)
           op->moveBefore(terminator);
         continue;
       }
       Outliner outliner(entry, ops);
-      if (turn.region == returningRegion)
+      if (position.region == returningRegion)
         outliner.adoptModelPorts();
-      outliner.outline(turn.region, symbols);
+      outliner.outline(position.region, symbols);
     }
     for (Operation &op : body)
       op.removeAttr(kRegionMark);

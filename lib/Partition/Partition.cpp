@@ -20,12 +20,13 @@ namespace {
 struct Decision {
   bool isOnNpu() const { return !cpuReason; }
 
-  /// Empty for a conversion of type or layout.
+  /// Why it stays on the CPU. A conversion of type or layout has an empty
+  /// reason.
   std::optional<std::string> cpuReason;
   /// On the NPU, its region. On the CPU, the first region that can follow it.
   int64_t region = 0;
   /// Whether it is too slight to be worth a region, and follows no NPU work.
-  bool isLoose = false;
+  bool isTrivial = false;
 };
 
 bool isView(Operation *op) {
@@ -110,7 +111,7 @@ public:
 
   /// A view or an op on constants would cost more in a region of its own than
   /// on the CPU.
-  void releaseLooseOps() {
+  void releaseTrivialOps() {
     DenseSet<Value> variable(llvm::from_range, body.getArguments());
     for (auto &[op, decision] : decisions) {
       bool isVariable = llvm::any_of(op->getOperands(), [&](Value operand) {
@@ -119,10 +120,10 @@ public:
       if (isVariable)
         variable.insert_range(op->getResults());
       if (decision.isOnNpu())
-        decision.isLoose = !isVariable || (isView(op) && !followsNpuWork(op));
+        decision.isTrivial = !isVariable || (isView(op) && !followsNpuWork(op));
     }
     for (auto &[op, decision] : llvm::reverse(decisions))
-      if (decision.isLoose && !findFirstUserRegion(op))
+      if (decision.isTrivial && !findFirstUserRegion(op))
         decision = {convertsLayout(op) ? "" : kTooSlightReason};
   }
 
@@ -136,9 +137,9 @@ public:
           decision.region =
               std::max(decision.region, producer->region + (leavesNpu ? 1 : 0));
         }
-    // Loose ops wait for their users, which saves a tensor between regions.
+    // Trivial ops wait for their users, which saves a tensor between regions.
     for (auto &[op, decision] : llvm::reverse(decisions))
-      if (decision.isLoose)
+      if (decision.isTrivial)
         decision.region = *findFirstUserRegion(op);
   }
 
@@ -181,10 +182,10 @@ private:
 
   bool followsNpuWork(Operation *view) const {
     const Decision *producer = find(view->getOperand(0).getDefiningOp());
-    return producer && producer->isOnNpu() && !producer->isLoose;
+    return producer && producer->isOnNpu() && !producer->isTrivial;
   }
 
-  /// Nothing unless `op` has users and all are on the NPU.
+  /// Returns nothing unless `op` has users and all are on the NPU.
   std::optional<int64_t> findFirstUserRegion(Operation *op) const {
     std::optional<int64_t> first;
     for (Operation *user : op->getUsers()) {
@@ -197,7 +198,7 @@ private:
   }
 
   Block &body;
-  /// For all ops but stored tensors and the terminator, in order.
+  /// Holds all ops but stored tensors and the terminator, in order.
   llvm::MapVector<Operation *, Decision> decisions;
 };
 
@@ -228,7 +229,7 @@ struct PartitionPass : ReportingPass<impl::PartitionPassBase<PartitionPass>> {
     if (isAnyRefused && requireNpu)
       return failure();
     if (isAnyRefused)
-      partitioner.releaseLooseOps();
+      partitioner.releaseTrivialOps();
     partitioner.assignRegions();
 
     bool isWhole = !isAnyRefused && !partitioner.hasSeveralRegions() &&

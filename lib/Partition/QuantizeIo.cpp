@@ -1,7 +1,7 @@
 #include "Utils/Entry.h"
 #include "Utils/IoTypes.h"
 #include "armedge/Dialect/GraphBuilder.h"
-#include "armedge/Dialect/Marks.h"
+#include "armedge/Dialect/Signature.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Partition/Passes.h"
 #include <cmath>
@@ -149,23 +149,15 @@ bool isWidenedInt32(Value output) {
 class BoundaryTyper {
 public:
   BoundaryTyper(func::FuncOp entry, IoTypeRequests requests)
-      : entry(entry), requests(std::move(requests)),
-        outputs(entry.front().getTerminator()->getOpOperands()) {}
+      : entry(entry), signature(entry), requests(std::move(requests)) {}
 
   FailureOr<Change> run() {
-    unsigned numState = getNumStateTensors(entry);
-    unsigned numInputs = entry.getNumArguments() - numState;
-    unsigned numOutputs = entry.getNumResults() - numState;
     // Outputs come last, since they may be inputs or state passed through.
-    for (unsigned index : llvm::seq(numInputs))
-      if (failed(typeInput(entry.getArgument(index), nullptr)))
+    for (BlockArgument argument : signature.getArguments())
+      if (failed(typeInput(argument)))
         return failure();
-    for (unsigned index : llvm::seq(numState))
-      if (failed(typeInput(entry.getArgument(numInputs + index),
-                           &outputs[numOutputs + index])))
-        return failure();
-    for (unsigned index : llvm::seq(numOutputs))
-      if (failed(typeOutput(outputs[index])))
+    for (OpOperand &output : signature.getOutputs())
+      if (failed(typeOutput(output)))
         return failure();
     updateSignature(entry);
     return changedIf(changed);
@@ -192,8 +184,9 @@ private:
     return type;
   }
 
-  /// `update` returns the next value if `input` is state, and is null if not.
-  LogicalResult typeInput(BlockArgument input, OpOperand *update) {
+  /// Types an input, or both the old and the new value of a state tensor.
+  LogicalResult typeInput(BlockArgument input) {
+    OpOperand *update = signature.getNewState(input);
     if (isReadAsInt32(input) && (!update || isWidenedInt32(update->get()))) {
       narrowInput(input);
       if (update)
@@ -212,7 +205,7 @@ private:
     inside.isFloat |= bool(entry.getArgAttr(index, kKeepFloatMark));
     Type type = choose(input, inside, requests.arguments[index],
                        (update ? "state '" : "input '") +
-                           getInputName(entry, index) + "'");
+                           signature.getName(input) + "'");
     if (!type)
       return failure();
     if (type != getElementTypeOrSelf(input)) {
@@ -237,7 +230,7 @@ private:
     Inside inside = lookInsideOutput(value, isWide ? DType::I16 : DType::I8);
     inside.isFloat |= bool(entry.getResultAttr(index, kKeepFloatMark));
     Type type = choose(value, inside, request,
-                       "output '" + getOutputName(entry, index) + "'");
+                       "output '" + signature.getName(output) + "'");
     if (type)
       setOutputType(output, type);
     return success(bool(type));
@@ -264,8 +257,8 @@ private:
   }
 
   func::FuncOp entry;
+  Signature signature;
   IoTypeRequests requests;
-  MutableArrayRef<OpOperand> outputs;
   bool changed = false;
 };
 

@@ -1,4 +1,5 @@
 #include "armedge/Dialect/GraphBuilder.h"
+#include "armedge/Dialect/Signature.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Quantization/Assignment.h"
 #include "armedge/Quantization/Observers.h"
@@ -74,7 +75,7 @@ public:
   }
 
 private:
-  /// Null for a type that no activation can have.
+  /// Returns null for a type that no activation can have.
   ObserveOp observe(Value value, Type type) {
     QuantParams params = QuantParams::of(type);
     if (params.axis || (params.bits != 8 && params.bits != 16))
@@ -134,12 +135,12 @@ private:
     }
   }
 
-  /// A mark, unlike an observer, lets fitting see a stored weight.
-  static void markWeight(Operation *layer, Type type) {
-    layer->setAttr(kWeightTypeMark, TypeAttr::get(type));
+  /// A mark, unlike an observer, lets legalization see a stored weight.
+  static void markWeight(Operation *op, Type type) {
+    op->setAttr(kWeightTypeMark, TypeAttr::get(type));
   }
 
-  /// Empty unless there are several, and nothing else reads `value`.
+  /// The observers of `value`, if there are several and nothing else reads it.
   static SmallVector<ObserveOp> getSiblings(Value value) {
     if (value.hasOneUse() ||
         !llvm::all_of(value.getUsers(), llvm::IsaPred<ObserveOp>))
@@ -148,7 +149,7 @@ private:
         llvm::map_range(value.getUsers(), llvm::CastTo<ObserveOp>));
   }
 
-  /// The one that refines them all, if any.
+  /// The observer that refines them all, if any.
   static ObserveOp findFinest(ArrayRef<ObserveOp> siblings) {
     for (ObserveOp sibling : siblings)
       if (llvm::all_of(siblings, [&](ObserveOp other) {
@@ -161,8 +162,7 @@ private:
 
   /// An input comes in one type, so int16 serves those that differ too much.
   void giveInputsOneType() {
-    for (Value input :
-         function.getArguments().drop_back(getNumStateTensors(function))) {
+    for (Value input : Signature(function).getInputs()) {
       SmallVector<ObserveOp> siblings = getSiblings(input);
       if (siblings.empty() || findFinest(siblings))
         continue;

@@ -23,7 +23,7 @@ struct Demand {
     return takesAny || bits == 0 ? std::max(bits, ownBits) : bits;
   }
 
-  /// Of the widest reader that needs a certain width, or 0.
+  /// The largest width that a reader needs, or 0 if none needs a certain one.
   int64_t bits = 0;
   /// Some reader takes the tensor as it comes.
   bool takesAny = false;
@@ -41,7 +41,7 @@ bool holdsExactly(Type type, const HostTensor &values) {
 class Annotator {
 public:
   explicit Annotator(func::FuncOp function)
-      : function(function), observers(function),
+      : function(function), signature(function), observers(function),
         globalBits(getGlobalScheme(function).activationBits),
         constants(findConstantOps(function)),
         preparation(findWeightPreparation(function)) {}
@@ -52,7 +52,7 @@ public:
       if (getRole(op) == QuantRole::Shared)
         sharedDemands[op] = getSharedDemand(op);
 
-    // Each goes to the front of the block.
+    // Each observer goes to the front of the block.
     for (BlockArgument argument : llvm::reverse(function.getArguments()))
       observeArgument(argument);
     for (Operation *op : ops) {
@@ -61,9 +61,9 @@ public:
       else if (getRole(op) == QuantRole::Shared && !fused.contains(op))
         narrowOperands(op);
     }
-    for (OpOperand &result : ops.back()->getOpOperands())
+    for (OpOperand &result : signature.getResults())
       observeResult(result);
-    for (Operation *op : ops)
+    for (auto op : function.getOps<WeightedOpInterface>())
       separateWeight(op);
     return observers.hasCreatedAny();
   }
@@ -109,14 +109,6 @@ private:
         result.getOperandNumber(), kSchemeMark));
   }
 
-  /// The argument that holds the old value of a result, if that is state.
-  BlockArgument getOldState(unsigned result) {
-    if (!function.getResultAttr(result, kStateMark))
-      return {};
-    return function.getArgument(function.getNumArguments() + result -
-                                function.getNumResults());
-  }
-
   bool isComputedOnCodes(Value value) const {
     Operation *producer = value.getDefiningOp();
     return producer && getRole(producer) != QuantRole::None;
@@ -146,9 +138,8 @@ private:
                  ? globalBits != 0
                  : getRole(user) != QuantRole::None && isQuantizable(use);
     });
-    if (function.getArgAttr(index, kStateMark))
-      isNeeded |= isComputedOnCodes(function.front().back().getOperand(
-          function.getNumResults() + index - function.getNumArguments()));
+    if (OpOperand *updated = signature.getNewState(argument))
+      isNeeded |= isComputedOnCodes(updated->get());
     if (isNeeded)
       observeForAll(argument, getDemand(argument).resolve(getDefaultBits()));
   }
@@ -166,8 +157,8 @@ private:
     use.set(observers.getOrCreate(use.get(), spec));
   }
 
-  /// Observes a weight in the type that the export gave it, unless fitting has
-  /// since made it one that this type cannot hold.
+  /// Observes a weight in the type that the export gave it, unless legalization
+  /// has since made it one that this type cannot hold.
   bool adoptWeightType(OpOperand &weight) {
     auto mark = weight.getOwner()->getAttrOfType<TypeAttr>(kWeightTypeMark);
     HostTensor values = getStoredValues(weight.get());
@@ -218,10 +209,10 @@ private:
   }
 
   /// A tied weight that a batch norm will be folded into needs its own scales.
-  void separateWeight(Operation *op) {
+  void separateWeight(WeightedOpInterface op) {
     if (!isa_and_present<BatchNormOp>(getFusedUser(op)))
       return;
-    OpOperand &weight = op->getOpOperand(1);
+    OpOperand &weight = op.getWeightOperand();
     auto observer = weight.get().getDefiningOp<ObserveOp>();
     if (observer && !observer->hasOneUse() && !observer.getQuantizedType())
       weight.set(
@@ -235,7 +226,7 @@ private:
     if (scheme)
       return observeUse(result,
                         QuantSpec::forActivations(scheme->activationBits));
-    if (BlockArgument old = getOldState(result.getOperandNumber()))
+    if (BlockArgument old = signature.getOldState(result))
       if (ObserveOp observer = getSoleObserver(old))
         return observeUse(result, QuantSpec::of(observer));
     if (globalBits && result.get().getDefiningOp<ParameterOp>())
@@ -243,6 +234,7 @@ private:
   }
 
   func::FuncOp function;
+  Signature signature;
   ObserverBuilder observers;
   /// 0 if the global scheme is float.
   int64_t globalBits;

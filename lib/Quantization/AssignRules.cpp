@@ -59,11 +59,11 @@ private:
 void indexOperator(NameIndex &index, StringRef target, size_t item) {
   auto [space, qualified] = target.split('.');
   auto [name, overload] = qualified.split('.');
-  for (StringRef form : {name, name.rtrim('_')}) {
-    std::string full = (space + "." + form).str();
+  for (StringRef spelling : {name, name.rtrim('_')}) {
+    std::string full = (space + "." + spelling).str();
     index.add(Selector::Operator, full, item);
     for (const std::string &alias :
-         {form.str(), full + "." + overload.str(), "torch.ops." + full,
+         {spelling.str(), full + "." + overload.str(), "torch.ops." + full,
           "torch.ops." + full + "." + overload.str()})
       index.add(Selector::Operator, alias, item, /*isPreferred=*/false);
   }
@@ -106,13 +106,13 @@ public:
       }
       return isa<PointwiseOp>(op) ? WalkResult::skip() : WalkResult::advance();
     });
-    unsigned state = getNumStateTensors(function);
-    numInputs = function.getNumArguments() - state;
+    Signature signature(function);
+    numInputs = signature.getInputs().size();
     size_t count = ops.size();
-    for (unsigned input : llvm::seq(numInputs))
-      index.add(Selector::Io, getInputName(function, input), count++);
-    for (unsigned output : llvm::seq(function.getNumResults() - state))
-      index.add(Selector::Io, getOutputName(function, output), count++);
+    for (BlockArgument input : signature.getInputs())
+      index.add(Selector::Io, signature.getName(input), count++);
+    for (OpOperand &output : signature.getOutputs())
+      index.add(Selector::Io, signature.getName(output), count++);
     winners.resize(count, 0);
   }
 

@@ -1,3 +1,7 @@
+// Cross-layer equalization (Nagel et al., 2019), with factors that are chosen
+// on samples. On the result of a norm, it migrates outliers as SmoothQuant
+// does.
+
 #include "Calibration/SampleStream.h"
 #include "Equalization/Factors.h"
 #include "armedge/Quantization/Assignment.h"
@@ -49,7 +53,7 @@ Expected<bool> equalize(func::FuncOp function, StringRef samplesPath,
           measure(function, *samples, paths, kEqualizedSamples).moveInto(ofFew))
     return error;
 
-  // Readers first: they are then weighed as their own results count.
+  // Later paths come first, so that a reader is weighed with its own factors.
   bool changed = false;
   for (const ChannelPath &path : llvm::reverse(paths)) {
     std::vector<double> factors =

@@ -30,7 +30,7 @@ static std::string getNodeName(Operation *op) {
   return (node.empty() ? op->getName().getStringRef() : node).str();
 }
 
-/// Such as "[conv2d, relu] in stem: int8, int8 per channel -> int8".
+/// A row such as "[conv2d, relu] in stem: int8, int8 per channel -> int8".
 static std::string describeQuantized(Operation *op) {
   std::string text = getNodeName(op);
   for (Operation *user = op; (user = getFusedUser(user));)

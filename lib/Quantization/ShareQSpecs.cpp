@@ -1,5 +1,6 @@
 #include "Report.h"
 #include "armedge/Dialect/Layer.h"
+#include "armedge/Dialect/Signature.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Quantization/Assignment.h"
 #include "armedge/Quantization/Observers.h"
@@ -13,7 +14,8 @@ namespace mlir::armedge {
 
 namespace {
 
-/// Sharing ops that hand tensors to one another, in the graph's order.
+/// Sharing ops that hand tensors to one another, in the graph's order. The
+/// observers around them make up one group.
 using Cluster = SmallVector<Operation *>;
 
 bool isSharing(Operation *op) {
@@ -116,7 +118,7 @@ private:
 
   DenseMap<Operation *, unsigned> numbers;
   llvm::IntEqClasses classes;
-  /// By leader.
+  /// The type that each group was given, at the number of its leader.
   std::vector<Type> types;
 };
 
@@ -160,12 +162,11 @@ void share(const Cluster &cluster, const QuantSpec &spec,
 
 /// The NPU reads a state tensor where it wrote it the time before.
 void shareState(func::FuncOp function, Ties &ties) {
-  unsigned count = getNumStateTensors(function);
+  Signature signature(function);
   for (auto [old, updated] :
-       llvm::zip(function.getArguments().take_back(count),
-                 function.front().back().getOperands().take_back(count))) {
+       llvm::zip(signature.getOldState(), signature.getNewState())) {
     ObserveOp before = getSoleObserver(old);
-    auto after = updated.getDefiningOp<ObserveOp>();
+    auto after = updated.get().getDefiningOp<ObserveOp>();
     if (before && after)
       ties.tie(before, after);
   }

@@ -240,8 +240,7 @@ private:
 
   LogicalResult reportMisfit(Operation *op, const Twine &problem) {
     SmallVector<std::string> inputs;
-    for (BlockArgument input :
-         function.getArguments().drop_back(getNumStateTensors(function)))
+    for (BlockArgument input : Signature(function).getInputs())
       inputs.push_back(getInputName(function, input.getArgNumber()) + " = " +
                        formatShape(getShape(input)));
     return emitError(op->getLoc())

@@ -1,4 +1,9 @@
 // Bounds on the values of a function's integer tensors.
+//
+// MLIR's InferIntRangeInterface does not serve here. It holds a range in the
+// bits of an integer type and gives a float none, whereas these ops mix widths,
+// and take floats as operands and bounds. Its solver also runs to a fixed
+// point, where narrowing repeats one sweep under many assumptions.
 
 #ifndef ARMEDGE_ANALYSIS_INTEGERRANGES_H
 #define ARMEDGE_ANALYSIS_INTEGERRANGES_H
@@ -8,12 +13,14 @@
 namespace mlir::armedge {
 
 /// Both ends are included. They are doubles so that nothing overflows.
-struct Interval {
-  static Interval within(double magnitude) { return {-magnitude, magnitude}; }
-  static Interval of(const HostTensor &tensor);
+struct IntegerRange {
+  static IntegerRange within(double magnitude) {
+    return {-magnitude, magnitude};
+  }
+  static IntegerRange of(const HostTensor &tensor);
 
   double getMagnitude() const { return std::max(-low, high); }
-  Interval unite(Interval other) const {
+  IntegerRange unite(IntegerRange other) const {
     return {std::min(low, other.low), std::max(high, other.high)};
   }
 
@@ -23,17 +30,17 @@ struct Interval {
 
 class IntegerRanges {
 public:
-  /// One sweep over `block`. `assume` bounds what comes from outside the
+  /// Sweeps over `block` once. `assume` bounds what comes from outside the
   /// integers: the block's arguments, and floats that are cast.
-  IntegerRanges(Block &block, function_ref<Interval(Value)> assume);
+  IntegerRanges(Block &block, function_ref<IntegerRange(Value)> assume);
 
-  /// At most what the value's type can hold.
-  Interval get(Value value) const;
+  /// The result is at most what the value's type can hold.
+  IntegerRange get(Value value) const;
 
 private:
-  std::optional<Interval> infer(Operation *op) const;
+  std::optional<IntegerRange> infer(Operation *op) const;
 
-  DenseMap<Value, Interval> intervals;
+  DenseMap<Value, IntegerRange> ranges;
 };
 
 } // namespace mlir::armedge

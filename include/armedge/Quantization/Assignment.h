@@ -44,8 +44,8 @@ bool isQuantizable(OpOperand &operand);
 /// The ops whose results do not depend on the model's inputs.
 DenseSet<Operation *> findConstantOps(func::FuncOp function);
 
-/// Those of them that only compute weights and coefficients. They remain while
-/// the model is trained, and are folded afterwards.
+/// The constant ops that only compute weights and coefficients. They remain
+/// while the model is trained, and are folded afterwards.
 DenseSet<Operation *> findWeightPreparation(func::FuncOp function);
 
 /// Removes the marks above. Returns whether there were any.

@@ -18,8 +18,8 @@ public:
   /// Where the parameter, buffer or constant of that dotted name lies.
   Expected<const pt2::Payload &> findPayload(StringRef name) const;
 
-  /// Its elements, row-major, with floats as F32. They are mapped if the file
-  /// holds them in that form.
+  /// The tensor's elements, row-major, with floats as F32. They are mapped if
+  /// the file holds them so.
   Expected<HostTensor> loadTensor(StringRef name);
 
 private:

@@ -8,11 +8,11 @@
 namespace mlir::armedge {
 
 inline constexpr int64_t kMaxJsonBytes = int64_t(256) << 20;
-/// Of all files of the archive together, unpacked.
+/// This bounds all files of the archive together, unpacked.
 inline constexpr int64_t kMaxArchiveBytes = int64_t(8) << 30;
-/// Of all stored tensors together.
+/// This bounds all stored tensors together.
 inline constexpr int64_t kMaxStoredElements = int64_t(1) << 30;
-/// Of a table that stands in for an operator.
+/// This bounds a table that stands in for an operator.
 inline constexpr int64_t kMaxIndexElements = int64_t(1) << 24;
 /// The time steps of one recurrent layer, over all its layers and directions.
 inline constexpr int64_t kMaxUnrolledSteps = 8192;

@@ -48,7 +48,7 @@ static json::Value readKeys(const json::Value &node,
   return keys;
 }
 
-/// Empty for a key that has neither letters nor digits.
+/// The result is empty for a key that has neither letters nor digits.
 static std::string spellKey(const json::Value &key) {
   if (std::optional<int64_t> number = key.getAsInteger();
       number && *number >= 0)

@@ -78,9 +78,9 @@ struct Argument {
   /// The parameter of the operator that takes this argument.
   std::string name;
   std::string text;
-  /// Also holds bools and enumerations.
+  /// This also holds bools and enumerations.
   int64_t integer = 0;
-  /// Holds every number.
+  /// This holds every number, integers too.
   double real = 0;
   std::vector<Argument> items;
   std::shared_ptr<const Graph> graph;
@@ -92,7 +92,8 @@ struct Node {
   std::string name;
   /// Such as "aten.conv2d.default".
   std::string target;
-  /// In the order of the operator's schema, without those at their default.
+  /// The arguments in the order of the operator's schema, without those at
+  /// their default.
   std::vector<Argument> inputs;
   std::vector<Argument> outputs;
   std::string stackTrace;
@@ -100,7 +101,7 @@ struct Node {
 };
 
 struct Graph {
-  /// Null unless `argument` is a tensor.
+  /// Returns null unless `argument` is a tensor.
   const TensorMeta *findMeta(const Argument &argument) const;
 
   std::vector<Argument> inputs;
@@ -125,13 +126,13 @@ struct Port {
 
   Kind kind;
   std::string target;
-  /// Of a user's output: the key or field that holds it, if any.
+  /// The key or field that holds a user's output, if any.
   std::string givenName;
 };
 
 struct Program {
   Graph graph;
-  /// One for each of the graph's inputs, and one for each of its outputs.
+  /// The graph has one of these for each input, and one for each output.
   std::vector<Port> inputs;
   std::vector<Port> outputs;
 };

@@ -118,9 +118,9 @@ static BuildFunction choice(int condition, int onTrue, int onFalse) {
   return [=](Call &call) {
     if (!call.has(onTrue))
       return call.refuse("the size of its result depends on the data");
-    Value mask = getTruth(call, condition);
+    Value truth = getTruth(call, condition);
     Value first = getOperand(call, onTrue), second = getOperand(call, onFalse);
-    return call.create<WhereOp>(call.getResultElementType(), mask, first,
+    return call.create<WhereOp>(call.getResultElementType(), truth, first,
                                 second);
   };
 }

@@ -18,8 +18,8 @@ static Value getScores(Call &call, Value query, Value key) {
                      call.transpose(key, getRank(key) - 2, getRank(key) - 1));
 }
 
-static Value keepWhere(Call &call, Value mask, Value scores) {
-  return call.where(mask, scores, call.literal(-double(INFINITY)));
+static Value keepWhere(Call &call, Value condition, Value scores) {
+  return call.where(condition, scores, call.literal(-double(INFINITY)));
 }
 
 static Value softmaxRows(Call &call, Value scores) {
@@ -108,7 +108,7 @@ static Value buildSafeSoftmax(Call &call) {
                   last, axis);
 }
 
-/// The fused form of `nn.MultiheadAttention`, on `[batch, time, features]`.
+/// The fused kernel of `nn.MultiheadAttention`, on `[batch, time, features]`.
 /// Returns the output and the weights of each head.
 static std::pair<Value, Value> attend(Call &call, std::array<Value, 3> inputs,
                                       int64_t numHeads) {

@@ -7,7 +7,7 @@
 
 namespace mlir::armedge {
 
-static bool isMask(Value index) {
+static bool isCondition(Value index) {
   return getElementTypeOrSelf(index).getIntOrFloatBitWidth() <= 8;
 }
 
@@ -48,10 +48,10 @@ static Value accumulate(Call &call, Value input, Value indices, Value values,
   return add(call, input, moveAxis(call, sums, last, axis));
 }
 
-/// One tensor of indices for each axis of a stored mask.
-static SmallVector<Value> findTrue(Call &call, Value mask) {
-  HostTensor truth = call.freeze(mask);
-  if (!call.require(truth && getRank(mask) > 0,
+/// One tensor of indices for each axis of a stored condition.
+static SmallVector<Value> findTrue(Call &call, Value condition) {
+  HostTensor truth = call.freeze(condition);
+  if (!call.require(truth && getRank(condition) > 0,
                     "its mask makes a size depend on the data; use torch.where "
                     "or masked_fill"))
     return {};
@@ -77,7 +77,7 @@ struct FlatIndex {
   Value indices;
   int64_t axis;
   Shape order;
-  /// Its sizes before the axes were merged.
+  /// The sizes of the axes before they were merged.
   Sizes sizes;
 };
 } // namespace
@@ -90,8 +90,8 @@ static std::optional<FlatIndex> flattenIndices(Call &call, Value input) {
     next += !index;
     if (!index)
       continue;
-    for (Value part :
-         isMask(index) ? findTrue(call, index) : SmallVector<Value>{index}) {
+    for (Value part : isCondition(index) ? findTrue(call, index)
+                                         : SmallVector<Value>{index}) {
       indices.push_back(part);
       llvm::erase(rest, next);
       indexed.push_back(next++);
@@ -133,33 +133,34 @@ static Value buildIndex(Call &call) {
   return flat ? take(call, flat->input, flat->indices, flat->axis) : Value();
 }
 
-/// `x[..., mask] = value` is a choice, if `value` is the same for every hit.
-static Value tryPutByMask(Call &call, Value input, Value values) {
+/// `x[..., condition] = value` is a choice, if `value` is the same for every
+/// hit.
+static Value tryPutByCondition(Call &call, Value input, Value values) {
   SmallVector<Value> indices = call.optionalTensors("indices");
   auto isPresent = [](Value index) { return bool(index); };
   if (llvm::count_if(indices, isPresent) != 1)
     return {};
-  Value *mask = llvm::find_if(indices, isPresent);
-  int64_t trailing = getRank(input) - (mask - indices.begin()) - getRank(*mask);
-  if (!isMask(*mask) || trailing < 0 ||
+  Value *condition = llvm::find_if(indices, isPresent);
+  int64_t trailing =
+      getRank(input) - (condition - indices.begin()) - getRank(*condition);
+  if (!isCondition(*condition) || trailing < 0 ||
       (getRank(values) > trailing &&
        llvm::any_of(
            getShape(values).drop_back(trailing),
            [](int64_t size) { return size != 1; })))
     return {};
-  Value condition =
-      replaceAxes(call, call.cast(*mask, call.builder.getI1Type()),
-                  getRank(*mask), 0, call.getSizes(Shape(trailing, 1)));
+  Value hits =
+      replaceAxes(call, call.cast(*condition, call.builder.getI1Type()),
+                  getRank(*condition), 0, call.getSizes(Shape(trailing, 1)));
   values = call.cast(values, getElementTypeOrSelf(input));
-  return call.where(condition,
-                    call.flag("accumulate") ? add(call, input, values) : values,
-                    input);
+  return call.where(
+      hits, call.flag("accumulate") ? add(call, input, values) : values, input);
 }
 
 static Value buildIndexPut(Call &call) {
   call.ignore({"unsafe"});
   Value input = call.tensor(0), values = call.tensor("values");
-  if (Value chosen = tryPutByMask(call, input, values))
+  if (Value chosen = tryPutByCondition(call, input, values))
     return chosen;
   std::optional<FlatIndex> flat = flattenIndices(call, input);
   if (!flat)

@@ -19,7 +19,7 @@ struct Results : SmallVector<Value> {
 using BuildFunction = std::function<Results(Call &)>;
 
 struct Operator {
-  /// Null if the operator is unknown.
+  /// This is null if the operator is unknown.
   const BuildFunction *build = nullptr;
   /// The results share the memory of the first operand.
   bool isView = false;
@@ -27,9 +27,10 @@ struct Operator {
   bool isInPlace = false;
 };
 
-/// A row serves all overloads of its operators, their forms that work in place
-/// ("add_") and the copying forms of views ("permute_copy"). Names outside ATen
-/// have their namespace in front.
+/// A row serves all overloads of its operators, their variants that work in
+/// place
+/// ("add_") and the copying variants of views ("permute_copy"). Names outside
+/// ATen have their namespace in front.
 class OperatorTable {
 public:
   static const OperatorTable &get();
@@ -41,7 +42,7 @@ public:
   /// `target` is such as "aten.add_.Tensor".
   Operator find(StringRef target) const;
 
-  /// Those of the rows, sorted.
+  /// The names of all rows, sorted.
   std::vector<std::string> getNames() const;
 
 private:

@@ -6,7 +6,7 @@
 
 namespace mlir::armedge {
 
-/// `getHeight` takes a place in the window, from -1 to 1.
+/// `getHeight` takes a place along the function, from -1 to 1.
 static Value makeWindowFunction(Call &call,
                                 function_ref<double(double)> getHeight) {
   call.ignore({"device"});
@@ -14,10 +14,10 @@ static Value makeWindowFunction(Call &call,
   int64_t span = call.flag("periodic", true) ? length : length - 1;
   if (!requireTableSize(call, length))
     return {};
-  HostTensor window = HostTensor::allocate(DType::F32, length);
-  for (auto [index, height] : llvm::enumerate(window.mutableValues<float>()))
+  HostTensor heights = HostTensor::allocate(DType::F32, length);
+  for (auto [index, height] : llvm::enumerate(heights.mutableValues<float>()))
     height = length == 1 ? 1 : getHeight(2.0 * index / span - 1);
-  return makeTable(call, window);
+  return makeTable(call, heights);
 }
 
 static Value sumCosines(Call &call, double constant, double first,

@@ -5,124 +5,98 @@
 
 namespace mlir::armedge {
 
-static constexpr unsigned kWeightOperand = 1, kBiasOperand = 2;
-
-static bool isTransposed(Operation *op) {
-  auto conv = dyn_cast<ConvOp>(op);
-  return conv && conv.getTransposed();
-}
-
-std::optional<WeightedLayer> WeightedLayer::of(Operation *op) {
-  if (!isa_and_present<ConvOp, LinearOp>(op) ||
-      !llvm::all_of(op->getOperandTypes(), isFloatTensor))
-    return std::nullopt;
-  WeightedLayer layer(op);
-  ParameterOp weight = layer.getWeight();
-  if (!weight || !isStored(weight) || countElements(getShape(weight)) == 0 ||
-      !llvm::all_of(op->getOperands().drop_front(kBiasOperand), isStored))
-    return std::nullopt;
-  return layer;
-}
-
-std::optional<WeightedLayer> WeightedLayer::before(Value value) {
-  return value.hasOneUse() ? of(value.getDefiningOp()) : std::nullopt;
-}
-
-int64_t WeightedLayer::getChannelAxis() const {
-  return isa<ConvOp>(op) ? 1 : getRank(getResult()) - 1;
-}
-
-int64_t WeightedLayer::getNumChannels() const {
-  return getShape(getResult())[getChannelAxis()];
-}
-
-bool WeightedLayer::isObserved() const {
-  return op->getOperand(kWeightOperand).getDefiningOp<ObserveOp>();
-}
-
-ParameterOp WeightedLayer::getWeight() const {
-  Value weight = op->getOperand(kWeightOperand);
+static ParameterOp getWeightParameter(WeightedOpInterface op) {
+  Value weight = op.getWeight();
   if (auto observer = weight.getDefiningOp<ObserveOp>())
     weight = observer.getInput();
   return weight.getDefiningOp<ParameterOp>();
 }
 
-SmallVector<double> WeightedLayer::getBias() const {
-  if (op->getNumOperands() <= kBiasOperand)
-    return SmallVector<double>(getNumChannels(), 0);
-  HostTensor bias = getStoredValues(op->getOperand(kBiasOperand));
-  return llvm::to_vector_of<double>(bias.values<float>());
+WeightedOpInterface getFoldableOp(Operation *op) {
+  auto weighted = dyn_cast_or_null<WeightedOpInterface>(op);
+  if (!weighted || !llvm::all_of(op->getOperandTypes(), isFloatTensor))
+    return nullptr;
+  ParameterOp weight = getWeightParameter(weighted);
+  if (!weight || !isStored(weight) || countElements(getShape(weight)) == 0 ||
+      (weighted.getBias() && !isStored(weighted.getBias())))
+    return nullptr;
+  return weighted;
 }
 
-/// Kernels are counted along the weight's first two axes.
-int64_t WeightedLayer::getChannelOfKernel(int64_t kernel) const {
-  ArrayRef<int64_t> shape = getShape(op->getOperand(kWeightOperand));
-  int64_t row = kernel / shape[1];
-  if (!isTransposed(op))
-    return row;
-  int64_t group = row / (shape[0] / cast<ConvOp>(op).getGroups());
-  return group * shape[1] + kernel % shape[1];
+WeightedOpInterface getFoldableProducer(Value value) {
+  return value.hasOneUse() ? getFoldableOp(value.getDefiningOp()) : nullptr;
 }
 
-void WeightedLayer::update(const HostTensor &weights, ArrayRef<double> bias,
-                           PatternRewriter &rewriter) {
-  ParameterOp original = getWeight();
+bool hasObservedWeight(WeightedOpInterface op) {
+  return op.getWeight().getDefiningOp<ObserveOp>();
+}
+
+static SmallVector<double> getBiasValues(WeightedOpInterface op) {
+  if (!op.getBias())
+    return SmallVector<double>(op.getNumOutputChannels(), 0);
+  return llvm::to_vector_of<double>(
+      getStoredValues(op.getBias()).values<float>());
+}
+
+/// Gives each weight the value `map(output, input, weight)`.
+template <typename Map>
+static HostTensor mapWeights(WeightedOpInterface op, Map map) {
+  HostTensor weights = getStoredTensor(getWeightParameter(op));
+  HostTensor mapped = HostTensor::allocate(DType::F32, weights.getShape());
+  float *target = mapped.mutableValues<float>().data();
+  op.forEachKernel(weights.values<float>(),
+                   [&](int64_t output, int64_t input, ArrayRef<float> taps) {
+                     for (float tap : taps)
+                       *target++ = float(map(output, input, tap));
+                   });
+  return mapped;
+}
+
+static void storeWeights(WeightedOpInterface op, const HostTensor &weights,
+                         ArrayRef<double> bias, PatternRewriter &rewriter) {
+  ParameterOp original = getWeightParameter(op);
   rewriter.setInsertionPoint(op);
   GraphBuilder graph(rewriter, original.getLoc());
   StringRef name = original.getName();
   Value weight = graph.constant(weights, name);
-  if (isObserved()) {
-    Operation *observer =
-        rewriter.clone(*op->getOperand(kWeightOperand).getDefiningOp());
+  if (hasObservedWeight(op)) {
+    Operation *observer = rewriter.clone(*op.getWeight().getDefiningOp());
     observer->setOperand(0, weight);
     weight = observer->getResult(0);
   }
   name.consume_back(".weight");
   Value newBias = graph.constant(
-      HostTensor::copyOf(getNumChannels(), bias).cast(DType::F32),
+      HostTensor::copyOf(op.getNumOutputChannels(), bias).cast(DType::F32),
       name + ".bias");
-  rewriter.modifyOpInPlace(
-      op, [&] { op->setOperands({op->getOperand(0), weight, newBias}); });
+  rewriter.modifyOpInPlace(op, [&] {
+    op.getWeightOperand().set(weight);
+    op.setBias(newBias);
+  });
 }
 
-void WeightedLayer::absorbUser(Operation *user, const ChannelAffine &affine,
-                               PatternRewriter &rewriter) {
-  HostTensor weights = getStoredTensor(getWeight());
-  HostTensor scaled = HostTensor::allocate(DType::F32, weights.getShape());
-  int64_t kernelsPerRun = isTransposed(op) ? 1 : weights.getDim(1);
-  int64_t run = countElements(weights.getShape().drop_front(2)) * kernelsPerRun;
-  ArrayRef<float> source = weights.values<float>();
-  float *target = scaled.mutableValues<float>().data();
-  for (int64_t index = 0; index < source.size() / run; ++index) {
-    double factor = affine.factors[getChannelOfKernel(index * kernelsPerRun)];
-    target =
-        llvm::transform(source.slice(index * run, run), target,
-                        [&](float weight) { return float(weight * factor); });
-  }
-  SmallVector<double> bias = getBias();
+void absorbUser(WeightedOpInterface op, Operation *user,
+                const ChannelAffine &affine, PatternRewriter &rewriter) {
+  HostTensor weights = mapWeights(op, [&](int64_t output, int64_t, float tap) {
+    return tap * affine.factors[output];
+  });
+  SmallVector<double> bias = getBiasValues(op);
   for (auto [value, factor, offset] :
        llvm::zip_equal(bias, affine.factors, affine.offsets))
     value = value * factor + offset;
-  update(scaled, bias, rewriter);
+  storeWeights(op, weights, bias, rewriter);
   op->setLoc(rewriter.getFusedLoc({op->getLoc(), user->getLoc()}));
-  rewriter.replaceOp(user, getResult());
+  rewriter.replaceOp(user, op.getResult());
 }
 
-void WeightedLayer::absorbInputAffine(const ChannelAffine &affine,
-                                      PatternRewriter &rewriter) {
-  HostTensor weights = getStoredTensor(getWeight());
-  HostTensor scaled = HostTensor::allocate(DType::F32, weights.getShape());
-  const float *source = weights.values<float>().data();
-  float *target = scaled.mutableValues<float>().data();
-  SmallVector<double> bias = getBias();
-  for (double &value : bias) {
-    for (auto [factor, offset] :
-         llvm::zip_equal(affine.factors, affine.offsets)) {
-      value += *source * offset;
-      *target++ = *source++ * factor;
-    }
-  }
-  update(scaled, bias, rewriter);
+void absorbInputAffine(LinearOp op, const ChannelAffine &affine,
+                       PatternRewriter &rewriter) {
+  SmallVector<double> bias = getBiasValues(op);
+  HostTensor weights =
+      mapWeights(op, [&](int64_t output, int64_t input, float tap) {
+        bias[output] += tap * affine.offsets[input];
+        return tap * affine.factors[input];
+      });
+  storeWeights(op, weights, bias, rewriter);
 }
 
 bool allFinite(ArrayRef<double> values) {

@@ -1,4 +1,4 @@
-// How a layer's weights absorb factors and offsets per channel.
+// How a weighted op absorbs factors and offsets per channel.
 
 #ifndef ARMEDGE_LEGALIZATION_UTILS_AFFINEFOLDING_H
 #define ARMEDGE_LEGALIZATION_UTILS_AFFINEFOLDING_H
@@ -8,38 +8,22 @@
 
 namespace mlir::armedge {
 
-/// A float convolution or linear layer whose weight and bias are stored.
-class WeightedLayer {
-public:
-  static std::optional<WeightedLayer> of(Operation *op);
+/// `op`, if it is a float weighted op whose weight and bias are stored.
+/// Otherwise null. An observer may stand on the weight.
+WeightedOpInterface getFoldableOp(Operation *op);
 
-  /// The layer that computes `value` for a single user.
-  static std::optional<WeightedLayer> before(Value value);
+/// The op of that kind that computes `value` for a single user, or null.
+WeightedOpInterface getFoldableProducer(Value value);
 
-  Value getResult() const { return op->getResult(0); }
-  int64_t getChannelAxis() const;
-  bool isObserved() const;
+bool hasObservedWeight(WeightedOpInterface op);
 
-  /// Takes the place of `user`, which applies `affine` to the layer's result.
-  void absorbUser(Operation *user, const ChannelAffine &affine,
-                  PatternRewriter &rewriter);
+/// Makes `op` take the place of `user`, which applies `affine` to its result.
+void absorbUser(WeightedOpInterface op, Operation *user,
+                const ChannelAffine &affine, PatternRewriter &rewriter);
 
-  /// Makes a linear layer apply `affine` to its input first.
-  void absorbInputAffine(const ChannelAffine &affine,
-                         PatternRewriter &rewriter);
-
-private:
-  explicit WeightedLayer(Operation *op) : op(op) {}
-
-  int64_t getNumChannels() const;
-  ParameterOp getWeight() const;
-  SmallVector<double> getBias() const;
-  int64_t getChannelOfKernel(int64_t kernel) const;
-  void update(const HostTensor &weights, ArrayRef<double> bias,
-              PatternRewriter &rewriter);
-
-  Operation *op;
-};
+/// Makes `op` apply `affine` to its input first.
+void absorbInputAffine(LinearOp op, const ChannelAffine &affine,
+                       PatternRewriter &rewriter);
 
 /// Whether float32 can hold all of `values`.
 bool allFinite(ArrayRef<double> values);

@@ -1,5 +1,5 @@
 #include "Utils/IoTypes.h"
-#include "armedge/Dialect/Marks.h"
+#include "armedge/Dialect/Signature.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
 #include <cmath>
@@ -104,7 +104,7 @@ namespace {
 /// An argument or result, as a request can name it.
 struct NamedPort {
   std::string name;
-  /// Such as "input_0" and "inputs". Both are empty for state.
+  /// Other names for it, such as "input_0" and "inputs". State has none.
   std::string position;
   StringRef group;
   Type type;
@@ -124,19 +124,18 @@ static Reach getReach(const IoTypeRequest &request) {
 static std::vector<NamedPort> listPorts(func::FuncOp entry,
                                         IoTypeRequests &requests) {
   std::vector<NamedPort> ports;
-  unsigned numState = getNumStateTensors(entry);
-  for (auto [index, type] : llvm::enumerate(entry.getArgumentTypes())) {
-    bool isState = index + numState >= entry.getNumArguments();
-    ports.push_back({getInputName(entry, index),
+  Signature signature(entry);
+  for (auto [index, argument] : llvm::enumerate(signature.getArguments())) {
+    bool isState = signature.getNewState(argument);
+    ports.push_back({signature.getName(argument),
                      isState ? "" : "input_" + std::to_string(index),
-                     isState ? "" : "inputs", type,
+                     isState ? "" : "inputs", argument.getType(),
                      &requests.arguments[index]});
   }
-  for (auto [index, type] :
-       llvm::enumerate(entry.getResultTypes().drop_back(numState)))
-    ports.push_back({getOutputName(entry, index),
-                     "output_" + std::to_string(index), "outputs", type,
-                     &requests.results[index]});
+  for (auto [index, output] : llvm::enumerate(signature.getOutputs()))
+    ports.push_back({signature.getName(output),
+                     "output_" + std::to_string(index), "outputs",
+                     output.get().getType(), &requests.results[index]});
   return ports;
 }
 

@@ -35,7 +35,8 @@ struct IoTypeRequests {
 Type getQuantizedType(DType dtype, double scale, int64_t zeroPoint,
                       MLIRContext *context);
 
-/// One whose codes cover the real numbers from `low` to `high`, and 0.
+/// A quantized element type whose codes cover the real numbers from `low` to
+/// `high`, and 0.
 Type getCoveringType(DType dtype, double low, double high,
                      MLIRContext *context);
 

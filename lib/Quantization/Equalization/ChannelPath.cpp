@@ -8,12 +8,14 @@
 
 namespace mlir::armedge {
 
-static bool isPlainLayer(Operation *op) {
-  auto conv = dyn_cast<ConvOp>(op);
-  return (isa<LinearOp>(op) || (conv && !conv.getTransposed())) &&
-         getEffectiveRole(op) != QuantRole::None &&
-         !op->hasAttr(kWeightTypeMark) &&
-         llvm::all_of(op->getOperands().drop_front(), isStored);
+/// `op`, if it is a quantized weighted op whose weights may be scaled.
+static WeightedOpInterface getScalableOp(Operation *op) {
+  auto weighted = dyn_cast<WeightedOpInterface>(op);
+  if (!weighted || weighted.getTransposed() ||
+      getEffectiveRole(op) == QuantRole::None || op->hasAttr(kWeightTypeMark) ||
+      !llvm::all_of(op->getOperands().drop_front(), isStored))
+    return nullptr;
+  return weighted;
 }
 
 /// Where `axis` of the input is in the result of a reshape that keeps it whole.
@@ -66,21 +68,23 @@ std::optional<ChannelPath> ChannelPath::startingAt(Operation *producer) {
                countElements(getShape(value)) == getShape(value).back() &&
                getShape(value).back() == getShape(norm).back();
       });
+  WeightedOpInterface weighted = getScalableOp(producer);
   // With one scale for the weight, a factor would cost the other channels.
-  if (!isNorm && !(isPlainLayer(producer) && getScheme(producer).perChannel))
+  if (!isNorm && !(weighted && getScheme(producer).perChannel))
     return std::nullopt;
   if (!hasStaticShape(producer->getResult(0)))
     return std::nullopt;
 
   ChannelPath path{producer,
-                   isNorm ? getRank(norm) - 1 : getChannelAxis(producer)};
+                   isNorm ? getRank(norm) - 1 : weighted.getChannelAxis()};
   SmallVector<std::pair<Value, int64_t>> open{
       {producer->getResult(0), path.axis}};
   while (!open.empty()) {
     auto [value, axis] = open.pop_back_val();
     for (Operation *user : value.getUsers()) {
-      if (isPlainLayer(user) && getChannelAxis(user) == axis) {
-        path.readers.push_back(user);
+      WeightedOpInterface reader = getScalableOp(user);
+      if (reader && reader.getChannelAxis() == axis) {
+        path.readers.push_back(reader);
         continue;
       }
       std::optional<int64_t> next = followChannels(user, axis);
@@ -102,19 +106,6 @@ Value ChannelPath::getTensor() const {
   return (isClamped ? *producer->user_begin() : producer)->getResult(0);
 }
 
-void forEachKernel(
-    Operation *layer, MutableArrayRef<float> weights,
-    function_ref<void(int64_t, int64_t, MutableArrayRef<float>)> visit) {
-  ArrayRef<int64_t> shape = getShape(layer->getOperand(1));
-  auto conv = dyn_cast<ConvOp>(layer);
-  int64_t outputsPerGroup = shape[0] / (conv ? conv.getGroups() : 1);
-  int64_t taps = countElements(shape.drop_front(2));
-  for (int64_t output = 0; output < shape[0]; ++output)
-    for (int64_t input = 0; input < shape[1]; ++input)
-      visit(output, output / outputsPerGroup * shape[1] + input,
-            weights.slice((output * shape[1] + input) * taps, taps));
-}
-
 void ChannelPath::scale(ArrayRef<double> factors) const {
   if (auto norm = dyn_cast<NormalizeOp>(producer); norm && !norm.getWeight()) {
     OpBuilder builder(norm);
@@ -132,14 +123,15 @@ void ChannelPath::scale(ArrayRef<double> factors) const {
         value *= float(factor);
     replaceStored(operand, values);
   }
-  for (Operation *reader : readers) {
-    HostTensor weights = copyStored(reader->getOperand(1));
-    forEachKernel(reader, weights.mutableValues<float>(),
-                  [&](int64_t, int64_t channel, MutableArrayRef<float> taps) {
-                    for (float &tap : taps)
-                      tap /= float(factors[channel]);
-                  });
-    replaceStored(reader->getOpOperand(1), weights);
+  for (WeightedOpInterface reader : readers) {
+    HostTensor weights = copyStored(reader.getWeight());
+    reader.forEachKernel(
+        weights.mutableValues<float>(),
+        [&](int64_t, int64_t channel, MutableArrayRef<float> taps) {
+          for (float &tap : taps)
+            tap /= float(factors[channel]);
+        });
+    replaceStored(reader.getWeightOperand(), weights);
   }
 }
 

@@ -1,4 +1,5 @@
-// Follows the channels of a layer's result to the layers that read them.
+// Finds where cross-layer equalization applies: it follows the channels of a
+// result to the weighted ops that read them.
 
 #ifndef ARMEDGE_QUANTIZATION_EQUALIZATION_CHANNELPATH_H
 #define ARMEDGE_QUANTIZATION_EQUALIZATION_CHANNELPATH_H
@@ -21,7 +22,7 @@ struct ChannelPath {
 
   Operation *producer;
   int64_t axis;
-  SmallVector<Operation *> readers;
+  SmallVector<WeightedOpInterface> readers;
 
   /// A magnitude, other than 0, at which a clamp on the way cuts.
   struct Cut {
@@ -31,12 +32,6 @@ struct ChannelPath {
   };
   SmallVector<Cut, 1> cuts;
 };
-
-/// Calls `visit(output, channel, taps)` for each kernel of a convolution that
-/// is not transposed, or each element of a linear layer's weight.
-void forEachKernel(
-    Operation *layer, MutableArrayRef<float> weights,
-    function_ref<void(int64_t, int64_t, MutableArrayRef<float>)> visit);
 
 } // namespace mlir::armedge
 

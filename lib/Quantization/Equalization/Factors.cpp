@@ -1,7 +1,7 @@
 #include "Equalization/Factors.h"
+#include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Kernels/StatisticsLoops.h"
 #include "armedge/Quantization/Assignment.h"
-#include "armedge/Quantization/Weights.h"
 
 namespace mlir::armedge {
 
@@ -56,20 +56,20 @@ namespace {
 /// What the noise in a reader's result depends on.
 class ReaderNoise {
 public:
-  ReaderNoise(Operation *layer, size_t channels)
-      : scheme(getScheme(layer)), energies(channels) {
-    HostTensor weights = copyStored(layer->getOperand(1));
+  ReaderNoise(WeightedOpInterface reader, size_t channels)
+      : scheme(getScheme(reader)), energies(channels) {
+    HostTensor weights = getStoredValues(reader.getWeight());
     inputsPerOutput = weights.getDim(1);
     taps = countElements(weights.getShape().drop_front(2));
-    forEachKernel(layer, weights.mutableValues<float>(),
-                  [&](int64_t, int64_t channel, MutableArrayRef<float> kernel) {
-                    float largest = 0;
-                    for (float tap : kernel) {
-                      largest = std::max(largest, std::abs(tap));
-                      energies[channel] += tap * tap;
-                    }
-                    kernels.push_back({int32_t(channel), largest});
-                  });
+    reader.forEachKernel(weights.values<float>(),
+                         [&](int64_t, int64_t channel, ArrayRef<float> kernel) {
+                           float largest = 0;
+                           for (float tap : kernel) {
+                             largest = std::max(largest, std::abs(tap));
+                             energies[channel] += tap * tap;
+                           }
+                           kernels.push_back({int32_t(channel), largest});
+                         });
   }
 
   /// The squared error from rounding both the input and the weights.
@@ -164,7 +164,7 @@ std::vector<double> chooseFactors(const ChannelPath &path,
   };
 
   std::vector<ReaderNoise> readers;
-  for (Operation *reader : path.readers)
+  for (WeightedOpInterface reader : path.readers)
     readers.emplace_back(reader, statistics.channels.size());
   auto estimate = [&](ArrayRef<double> factors) {
     double noise = 0;

@@ -1,4 +1,4 @@
-// Chooses by how much to raise each channel of a tensor.
+// Chooses by how much cross-layer equalization raises each channel of a tensor.
 
 #ifndef ARMEDGE_QUANTIZATION_EQUALIZATION_FACTORS_H
 #define ARMEDGE_QUANTIZATION_EQUALIZATION_FACTORS_H
@@ -33,7 +33,7 @@ struct ChannelStatistics {
   bool hasNegative = false;
 };
 
-/// Of the tensor of each path, and of the results at its cuts.
+/// The statistics of each path's tensor, and of the results at its cuts.
 using PathStatistics = DenseMap<Value, ChannelStatistics>;
 
 /// Factors of at least 1, or none if there is little to gain. The samples of

@@ -2,6 +2,7 @@
 #include "Utils/Folding.h"
 #include "armedge/Data/Samples.h"
 #include "armedge/Dialect/Marks.h"
+#include "armedge/Dialect/Signature.h"
 
 namespace mlir::armedge {
 
@@ -126,8 +127,8 @@ Expected<SmallVector<Shape>> chooseInputShapes(func::FuncOp function,
     arguments.push_back({getInputName(function, argument.getArgNumber()),
                          Shape(getShape(argument)),
                          getRealDType(argument.getType())});
-  auto inputs =
-      MutableArrayRef(arguments).drop_back(getNumStateTensors(function));
+  auto inputs = MutableArrayRef(arguments).take_front(
+      Signature(function).getInputs().size());
 
   if (Error error = applyRequests(inputs, requests))
     return error;
