@@ -1,4 +1,4 @@
-// Passes that rewrite the float graph into forms that suit the target.
+// Legalization: the passes that rewrite the float graph to suit the target.
 
 #ifndef ARMEDGE_FITTING_PASSES_H
 #define ARMEDGE_FITTING_PASSES_H

@@ -54,9 +54,9 @@ def MergeNormsPass : ArmEdge_Pass<"merge-norms"> {
 }
 
 def MergePointwisePass : ArmEdge_Pass<"merge-pointwise"> {
-  let summary = "Groups elementwise ops on one tensor, so that they become one table";
+  let summary = "Merges elementwise ops on one tensor, so that they become one table";
   let description = [{
-    A group is an `armedge.pointwise` op. It is rounded once, however many ops
+    The result is an `armedge.pointwise` op. It is rounded once, however many ops
     it holds, and may use ops that the NPU lacks, such as `pow` or `where`. A
     clamp that a convolution can apply for free stays outside. On a float target
     the pass does nothing.

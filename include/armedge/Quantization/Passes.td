@@ -12,7 +12,7 @@ def AdoptQParamsPass : ArmEdge_ModulePass<"adopt-qparams"> {
     Limits narrower than an activation's storage become a clamp. An op whose
     result is quantized in several ways is repeated, and such an input becomes
     int16, unless one type refines the others. Ops that the export left in float
-    are marked to stay so. The model is then fitted to the target as any other,
+    are marked to stay so. The model is then legalized as any other,
     and needs no samples unless that creates a tensor with a range of its own.
   }];
 }
@@ -109,6 +109,7 @@ def EqualizePass : ArmEdge_ModulePass<"equalize", [
            "Also even out the results of norms">]> {
   let summary = "Evens out the ranges of a tensor's channels, which share one scale";
   let description = [{
+    This is cross-layer equalization.
     Where a layer feeds other layers through nothing but ReLUs, pools and the
     like, its weights multiply each small channel by a factor and theirs divide
     it out again. No channel is raised beyond half the bound of a clamp on any

@@ -5,7 +5,7 @@ include "armedge/Pass/Base.td"
 
 def SetTargetPass : ArmEdge_ModulePass<"set-target", [
     Option<"target", "target", "std::string", "", "A target's name, such as ethos-u55-128">]> {
-  let summary = "Records the target that later passes fit the model to";
+  let summary = "Records the target that later passes compile for";
   let description = [{
     Sets `armedge.target` on the module. An unknown target is an error.
   }];
@@ -42,6 +42,8 @@ def ReplaceSymSizePass : ArmEdge_Pass<"replace-sym-size"> {
   let description = [{
     `sym_size`, `sym_stride` and `sym_numel` become their `int` and `default`
     overloads: `armedge.sym_size` loses the attribute `unresolved`.
+
+    The pass exists for parity with ExecuTorch's, and changes no compiled model.
   }];
 }
 
@@ -50,7 +52,8 @@ def RemoveAssertsPass : ArmEdge_Pass<"remove-asserts", [
   let summary = "Removes run-time assertions and their conditions";
   let description = [{
     The set `full` holds every assertion. `non-core` holds only
-    `tensor_metadata`, the one that Core ATen lacks.
+    `tensor_metadata`, the one that Core ATen lacks. It exists for parity with
+    ExecuTorch's pass, and no pipeline chooses it.
   }];
 }
 
@@ -60,6 +63,9 @@ def ToDevicePass : ArmEdge_Pass<"to-device", [
   let description = [{
     An op without a device argument gains none. A stored tensor that names no
     device lies on the CPU, and a device without an index is the first.
+
+    The pass exists for parity with ExecuTorch's. The NPU knows no devices, so a
+    compile only moves everything to the CPU, where copies between them fold.
   }];
 }
 
@@ -72,6 +78,8 @@ def RemoveClonesPass : ArmEdge_Pass<"remove-clones", [
   let description = [{
     A dequantize and a quantize that meet as a result cancel if their types are
     equal, and otherwise become one `armedge.requantize`.
+
+    `keep-io` exists for parity with ExecuTorch's pass, and no pipeline sets it.
   }];
 }
 
@@ -93,7 +101,8 @@ def RemoveNoopsPass : ArmEdge_Pass<"remove-noops", [
     from a source of the same type; a concat of one tensor; padding by nothing;
     a slice, or an update of one, that covers the whole axis; and a reshape,
     expand, permute or tile that moves nothing. Two dynamic sizes never count as
-    equal.
+    equal. The ops' folders decide, so `--canonicalize` removes them too, but for
+    a detach.
 
     A dequantize and a quantize that meet as a result cancel if their types are
     equal, and otherwise become one `armedge.requantize`.
@@ -169,6 +178,7 @@ def FuseViewsPass : ArmEdge_Pass<"fuse-views"> {
     The chain crosses aliases, clones, casts, functions of one tensor, and
     quantization with one scale. It ends at a value with several users and at
     any other op. The ops in between take the last reshape's shape.
+    `--canonicalize` does the same.
   }];
 }
 
