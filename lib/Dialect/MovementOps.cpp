@@ -59,6 +59,8 @@ LogicalResult PermuteOp::canonicalize(PermuteOp op, PatternRewriter &rewriter) {
   auto producer = op.getInput().getDefiningOp<PermuteOp>();
   if (!producer)
     return rewriter.notifyMatchFailure(op, "its input is no permute");
+  if (hasChannelScales(op.getType()))
+    return rewriter.notifyMatchFailure(op, "its scales follow an axis");
   auto order = applyPermutation(producer.getOrder(), op.getOrder());
   rewriter.modifyOpInPlace(op, [&] {
     op.getInputMutable().assign(producer.getInput());

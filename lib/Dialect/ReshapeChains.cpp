@@ -73,7 +73,7 @@ LogicalResult fuseReshapeChain(ReshapeOp first, PatternRewriter &rewriter) {
 
 LogicalResult ReshapeOp::canonicalize(ReshapeOp op, PatternRewriter &rewriter) {
   auto producer = op.getInput().getDefiningOp<ReshapeOp>();
-  if (!producer)
+  if (!producer || hasChannelScales(op.getType()))
     return fuseReshapeChain(op, rewriter);
   // Unlike a chain, this leaves the producer to its other users.
   rewriter.modifyOpInPlace(op, [&] {

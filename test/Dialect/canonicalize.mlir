@@ -153,3 +153,17 @@ func.func @rounding_stays(%x: !t, %fine: !fine) -> (!t, !rows) {
   %6 = armedge.quantize %5 : (!t) -> !rows
   return %1, %6 : !t, !rows
 }
+
+// The scales stay on axis 0, so a value that moves along it is rounded anew.
+// CHECK-LABEL: func @scales_on_an_axis
+// CHECK-COUNT-2: armedge.permute
+// CHECK-COUNT-2: armedge.reshape
+!square = tensor<2x2x!quant.uniform<i8:f32:0, {0.5, 0.25}>>
+!deep = tensor<2x2x1x!quant.uniform<i8:f32:0, {0.5, 0.25}>>
+func.func @scales_on_an_axis(%x: !square) -> !square {
+  %0 = armedge.permute %x {order = array<i64: 1, 0>} : (!square) -> !square
+  %1 = armedge.permute %0 {order = array<i64: 1, 0>} : (!square) -> !square
+  %2 = armedge.reshape %1 : (!square) -> !deep
+  %3 = armedge.reshape %2 : (!deep) -> !square
+  return %3 : !square
+}
