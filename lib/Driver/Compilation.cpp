@@ -12,6 +12,7 @@
 #include "armedge/Support/Progress.h"
 #include "armedge/TosaFile/TosaFile.h"
 #include "armedge/Vela/Repair.h"
+#include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/Path.h"
@@ -81,6 +82,19 @@ LogicalResult Compilation::keepFloatGraph(ModuleOp module) {
   return storeBytecode(*reference, CompiledModel::kFloatFile);
 }
 
+/// Gives the observers of `to` the types that calibration chose in `from`.
+static void copyObservedTypes(ModuleOp from, ModuleOp to) {
+  std::deque<std::string> types;
+  from.walk([&](ObserveOp observer) {
+    types.push_back(llvm::formatv("{0}", observer.getQuantizedTypeAttr()));
+  });
+  to.walk([&](ObserveOp observer) {
+    observer.setQuantizedTypeAttr(dyn_cast_or_null<TypeAttr>(
+        parseAttribute(types.front(), to.getContext())));
+    types.pop_front();
+  });
+}
+
 LogicalResult Compilation::runStages(std::vector<PassRecord> *passes) {
   Pipeline pipeline;
   if (failed(messages.check(Pipeline::build(spec, start).moveInto(pipeline))) ||
@@ -96,11 +110,14 @@ LogicalResult Compilation::runStages(std::vector<PassRecord> *passes) {
 
   if (runFails(Stage::Prepared, Stage::Annotated) ||
       (compares && failed(messages.check(
-                       profiler.traceFloat(getEntry(), spec.calibration)))) ||
-      runFails(Stage::Calibrated, Stage::Calibrated))
+                       profiler.traceFloat(getEntry(), spec.calibration)))))
     return failure();
   if (calibrates && warnsOfNoise)
     calibrated.emplace(ir.clone());
+  if (runFails(Stage::Calibrated, Stage::Calibrated))
+    return failure();
+  if (calibrated)
+    copyObservedTypes(*ir.module, *calibrated->module);
 
   if (runFails(Stage::Quantized, Stage::Quantized) ||
       (compares && failed(messages.check(profiler.compareWithFloat(

@@ -11,16 +11,17 @@ static DialectResourceBlobManager &getBlobManager(MLIRContext &context) {
       .getBlobManager();
 }
 
-/// Returns a second owner of the data of `blob`.
-static AsmResourceBlob share(AsmResourceBlob &blob) {
+/// Returns a second owner of the data of `blob`, which belongs to `context`.
+static AsmResourceBlob share(AsmResourceBlob &blob,
+                             const std::shared_ptr<MLIRContext> &context) {
   auto owner = std::make_shared<AsmResourceBlob>(std::move(blob));
-  auto makeView = [&] {
+  auto makeView = [&](auto... kept) {
     return AsmResourceBlob(
         owner->getData(), owner->getDataAlignment(),
-        [owner](void *, size_t, size_t) {}, /*dataIsMutable=*/false);
+        [kept...](void *, size_t, size_t) {}, /*dataIsMutable=*/false);
   };
-  blob = makeView();
-  return makeView();
+  blob = makeView(owner);
+  return makeView(owner, context);
 }
 
 OwnedModule OwnedModule::clone() const {
@@ -32,6 +33,7 @@ OwnedModule OwnedModule::clone() const {
   // Only a request for an older version can fail.
   std::ignore = writeBytecodeToFile(*module, stream, config);
   OwnedModule copy;
+  copy.context->appendDialectRegistry(context->getDialectRegistry());
   copy.module = parseSourceString<ModuleOp>(
       bytes, ParserConfig(copy.context.get(), /*verifyAfterParse=*/false));
 
@@ -44,7 +46,7 @@ OwnedModule OwnedModule::clone() const {
   for (StringRef name : names)
     if (AsmResourceBlob *blob = from.lookup(name)->getBlob())
       (to.lookup(name) ? *to.lookup(name) : to.insert(name))
-          .setBlob(share(*blob));
+          .setBlob(share(*blob, context));
   return copy;
 }
 

@@ -33,7 +33,7 @@ armedge_library(ArmEdgeImport
   Operators/Window.cpp
   Operators/WindowFunctions.cpp
   PUBLIC ArmEdgeDialect ArmEdgeExecution
-  PRIVATE ArmEdgeArtifact ArmEdgeData ArmEdgeTosaFile)
+  PRIVATE ArmEdgeArtifact ArmEdgeConversion ArmEdgeData ArmEdgeTosaFile)
 
 # The manifest and the archive's schema both have a `Port`.
 set_source_files_properties(LoadModel.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -2,6 +2,7 @@
 
 #include "CheckModel.h"
 #include "armedge/Artifact/CompiledModel.h"
+#include "armedge/Conversion/Support.h"
 #include "armedge/Import/Import.h"
 #include "armedge/Support/Limits.h"
 #include "armedge/TosaFile/TosaFile.h"
@@ -98,6 +99,13 @@ static auto getStamp(StringRef path) {
   llvm::sys::fs::file_status status;
   std::ignore = llvm::sys::fs::status(path, status);
   return std::pair(status.getSize(), status.getLastModificationTime());
+}
+
+LoadedModel::LoadedModel(StringRef path) : path(path) {
+  // The quantizer leaves an op in float unless it has a lowering.
+  DialectRegistry registry;
+  registerLoweringModels(registry);
+  context->appendDialectRegistry(registry);
 }
 
 LogicalResult LoadedModel::load(Messages &messages) {

@@ -4,6 +4,7 @@ add_executable(armedge-unit-tests EXCLUDE_FROM_ALL
   FootprintTest.cpp
   GemmTest.cpp
   LayoutTest.cpp
+  OwnedModuleTest.cpp
   TuningTest.cpp
   WeightCodecsTest.cpp)
 armedge_configure_target(armedge-unit-tests)

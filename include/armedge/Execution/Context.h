@@ -38,7 +38,9 @@ public:
     context.reset();
   }
 
-  std::unique_ptr<MLIRContext> context = createContext();
+  /// Clones keep it alive, since a weight may be a view of one of its
+  /// attributes.
+  std::shared_ptr<MLIRContext> context = createContext();
   OwningOpRef<ModuleOp> module;
 
 private:

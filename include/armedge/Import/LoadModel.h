@@ -15,8 +15,7 @@ OwningOpRef<ModuleOp> loadModel(StringRef path, MLIRContext *context);
 /// The user's model, which remembers its file if it came from one.
 class LoadedModel : public OwnedModule {
 public:
-  LoadedModel() = default;
-  explicit LoadedModel(StringRef path) : path(path) {}
+  explicit LoadedModel(StringRef path = "");
 
   /// Reads the file, unless there is a module already.
   LogicalResult load(Messages &messages);
