@@ -28,7 +28,8 @@ tosa::TargetEnvAttr getEnvironment(ModuleOp module) {
   SmallVector<tosa::Profile> profiles{tosa::Profile::pro_int};
   SmallVector<Extension> extensions{Extension::int16, Extension::int4,
                                     Extension::doubleround};
-  // A float graph needs the integer profile too, for its indices and masks.
+  // A float graph needs the integer profile too, for its indices and
+  // conditions.
   if (!target.isQuantized())
     profiles.push_back(tosa::Profile::pro_fp);
   return tosa::TargetEnvAttr::get(module.getContext(),

@@ -2,7 +2,7 @@ armedge_library(ArmEdgeConversion
   AttachTosaTarget.cpp
   DataMovement.cpp
   LowerToTosa.cpp
-  Support.cpp
+  Legality.cpp
   Core/Alternatives.cpp
   Core/Layout.cpp
   Core/Lowering.cpp
@@ -21,14 +21,14 @@ armedge_library(ArmEdgeConversion
   Recipes/Logic.cpp
   Recipes/OneHot.cpp
   Recipes/Pad.cpp
-  Recipes/Pick.cpp
+  Recipes/StaticGather.cpp
   Recipes/Pool.cpp
   Recipes/Products.cpp
   Recipes/Reduce.cpp
   Recipes/Resample.cpp
   Recipes/Spatial.cpp
   Recipes/Table.cpp
-  Recipes/Term.cpp
+  Recipes/TosaExpr.cpp
   Recipes/TransposedConvolution.cpp
   Recipes/Wide.cpp
   Recipes/Window.cpp
@@ -45,7 +45,7 @@ armedge_library(ArmEdgeConversion
   Families/Scan.cpp
   Families/Softmax.cpp
   Families/Unquantized.cpp
-  TosaForVela/CheckVelaForms.cpp
+  TosaForVela/CheckVelaFaults.cpp
   TosaForVela/CopyOutputs.cpp
   TosaForVela/CopySlices.cpp
   TosaForVela/DistinguishWeights.cpp

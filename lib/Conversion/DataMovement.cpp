@@ -23,13 +23,13 @@ static void mergeEqualReshapes(Block &body) {
 }
 
 /// The codes of `value` as plain integers, if a convolution can take them.
-static std::optional<Coded> getPlainCodes(Value value) {
+static std::optional<EncodedValue> getPlainCodes(Value value) {
   Type type = getElementTypeOrSelf(value);
   if ((!type.isInteger(8) && !type.isInteger(16)) ||
       countElements(getShape(value)) < kLeastElements ||
       skipReshape(value).getDefiningOp<tosa::ConstOp>())
     return std::nullopt;
-  return Coded{value, {type}};
+  return EncodedValue{value, {type}};
 }
 
 /// Whether the op that computes `value` can write it to wherever its one user
@@ -44,10 +44,10 @@ static bool isWrittenForUser(Value value) {
 /// A depthwise convolution copies twice as fast as the pool that Vela uses.
 static void copyByConvolution(TosaBuilder &tosa, OpOperand &operand) {
   static constexpr int64_t kLeastPixels = 32;
-  std::optional<Coded> input = getPlainCodes(operand.get());
+  std::optional<EncodedValue> input = getPlainCodes(operand.get());
   ArrayRef<int64_t> shape = getShape(operand.get());
   if (!input || shape.size() != 4 || shape[0] != 1 ||
-      !tosa.chooses(Form::CopyByConvolution,
+      !tosa.chooses(Alternative::CopyByConvolution,
                     shape[3] >= kChannelBlock &&
                         shape[1] * shape[2] >= kLeastPixels))
     return;
@@ -68,7 +68,7 @@ static Filter buildPicker(int64_t outputs, int64_t height, int64_t inputs,
 
 /// With each plane as a row, a kernel as high as all of them takes in a block
 /// of elements from each, and sorts those.
-static Value planesToPixels(TosaBuilder &tosa, const Coded &input,
+static Value planesToPixels(TosaBuilder &tosa, const EncodedValue &input,
                             int64_t planes, int64_t blocks) {
   Filter sorting = buildPicker(
       planes * kChannelBlock, planes, kChannelBlock, [&](int64_t output) {
@@ -79,7 +79,7 @@ static Value planesToPixels(TosaBuilder &tosa, const Coded &input,
 }
 
 /// Each plane picks its elements from blocks of pixels.
-static Value pixelsToPlanes(TosaBuilder &tosa, const Coded &input,
+static Value pixelsToPlanes(TosaBuilder &tosa, const EncodedValue &input,
                             int64_t planes, int64_t blocks) {
   int64_t inputs = planes * kChannelBlock;
   Value pixels =
@@ -99,7 +99,7 @@ static Value pixelsToPlanes(TosaBuilder &tosa, const Coded &input,
 static void transposeByConvolution(TosaBuilder &tosa, tosa::TransposeOp op) {
   static constexpr int64_t kMaxPlanes = 4;
   Value source = op.getInput1();
-  std::optional<Coded> input = getPlainCodes(source);
+  std::optional<EncodedValue> input = getPlainCodes(source);
   Layout layout = Layout::of(getShape(source), Shape(op.getPerms()));
   if (!input || layout.getLoops().size() != 2)
     return;
@@ -112,7 +112,7 @@ static void transposeByConvolution(TosaBuilder &tosa, tosa::TransposeOp op) {
   bool isFree = tosa.target.family == TargetFamily::U85 &&
                 isWrittenForUser(source) &&
                 source.getDefiningOp<tosa::RescaleOp>();
-  if (!tosa.chooses(Form::TransposeByConvolution, !isFree))
+  if (!tosa.chooses(Alternative::TransposeByConvolution, !isFree))
     return;
   auto convert = planes == rows ? planesToPixels : pixelsToPlanes;
   op.replaceAllUsesWith(tosa.reshape(

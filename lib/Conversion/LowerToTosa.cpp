@@ -1,7 +1,7 @@
 #include "Core/Lowering.h"
 #include "DataMovement.h"
+#include "armedge/Conversion/Legality.h"
 #include "armedge/Conversion/Passes.h"
-#include "armedge/Conversion/Support.h"
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/StoredTensor.h"

@@ -2,7 +2,7 @@
 
 #include "CheckModel.h"
 #include "armedge/Artifact/CompiledModel.h"
-#include "armedge/Conversion/Support.h"
+#include "armedge/Conversion/Legality.h"
 #include "armedge/Import/Import.h"
 #include "armedge/Support/Limits.h"
 #include "armedge/TosaFile/TosaFile.h"

@@ -1,6 +1,6 @@
 #include "Utils/Entry.h"
 #include "Utils/ForeignTosa.h"
-#include "armedge/Conversion/Support.h"
+#include "armedge/Conversion/Legality.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/Signature.h"
 #include "armedge/Partition/Passes.h"

@@ -1,5 +1,5 @@
 #include "Utils/Entry.h"
-#include "armedge/Conversion/Support.h"
+#include "armedge/Conversion/Legality.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Partition/Passes.h"

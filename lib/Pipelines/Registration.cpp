@@ -1,8 +1,8 @@
 #include "armedge/Pipelines/Registration.h"
 
 #include "Stages.h"
+#include "armedge/Conversion/Legality.h"
 #include "armedge/Conversion/Passes.h"
-#include "armedge/Conversion/Support.h"
 #include "armedge/Execution/Context.h"
 #include "armedge/Fitting/Passes.h"
 #include "armedge/Partition/Passes.h"

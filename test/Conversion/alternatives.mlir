@@ -5,7 +5,7 @@
 // RUN:   --armedge-attach-tosa-target --tosa-validate=strict-op-spec-alignment | FileCheck %s --check-prefixes=CHECK,OTHER
 // RUN: not armedge-opt %s --armedge-lower-to-tosa=alternatives=luck@sum 2>&1 | FileCheck %s --check-prefix=ERROR
 
-// ERROR: unknown alternative 'luck@sum'; write FORM or FORM@NODE, where FORM is one of swap-operands,
+// ERROR: unknown alternative 'luck@sum'; write NAME or NAME@NODE, where NAME is one of swap-operands,
 
 // PLAIN: armedge.alternatives = ["pair-pixels@even", "flatten-pixels@odd", "spread-depth@deep", "swap-operands@sum",
 // PLAIN-SAME: "split-heads@query", "join-heads@out", "halve-rows@top"]

@@ -5,7 +5,7 @@ include "armedge/Pass/Base.td"
 
 def LowerToTosaPass : ArmEdge_ModulePass<"lower-to-tosa", [
     ListOption<"alternatives", "alternatives", "std::string",
-               "Choices to reverse, each as FORM@NODE, or as FORM for all nodes">,
+               "Choices to reverse, each as NAME@NODE, or as NAME for all nodes">,
     Option<"listAlternatives", "list-alternatives", "bool", "false",
            "List those that this model offers in the attribute armedge.alternatives">
 ]> {
@@ -20,9 +20,9 @@ def LowerToTosaPass : ArmEdge_ModulePass<"lower-to-tosa", [
     earlier op has produced. So there is no transpose between two convolutions,
     and one in front of a linear layer sinks into its weight.
 
-    Some layers have several TOSA forms that give the same numbers, and which is
-    best depends on Vela's scheduler. The pass takes the one that is best as a
-    rule. An alternative reverses that choice; `--optimize cycles` and
+    Some layers have alternatives in TOSA that give the same numbers, and which
+    is best depends on Vela's scheduler. The pass takes the one that is best as
+    a rule. The option `alternatives` reverses that choice; `--optimize cycles` and
     `--optimize sram` try them.
   }];
   let dependentDialects = ["::mlir::armedge::ArmEdgeDialect", "::mlir::tosa::TosaDialect"];
@@ -50,7 +50,7 @@ def ReplaceInt32RescalesPass : VelaPass<"replace-int32-rescales"> {
 def NarrowMaximaPass : VelaPass<"narrow-maxima"> {
   let summary = "Takes a REDUCE_MAX of widened values before they widen";
   let description = [{
-    TFLite's softmax has this form, and the U55 has no REDUCE_MAX for int32.
+    TFLite's softmax has this pattern, and the U55 has no REDUCE_MAX for int32.
   }];
 }
 
@@ -191,7 +191,7 @@ def AttachTosaTargetPass : ArmEdge_ModulePass<"attach-tosa-target"> {
 def CheckVelaFormsPass : ArmEdge_ModulePass<"check-vela-forms"> {
   let summary = "Refuses valid TOSA that Vela is known to miscompile";
   let description = [{
-    Two forms are reported to give zeros on the NPU, which the reference model
+    Two patterns are reported to give zeros on the NPU, which the reference model
     cannot show: a RESCALE from int32 to int32, and on the U85 a REDUCE_SUM of
     widened int16 values. armedge's own lowering emits neither.
   }];

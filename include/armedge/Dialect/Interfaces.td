@@ -127,9 +127,9 @@ def ArmEdge_LoweringInterface : ArmEdge_Interface<"LoweringInterface"> {
   }];
   let methods = [
     InterfaceMethod<"Why `target` cannot run this op, if it cannot.",
-                    "std::optional<::mlir::armedge::Refusal>", "checkSupport",
+                    "std::optional<::mlir::armedge::Refusal>", "findOwnRefusal",
                     (ins "const ::mlir::armedge::Target &":$target)>,
-    InterfaceMethod<"Emits the TOSA of an op that `checkSupport` accepted.",
+    InterfaceMethod<"Emits the TOSA of an op that has no refusal.",
                     "void", "lower", (ins "::mlir::armedge::Lowering &":$lowering)>
   ];
 }

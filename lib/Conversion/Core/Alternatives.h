@@ -1,4 +1,5 @@
-// Equivalent TOSA forms, of which only Vela can tell the better for sure.
+// Equivalent ways to write a layer in TOSA, of which only Vela can tell the
+// better for sure.
 
 #ifndef ARMEDGE_CONVERSION_CORE_ALTERNATIVES_H
 #define ARMEDGE_CONVERSION_CORE_ALTERNATIVES_H
@@ -11,8 +12,8 @@
 
 namespace mlir::armedge {
 
-/// Each gives the same numbers as the plain form whose place it takes.
-enum class Form {
+/// Each alternative gives the same numbers as the plain ops that it replaces.
+enum class Alternative {
   SwapOperands,
   FoldStride,
   SpreadDepth,
@@ -26,15 +27,16 @@ enum class Form {
   CopyByConvolution,
 };
 
-/// A recipe knows whether a form is better as a rule. An alternative, written
-/// `FORM@NODE`, reverses that for one node, or as `FORM` for all.
+/// A recipe knows whether an alternative is better as a rule. The text
+/// `NAME@NODE` reverses that for one node, and `NAME` for all.
 class Alternatives {
 public:
   static Expected<Alternatives> parse(ArrayRef<std::string> texts);
 
-  bool chooses(Form form, Location location, bool asARule);
+  bool chooses(Alternative alternative, Location location, bool asARule);
 
-  /// One for each form and node that has been asked about, in that order.
+  /// Returns a text for each alternative and node that was asked about, in
+  /// order.
   ArrayRef<std::string> getOffered() const { return offered.getArrayRef(); }
 
 private:

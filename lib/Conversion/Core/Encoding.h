@@ -57,9 +57,9 @@ struct Encoding {
 };
 
 /// A TOSA tensor with its meaning.
-struct Coded {
+struct EncodedValue {
   /// Another tensor with the same meaning.
-  Coded with(Value other) const { return {other, encoding}; }
+  EncodedValue with(Value other) const { return {other, encoding}; }
   ArrayRef<int64_t> getShape() const { return armedge::getShape(value); }
 
   Value value;

@@ -18,10 +18,11 @@ public:
   };
   using Loops = SmallVector<Loop, 4>;
 
-  /// Outermost first. Together they must visit each element exactly once.
+  /// The loops come outermost first, and together must visit each element
+  /// exactly once.
   explicit Layout(ArrayRef<Loop> loops);
 
-  /// Of a tensor of `shape` whose storage holds it permuted by `order`.
+  /// The storage holds a tensor of `shape`, permuted by `order`.
   static Layout of(ArrayRef<int64_t> shape, ArrayRef<int64_t> order);
 
   /// Whether the storage holds the elements in the tensor's own order.
@@ -31,7 +32,7 @@ public:
   /// The loops of each dimension, unless some loop straddles two of them.
   std::optional<SmallVector<Loops>> split(ArrayRef<int64_t> shape) const;
 
-  /// That of the tensor after `permute`, if the same storage can serve.
+  /// Returns the layout after `permute`, if the same storage can serve.
   std::optional<Layout> permuted(ArrayRef<int64_t> shape,
                                  ArrayRef<int64_t> order) const;
 

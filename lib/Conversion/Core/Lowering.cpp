@@ -84,13 +84,13 @@ Value Lowering::makeRowMajor(Value value) {
   return storage;
 }
 
-Coded Lowering::get(Value value, ArrayRef<int64_t> order) {
+EncodedValue Lowering::get(Value value, ArrayRef<int64_t> order) {
   Shape shape = padToRank(getShape(value), order.size());
   return get(value, order, permuteShape(shape, order));
 }
 
-Coded Lowering::get(Value value, ArrayRef<int64_t> order,
-                    ArrayRef<int64_t> newShape) {
+EncodedValue Lowering::get(Value value, ArrayRef<int64_t> order,
+                           ArrayRef<int64_t> newShape) {
   Encoding encoding = getEncoding(value);
   Shape shape = padToRank(getShape(value), order.size());
   if (HostTensor stored = getStoredTensor(value))

@@ -36,10 +36,11 @@ public:
 
   /// `value` in `order`. A longer order first gives it leading dimensions of
   /// size 1, as broadcasting does. Stored tensors become constants.
-  Coded get(Value value, ArrayRef<int64_t> order);
+  EncodedValue get(Value value, ArrayRef<int64_t> order);
 
   /// The same, reshaped to `shape`.
-  Coded get(Value value, ArrayRef<int64_t> order, ArrayRef<int64_t> shape);
+  EncodedValue get(Value value, ArrayRef<int64_t> order,
+                   ArrayRef<int64_t> shape);
 
   /// `storage` holds the elements of `value` in `order`, in any shape.
   void set(Value value, Value storage, ArrayRef<int64_t> order);

@@ -17,7 +17,7 @@ struct Rows {
   int64_t getLength() const { return tensor.getShape()[axis]; }
 
   Shape order;
-  Coded tensor;
+  EncodedValue tensor;
   /// The merged axis of `tensor`.
   int64_t axis;
 };

@@ -17,10 +17,11 @@ public:
       : builder(OpBuilder::atBlockEnd(block)), target(target),
         location(location), alternatives(alternatives) {}
 
-  /// Whether the layer that is being lowered is to take `form`. Never where no
-  /// Vela follows.
-  bool chooses(Form form, bool asARule) {
-    return target.isEthosU() && alternatives.chooses(form, location, asARule);
+  /// Whether the layer that is being lowered is to take `alternative`. Never
+  /// where no Vela follows.
+  bool chooses(Alternative alternative, bool asARule) {
+    return target.isEthosU() &&
+           alternatives.chooses(alternative, location, asARule);
   }
 
   template <typename OpT, typename... Arguments>
@@ -73,7 +74,7 @@ public:
 
   OpBuilder builder;
   const Target &target;
-  /// That of the layer which is being lowered.
+  /// New ops get this location: that of the layer which is being lowered.
   Location location;
 
 private:

@@ -27,7 +27,8 @@ static std::optional<int64_t> findImageWidth(int64_t pixels) {
 /// A transpose that swaps two runs of axes is that of a matrix. The U55 takes
 /// half as long on the matrix as on an image. The U85 takes many times longer
 /// on long rows, and keeps fusing with the producer if the shape stays.
-static Transpose chooseForm(const Transpose &given, const Target &target) {
+static Transpose chooseEquivalent(const Transpose &given,
+                                  const Target &target) {
   static constexpr int64_t kMaxU85Row = 512;
   Layout layout = Layout::of(given.shape, given.order);
   if (!target.isEthosU() || layout.getLoops().size() != 2)
@@ -62,14 +63,14 @@ static int64_t countPieces(ArrayRef<int64_t> shape, DType dtype,
 }
 
 static Value transposeWhole(TosaBuilder &tosa, Value input,
-                            const Transpose &form) {
+                            const Transpose &plan) {
   // Vela schedules a transpose of low rank badly.
-  int64_t added = std::max<int64_t>(4 - form.order.size(), 0);
+  int64_t added = std::max<int64_t>(4 - plan.order.size(), 0);
   SmallVector<int32_t> perms(added);
   std::iota(perms.begin(), perms.end(), 0);
-  for (int64_t axis : form.order)
+  for (int64_t axis : plan.order)
     perms.push_back(axis + added);
-  Value operand = tosa.reshape(input, padToRank(form.shape, 4));
+  Value operand = tosa.reshape(input, padToRank(plan.shape, 4));
   // Vela 5.1 cancels such a pair too, but may then reshape the op before it.
   if (auto earlier = operand.getDefiningOp<tosa::TransposeOp>();
       earlier && llvm::is_sorted(llvm::map_to_vector(perms, [&](int32_t axis) {
@@ -77,7 +78,7 @@ static Value transposeWhole(TosaBuilder &tosa, Value input,
       })))
     return earlier.getInput1();
   return tosa.create<tosa::TransposeOp>(
-      padToRank(permuteShape(form.shape, form.order), 4),
+      padToRank(permuteShape(plan.shape, plan.order), 4),
       getElementTypeOrSelf(input), operand, ArrayRef(perms));
 }
 
@@ -85,21 +86,22 @@ Value TosaBuilder::transpose(Value input, ArrayRef<int64_t> order) {
   Shape newShape = permuteShape(getShape(input), order);
   if (Layout::of(getShape(input), order).isRowMajor())
     return reshape(input, newShape);
-  Transpose form = chooseForm({Shape(getShape(input)), Shape(order)}, target);
+  Transpose plan =
+      chooseEquivalent({Shape(getShape(input)), Shape(order)}, target);
   int64_t count =
-      countPieces(form.shape, getStorageDType(input.getType()), target);
+      countPieces(plan.shape, getStorageDType(input.getType()), target);
   if (count == 1)
-    return reshape(transposeWhole(*this, input, form), newShape);
+    return reshape(transposeWhole(*this, input, plan), newShape);
 
-  Shape moved = permuteShape(form.shape, form.order);
+  Shape moved = permuteShape(plan.shape, plan.order);
   int64_t longest = llvm::max_element(moved) - moved.begin();
   int64_t size = moved[longest], step = llvm::divideCeil(size, count);
-  Value whole = reshape(input, form.shape);
+  Value whole = reshape(input, plan.shape);
   SmallVector<Value> pieces;
   for (int64_t first = 0; first < size; first += step) {
     SliceRange range{first, std::min(step, size - first), 1};
     pieces.push_back(
-        transpose(slice(whole, form.order[longest], range), form.order));
+        transpose(slice(whole, plan.order[longest], range), plan.order));
   }
   return reshape(concat(pieces, longest), newShape);
 }

@@ -14,26 +14,26 @@ static SmallVector<WindowAxis> getAxes(ConvOp op) {
   return axes;
 }
 
-static Support checkConv(ConvOp op, const Target &target) {
+static MaybeRefusal checkConv(ConvOp op, const Target &target) {
   const TargetLimits &limits = target.limits;
   SmallVector<WindowAxis> axes = getAxes(op);
   Shape kernel = padToRank(getShape(op.getWeight()).drop_front(2), 3);
   axes.insert(axes.begin(), 3 - axes.size(), WindowAxis());
-  if (!isKernelSupported({kernel[1], kernel[2]}, {axes[1], axes[2]}, target))
+  if (!isKernelLegal({kernel[1], kernel[2]}, {axes[1], axes[2]}, target))
     return Refusal{
         llvm::formatv("its kernel is too large: one side may span {0} "
                       "elements, and the whole {1}",
                       limits.maxConvKernelHeight,
                       std::min(limits.maxConvKernelArea, kMaxTosaKernel)),
         "use several layers with smaller kernels"};
-  if (Support refusal = checkChannels(op, target))
+  if (MaybeRefusal refusal = checkChannels(op, target))
     return refusal;
   if (getShape(op.getInput())[1] / op.getGroups() * kernel[0] > limits.maxAxis)
     return Refusal{llvm::formatv("its kernel's depth times its channels "
                                  "exceeds {0}",
                                  limits.maxAxis),
                    "use several narrower layers"};
-  return kSupported;
+  return kLegal;
 }
 
 /// As `[outputs, kernel..., inputs / groups]`.
@@ -58,8 +58,8 @@ static void lowerConv(ConvOp op, Lowering &lowering) {
                                        lowering.getEncoding(op));
   filter.groups = op.getGroups();
   auto recipe = op.getTransposed() ? convolveTransposed : convolveSpatial;
-  Coded result = recipe(lowering, lowering.get(op.getInput(), order), filter,
-                        lowering.getEncoding(op), getAxes(op));
+  EncodedValue result = recipe(lowering, lowering.get(op.getInput(), order),
+                               filter, lowering.getEncoding(op), getAxes(op));
   // Vela fuses an activation only if no reshape comes before it.
   lowering.set(op, skipReshape(result.value), order);
 }

@@ -9,16 +9,17 @@
 namespace mlir::armedge {
 
 /// For an op on one tensor that works in any layout.
-static void lowerInPlace(Operation *op, Lowering &lowering,
-                         function_ref<Coded(const Coded &)> lower) {
+static void
+lowerInPlace(Operation *op, Lowering &lowering,
+             function_ref<EncodedValue(const EncodedValue &)> lower) {
   Value input = op->getOperand(0);
   Lowering::Placement placement = lowering.getPlacement(input);
-  Coded result = lower({placement.storage, lowering.getEncoding(input)});
+  EncodedValue result = lower({placement.storage, lowering.getEncoding(input)});
   lowering.set(op->getResult(0), {result.value, placement.layout});
 }
 
 static void lowerClamp(ClampOp op, Lowering &lowering) {
-  lowerInPlace(op, lowering, [&](const Coded &input) {
+  lowerInPlace(op, lowering, [&](const EncodedValue &input) {
     double low = op.getLowerBound(), high = op.getUpperBound();
     if (!input.encoding.isUnsigned)
       return clamp(lowering, input, low, high);
@@ -32,7 +33,7 @@ static void lowerClamp(ClampOp op, Lowering &lowering) {
 }
 
 static void lowerRequantize(RequantizeOp op, Lowering &lowering) {
-  lowerInPlace(op, lowering, [&](const Coded &input) {
+  lowerInPlace(op, lowering, [&](const EncodedValue &input) {
     return rescaleAlone(lowering, input, lowering.getEncoding(op));
   });
 }
@@ -61,7 +62,7 @@ static bool isQuantized(Operation *op) {
   return isQuantizedTensor(op->getResult(0).getType());
 }
 
-static Support checkTable(Operation *op, const Target &target) {
+static MaybeRefusal checkTable(Operation *op, const Target &target) {
   if (!isQuantized(op))
     return checkUnquantizedElementwise(op, target);
   if (!isQuantizedTensor(op->getOperand(0).getType()))
@@ -69,13 +70,13 @@ static Support checkTable(Operation *op, const Target &target) {
   if (Error error =
           evaluateOn(op, HostTensor::filled(DType::F32, 1, 1)).takeError())
     return Refusal{llvm::toString(std::move(error)), "rewrite the expression"};
-  return kSupported;
+  return kLegal;
 }
 
 static void lowerToTable(Operation *op, Lowering &lowering) {
   if (!isQuantized(op))
     return lowerUnquantizedElementwise(op, lowering);
-  lowerInPlace(op, lowering, [&](const Coded &input) {
+  lowerInPlace(op, lowering, [&](const EncodedValue &input) {
     return lookUpAll(lowering, input, lowering.getEncoding(op->getResult(0)),
                      [&](const HostTensor &arguments) {
                        return llvm::cantFail(
@@ -84,8 +85,8 @@ static void lowerToTable(Operation *op, Lowering &lowering) {
   });
 }
 
-using BinaryRecipe = Coded (*)(TosaBuilder &, const Coded &, const Coded &,
-                               const Encoding &);
+using BinaryRecipe = EncodedValue (*)(TosaBuilder &, const EncodedValue &,
+                                      const EncodedValue &, const Encoding &);
 
 static BinaryRecipe findRecipe(BinaryKind kind) {
   switch (kind) {
@@ -106,19 +107,19 @@ static BinaryRecipe findRecipe(BinaryKind kind) {
   }
 }
 
-static Support checkBinary(BinaryOp op, const Target &target) {
+static MaybeRefusal checkBinary(BinaryOp op, const Target &target) {
   if (!isQuantized(op))
     return checkUnquantizedElementwise(op, target);
   if (!findRecipe(op.getKind()))
     return Refusal{"it has no lowering", "express it by other arithmetic"};
   if (!llvm::all_of(op.getOperandTypes(), isRealTensor))
     return Refusal{"it mixes integers and floats", "cast the integers first"};
-  return kSupported;
+  return kLegal;
 }
 
 /// The U55 reads a constant operand from flash anew for every pixel, which is
 /// ten times slower than a depthwise convolution by it.
-static std::optional<Coded>
+static std::optional<EncodedValue>
 lowerAsDepthwise(BinaryOp op, ArrayRef<int64_t> order, Lowering &lowering) {
   bool isLhsStored = isStored(op.getLhs());
   Value stored = op.getOperand(isLhsStored ? 0 : 1);
@@ -169,11 +170,12 @@ static void lowerBinary(BinaryOp op, Lowering &lowering) {
   if (lowerAsRescale(op, lowering))
     return;
   Shape order = lowering.getCommonOrder(op.getOperands(), getShape(op));
-  if (std::optional<Coded> result = lowerAsDepthwise(op, order, lowering))
+  if (std::optional<EncodedValue> result =
+          lowerAsDepthwise(op, order, lowering))
     return lowering.set(op, result->value, order);
 
-  Coded lhs = lowering.get(op.getLhs(), order);
-  Coded rhs = lowering.get(op.getRhs(), order);
+  EncodedValue lhs = lowering.get(op.getLhs(), order);
+  EncodedValue rhs = lowering.get(op.getRhs(), order);
   // A reshape between a convolution and this op would keep Vela from fusing,
   // and one that gives the result its rank of 4 may be a copy.
   if (lhs.getShape() == rhs.getShape()) {
@@ -187,9 +189,9 @@ static void lowerBinary(BinaryOp op, Lowering &lowering) {
   // Vela computes branches in the order of the operands.
   if (op.getKind() == BinaryKind::add && !isStored(op.getLhs()) &&
       !isStored(op.getRhs()) && lhs.getShape() == rhs.getShape() &&
-      lowering.chooses(Form::SwapOperands, /*asARule=*/false))
+      lowering.chooses(Alternative::SwapOperands, /*asARule=*/false))
     std::swap(lhs, rhs);
-  Coded result =
+  EncodedValue result =
       findRecipe(op.getKind())(lowering, lhs, rhs, lowering.getEncoding(op));
   lowering.set(op, result.value, order);
 }

@@ -7,20 +7,22 @@
 
 namespace mlir::armedge {
 
-using Support = std::optional<Refusal>;
-inline constexpr std::nullopt_t kSupported = std::nullopt;
+/// A check returns a refusal, or `kLegal`.
+using MaybeRefusal = std::optional<Refusal>;
+inline constexpr std::nullopt_t kLegal = std::nullopt;
 
-/// For an op with no limit beyond those that `findRefusal` checks for all.
-inline Support isAlwaysSupported(Operation *, const Target &) {
-  return kSupported;
+/// This serves an op with no limit beyond those that `findRefusal` checks for
+/// all.
+inline MaybeRefusal refuseNothing(Operation *, const Target &) {
+  return kLegal;
 }
 
 /// Gives `OpT` the lowering `Lower(op, lowering)`, which may assume that
 /// `Check(op, target)` found no reason to refuse.
-template <typename OpT, auto Lower, auto Check = isAlwaysSupported>
+template <typename OpT, auto Lower, auto Check = refuseNothing>
 void attachLowering(MLIRContext &context) {
   struct Model : LoweringInterface::ExternalModel<Model, OpT> {
-    Support checkSupport(Operation *op, const Target &target) const {
+    MaybeRefusal findOwnRefusal(Operation *op, const Target &target) const {
       return Check(cast<OpT>(op), target);
     }
     void lower(Operation *op, Lowering &lowering) const {

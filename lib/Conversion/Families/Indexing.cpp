@@ -2,21 +2,21 @@
 #include "Recipes/Integer.h"
 #include "Recipes/Logic.h"
 #include "Recipes/OneHot.h"
-#include "Recipes/Pick.h"
+#include "Recipes/StaticGather.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Kernels/Movement.h"
 
 namespace mlir::armedge {
 
-/// The most elements that indexing by a mask may build.
-static constexpr int64_t kMaxMaskedElements = int64_t(1) << 22;
+/// The most elements that indexing by a condition may build.
+static constexpr int64_t kMaxOneHotElements = int64_t(1) << 22;
 /// Each index that is written at run time takes a pass over the whole tensor.
 static constexpr int64_t kMaxRunTimeWrites = 128;
 
 namespace {
 /// An op on positions that are known: it picks slices from its data operands,
 /// joined along `axis`.
-struct Picking {
+struct StaticGather {
   SmallVector<Value, 2> sources;
   int64_t axis;
   Shape positions;
@@ -55,8 +55,8 @@ static Shape getStoredPositions(OpT op) {
   return positions;
 }
 
-static Picking overwrite(Value input, Value values, int64_t axis,
-                         ArrayRef<int64_t> written) {
+static StaticGather overwrite(Value input, Value values, int64_t axis,
+                              ArrayRef<int64_t> written) {
   int64_t size = getShape(input)[axis];
   Shape positions(llvm::to_vector(llvm::seq(size)));
   for (auto [index, position] : llvm::enumerate(written))
@@ -64,13 +64,13 @@ static Picking overwrite(Value input, Value values, int64_t axis,
   return {{input, values}, axis, positions};
 }
 
-static Picking getPicking(FlipOp op) {
+static StaticGather getStaticGather(FlipOp op) {
   return {{op.getInput()},
           op.getAxis(),
           Shape(llvm::reverse(llvm::seq(getAxisSize(op))))};
 }
 
-static Picking getPicking(UpdateSliceOp op) {
+static StaticGather getStaticGather(UpdateSliceOp op) {
   auto [first, count, step] = op.getRange();
   Shape written;
   for (int64_t index = 0; index < count; ++index)
@@ -78,12 +78,12 @@ static Picking getPicking(UpdateSliceOp op) {
   return overwrite(op.getInput(), op.getValues(), op.getAxis(), written);
 }
 
-static Picking getPicking(PutOp op) {
+static StaticGather getStaticGather(PutOp op) {
   return overwrite(op.getInput(), op.getValues(), op.getAxis(),
                    getStoredPositions(op));
 }
 
-static Picking getPicking(TakeOp op) {
+static StaticGather getStaticGather(TakeOp op) {
   return {{op.getInput()}, op.getAxis(), getStoredPositions(op)};
 }
 
@@ -98,7 +98,7 @@ static HostTensor getGatherOffsets(GatherOp op) {
       .strided(getShape(op), strides);
 }
 
-static Picking getPicking(GatherOp op) {
+static StaticGather getStaticGather(GatherOp op) {
   AxisView input(getShape(op.getInput()), op.getAxis());
   AxisView result(getShape(op), op.getAxis());
   Shape positions = getStoredPositions(op), line;
@@ -117,79 +117,81 @@ static Picking getPicking(GatherOp op) {
 }
 
 template <typename OpT>
-static Support checkPicking(OpT op, const Target &target) {
-  Picking picking = getPicking(op);
-  if (canPickSlices(picking.getSize(), picking.positions,
-                    Encoding::of(op.getType(), target), target))
-    return kSupported;
+static MaybeRefusal checkStaticGather(OpT op, const Target &target) {
+  StaticGather gather = getStaticGather(op);
+  if (canGatherStatically(gather.getSize(), gather.positions,
+                          Encoding::of(op.getType(), target), target))
+    return kLegal;
   return Refusal{llvm::formatv("it picks {0} scattered positions out of {1}",
-                               picking.positions.size(), picking.getSize()),
+                               gather.positions.size(), gather.getSize()),
                  "pick fewer, or from a shorter axis"};
 }
 
 template <typename OpT>
-static void lowerPicking(OpT op, Lowering &lowering) {
-  Picking picking = getPicking(op);
+static void lowerStaticGather(OpT op, Lowering &lowering) {
+  StaticGather gather = getStaticGather(op);
   auto hasInputRank = [&](Value value) {
     return getRank(value) == getRank(op.getInput());
   };
-  bool keepsOrder = !picking.isFlat && hasInputRank(op) &&
-                    llvm::all_of(picking.sources, hasInputRank);
+  bool keepsOrder = !gather.isFlat && hasInputRank(op) &&
+                    llvm::all_of(gather.sources, hasInputRank);
   auto getOrder = [&](Value value) {
-    return keepsOrder ? lowering.getCommonOrder(picking.sources,
+    return keepsOrder ? lowering.getCommonOrder(gather.sources,
                                                 getShape(op.getInput()))
                       : getIdentityOrder(getRank(value));
   };
   Shape order = getOrder(op.getInput()), resultOrder = getOrder(op);
-  int64_t axis = findAxis(order, picking.axis);
+  int64_t axis = findAxis(order, gather.axis);
   Shape shape = permuteShape(getShape(op.getInput()), order);
-  if (picking.isFlat)
-    shape = {picking.getSize()};
+  if (gather.isFlat)
+    shape = {gather.getSize()};
 
-  SmallVector<Coded, 2> sources{lowering.get(op.getInput(), order, shape)};
-  if (picking.sources.size() > 1) {
-    Value values = picking.sources[1];
-    shape[axis] = picking.getNumWritten();
+  SmallVector<EncodedValue, 2> sources{
+      lowering.get(op.getInput(), order, shape)};
+  if (gather.sources.size() > 1) {
+    Value values = gather.sources[1];
+    shape[axis] = gather.getNumWritten();
     sources.push_back(
         lowering.get(values, keepsOrder ? order : getOrder(values), shape));
   }
-  lowering.set(op, pickSlices(lowering, sources, axis, picking.positions),
+  lowering.set(op, gatherStatically(lowering, sources, axis, gather.positions),
                resultOrder);
 }
 
 template <typename OpT>
-static Support checkStoredIndices(OpT op) {
+static MaybeRefusal checkStoredIndices(OpT op) {
   for (int64_t position : getStoredPositions(op))
     if (position < 0 || position >= getAxisSize(op))
       return Refusal{llvm::formatv("an index lies outside its axis of size {0}",
                                    getAxisSize(op)),
                      "correct the index"};
-  return kSupported;
+  return kLegal;
 }
 
 /// The NPU cannot raise an error, so an index out of range picks the nearest
 /// end, rather than whatever lies next to the tensor.
 template <typename OpT>
-static Term getPositions(OpT op, Lowering &lowering, ArrayRef<int64_t> shape) {
+static TosaExpr getPositions(OpT op, Lowering &lowering,
+                             ArrayRef<int64_t> shape) {
   Value indices = op.getIndices();
-  Term given(
+  TosaExpr given(
       lowering,
       lowering.get(indices, getIdentityOrder(getRank(indices)), shape).value);
   return resolveIndices(given, getAxisSize(op));
 }
 
 template <typename OpT>
-static Coded getInputAroundAxis(OpT op, Lowering &lowering) {
+static EncodedValue getInputAroundAxis(OpT op, Lowering &lowering) {
   Value input = op.getInput();
   return lowering.get(input, getIdentityOrder(getRank(input)),
                       getShapeAround(getShape(input), op.getAxis()));
 }
 
 template <typename OpT>
-static Support checkMasking(OpT op, const Target &target) {
-  if (countElements(getShape(op)) * getAxisSize(op) <= kMaxMaskedElements &&
+static MaybeRefusal checkOneHot(OpT op, const Target &target) {
+  if (countElements(getShape(op)) * getAxisSize(op) <= kMaxOneHotElements &&
       getAxisSize(op) <= target.limits.maxAxis)
-    return kSupported;
+    return kLegal;
   return Refusal{
       llvm::formatv("{0} cannot gather from this tensor, and comparing each "
                     "index with all {1} positions would take too much memory",
@@ -198,8 +200,8 @@ static Support checkMasking(OpT op, const Target &target) {
 }
 
 static bool canGather(Operation *op, int64_t size, const Target &target) {
-  return canGatherSlices(size, Encoding::of(op->getResult(0).getType(), target),
-                         target);
+  return canGatherAtRunTime(
+      size, Encoding::of(op->getResult(0).getType(), target), target);
 }
 
 static bool isTableLookUp(TakeOp op, const Target &target) {
@@ -209,25 +211,25 @@ static bool isTableLookUp(TakeOp op, const Target &target) {
              target.limits.maxAxis;
 }
 
-static Support checkTake(TakeOp op, const Target &target) {
+static MaybeRefusal checkTake(TakeOp op, const Target &target) {
   if (isStored(op.getIndices())) {
-    Support refusal = checkStoredIndices(op);
-    return refusal ? refusal : checkPicking(op, target);
+    MaybeRefusal refusal = checkStoredIndices(op);
+    return refusal ? refusal : checkStaticGather(op, target);
   }
   if (canGather(op, getAxisSize(op), target) || isTableLookUp(op, target))
-    return kSupported;
-  return checkMasking(op, target);
+    return kLegal;
+  return checkOneHot(op, target);
 }
 
 static void lowerTake(TakeOp op, Lowering &lowering) {
   if (isStored(op.getIndices()))
-    return lowerPicking(op, lowering);
+    return lowerStaticGather(op, lowering);
   int64_t count = countElements(getShape(op.getIndices()));
-  Term positions = getPositions(op, lowering, {1, 1, count});
+  TosaExpr positions = getPositions(op, lowering, {1, 1, count});
   Value result;
   if (canGather(op, getAxisSize(op), lowering.target)) {
-    result = gatherSlices(lowering, getInputAroundAxis(op, lowering).value, 1,
-                          positions);
+    result = gatherAtRunTime(lowering, getInputAroundAxis(op, lowering).value,
+                             1, positions);
   } else if (isTableLookUp(op, lowering.target)) {
     auto [outer, size, inner] = AxisView(getShape(op.getInput()), op.getAxis());
     HostTensor table = getStoredTensor(op.getInput())
@@ -238,79 +240,80 @@ static void lowerTake(TakeOp op, Lowering &lowering) {
         lowering.reshape(lookUpRows(table, positions), {count, outer, inner}),
         {1, 0, 2});
   } else {
-    result =
-        pickByMask(getInputAroundAxis(op, lowering),
-                   positions.with(lowering.reshape(positions, {1, count, 1})));
+    result = gatherByOneHot(
+        getInputAroundAxis(op, lowering),
+        positions.with(lowering.reshape(positions, {1, count, 1})));
   }
   lowering.set(op, result, getIdentityOrder(getRank(op)));
 }
 
 static bool picksFromStoredIndices(GatherOp op, const Target &target) {
-  return isStored(op.getIndices()) && !checkPicking(op, target);
+  return isStored(op.getIndices()) && !checkStaticGather(op, target);
 }
 
-static Support checkGather(GatherOp op, const Target &target) {
+static MaybeRefusal checkGather(GatherOp op, const Target &target) {
   if (isStored(op.getIndices()))
-    if (Support refusal = checkStoredIndices(op))
+    if (MaybeRefusal refusal = checkStoredIndices(op))
       return refusal;
   if (picksFromStoredIndices(op, target) ||
       canGather(op, countElements(getShape(op.getInput())), target))
-    return kSupported;
-  return checkMasking(op, target);
+    return kLegal;
+  return checkOneHot(op, target);
 }
 
 static void lowerGather(GatherOp op, Lowering &lowering) {
   if (picksFromStoredIndices(op, lowering.target))
-    return lowerPicking(op, lowering);
+    return lowerStaticGather(op, lowering);
   Shape order = getIdentityOrder(getRank(op)), used(getShape(op));
   Shape around = getShapeAround(used, op.getAxis());
-  Term positions = getPositions(op, lowering, around);
-  Coded input = lowering.get(op.getInput(), order);
+  TosaExpr positions = getPositions(op, lowering, around);
+  EncodedValue input = lowering.get(op.getInput(), order);
   int64_t size = countElements(input.getShape());
   if (canGather(op, size, lowering.target)) {
-    Term offsets = positions.with(lowering.constant(
+    TosaExpr offsets = positions.with(lowering.constant(
         getGatherOffsets(op).reshaped(around), lowering.getIntegerType(32)));
-    Term flat =
+    TosaExpr flat =
         positions * AxisView(input.getShape(), op.getAxis()).inner + offsets;
     return lowering.set(
         op,
-        gatherSlices(lowering, lowering.reshape(input.value, size), 0, flat),
+        gatherAtRunTime(lowering, lowering.reshape(input.value, size), 0, flat),
         order);
   }
   used[op.getAxis()] = getAxisSize(op);
   input.value =
       lowering.reshape(lowering.slice(input.value, Shape(used.size(), 0), used),
                        getShapeAround(used, op.getAxis()));
-  lowering.set(op, pickByMask(input, positions), order);
+  lowering.set(op, gatherByOneHot(input, positions), order);
 }
 
-static Support checkPut(PutOp op, const Target &target) {
+static MaybeRefusal checkPut(PutOp op, const Target &target) {
   if (isStored(op.getIndices())) {
-    Support refusal = checkStoredIndices(op);
-    return refusal ? refusal : checkPicking(op, target);
+    MaybeRefusal refusal = checkStoredIndices(op);
+    return refusal ? refusal : checkStaticGather(op, target);
   }
   if (countElements(getShape(op.getIndices())) > kMaxRunTimeWrites)
     return Refusal{llvm::formatv("it writes at more than {0} positions that "
                                  "are only known at run time",
                                  kMaxRunTimeWrites),
                    "write fewer at once, or through a slice"};
-  return kSupported;
+  return kLegal;
 }
 
 /// One index after the other, so that the last of equal ones wins.
 static void lowerPut(PutOp op, Lowering &lowering) {
   if (isStored(op.getIndices()))
-    return lowerPicking(op, lowering);
+    return lowerStaticGather(op, lowering);
   int64_t count = countElements(getShape(op.getIndices()));
-  Coded masks = encodeOneHot(getPositions(op, lowering, {count, 1, 1}), 1,
-                             getAxisSize(op));
-  Coded result = getInputAroundAxis(op, lowering);
-  Coded values =
+  EncodedValue conditions = encodeOneHot(
+      getPositions(op, lowering, {count, 1, 1}), 1, getAxisSize(op));
+  EncodedValue result = getInputAroundAxis(op, lowering);
+  EncodedValue values =
       lowering.get(op.getValues(), getIdentityOrder(getRank(op.getValues())),
                    {result.getShape()[0], count, result.getShape()[2]});
   for (int64_t index = 0; index < count; ++index) {
-    Coded mask = masks.with(lowering.slice(masks.value, 0, {index, 1, 1}));
-    result = select(lowering, mask,
+    EncodedValue condition =
+        conditions.with(lowering.slice(conditions.value, 0, {index, 1, 1}));
+    result = select(lowering, condition,
                     values.with(lowering.slice(values.value, 1, {index, 1, 1})),
                     result);
   }
@@ -318,12 +321,13 @@ static void lowerPut(PutOp op, Lowering &lowering) {
 }
 
 void attachIndexingLowerings(MLIRContext &context) {
-  attachLowering<FlipOp, lowerPicking<FlipOp>, checkPicking<FlipOp>>(context);
+  attachLowering<FlipOp, lowerStaticGather<FlipOp>, checkStaticGather<FlipOp>>(
+      context);
   attachLowering<GatherOp, lowerGather, checkGather>(context);
   attachLowering<PutOp, lowerPut, checkPut>(context);
   attachLowering<TakeOp, lowerTake, checkTake>(context);
-  attachLowering<UpdateSliceOp, lowerPicking<UpdateSliceOp>,
-                 checkPicking<UpdateSliceOp>>(context);
+  attachLowering<UpdateSliceOp, lowerStaticGather<UpdateSliceOp>,
+                 checkStaticGather<UpdateSliceOp>>(context);
 }
 
 } // namespace mlir::armedge

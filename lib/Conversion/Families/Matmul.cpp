@@ -41,7 +41,7 @@ static int64_t countHeads(LinearOp op) {
 
 /// A convolution for each head writes `[1, heads, rows, outputs / heads]`, and
 /// no transpose is needed.
-static Value mixByHeads(Lowering &lowering, const Coded &image,
+static Value mixByHeads(Lowering &lowering, const EncodedValue &image,
                         const Filter &filter, const Encoding &to,
                         int64_t heads) {
   int64_t size = filter.getNumOutputs() / heads;
@@ -105,7 +105,7 @@ static void lowerLinear(LinearOp op, Lowering &lowering) {
 
   // A kernel as high as all heads joins them, with no transpose.
   if (int64_t size = findHeadSize(loops[0], loops[1], lowering.target);
-      size && lowering.chooses(Form::JoinHeads, /*asARule=*/true)) {
+      size && lowering.chooses(Alternative::JoinHeads, /*asARule=*/true)) {
     filter.weights = weights.reshaped({outputs, depth / size, 1, size});
     Value heads =
         lowering.reshape(placement.storage, {1, depth / size, rows, size});
@@ -117,9 +117,10 @@ static void lowerLinear(LinearOp op, Lowering &lowering) {
   Shape pixels(getShape(placement.storage));
   if (pixels.size() != 4 || pixels[0] != 1 || pixels[3] != depth)
     pixels = getRowsShape(rows, depth, lowering.target);
-  Coded image{lowering.gather(placement.storage, asStored, pixels), from};
+  EncodedValue image{lowering.gather(placement.storage, asStored, pixels),
+                     from};
   int64_t heads = rows > 1 && pixels[1] == 1 ? countHeads(op) : 1;
-  if (heads == 1 || !lowering.chooses(Form::SplitHeads, isU85))
+  if (heads == 1 || !lowering.chooses(Alternative::SplitHeads, isU85))
     return lowering.set(op, {mixChannels(lowering, image, filter, to).value,
                              Layout::of(resultShape, rowOrder)});
 
@@ -132,20 +133,21 @@ static void lowerLinear(LinearOp op, Lowering &lowering) {
 }
 
 /// An operand as `[batch, rows, columns]`, repeated to the result's batch.
-static Coded getBatched(Value operand, MatmulOp op, Lowering &lowering) {
+static EncodedValue getBatched(Value operand, MatmulOp op, Lowering &lowering) {
   Shape shape(getShape(op).drop_back(2));
   int64_t batch = countElements(shape);
   ArrayRef<int64_t> matrix = getShape(operand).take_back(2);
   llvm::append_range(shape, matrix);
-  Coded coded = lowering.get(operand, getIdentityOrder(shape.size()));
+  EncodedValue coded = lowering.get(operand, getIdentityOrder(shape.size()));
   return coded.with(lowering.reshape(lowering.broadcast(coded.value, shape),
                                      {batch, matrix[0], matrix[1]}));
 }
 
-static std::pair<Coded, Coded> getOperands(MatmulOp op, Lowering &lowering) {
+static std::pair<EncodedValue, EncodedValue> getOperands(MatmulOp op,
+                                                         Lowering &lowering) {
   Value lhs = op.getLhs(), rhs = op.getRhs();
   if (countElements(getShape(rhs).drop_back(2)) > 1) {
-    Coded first = getBatched(lhs, op, lowering);
+    EncodedValue first = getBatched(lhs, op, lowering);
     return {first, getBatched(rhs, op, lowering)};
   }
   // One matrix serves the whole batch, which then joins the rows.
@@ -159,7 +161,7 @@ static std::pair<Coded, Coded> getOperands(MatmulOp op, Lowering &lowering) {
 
 static void lowerMatmul(MatmulOp op, Lowering &lowering) {
   auto [lhs, rhs] = getOperands(op, lowering);
-  Coded product =
+  EncodedValue product =
       multiplyMatrices(lowering, lhs, rhs, lowering.getEncoding(op));
   lowering.set(op, product.value, getIdentityOrder(getRank(op)));
 }

@@ -21,17 +21,17 @@ static HostTensor getCoefficient(Value value, ArrayRef<int64_t> shape,
 static void lowerBatchNorm(BatchNormOp op, Lowering &lowering) {
   ChannelAffine affine = *getChannelAffine(op);
   Shape order = withAxesLast(lowering.getOrder(op.getInput()), 1);
-  Coded result =
+  EncodedValue result =
       scaleChannels(lowering, lowering.get(op.getInput(), order),
                     affine.factors, affine.offsets, lowering.getEncoding(op));
   lowering.set(op, result.value, order);
 }
 
-static Coded standardizeFloat(TosaBuilder &tosa, const Rows &rows,
-                              NormalizeOp op) {
-  Coded centred = rows.tensor;
+static EncodedValue standardizeFloat(TosaBuilder &tosa, const Rows &rows,
+                                     NormalizeOp op) {
+  EncodedValue centred = rows.tensor;
   const Encoding &real = centred.encoding;
-  auto mean = [&](const Coded &values) {
+  auto mean = [&](const EncodedValue &values) {
     return sumAlong(tosa, values, rows.axis, 1.0 / rows.getLength(), real);
   };
   if (!op.getUncentered())
@@ -43,29 +43,31 @@ static Coded standardizeFloat(TosaBuilder &tosa, const Rows &rows,
 }
 
 /// The rows less their means, in int16 with room for any difference.
-static Coded centre(TosaBuilder &tosa, const Rows &rows, NormalizeOp op) {
+static EncodedValue centre(TosaBuilder &tosa, const Rows &rows,
+                           NormalizeOp op) {
   const Encoding &from = rows.tensor.encoding;
   MLIRContext *context = op.getContext();
   bool isInt8 = from.getBits() == 8;
   auto convert =
       isInt8 && isLikeU55(tosa.target) ? rescaleByProduct : rescaleAlone;
-  Coded input = convert(
+  EncodedValue input = convert(
       tosa, rows.tensor,
       Encoding::symmetric(context, 16, from.scale / (isInt8 ? 128 : 1)));
   if (op.getUncentered())
     return input;
   // The U55 is not known to convolve between widths.
-  Coded mean = sumAlong(tosa, isLikeU55(tosa.target) ? input : rows.tensor,
-                        rows.axis, 1.0 / rows.getLength(), input.encoding);
+  EncodedValue mean =
+      sumAlong(tosa, isLikeU55(tosa.target) ? input : rows.tensor, rows.axis,
+               1.0 / rows.getLength(), input.encoding);
   Encoding differences = input.encoding;
   differences.scale *= isInt8 ? 1 : 2;
   return subtract(tosa, input, mean, differences);
 }
 
 /// Squares and their sum have 32 bits.
-static Coded standardizeInteger(TosaBuilder &tosa, const Rows &rows,
-                                NormalizeOp op, const Encoding &to) {
-  Coded centred = centre(tosa, rows, op);
+static EncodedValue standardizeInteger(TosaBuilder &tosa, const Rows &rows,
+                                       NormalizeOp op, const Encoding &to) {
+  EncodedValue centred = centre(tosa, rows, op);
   double step = centred.encoding.scale, length = rows.getLength();
 
   // Squares are shifted until their sum, eps included, stays below 2^31.
@@ -75,11 +77,11 @@ static Coded standardizeInteger(TosaBuilder &tosa, const Rows &rows,
       0.0);
   // Where eps dwarfs the values, this is enough to leave nothing of them.
   static constexpr int64_t kMaxShift = 31;
-  Coded squares = widen(tosa, centred);
+  EncodedValue squares = widen(tosa, centred);
   squares.value = tosa.multiply(squares.value, widen(tosa, centred).value,
                                 std::min(shift, kMaxShift));
   squares.encoding.scale = std::ldexp(step * step, shift);
-  Coded variance =
+  EncodedValue variance =
       sumAlong(tosa, squares, rows.axis, 1 / length, squares.encoding);
   double epsCode = std::max(std::round(std::ldexp(eps, -shift)), 1.0);
   variance.value = tosa.binary<tosa::AddOp>(
@@ -91,7 +93,7 @@ static Coded standardizeInteger(TosaBuilder &tosa, const Rows &rows,
   auto [power, mantissa] = factorInverseRoot(tosa, variance);
   double reach =
       std::min(std::sqrt(length), to.getReach()) / kLeastRootMantissa;
-  Coded lifted =
+  EncodedValue lifted =
       multiply(tosa, centred, power, getInt16Encoding(op.getContext(), reach));
   return multiply(tosa, lifted, mantissa, to);
 }
@@ -105,7 +107,7 @@ static Shape getAffineShape(NormalizeOp op) {
 }
 
 /// Sets the result from `standardized`, which is in `order`.
-static void applyAffine(NormalizeOp op, const Coded &standardized,
+static void applyAffine(NormalizeOp op, const EncodedValue &standardized,
                         ArrayRef<int64_t> order, Lowering &lowering) {
   // The axes along which the coefficients vary become the channels.
   Shape affineShape = getAffineShape(op), varying;
@@ -127,7 +129,7 @@ static void applyAffine(NormalizeOp op, const Coded &standardized,
   // On the U55, the convolution keeps to int16, as that of the mean does.
   Encoding to = lowering.getEncoding(op);
   bool narrowsAfter = isLikeU55(lowering.target) && to.getBits() == 8;
-  Coded result = scaleChannels(
+  EncodedValue result = scaleChannels(
       lowering, standardized.with(lowering.reshape(moved, pixels)),
       factors.values<double>(), offsets.values<double>(),
       narrowsAfter ? Encoding::symmetric(op.getContext(), 16, to.scale / 128)
@@ -145,22 +147,22 @@ static void lowerNormalize(NormalizeOp op, Lowering &lowering) {
   // No standardized value exceeds the root of the row's length.
   if (hasAffine && !to.isFloat())
     to = getInt16Encoding(op.getContext(), std::sqrt(rows.getLength()));
-  Coded standardized = to.isFloat()
-                           ? standardizeFloat(lowering, rows, op)
-                           : standardizeInteger(lowering, rows, op, to);
+  EncodedValue standardized = to.isFloat()
+                                  ? standardizeFloat(lowering, rows, op)
+                                  : standardizeInteger(lowering, rows, op, to);
   if (hasAffine)
     return applyAffine(op, standardized, rows.order, lowering);
   lowering.set(op, standardized.value, rows.order);
 }
 
-static Support checkNormalize(NormalizeOp op, const Target &target) {
+static MaybeRefusal checkNormalize(NormalizeOp op, const Target &target) {
   int64_t length = countElements(permuteShape(getShape(op), op.getAxes()));
   if (std::max(length, countElements(getAffineShape(op))) >
       target.limits.maxAxis)
     return Refusal{llvm::formatv("it normalizes more than {0} elements at once",
                                  target.limits.maxAxis),
                    "use a smaller input, or for a group norm more groups"};
-  return kSupported;
+  return kLegal;
 }
 
 void attachNormalizationLowerings(MLIRContext &context) {

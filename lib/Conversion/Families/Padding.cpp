@@ -23,7 +23,7 @@ static double getPaddingCode(PadOp op, const Encoding &encoding) {
 
 static void lowerPad(PadOp op, Lowering &lowering) {
   Shape order = chooseOrder(op, lowering);
-  Coded input = lowering.get(op.getInput(), order);
+  EncodedValue input = lowering.get(op.getInput(), order);
   Shape before = permuteShape(op.getBefore(), order);
   Shape after = permuteShape(op.getAfter(), order);
   Value result = input.value;

@@ -47,7 +47,7 @@ static bool coversAxis(ArrayRef<WindowRun> runs, int64_t size) {
 template <typename OpT>
 static void lowerPool(OpT op, Lowering &lowering) {
   Shape order = getChannelsLastOrder(getRank(op));
-  Coded input = lowering.get(op.getInput(), order);
+  EncodedValue input = lowering.get(op.getInput(), order);
   ArrayRef<int64_t> shape = getShape(op.getInput());
   SmallVector<WindowRuns> axes;
   WindowRun global{0, 1, countElements(shape.drop_front(2))};
@@ -65,9 +65,10 @@ static void lowerPool(OpT op, Lowering &lowering) {
         lowering.reshape(input.value, {shape[0], global.kernel, shape[1]});
     axes = {{global}};
   }
-  Coded result = op.getKind() == PoolKind::max
-                     ? poolMaximum(lowering, input, axes)
-                     : poolSum(lowering, input, axes, lowering.getEncoding(op));
+  EncodedValue result =
+      op.getKind() == PoolKind::max
+          ? poolMaximum(lowering, input, axes)
+          : poolSum(lowering, input, axes, lowering.getEncoding(op));
   lowering.set(op, skipReshape(result.value), order);
 }
 

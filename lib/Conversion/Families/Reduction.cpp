@@ -6,10 +6,10 @@
 
 namespace mlir::armedge {
 
-static Support checkIntegerReduce(ReduceOp op, const Target &target) {
+static MaybeRefusal checkIntegerReduce(ReduceOp op, const Target &target) {
   if (op.getKind() == ReduceKind::mean)
     return Refusal{"it takes the mean of integers", "cast them to float"};
-  if (Support refusal = checkSameKind(op))
+  if (MaybeRefusal refusal = checkSameKind(op))
     return refusal;
   return checkRows(countElements(getShape(op.getInput())) /
                        countElements(getShape(op)),
@@ -22,16 +22,16 @@ static void lowerIntegerReduce(ReduceOp op, Lowering &lowering) {
   ReduceKind kind = op.getKind();
   Encoding to = lowering.getEncoding(op);
   bool isBool = getRealDType(op.getType()) == DType::Bool;
-  Coded input =
+  EncodedValue input =
       convert(lowering, rows.tensor, op.getInput().getType(), op.getType());
-  Coded result;
+  EncodedValue result;
   if (isBool || kind == ReduceKind::max || kind == ReduceKind::min)
     result = findExtreme(lowering, input, rows.axis,
                          kind == ReduceKind::min || kind == ReduceKind::prod);
   else
     result =
         wrapTo(foldAlong(toInt32(lowering, input), rows.axis,
-                         [&](Term x, Term y) {
+                         [&](TosaExpr x, TosaExpr y) {
                            return kind == ReduceKind::sum
                                       ? x + y
                                       : multiplyLowBits(x, y, to.getBits());
@@ -40,7 +40,7 @@ static void lowerIntegerReduce(ReduceOp op, Lowering &lowering) {
   lowering.set(op, result.value, rows.order);
 }
 
-static Support checkReduce(ReduceOp op, const Target &target) {
+static MaybeRefusal checkReduce(ReduceOp op, const Target &target) {
   if (!isRealTensor(op.getInput().getType()) || !isRealTensor(op.getType()))
     return checkIntegerReduce(op, target);
   if (op.getKind() == ReduceKind::prod)
@@ -54,7 +54,7 @@ static Support checkReduce(ReduceOp op, const Target &target) {
     return Refusal{
         llvm::formatv("it reduces more than {0} elements at once", kMaxLength),
         "reduce in two steps"};
-  return kSupported;
+  return kLegal;
 }
 
 static void lowerReduce(ReduceOp op, Lowering &lowering) {
@@ -62,7 +62,7 @@ static void lowerReduce(ReduceOp op, Lowering &lowering) {
     return lowerIntegerReduce(op, lowering);
   Rows rows =
       Rows::of(op.getInput(), op.getAxes(), lowering, /*asLastAxis=*/false);
-  Coded result;
+  EncodedValue result;
   if (op.getKind() == ReduceKind::max)
     result = maxAlong(lowering, rows.tensor, rows.axis);
   else if (op.getKind() == ReduceKind::min)

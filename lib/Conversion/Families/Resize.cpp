@@ -137,7 +137,7 @@ static void lowerToResize(ResizeOp op, std::array<ResizeAxis, 2> axes,
     shape.insert(shape.begin() + 1, 4 - shape.size(), 1);
     return shape;
   };
-  Coded input =
+  EncodedValue input =
       lowering.get(op.getInput(), order, getImageShape(op.getInput()));
   bool isLinear = op.getMode() == ResizeMode::linear;
   bool isWidened = isLinear && !input.encoding.isFloat();
@@ -169,7 +169,7 @@ static void lowerToMatrices(ResizeOp op, ArrayRef<Resampling> axes,
     if (!resampling.isIdentity())
       resized.push_back(index + 2);
   order = withAxesLast(order, resized.front());
-  Coded tensor = lowering.get(op.getInput(), order);
+  EncodedValue tensor = lowering.get(op.getInput(), order);
   for (int64_t axis : resized) {
     Shape next = axis == resized.front()
                      ? order
@@ -186,8 +186,8 @@ static void lowerToMatrices(ResizeOp op, ArrayRef<Resampling> axes,
   lowering.set(op, skipReshape(tensor.value), order);
 }
 
-static Support checkResize(ResizeOp op, const Target &target) {
-  if (Support refusal = checkChannels(op, target))
+static MaybeRefusal checkResize(ResizeOp op, const Target &target) {
+  if (MaybeRefusal refusal = checkChannels(op, target))
     return refusal;
   SmallVector<Resampling, 3> axes = getResamplings(op);
   auto isPeriodic = [&](const Resampling &axis) {
@@ -199,7 +199,7 @@ static Support checkResize(ResizeOp op, const Target &target) {
            axis.isIdentity();
   };
   if (llvm::all_of(axes, isShort) || llvm::all_of(axes, isPeriodic))
-    return kSupported;
+    return kLegal;
   return Refusal{llvm::formatv("it resizes an axis of more than {0} elements "
                                "by an uneven factor",
                                kMaxResizedAxis),
@@ -214,7 +214,8 @@ static void lowerResize(ResizeOp op, Lowering &lowering) {
   if (llvm::all_of(axes, [](const Resampling &axis) {
         return axis.inputSize == 1 || axis.isIdentity();
       })) {
-    Coded input = rescale(lowering, lowering.get(op.getInput(), order), to);
+    EncodedValue input =
+        rescale(lowering, lowering.get(op.getInput(), order), to);
     return lowering.set(
         op, lowering.broadcast(input.value, permuteShape(getShape(op), order)),
         order);
@@ -225,7 +226,7 @@ static void lowerResize(ResizeOp op, Lowering &lowering) {
         return Period::find(axis, target).has_value();
       }))
     return lowerToMatrices(op, axes, lowering);
-  Coded result = resamplePeriodically(
+  EncodedValue result = resamplePeriodically(
       lowering, lowering.get(op.getInput(), order), axes, to);
   lowering.set(op, skipReshape(result.value), order);
 }

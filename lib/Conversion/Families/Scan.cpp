@@ -11,27 +11,27 @@ namespace mlir::armedge {
 
 // Argmax and cumsum, whose results depend on the order along an axis.
 
-static Support checkArgmax(ArgmaxOp op, const Target &target) {
+static MaybeRefusal checkArgmax(ArgmaxOp op, const Target &target) {
   return checkRows(getShape(op.getInput())[op.getAxis()], target);
 }
 
 /// Gives each extreme element its distance from the end, and the others 0. The
 /// largest distance then tells the first extreme.
-static Value findFirstExtreme(TosaBuilder &tosa, const Coded &input,
+static Value findFirstExtreme(TosaBuilder &tosa, const EncodedValue &input,
                               int64_t axis, bool smallest) {
   int64_t length = input.getShape()[axis];
-  Coded isExtreme = compare(tosa, BinaryKind::eq, input,
-                            findExtreme(tosa, input, axis, smallest));
+  EncodedValue isExtreme = compare(tosa, BinaryKind::eq, input,
+                                   findExtreme(tosa, input, axis, smallest));
   Shape shape(input.getShape().size(), 1), distances(length);
   shape[axis] = length;
   std::iota(distances.rbegin(), distances.rend(), 1);
   Encoding encoding{tosa.getIntegerType(length <= INT8_MAX    ? 8
                                         : length <= INT16_MAX ? 16
                                                               : 32)};
-  Coded ramp{tosa.constant(HostTensor::copyOf<int64_t>(shape, distances),
-                           encoding.storage),
-             encoding};
-  Coded scores =
+  EncodedValue ramp{tosa.constant(HostTensor::copyOf<int64_t>(shape, distances),
+                                  encoding.storage),
+                    encoding};
+  EncodedValue scores =
       select(tosa, isExtreme, ramp, ramp.with(tosa.scalarLike(0, ramp.value)));
   return length -
          toInt32(tosa, findExtreme(tosa, scores, axis, /*smallest=*/false));
@@ -50,7 +50,7 @@ static void lowerArgmax(ArgmaxOp op, Lowering &lowering) {
         op,
         findFirstExtreme(lowering, rows.tensor, rows.axis, op.getSmallest()),
         rows.order);
-  Term input(lowering, rows.tensor.value);
+  TosaExpr input(lowering, rows.tensor.value);
   Shape shape(getShape(input));
   shape.erase(shape.begin() + rows.axis);
   lowering.set(op,
@@ -61,17 +61,18 @@ static void lowerArgmax(ArgmaxOp op, Lowering &lowering) {
                rows.order);
 }
 
-static Support checkCumsum(CumsumOp op, const Target &target) {
+static MaybeRefusal checkCumsum(CumsumOp op, const Target &target) {
   if (getRealDType(op.getType()) == DType::Bool)
     return Refusal{"it accumulates into bools", "sum into integers"};
-  if (Support refusal = checkSameKind(op))
+  if (MaybeRefusal refusal = checkSameKind(op))
     return refusal;
   return checkRows(getShape(op)[op.getAxis()], target);
 }
 
 /// Along the last axis, by a convolution with a triangle of ones.
-static Coded accumulateChannels(TosaBuilder &tosa, const Coded &input,
-                                const Encoding &to) {
+static EncodedValue accumulateChannels(TosaBuilder &tosa,
+                                       const EncodedValue &input,
+                                       const Encoding &to) {
   int64_t length = input.getShape().back();
   auto triangle = HostTensor::allocate(DType::I8, {length, 1, 1, length});
   for (auto [index, weight] : llvm::enumerate(triangle.mutableValues<int8_t>()))
@@ -86,7 +87,7 @@ static void lowerCumsum(CumsumOp op, Lowering &lowering) {
   bool usesTriangle = isQuantized && getShape(op)[op.getAxis()] <= kMaxTriangle;
   Rows rows = Rows::of(op.getInput(), op.getAxis(), lowering, usesTriangle);
   Encoding to = lowering.getEncoding(op);
-  Coded result = rows.tensor;
+  EncodedValue result = rows.tensor;
   if (usesTriangle) {
     result = accumulateChannels(lowering, result, to);
   } else if (to.isFloat()) {

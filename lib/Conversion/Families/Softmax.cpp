@@ -7,20 +7,20 @@
 
 namespace mlir::armedge {
 
-static Support checkSoftmax(SoftmaxOp op, const Target &target) {
+static MaybeRefusal checkSoftmax(SoftmaxOp op, const Target &target) {
   // This many exponentials of int16 still add up within int32.
   static constexpr int64_t kMaxLength = 65536;
   if (target.isQuantized() && getShape(op)[op.getAxis()] > kMaxLength)
     return Refusal{llvm::formatv("its axis is longer than {0}", kMaxLength),
                    "return the logits instead"};
-  return kSupported;
+  return kLegal;
 }
 
-static Coded lowerFloat(TosaBuilder &tosa, const Coded &input, int64_t axis,
-                        bool log) {
+static EncodedValue lowerFloat(TosaBuilder &tosa, const EncodedValue &input,
+                               int64_t axis, bool log) {
   const Encoding &real = input.encoding;
-  Coded below = subtract(tosa, input, maxAlong(tosa, input, axis), real);
-  Coded powers = below.with(tosa.unary<tosa::ExpOp>(below.value));
+  EncodedValue below = subtract(tosa, input, maxAlong(tosa, input, axis), real);
+  EncodedValue powers = below.with(tosa.unary<tosa::ExpOp>(below.value));
   Value sum = sumAlong(tosa, powers, axis, 1, real).value;
   if (log)
     return subtract(tosa, below, {tosa.unary<tosa::LogOp>(sum), real}, real);
@@ -46,21 +46,21 @@ static bool needsWideInverse(int64_t length, const Encoding &to) {
 }
 
 /// Exponentials and their inverse sum have 16 bits, and the sum itself 32.
-static Coded lowerInteger(TosaBuilder &tosa, const Coded &input, int64_t axis,
-                          bool log, const Encoding &to) {
+static EncodedValue lowerInteger(TosaBuilder &tosa, const EncodedValue &input,
+                                 int64_t axis, bool log, const Encoding &to) {
   // Below this, an exponential rounds to 0.
   static constexpr double kExpReach = 12;
   MLIRContext *context = input.value.getContext();
-  Coded largest = maxAlong(tosa, input, axis);
+  EncodedValue largest = maxAlong(tosa, input, axis);
   auto getDistances = [&](double needed) {
     return subtract(tosa, input, largest,
                     getDistanceEncoding(input.encoding, needed));
   };
   Encoding unit = getInt16Encoding(context, 1);
-  Coded powers = lookUp(tosa, getDistances(kExpReach), unit,
-                        [](double x) { return std::exp(x); });
-  Coded sum = sumAlong(tosa, powers, axis, 1,
-                       Encoding::symmetric(context, 32, unit.scale));
+  EncodedValue powers = lookUp(tosa, getDistances(kExpReach), unit,
+                               [](double x) { return std::exp(x); });
+  EncodedValue sum = sumAlong(tosa, powers, axis, 1,
+                              Encoding::symmetric(context, 32, unit.scale));
   if (!log && needsWideInverse(input.getShape()[axis], to))
     return divideByWide(tosa, powers, sum, to);
   if (!log)
@@ -73,7 +73,7 @@ static void lowerSoftmax(SoftmaxOp op, Lowering &lowering) {
   Rows rows =
       Rows::of(op.getInput(), op.getAxis(), lowering, /*asLastAxis=*/false);
   Encoding to = lowering.getEncoding(op);
-  Coded result =
+  EncodedValue result =
       to.isFloat()
           ? lowerFloat(lowering, rows.tensor, rows.axis, op.getLog())
           : lowerInteger(lowering, rows.tensor, rows.axis, op.getLog(), to);

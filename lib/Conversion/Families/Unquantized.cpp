@@ -23,7 +23,7 @@ static std::optional<double> getUniformValue(Value value) {
   return data.getElement(0);
 }
 
-static Support checkConversion(Value input, Value result) {
+static MaybeRefusal checkConversion(Value input, Value result) {
   if (isQuantizedTensor(input.getType()) && !holdsReals(result.getType()) &&
       !holdsBools(result)) {
     QuantParams params = QuantParams::of(input);
@@ -31,10 +31,10 @@ static Support checkConversion(Value input, Value result) {
       return Refusal{"it makes integers of values beyond 2^28",
                      "scale or clamp them first"};
   }
-  return kSupported;
+  return kLegal;
 }
 
-static Support checkIntegerBinary(BinaryOp op, const Target &target) {
+static MaybeRefusal checkIntegerBinary(BinaryOp op, const Target &target) {
   std::optional<double> rhs = getUniformValue(op.getRhs());
   switch (op.getKind()) {
   case BinaryKind::div:
@@ -48,20 +48,20 @@ static Support checkIntegerBinary(BinaryOp op, const Target &target) {
       return Refusal{target.name.str() +
                          " divides integers only by one constant",
                      "divide floats instead"};
-    return kSupported;
+    return kLegal;
   case BinaryKind::pow:
     if (!rhs || *rhs < 0 || *rhs > kMaxIntegerExponent)
       return Refusal{"its integer exponent is not one constant from 0 to 31",
                      "raise floats instead"};
-    return kSupported;
+    return kLegal;
   case BinaryKind::atan2:
     return Refusal{"it gives an angle as an integer", "compute it in float"};
   default:
-    return kSupported;
+    return kLegal;
   }
 }
 
-static bool hasIntegerForm(UnaryKind kind) {
+static bool worksOnIntegers(UnaryKind kind) {
   return llvm::is_contained({UnaryKind::abs, UnaryKind::neg, UnaryKind::sign,
                              UnaryKind::floor, UnaryKind::ceil,
                              UnaryKind::round, UnaryKind::trunc,
@@ -74,7 +74,7 @@ static ValueRange getDataOperands(Operation *op) {
   return op->getOperands().drop_front(isa<WhereOp>(op) ? 1 : 0);
 }
 
-Support checkUnquantizedElementwise(Operation *op, const Target &target) {
+MaybeRefusal checkUnquantizedElementwise(Operation *op, const Target &target) {
   if (auto pointwise = dyn_cast<PointwiseOp>(op)) {
     if (target.isQuantized())
       return Refusal{"only one side of it is quantized", "quantize both"};
@@ -84,17 +84,17 @@ Support checkUnquantizedElementwise(Operation *op, const Target &target) {
         continue;
       if (!isModelTensor(type) || getStorageDType(type) == DType::I64)
         return Refusal{"it needs 64-bit numbers", "use float32 or int32"};
-      if (Support refusal = checkUnquantizedElementwise(&inner, target))
+      if (MaybeRefusal refusal = checkUnquantizedElementwise(&inner, target))
         return refusal;
     }
-    return kSupported;
+    return kLegal;
   }
 
   Value result = op->getResult(0);
   auto binary = dyn_cast<BinaryOp>(op);
   auto unary = dyn_cast<UnaryOp>(op);
   if (unary && isPredicate(unary.getKind()))
-    return kSupported;
+    return kLegal;
   bool isComparison = binary && binary.isComparison();
   if (target.isQuantized() && !isa<WhereOp>(op)) {
     bool isReal =
@@ -105,35 +105,37 @@ Support checkUnquantizedElementwise(Operation *op, const Target &target) {
                        "run armedge-decompose before quantizing"};
   }
   if (isComparison || holdsReals(result.getType()))
-    return kSupported;
+    return kLegal;
   if (unary && (holdsReals(unary.getInput().getType()) ||
-                !hasIntegerForm(unary.getKind())))
+                !worksOnIntegers(unary.getKind())))
     return Refusal{"it rounds a real function to integers",
                    "compute it in float"};
   if (binary)
     return checkIntegerBinary(binary, target);
   for (Value operand : getDataOperands(op))
-    if (Support refusal = checkConversion(operand, result))
+    if (MaybeRefusal refusal = checkConversion(operand, result))
       return refusal;
-  return kSupported;
+  return kLegal;
 }
 
-static Coded applyUnary(TosaBuilder &tosa, UnaryOp op, const Coded &input) {
+static EncodedValue applyUnary(TosaBuilder &tosa, UnaryOp op,
+                               const EncodedValue &input) {
   UnaryKind kind = op.getKind();
   Encoding to = Encoding::of(op.getType(), tosa.target);
   if (isPredicate(kind) && !input.encoding.isFloat())
     return compare(tosa, BinaryKind::ne, input, input);
   if (input.encoding.isFloat() || to.isFloat()) {
-    Coded real = convert(tosa, input, op.getInput().getType(),
-                         tosa.builder.getF32Type());
+    EncodedValue real = convert(tosa, input, op.getInput().getType(),
+                                tosa.builder.getF32Type());
     return {applyFloatUnary(kind, op.getCoefficients(), {tosa, real.value}),
             to};
   }
-  Coded converted = convert(tosa, input, op.getInput().getType(), op.getType());
+  EncodedValue converted =
+      convert(tosa, input, op.getInput().getType(), op.getType());
   if (holdsBools(op))
     return kind == UnaryKind::bitwise_not ? logicalNot(tosa, converted)
                                           : converted;
-  Term x = toInt32(tosa, converted);
+  TosaExpr x = toInt32(tosa, converted);
   switch (kind) {
   case UnaryKind::abs:
     return wrapTo(abs(x), to);
@@ -148,8 +150,10 @@ static Coded applyUnary(TosaBuilder &tosa, UnaryOp op, const Coded &input) {
   }
 }
 
-static std::optional<Coded> applyToBools(TosaBuilder &tosa, BinaryKind kind,
-                                         const Coded &lhs, const Coded &rhs) {
+static std::optional<EncodedValue> applyToBools(TosaBuilder &tosa,
+                                                BinaryKind kind,
+                                                const EncodedValue &lhs,
+                                                const EncodedValue &rhs) {
   switch (kind) {
   case BinaryKind::bitwise_and:
   case BinaryKind::mul:
@@ -166,8 +170,9 @@ static std::optional<Coded> applyToBools(TosaBuilder &tosa, BinaryKind kind,
   }
 }
 
-static Coded applyBinary(TosaBuilder &tosa, BinaryOp op, const Coded &lhs,
-                         const Coded &rhs) {
+static EncodedValue applyBinary(TosaBuilder &tosa, BinaryOp op,
+                                const EncodedValue &lhs,
+                                const EncodedValue &rhs) {
   if (op.isComparison())
     return compare(tosa, op.getKind(), lhs, rhs);
   const Encoding &to = lhs.encoding;
@@ -175,11 +180,12 @@ static Coded applyBinary(TosaBuilder &tosa, BinaryOp op, const Coded &lhs,
     return lhs.with(
         applyFloatBinary(op.getKind(), {tosa, lhs.value}, {tosa, rhs.value}));
   if (holdsBools(op))
-    if (std::optional<Coded> mask = applyToBools(tosa, op.getKind(), lhs, rhs))
-      return *mask;
-  Term x = toInt32(tosa, lhs), y = toInt32(tosa, rhs);
+    if (std::optional<EncodedValue> condition =
+            applyToBools(tosa, op.getKind(), lhs, rhs))
+      return *condition;
+  TosaExpr x = toInt32(tosa, lhs), y = toInt32(tosa, rhs);
   int64_t signedBits = std::max<int64_t>(to.getBits(), 8) + to.isUnsigned;
-  Term result = applyIntegerBinary(op.getKind(), x, y, signedBits);
+  TosaExpr result = applyIntegerBinary(op.getKind(), x, y, signedBits);
   if (holdsBools(op))
     return isNonzero(tosa, {result, {tosa.getIntegerType(32)}});
   return wrapTo(result, to);
@@ -196,10 +202,11 @@ static Type getComputedType(Operation *op, const Target &target) {
 }
 
 /// `getOperand` has no need to give the literals of a pointwise region.
-static Coded applyElementwise(TosaBuilder &tosa, Operation *op,
-                              function_ref<Coded(Value)> getOperand) {
+static EncodedValue
+applyElementwise(TosaBuilder &tosa, Operation *op,
+                 function_ref<EncodedValue(Value)> getOperand) {
   Type type = getComputedType(op, tosa.target);
-  auto getConverted = [&](Value operand) -> Coded {
+  auto getConverted = [&](Value operand) -> EncodedValue {
     if (isLiteral(operand)) {
       Type literalType = type ? type
                          : holdsReals(operand.getType())
@@ -209,7 +216,7 @@ static Coded applyElementwise(TosaBuilder &tosa, Operation *op,
       return {tosa.scalar(*getStoredScalar(operand), encoding.storage),
               encoding};
     }
-    Coded input = getOperand(operand);
+    EncodedValue input = getOperand(operand);
     return type ? convert(tosa, input, operand.getType(), type) : input;
   };
   auto data = llvm::map_to_vector(getDataOperands(op), getConverted);
@@ -227,13 +234,13 @@ static Coded applyElementwise(TosaBuilder &tosa, Operation *op,
 static void lowerRegion(PointwiseOp op, Lowering &lowering) {
   Block &body = op.getBody().front();
   Shape order = lowering.getOrder(op.getInput());
-  DenseMap<Value, Coded> values;
+  DenseMap<Value, EncodedValue> values;
   values[body.getArgument(0)] =
       lowering.get(op.getInput(), order, countElements(getShape(op)));
   for (Operation &inner : body.without_terminator()) {
     if (isa<LiteralOp>(inner))
       continue;
-    Coded result = applyElementwise(
+    EncodedValue result = applyElementwise(
         lowering, &inner, [&](Value operand) { return values.at(operand); });
     values[inner.getResult(0)] = result;
   }
@@ -245,7 +252,7 @@ void lowerUnquantizedElementwise(Operation *op, Lowering &lowering) {
     return lowerRegion(pointwise, lowering);
   Value result = op->getResult(0);
   Shape order = lowering.getCommonOrder(op->getOperands(), getShape(result));
-  Coded computed = applyElementwise(lowering, op, [&](Value operand) {
+  EncodedValue computed = applyElementwise(lowering, op, [&](Value operand) {
     return lowering.get(operand, order);
   });
   lowering.set(
@@ -254,15 +261,15 @@ void lowerUnquantizedElementwise(Operation *op, Lowering &lowering) {
       order);
 }
 
-static Support checkCast(Operation *op, const Target &) {
+static MaybeRefusal checkCast(Operation *op, const Target &) {
   return checkConversion(op->getOperands().back(), op->getResult(0));
 }
 
 static void lowerCopy(CopyOp op, Lowering &lowering) {
   Value source = op.getSource();
   Shape order = lowering.getCommonOrder(source, getShape(op));
-  Coded converted = convert(lowering, lowering.get(source, order),
-                            source.getType(), op.getType());
+  EncodedValue converted = convert(lowering, lowering.get(source, order),
+                                   source.getType(), op.getType());
   lowering.set(
       op,
       lowering.broadcast(converted.value, permuteShape(getShape(op), order)),

@@ -9,7 +9,7 @@
 namespace mlir::armedge {
 
 /// For a unary, binary or pointwise op whose result is not quantized.
-Support checkUnquantizedElementwise(Operation *op, const Target &target);
+MaybeRefusal checkUnquantizedElementwise(Operation *op, const Target &target);
 void lowerUnquantizedElementwise(Operation *op, Lowering &lowering);
 
 } // namespace mlir::armedge

@@ -46,7 +46,7 @@ Value multiplyByFixedPoint(TosaBuilder &tosa, Value input, int64_t multiplier,
 
 /// Whether the U85 would apply the multiplier of a rescale in an op on int32.
 /// There, only a shift is known to work.
-static bool needsOwnProduct(TosaBuilder &tosa, const Coded &input,
+static bool needsOwnProduct(TosaBuilder &tosa, const EncodedValue &input,
                             ArrayRef<double> factors) {
   return tosa.target.family == TargetFamily::U85 && factors.size() == 1 &&
          input.encoding.getBits() == 32 && findInputBits(input.value) == 32 &&
@@ -54,8 +54,8 @@ static bool needsOwnProduct(TosaBuilder &tosa, const Coded &input,
 }
 
 /// Its input must not be one that `overflows`.
-static Coded emitRescale(TosaBuilder &tosa, const Coded &input,
-                         ArrayRef<double> factors, const Encoding &to) {
+static EncodedValue emitRescale(TosaBuilder &tosa, const EncodedValue &input,
+                                ArrayRef<double> factors, const Encoding &to) {
   const Encoding &from = input.encoding;
   if (needsOwnProduct(tosa, input, factors)) {
     // Rounding twice does harm unless many bits lie between, so a shift that is
@@ -65,9 +65,9 @@ static Coded emitRescale(TosaBuilder &tosa, const Coded &input,
     if (int64_t rest = fixed.shift - kMaxProductShift;
         rest > 0 && rest < kGuardBits)
       fixed = toFixedPoint(factors.front(), 31 - rest);
-    Coded product = input.with(
+    EncodedValue product = input.with(
         multiplyByFixedPoint(tosa, input.value, fixed.multiplier, fixed.shift));
-    return to.getBits() == 32 ? Coded{product.value, to}
+    return to.getBits() == 32 ? EncodedValue{product.value, to}
                               : rescaleBy(tosa, product, 1.0, to);
   }
   bool scale32 = from.getBits() != 48;
@@ -103,7 +103,7 @@ static bool overflows(double bound, double factor, const Encoding &from) {
 
 /// For each factor, the least power of two to take out of it so that no code of
 /// `input` overflows.
-static SmallVector<double> findExcess(const Coded &input,
+static SmallVector<double> findExcess(const EncodedValue &input,
                                       ArrayRef<double> factors) {
   const Encoding &from = input.encoding;
   SmallVector<double> excess(factors.size(), 1);
@@ -123,22 +123,24 @@ static SmallVector<double> findExcess(const Coded &input,
 
 /// For accumulators, which no clamp can reach. What the first step rounds away
 /// is 2^-29 of the most that they can hold.
-static Coded rescaleInTwoSteps(TosaBuilder &tosa, const Coded &input,
-                               SmallVector<double> factors,
-                               SmallVector<double> excess, const Encoding &to) {
+static EncodedValue rescaleInTwoSteps(TosaBuilder &tosa,
+                                      const EncodedValue &input,
+                                      SmallVector<double> factors,
+                                      SmallVector<double> excess,
+                                      const Encoding &to) {
   for (auto [factor, power] : llvm::zip_equal(factors, excess)) {
     factor /= power;
     power = std::min<double>(power, INT16_MAX);
   }
   Type int16 = tosa.getIntegerType(16);
-  Coded coarse = emitRescale(tosa, input, factors, {int16, to.scale});
+  EncodedValue coarse = emitRescale(tosa, input, factors, {int16, to.scale});
   Shape shape = padToRank(int64_t(excess.size()), getRank(input.value));
   Value rest = tosa.constant(HostTensor::copyOf<double>(shape, excess), int16);
   return multiply(tosa, coarse, {rest, {int16}}, to);
 }
 
-Coded rescaleBy(TosaBuilder &tosa, const Coded &input, ArrayRef<double> factors,
-                const Encoding &to) {
+EncodedValue rescaleBy(TosaBuilder &tosa, const EncodedValue &input,
+                       ArrayRef<double> factors, const Encoding &to) {
   SmallVector<double> limited(llvm::all_equal(factors) ? factors.take_front()
                                                        : factors);
   // Beyond this, a single step of the input saturates the result.
@@ -155,12 +157,13 @@ Coded rescaleBy(TosaBuilder &tosa, const Coded &input, ArrayRef<double> factors,
   if (limited.size() > 1 || input.encoding.getBits() == 48)
     return rescaleInTwoSteps(tosa, input, limited, excess, to);
   double needed = std::ceil(saturating / limited.front());
-  Coded codes{input.value, {input.encoding.storage}};
+  EncodedValue codes{input.value, {input.encoding.storage}};
   return emitRescale(
       tosa, input.with(clamp(tosa, codes, -needed, needed).value), limited, to);
 }
 
-Coded rescale(TosaBuilder &tosa, const Coded &input, const Encoding &to) {
+EncodedValue rescale(TosaBuilder &tosa, const EncodedValue &input,
+                     const Encoding &to) {
   const Encoding &from = input.encoding;
   if (from == to)
     return input;
@@ -176,13 +179,14 @@ Coded rescale(TosaBuilder &tosa, const Coded &input, const Encoding &to) {
   return rescaleBy(tosa, input, from.scale / to.scale, to);
 }
 
-Coded rescaleByProduct(TosaBuilder &tosa, const Coded &input,
-                       const Encoding &to) {
-  Coded one{tosa.scalarLike(1, input.value), {input.encoding.storage}};
+EncodedValue rescaleByProduct(TosaBuilder &tosa, const EncodedValue &input,
+                              const Encoding &to) {
+  EncodedValue one{tosa.scalarLike(1, input.value), {input.encoding.storage}};
   return multiply(tosa, input, one, to);
 }
 
-Coded widen(TosaBuilder &tosa, const Coded &input, double factor) {
+EncodedValue widen(TosaBuilder &tosa, const EncodedValue &input,
+                   double factor) {
   auto wide = Encoding::symmetric(input.value.getContext(), 32,
                                   input.encoding.scale / factor);
   if (input.encoding.isUnsigned || input.encoding == wide)
@@ -192,13 +196,13 @@ Coded widen(TosaBuilder &tosa, const Coded &input, double factor) {
 
 /// Whether `input` holds plain integers that an int16 convolution has picked.
 /// Vela fails on a CAST of those.
-static bool isPickedFromInt48(const Coded &input) {
+static bool isPickedFromInt48(const EncodedValue &input) {
   auto narrowing = skipReshape(input.value).getDefiningOp<tosa::RescaleOp>();
   return input.encoding.scale == 1 && narrowing &&
          getElementTypeOrSelf(narrowing.getInput()).isInteger(48);
 }
 
-Coded widenAlone(TosaBuilder &tosa, const Coded &input) {
+EncodedValue widenAlone(TosaBuilder &tosa, const EncodedValue &input) {
   const Encoding &from = input.encoding;
   if (!tosa.target.isEthosU() || from.getBits() == 32 || from.isUnsigned ||
       from.zeroPoint != 0 || isa<BlockArgument>(input.value) ||
@@ -214,8 +218,9 @@ Encoding getInt16Encoding(MLIRContext *context, double reach) {
 }
 
 /// The NPU repeats only one operand of an elementwise op.
-static Coded broadcastIfBothRepeat(TosaBuilder &tosa, const Coded &operand,
-                                   const Coded &other) {
+static EncodedValue broadcastIfBothRepeat(TosaBuilder &tosa,
+                                          const EncodedValue &operand,
+                                          const EncodedValue &other) {
   Shape shape = *broadcastShapes(operand.getShape(), other.getShape());
   if (!tosa.target.isEthosU() || other.getShape() == ArrayRef(shape))
     return operand;
@@ -224,14 +229,14 @@ static Coded broadcastIfBothRepeat(TosaBuilder &tosa, const Coded &operand,
 
 /// For an op that needs both operands in one scale.
 template <typename OpT>
-static Coded applyAligned(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs,
-                          const Encoding &to) {
+static EncodedValue applyAligned(TosaBuilder &tosa, const EncodedValue &lhs,
+                                 const EncodedValue &rhs, const Encoding &to) {
   if (to.isFloat())
     return {tosa.binary<OpT>(lhs.value, rhs.value), to};
 
   // A step of a mask may be far more than saturates the result, whatever the
   // other operand holds. At its true size, it would leave that one no bits.
-  auto getScale = [&](const Coded &operand, const Coded &other) {
+  auto getScale = [&](const EncodedValue &operand, const EncodedValue &other) {
     return std::min(operand.encoding.scale,
                     to.getReach() + other.encoding.getReach());
   };
@@ -242,67 +247,69 @@ static Coded applyAligned(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs,
   bool isInt8 = lhs.encoding.getBits() == 8 && rhs.encoding.getBits() == 8;
   double headroom = left == right ? 1 : isInt8 ? 0x1p19 : 0x1p14;
   double coarser = std::max(left, right);
-  Coded first = widen(tosa, broadcastIfBothRepeat(tosa, lhs, rhs),
-                      left / coarser * headroom);
-  Coded second = widen(tosa, rhs, right / coarser * headroom);
-  Coded result = first.with(tosa.binary<OpT>(first.value, second.value));
+  EncodedValue first = widen(tosa, broadcastIfBothRepeat(tosa, lhs, rhs),
+                             left / coarser * headroom);
+  EncodedValue second = widen(tosa, rhs, right / coarser * headroom);
+  EncodedValue result = first.with(tosa.binary<OpT>(first.value, second.value));
   result.encoding.scale = coarser / headroom;
   return rescale(tosa, result, to);
 }
 
-Coded add(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs,
-          const Encoding &to) {
+EncodedValue add(TosaBuilder &tosa, const EncodedValue &lhs,
+                 const EncodedValue &rhs, const Encoding &to) {
   return applyAligned<tosa::AddOp>(tosa, lhs, rhs, to);
 }
 
-Coded subtract(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs,
-               const Encoding &to) {
+EncodedValue subtract(TosaBuilder &tosa, const EncodedValue &lhs,
+                      const EncodedValue &rhs, const Encoding &to) {
   return applyAligned<tosa::SubOp>(tosa, lhs, rhs, to);
 }
 
 /// Rounding keeps the order, so each operand may take the result's encoding
 /// first. Vela then compares the narrow codes themselves, and not int32.
 template <typename OpT>
-static Coded selectCodes(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs,
-                         const Encoding &to) {
+static EncodedValue selectCodes(TosaBuilder &tosa, const EncodedValue &lhs,
+                                const EncodedValue &rhs, const Encoding &to) {
   if (to.isFloat() || to.isUnsigned)
     return applyAligned<OpT>(tosa, lhs, rhs, to);
   Encoding codes{to.storage};
-  Coded first{rescale(tosa, lhs, to).value, codes};
-  Coded second{rescale(tosa, rhs, to).value, codes};
+  EncodedValue first{rescale(tosa, lhs, to).value, codes};
+  EncodedValue second{rescale(tosa, rhs, to).value, codes};
   return {applyAligned<OpT>(tosa, first, second, codes).value, to};
 }
 
-Coded minimum(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs,
-              const Encoding &to) {
+EncodedValue minimum(TosaBuilder &tosa, const EncodedValue &lhs,
+                     const EncodedValue &rhs, const Encoding &to) {
   return selectCodes<tosa::MinimumOp>(tosa, lhs, rhs, to);
 }
 
-Coded maximum(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs,
-              const Encoding &to) {
+EncodedValue maximum(TosaBuilder &tosa, const EncodedValue &lhs,
+                     const EncodedValue &rhs, const Encoding &to) {
   return selectCodes<tosa::MaximumOp>(tosa, lhs, rhs, to);
 }
 
-Coded matchWidth(TosaBuilder &tosa, const Coded &operand, const Coded &other) {
+EncodedValue matchWidth(TosaBuilder &tosa, const EncodedValue &operand,
+                        const EncodedValue &other) {
   if (operand.encoding.getBits() != 8 || other.encoding.getBits() != 16)
     return operand;
   return rescale(tosa, operand,
                  {other.encoding.storage, operand.encoding.scale / 128});
 }
 
-Coded multiply(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs,
-               const Encoding &to) {
+EncodedValue multiply(TosaBuilder &tosa, const EncodedValue &lhs,
+                      const EncodedValue &rhs, const Encoding &to) {
   if (to.isFloat())
     return {tosa.multiply(lhs.value, rhs.value), to};
-  Coded first =
+  EncodedValue first =
       widen(tosa, broadcastIfBothRepeat(tosa, matchWidth(tosa, lhs, rhs), rhs));
-  Coded second = widen(tosa, matchWidth(tosa, rhs, lhs));
-  Coded product = first.with(tosa.multiply(first.value, second.value));
+  EncodedValue second = widen(tosa, matchWidth(tosa, rhs, lhs));
+  EncodedValue product = first.with(tosa.multiply(first.value, second.value));
   product.encoding.scale *= second.encoding.scale;
   return rescale(tosa, product, to);
 }
 
-Coded clamp(TosaBuilder &tosa, const Coded &input, double low, double high) {
+EncodedValue clamp(TosaBuilder &tosa, const EncodedValue &input, double low,
+                   double high) {
   const Encoding &encoding = input.encoding;
   double lowest = encoding.encode(-INFINITY),
          highest = encoding.encode(INFINITY);

@@ -1,4 +1,4 @@
-// Elementwise arithmetic on coded tensors, in the forms that Vela fuses.
+// Elementwise arithmetic on encoded values, in the patterns that Vela fuses.
 
 #ifndef ARMEDGE_CONVERSION_RECIPES_ARITHMETIC_H
 #define ARMEDGE_CONVERSION_RECIPES_ARITHMETIC_H
@@ -11,8 +11,8 @@ namespace mlir::armedge {
 /// Multiplies by `factors`, one in all or one per element of the last axis,
 /// and moves to the zero point and type of `to`. The scales play no part.
 /// The result saturates, however far beyond its codes the product lies.
-Coded rescaleBy(TosaBuilder &tosa, const Coded &input, ArrayRef<double> factors,
-                const Encoding &to);
+EncodedValue rescaleBy(TosaBuilder &tosa, const EncodedValue &input,
+                       ArrayRef<double> factors, const Encoding &to);
 
 /// `input * multiplier / 2^shift` in int32. A shift above 31 rounds twice,
 /// since the NPU takes many passes to round such a product once.
@@ -20,22 +20,25 @@ Value multiplyByFixedPoint(TosaBuilder &tosa, Value input, int64_t multiplier,
                            int64_t shift);
 
 /// The same real values in another integer encoding, rounded and saturated.
-Coded rescale(TosaBuilder &tosa, const Coded &input, const Encoding &to);
+EncodedValue rescale(TosaBuilder &tosa, const EncodedValue &input,
+                     const Encoding &to);
 
 /// As `rescale`, between signed codes of up to 16 bits, by a product with 1.
 /// That is the U55's fastest pass, and Vela fuses it with no op before it.
-Coded rescaleByProduct(TosaBuilder &tosa, const Coded &input,
-                       const Encoding &to);
+EncodedValue rescaleByProduct(TosaBuilder &tosa, const EncodedValue &input,
+                              const Encoding &to);
 
 /// To int32 with a zero point of 0, and `factor` times as many codes.
-Coded widen(TosaBuilder &tosa, const Coded &input, double factor = 1);
+EncodedValue widen(TosaBuilder &tosa, const EncodedValue &input,
+                   double factor = 1);
 
 /// As `widen`, for readers that Vela cannot fuse that with. It would then give
 /// the op before an int32 result that is clipped, which a CAST prevents.
-Coded widenAlone(TosaBuilder &tosa, const Coded &input);
+EncodedValue widenAlone(TosaBuilder &tosa, const EncodedValue &input);
 
 /// int8 next to int16 becomes int16, exactly: Vela fuses only equal widths.
-Coded matchWidth(TosaBuilder &tosa, const Coded &operand, const Coded &other);
+EncodedValue matchWidth(TosaBuilder &tosa, const EncodedValue &operand,
+                        const EncodedValue &other);
 
 /// An int16 encoding that reaches `reach`.
 Encoding getInt16Encoding(MLIRContext *context, double reach);
@@ -43,19 +46,20 @@ Encoding getInt16Encoding(MLIRContext *context, double reach);
 // The operands of these have equal ranks and broadcast. They are floats, or
 // integers of any encoding. An int32 operand or result must have a scale of 1.
 
-Coded add(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs,
-          const Encoding &to);
-Coded subtract(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs,
-               const Encoding &to);
-Coded multiply(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs,
-               const Encoding &to);
-Coded minimum(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs,
-              const Encoding &to);
-Coded maximum(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs,
-              const Encoding &to);
+EncodedValue add(TosaBuilder &tosa, const EncodedValue &lhs,
+                 const EncodedValue &rhs, const Encoding &to);
+EncodedValue subtract(TosaBuilder &tosa, const EncodedValue &lhs,
+                      const EncodedValue &rhs, const Encoding &to);
+EncodedValue multiply(TosaBuilder &tosa, const EncodedValue &lhs,
+                      const EncodedValue &rhs, const Encoding &to);
+EncodedValue minimum(TosaBuilder &tosa, const EncodedValue &lhs,
+                     const EncodedValue &rhs, const Encoding &to);
+EncodedValue maximum(TosaBuilder &tosa, const EncodedValue &lhs,
+                     const EncodedValue &rhs, const Encoding &to);
 
 /// Emits nothing where the encoding cannot leave the bounds anyway.
-Coded clamp(TosaBuilder &tosa, const Coded &input, double low, double high);
+EncodedValue clamp(TosaBuilder &tosa, const EncodedValue &input, double low,
+                   double high);
 
 } // namespace mlir::armedge
 

@@ -1,5 +1,5 @@
 #include "Recipes/Bounds.h"
-#include "Recipes/Term.h"
+#include "Recipes/TosaExpr.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::armedge {

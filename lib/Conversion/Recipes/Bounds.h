@@ -11,7 +11,7 @@ namespace mlir::armedge {
 /// that give `value` tell. That of its type, where they do not.
 double findBound(Value value);
 
-/// The same for each of the `count` elements of the last axis.
+/// Returns such a bound for each of the `count` elements of the last axis.
 SmallVector<double> findChannelBounds(Value value, size_t count);
 
 } // namespace mlir::armedge

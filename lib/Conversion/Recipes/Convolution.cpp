@@ -86,8 +86,8 @@ bool Convolution::fitsKernelBuffer(const Target &target) const {
   return fitsLimits({getKernel(0), getKernel(1)}, window, target.limits);
 }
 
-bool isKernelSupported(KernelSize kernel, const Window &window,
-                       const Target &target) {
+bool isKernelLegal(KernelSize kernel, const Window &window,
+                   const Target &target) {
   return fitsLimits(kernel, window, target.limits) ||
          fitsLimits({kernel[1], kernel[0]}, {window[1], window[0]},
                     target.limits);
@@ -140,8 +140,8 @@ static Value buildBias(TosaBuilder &tosa, const Filter &filter,
                        accumulator);
 }
 
-Coded Convolution::emit(TosaBuilder &tosa, const Coded &input,
-                        const Encoding &to) const {
+EncodedValue Convolution::emit(TosaBuilder &tosa, const EncodedValue &input,
+                               const Encoding &to) const {
   const Encoding &from = input.encoding;
   int64_t height = getKernel(0), width = getKernel(1);
   Window fitted = window;

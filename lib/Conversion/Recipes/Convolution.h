@@ -10,7 +10,7 @@ namespace mlir::armedge {
 /// The NPU has larger dilations only as one op for each phase of the input.
 inline constexpr int64_t kMaxNpuDilation = 2;
 
-/// A form must promise this share of the cycles or less to replace a plain one.
+/// A rewrite must promise this share of the cycles or less to be made.
 inline constexpr double kWorthwhileShare = 0.9;
 
 /// An axis is 0 for H and 1 for W.
@@ -31,25 +31,25 @@ struct Convolution {
     return getKernel(axis) == 1 && window[axis] == WindowAxis();
   }
 
-  /// Without the taps that only ever meet padding, and with tight windows.
+  /// Drops the taps that only ever meet padding, and tightens the windows.
   Convolution tightened() const;
 
-  /// With zeros between the taps along `axis`, so that their distance is
+  /// Puts zeros between the taps along `axis`, so that their distance is
   /// `dilation`, a divisor of the present one.
   Convolution withDilation(int64_t axis, int64_t dilation) const;
 
-  /// The same on an input whose channels hold `block` neighbours along `axis`,
+  /// Adapts it to an input whose channels hold `block` neighbours along `axis`,
   /// the last of them padded. `block` divides the stride; there are no groups.
   Convolution folded(int64_t axis, int64_t block) const;
 
   bool fitsKernelBuffer(const Target &target) const;
 
-  /// Roughly what an NPU takes, to choose between forms by. Infinite if the
-  /// kernel does not fit.
+  /// The estimate is infinite if the kernel does not fit.
   double estimateCycles(const Target &target) const;
 
   /// One CONV2D or DEPTHWISE_CONV2D, and its RESCALE.
-  Coded emit(TosaBuilder &tosa, const Coded &input, const Encoding &to) const;
+  EncodedValue emit(TosaBuilder &tosa, const EncodedValue &input,
+                    const Encoding &to) const;
 
   Shape inputShape;
   Filter filter;

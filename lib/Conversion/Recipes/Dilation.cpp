@@ -6,7 +6,7 @@ namespace {
 
 /// A convolution with less dilation, on a rearranged input.
 struct Rearrangement {
-  /// Of the original input, along H and W.
+  /// The original input is padded so, along H and W.
   Window padding;
   /// How many shifted copies of the padded input lie side by side in the
   /// channels, and how far apart along W they start.
@@ -23,17 +23,18 @@ static bool isTooDilated(const WindowAxis &axis) {
   return axis.dilation > kMaxNpuDilation;
 }
 
-/// With zeros between the taps.
-static std::optional<Rearrangement> getSparseForm(const Convolution &conv) {
-  // Beyond this, the zeros would cost more than any other form, also to make.
+/// Puts zeros between the taps.
+static std::optional<Rearrangement>
+getSparseRearrangement(const Convolution &conv) {
+  // Beyond this, the zeros would cost more than any other way, also to make.
   static constexpr int64_t kMaxDilation = 16;
-  Rearrangement form{.conv = conv, .paddedResult = conv.getResultShape()};
+  Rearrangement plan{.conv = conv, .paddedResult = conv.getResultShape()};
   for (auto [axis, along] : llvm::enumerate(conv.window)) {
     if (along.dilation > kMaxDilation)
       return std::nullopt;
-    form.conv = form.conv.withDilation(axis, along.dilation % 2 ? 1 : 2);
+    plan.conv = plan.conv.withDilation(axis, along.dilation % 2 ? 1 : 2);
   }
-  return form;
+  return plan;
 }
 
 /// Pads `axis` to whole periods of its dilation. Returns the window that then
@@ -53,38 +54,38 @@ padToPeriods(const Convolution &conv, int64_t axis, WindowAxis &padding) {
 }
 
 /// A signal with one period in each row has its taps in a column.
-static Rearrangement getSignalForm(const Convolution &conv) {
-  Rearrangement form{.conv = conv, .paddedResult = conv.getResultShape()};
+static Rearrangement getSignalRearrangement(const Convolution &conv) {
+  Rearrangement plan{.conv = conv, .paddedResult = conv.getResultShape()};
   int64_t period = conv.window[1].dilation;
-  auto [along, periods] = padToPeriods(conv, 1, form.padding[1]);
-  form.conv.inputShape[1] = periods;
-  form.conv.inputShape[2] = period;
-  form.conv.window = {along, {}};
-  form.conv.filter.weights = conv.filter.weights.permuted({0, 2, 1, 3});
-  form.paddedResult[2] = form.conv.countWindows(0) * period;
-  return form;
+  auto [along, periods] = padToPeriods(conv, 1, plan.padding[1]);
+  plan.conv.inputShape[1] = periods;
+  plan.conv.inputShape[2] = period;
+  plan.conv.window = {along, {}};
+  plan.conv.filter.weights = conv.filter.weights.permuted({0, 2, 1, 3});
+  plan.paddedResult[2] = plan.conv.countWindows(0) * period;
+  return plan;
 }
 
 /// Channels that do not mix can take in a whole period along W.
-static void foldPeriodsIntoChannels(Rearrangement &form) {
-  Convolution &conv = form.conv;
+static void foldPeriodsIntoChannels(Rearrangement &plan) {
+  Convolution &conv = plan.conv;
   int64_t period = conv.window[1].dilation;
-  auto [along, periods] = padToPeriods(conv, 1, form.padding[1]);
+  auto [along, periods] = padToPeriods(conv, 1, plan.padding[1]);
   conv.window[1] = along;
   conv.inputShape[2] = periods;
   conv.inputShape[3] *= period;
   conv.filter = conv.filter.repeated(period);
-  form.paddedResult[2] = conv.countWindows(1) * period;
+  plan.paddedResult[2] = conv.countWindows(1) * period;
 }
 
 /// Other convolutions take what each tap along W meets as further channels.
-static void stackTapsInChannels(Rearrangement &form) {
-  Convolution &conv = form.conv;
-  form.padding[1] = conv.window[1];
-  form.copies = conv.getKernel(1);
-  form.shift = conv.window[1].dilation;
+static void stackTapsInChannels(Rearrangement &plan) {
+  Convolution &conv = plan.conv;
+  plan.padding[1] = conv.window[1];
+  plan.copies = conv.getKernel(1);
+  plan.shift = conv.window[1].dilation;
   conv.inputShape[2] = conv.countWindows(1);
-  conv.inputShape[3] *= form.copies;
+  conv.inputShape[3] *= plan.copies;
   conv.window[1] = {};
   conv.filter.weights = conv.filter.weights.reshaped(
       {conv.filter.getNumOutputs(), conv.getKernel(0), 1, conv.inputShape[3]});
@@ -92,91 +93,93 @@ static void stackTapsInChannels(Rearrangement &form) {
 
 /// The rows of each period along H become one. The padding along W, of which an
 /// element stands for `block`, must then be real, to keep those rows apart.
-static void joinRowsOfPeriods(Rearrangement &form, int64_t block) {
-  Convolution &conv = form.conv;
+static void joinRowsOfPeriods(Rearrangement &plan, int64_t block) {
+  Convolution &conv = plan.conv;
   int64_t period = conv.window[0].dilation;
-  auto [along, periods] = padToPeriods(conv, 0, form.padding[0]);
+  auto [along, periods] = padToPeriods(conv, 0, plan.padding[0]);
   WindowAxis &columns = conv.window[1];
-  form.padding[1].padBefore += columns.padBefore * block;
-  form.padding[1].padAfter += columns.padAfter * block;
+  plan.padding[1].padBefore += columns.padBefore * block;
+  plan.padding[1].padAfter += columns.padAfter * block;
   int64_t width = conv.getSize(1) + columns.padBefore + columns.padAfter;
   columns.padBefore = 0;
   columns.padAfter = columns.getExtent(conv.getKernel(1)) - 1;
   conv.window[0] = along;
   conv.inputShape[1] = periods;
   conv.inputShape[2] = period * width;
-  form.paddedResult[1] = conv.countWindows(0) * period;
-  form.paddedResult[2] = width * block;
+  plan.paddedResult[1] = conv.countWindows(0) * period;
+  plan.paddedResult[2] = width * block;
 }
 
-/// With the taps next to each other.
-static std::optional<Rearrangement> getDenseForm(const Convolution &conv) {
+/// Brings the taps next to each other.
+static std::optional<Rearrangement>
+getDenseRearrangement(const Convolution &conv) {
   auto &[rows, columns] = conv.window;
   if (columns.stride > 1 || (isTooDilated(rows) && rows.stride > 1))
     return std::nullopt;
   if (conv.getSize(0) == 1 && conv.isPointwise(0))
-    return getSignalForm(conv);
+    return getSignalRearrangement(conv);
 
-  Rearrangement form{.conv = conv, .paddedResult = conv.getResultShape()};
+  Rearrangement plan{.conv = conv, .paddedResult = conv.getResultShape()};
   int64_t block = 1;
   if (isTooDilated(columns) && conv.filter.groups > 1) {
     block = columns.dilation;
-    foldPeriodsIntoChannels(form);
+    foldPeriodsIntoChannels(plan);
   } else if (isTooDilated(columns)) {
-    stackTapsInChannels(form);
+    stackTapsInChannels(plan);
   }
   if (isTooDilated(rows))
-    joinRowsOfPeriods(form, block);
-  return form;
+    joinRowsOfPeriods(plan, block);
+  return plan;
 }
 
-static double estimateCycles(const Rearrangement &form,
+static double estimateCycles(const Rearrangement &plan,
                              const Convolution &original,
                              const Target &target) {
-  const Convolution &conv = form.conv;
+  const Convolution &conv = plan.conv;
   if (conv.inputShape[3] > target.limits.maxAxis)
     return INFINITY;
   double cycles = conv.estimateCycles(target);
-  if (form.padding != Window())
+  if (plan.padding != Window())
     cycles += countElements(original.inputShape);
-  if (form.copies > 1)
+  if (plan.copies > 1)
     cycles += countElements(conv.inputShape);
   // Also for an activation, which cannot be fused across the slice.
-  if (form.paddedResult != original.getResultShape())
+  if (plan.paddedResult != original.getResultShape())
     cycles += 2 * countElements(original.getResultShape());
   return cycles;
 }
 
-static Coded build(TosaBuilder &tosa, const Coded &input,
-                   const Rearrangement &form, ArrayRef<int64_t> resultShape,
-                   const Encoding &to) {
-  auto &[rows, columns] = form.padding;
+static EncodedValue build(TosaBuilder &tosa, const EncodedValue &input,
+                          const Rearrangement &plan,
+                          ArrayRef<int64_t> resultShape, const Encoding &to) {
+  auto &[rows, columns] = plan.padding;
   Value image = padOrCrop(
       tosa, input.value, {0, rows.padBefore, columns.padBefore, 0},
       {0, rows.padAfter, columns.padAfter, 0}, input.encoding.zeroPoint);
   SmallVector<Value> copies;
-  for (int64_t index = 0; index < form.copies; ++index)
-    copies.push_back(padOrCrop(tosa, image, 2, -index * form.shift,
-                               (index + 1 - form.copies) * form.shift, 0));
-  image = tosa.reshape(tosa.concat(copies, 3), form.conv.inputShape);
-  Coded result =
-      convolve(tosa, input.with(image), form.conv.filter, to, form.conv.window);
-  return result.with(tosa.slice(tosa.reshape(result.value, form.paddedResult),
+  for (int64_t index = 0; index < plan.copies; ++index)
+    copies.push_back(padOrCrop(tosa, image, 2, -index * plan.shift,
+                               (index + 1 - plan.copies) * plan.shift, 0));
+  image = tosa.reshape(tosa.concat(copies, 3), plan.conv.inputShape);
+  EncodedValue result =
+      convolve(tosa, input.with(image), plan.conv.filter, to, plan.conv.window);
+  return result.with(tosa.slice(tosa.reshape(result.value, plan.paddedResult),
                                 Shape(4, 0), resultShape));
 }
 
-std::optional<Coded> reduceDilation(TosaBuilder &tosa, const Coded &input,
-                                    const Convolution &conv,
-                                    const Encoding &to) {
+std::optional<EncodedValue> reduceDilation(TosaBuilder &tosa,
+                                           const EncodedValue &input,
+                                           const Convolution &conv,
+                                           const Encoding &to) {
   if (llvm::none_of(conv.window, isTooDilated))
     return std::nullopt;
   std::optional<Rearrangement> best;
   double fewest = kWorthwhileShare * conv.estimateCycles(tosa.target);
-  for (const std::optional<Rearrangement> &form :
-       {getSparseForm(conv), getDenseForm(conv)}) {
-    double cycles = form ? estimateCycles(*form, conv, tosa.target) : INFINITY;
+  for (const std::optional<Rearrangement> &plan :
+       {getSparseRearrangement(conv), getDenseRearrangement(conv)}) {
+    double cycles = plan ? estimateCycles(*plan, conv, tosa.target) : INFINITY;
     if (cycles < fewest)
-      std::tie(best, fewest) = std::pair(form, cycles);
+      std::tie(best, fewest) = std::pair(plan, cycles);
   }
   if (!best)
     return std::nullopt;

@@ -1,4 +1,5 @@
-// Dilations above the NPU's own, in forms that need no op for each phase.
+// Dilations above the NPU's own, rearranged so that they need no op for each
+// phase.
 
 #ifndef ARMEDGE_CONVERSION_RECIPES_DILATION_H
 #define ARMEDGE_CONVERSION_RECIPES_DILATION_H
@@ -8,9 +9,10 @@
 namespace mlir::armedge {
 
 /// Declines if `conv`, whose windows are tight, is best as it is.
-std::optional<Coded> reduceDilation(TosaBuilder &tosa, const Coded &input,
-                                    const Convolution &conv,
-                                    const Encoding &to);
+std::optional<EncodedValue> reduceDilation(TosaBuilder &tosa,
+                                           const EncodedValue &input,
+                                           const Convolution &conv,
+                                           const Encoding &to);
 
 } // namespace mlir::armedge
 

@@ -136,15 +136,16 @@ Filter Filter::mergeGroups(int64_t first, int64_t count) const {
   return {merged, channels(scales), channels(bias), /*groups=*/1, bits};
 }
 
-Coded convolveByGroups(
-    TosaBuilder &tosa, const Coded &input, const Filter &filter,
-    function_ref<Coded(const Coded &, const Filter &)> convolveGroup) {
+EncodedValue convolveByGroups(
+    TosaBuilder &tosa, const EncodedValue &input, const Filter &filter,
+    function_ref<EncodedValue(const EncodedValue &, const Filter &)>
+        convolveGroup) {
   // The NPU spends as long on a few channels as on a block of this many.
   bool isPointwise =
       countElements(filter.weights.getShape().drop_front().drop_back()) == 1;
   int64_t block = isPointwise ? 32 : 16, inputs = filter.getInputsPerGroup();
   int64_t groupsAtOnce = std::max<int64_t>(block / inputs, 1);
-  Coded part;
+  EncodedValue part;
   SmallVector<Value> parts;
   for (int64_t first = 0; first < filter.groups; first += groupsAtOnce) {
     int64_t count = std::min(groupsAtOnce, filter.groups - first);
@@ -157,7 +158,7 @@ Coded convolveByGroups(
   return part.with(tosa.concat(parts, 3));
 }
 
-Coded asPixels(TosaBuilder &tosa, const Coded &input) {
+EncodedValue asPixels(TosaBuilder &tosa, const EncodedValue &input) {
   Shape shape = padToRank(input.getShape(), 4);
   if (shape.size() != 4 || shape[0] != 1)
     shape = getRowsShape(countElements(shape) / shape.back(), shape.back(),
@@ -165,7 +166,8 @@ Coded asPixels(TosaBuilder &tosa, const Coded &input) {
   return input.with(tosa.reshape(input.value, shape));
 }
 
-Coded rescaleAlone(TosaBuilder &tosa, const Coded &input, const Encoding &to) {
+EncodedValue rescaleAlone(TosaBuilder &tosa, const EncodedValue &input,
+                          const Encoding &to) {
   static constexpr int64_t kLeastChannels = 8, kLeastPixels = 32;
   const Encoding &from = input.encoding;
   ArrayRef<int64_t> shape = input.getShape();
@@ -183,9 +185,9 @@ Coded rescaleAlone(TosaBuilder &tosa, const Coded &input, const Encoding &to) {
   return convolve(tosa, input, Filter::summing(shape[3], 1, 1, 1, from), to);
 }
 
-Coded scaleChannels(TosaBuilder &tosa, const Coded &input,
-                    ArrayRef<double> factors, ArrayRef<double> offsets,
-                    const Encoding &to) {
+EncodedValue scaleChannels(TosaBuilder &tosa, const EncodedValue &input,
+                           ArrayRef<double> factors, ArrayRef<double> offsets,
+                           const Encoding &to) {
   int64_t channels = factors.size();
   Filter filter{HostTensor::copyOf({channels, 1, 1, 1}, factors),
                 SmallVector<double>(channels, 1), SmallVector<double>(offsets),
@@ -205,7 +207,7 @@ Coded scaleChannels(TosaBuilder &tosa, const Coded &input,
     }
     filter.weights = codes;
   }
-  Coded result = convolve(tosa, asPixels(tosa, input), filter, to);
+  EncodedValue result = convolve(tosa, asPixels(tosa, input), filter, to);
   return result.with(tosa.reshape(result.value, input.getShape()));
 }
 

@@ -51,33 +51,36 @@ struct Filter {
 };
 
 /// Whether `convolve` can fit a kernel to `target`.
-bool isKernelSupported(KernelSize kernel, const Window &window,
-                       const Target &target);
+bool isKernelLegal(KernelSize kernel, const Window &window,
+                   const Target &target);
 
 /// Takes any stride, dilation, padding and groups. Padding is the real number
 /// 0. An int32 result has the scale of `to` only if the input is int16: from
 /// int8 it is the accumulator as it stands, and all of the filter's scales must
 /// be equal. Defined in FitConvolution.cpp.
-Coded convolve(TosaBuilder &tosa, const Coded &input, const Filter &filter,
-               const Encoding &to, Window window = {});
+EncodedValue convolve(TosaBuilder &tosa, const EncodedValue &input,
+                      const Filter &filter, const Encoding &to,
+                      Window window = {});
 
 /// Concatenates what `convolveGroup` makes of ungrouped parts of `filter` and
 /// their channels of `input`. Both it and the parts' results have rank 4.
-Coded convolveByGroups(
-    TosaBuilder &tosa, const Coded &input, const Filter &filter,
-    function_ref<Coded(const Coded &, const Filter &)> convolveGroup);
+EncodedValue convolveByGroups(
+    TosaBuilder &tosa, const EncodedValue &input, const Filter &filter,
+    function_ref<EncodedValue(const EncodedValue &, const Filter &)>
+        convolveGroup);
 
 /// `input * factors + offsets`, with one of each per element of the last axis.
-Coded scaleChannels(TosaBuilder &tosa, const Coded &input,
-                    ArrayRef<double> factors, ArrayRef<double> offsets,
-                    const Encoding &to);
+EncodedValue scaleChannels(TosaBuilder &tosa, const EncodedValue &input,
+                           ArrayRef<double> factors, ArrayRef<double> offsets,
+                           const Encoding &to);
 
 /// As `rescale`, where Vela could fuse that with no other op. A depthwise
 /// convolution is then twice as fast.
-Coded rescaleAlone(TosaBuilder &tosa, const Coded &input, const Encoding &to);
+EncodedValue rescaleAlone(TosaBuilder &tosa, const EncodedValue &input,
+                          const Encoding &to);
 
 /// `input` as `[1, H, W, C]`, with its last axis as C.
-Coded asPixels(TosaBuilder &tosa, const Coded &input);
+EncodedValue asPixels(TosaBuilder &tosa, const EncodedValue &input);
 
 } // namespace mlir::armedge
 

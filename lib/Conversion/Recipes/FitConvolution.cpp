@@ -1,5 +1,5 @@
 // Defines `convolve`: rewrites a convolution until the target has it, in the
-// form that it runs fastest. Every rewrite is exact.
+// shape that it runs fastest. Every rewrite is exact.
 
 #include "Core/Layout.h"
 #include "Recipes/Convolution.h"
@@ -14,9 +14,9 @@ namespace {
 
 /// Each method tries one rewrite, and fits what that leaves.
 struct Fitter {
-  using Result = std::optional<Coded>;
+  using Result = std::optional<EncodedValue>;
 
-  Coded fit() const;
+  EncodedValue fit() const;
 
   Result splitGroups() const;
   Result moveBatchToRows() const;
@@ -33,15 +33,15 @@ struct Fitter {
            conv.isPointwise(1);
   }
 
-  Coded fitInstead(Value image, const Convolution &other) const {
+  EncodedValue fitInstead(Value image, const Convolution &other) const {
     return convolve(tosa, input.with(image), other.filter, to, other.window);
   }
-  Coded reshaped(const Coded &result) const {
+  EncodedValue reshaped(const EncodedValue &result) const {
     return result.with(tosa.reshape(result.value, conv.getResultShape()));
   }
 
   TosaBuilder &tosa;
-  const Coded &input;
+  const EncodedValue &input;
   const Encoding &to;
   Convolution conv;
 };
@@ -57,7 +57,8 @@ Fitter::Result Fitter::splitGroups() const {
   if (filter.groups == 1 || isDepthwise)
     return std::nullopt;
   return convolveByGroups(
-      tosa, input, filter, [&](const Coded &channels, const Filter &group) {
+      tosa, input, filter,
+      [&](const EncodedValue &channels, const Filter &group) {
         return convolve(tosa, channels, group, to, conv.window);
       });
 }
@@ -83,7 +84,8 @@ Fitter::Result Fitter::swapAxes() const {
   std::swap(swapped.window[0], swapped.window[1]);
   if (!swapped.fitsKernelBuffer(tosa.target))
     return std::nullopt;
-  Coded result = fitInstead(tosa.transpose(input.value, kOrder), swapped);
+  EncodedValue result =
+      fitInstead(tosa.transpose(input.value, kOrder), swapped);
   return result.with(tosa.transpose(result.value, kOrder));
 }
 
@@ -96,7 +98,7 @@ Fitter::Result Fitter::splitLongAxis(int64_t axis) const {
   if ((count - 1) * along.stride + extent <= limit)
     return std::nullopt;
   int64_t countAtOnce = (limit - extent) / along.stride + 1;
-  Coded part;
+  EncodedValue part;
   SmallVector<Value> parts;
   for (int64_t first = 0; first < count; first += countAtOnce) {
     Convolution piece = conv;
@@ -111,8 +113,8 @@ Fitter::Result Fitter::splitLongAxis(int64_t axis) const {
 }
 
 /// Moves each `block` neighbours along `axis` into the channels.
-static Value foldPixels(TosaBuilder &tosa, const Coded &input, int64_t axis,
-                        int64_t block) {
+static Value foldPixels(TosaBuilder &tosa, const EncodedValue &input,
+                        int64_t axis, int64_t block) {
   Shape shape(input.getShape());
   int64_t size = shape[axis + 1];
   Value padded =
@@ -158,7 +160,7 @@ Fitter::Result Fitter::foldStride(int64_t axis) const {
   if (bestBlock == 1)
     return std::nullopt;
   if (!isNeeded &&
-      !tosa.chooses(Form::FoldStride,
+      !tosa.chooses(Alternative::FoldStride,
                     fewest <= kWorthwhileShare * conv.estimateCycles(target)))
     return std::nullopt;
   Value image = foldPixels(tosa, input, axis, bestBlock);
@@ -188,7 +190,7 @@ Fitter::Result Fitter::subsample(int64_t axis) const {
                            conv.getKernel(axis), stride, along.dilation);
   if (dense.window[axis].padAfter >= along.getExtent(conv.getKernel(axis)))
     dense.window[axis].padAfter = along.padAfter;
-  Coded result = fitInstead(input.value, dense);
+  EncodedValue result = fitInstead(input.value, dense);
   return result.with(tosa.slice(result.value, axis + 1, {0, count, step}));
 }
 
@@ -207,7 +209,7 @@ Fitter::Result Fitter::spreadDepth() const {
                   shape[1] * shape[2] >= kLeastPixelsToReshape &&
                   input.encoding.getBits() == 8 &&
                   !input.value.getDefiningOp<tosa::SliceOp>();
-  if (!tosa.chooses(Form::SpreadDepth, isFaster))
+  if (!tosa.chooses(Alternative::SpreadDepth, isFaster))
     return std::nullopt;
   shape[2] *= taps;
   shape[3] /= taps;
@@ -228,7 +230,7 @@ Fitter::Result Fitter::pairPixels() const {
       std::max(shape[3], conv.filter.getNumOutputs()) * 2 >
           tosa.target.limits.maxAxis ||
       shape[1] * shape[2] < kLeastPixelsToReshape ||
-      !tosa.chooses(Form::PairPixels, /*asARule=*/false))
+      !tosa.chooses(Alternative::PairPixels, /*asARule=*/false))
     return std::nullopt;
   shape[2] /= 2;
   shape[3] *= 2;
@@ -244,14 +246,14 @@ Fitter::Result Fitter::flattenPixels() const {
   Shape &shape = flat.inputShape;
   if (!mixesChannelsOnly() || shape[1] == 1 || shape[2] % 2 == 0 ||
       shape[1] * shape[2] > tosa.target.limits.maxAxis ||
-      !tosa.chooses(Form::FlattenPixels, /*asARule=*/false))
+      !tosa.chooses(Alternative::FlattenPixels, /*asARule=*/false))
     return std::nullopt;
   shape[2] *= std::exchange(shape[1], 1);
   return reshaped(
       flat.emit(tosa, input.with(tosa.reshape(input.value, shape)), to));
 }
 
-Coded Fitter::fit() const {
+EncodedValue Fitter::fit() const {
   Result result = splitGroups();
   if (!result)
     result = swapAxes();
@@ -279,8 +281,8 @@ Coded Fitter::fit() const {
   return result ? *result : conv.emit(tosa, input, to);
 }
 
-Coded convolve(TosaBuilder &tosa, const Coded &input, const Filter &filter,
-               const Encoding &to, Window window) {
+EncodedValue convolve(TosaBuilder &tosa, const EncodedValue &input,
+                      const Filter &filter, const Encoding &to, Window window) {
   Convolution conv{Shape(input.getShape()), filter, window};
   return Fitter{tosa, input, to, conv.tightened()}.fit();
 }

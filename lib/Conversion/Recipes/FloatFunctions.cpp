@@ -7,83 +7,87 @@ namespace mlir::armedge {
 using std::numbers::ln2;
 using std::numbers::pi;
 
-static Term exp(Term x) { return x.apply<tosa::ExpOp>(); }
-static Term log(Term x) { return x.apply<tosa::LogOp>(); }
-static Term tanh(Term x) { return x.apply<tosa::TanhOp>(); }
-static Term erf(Term x) { return x.apply<tosa::ErfOp>(); }
-static Term floor(Term x) { return x.apply<tosa::FloorOp>(); }
-static Term sigmoid(Term x) { return x.apply<tosa::SigmoidOp>(); }
-static Term sqrt(Term x) { return 1 / x.apply<tosa::RsqrtOp>(); }
+static TosaExpr exp(TosaExpr x) { return x.apply<tosa::ExpOp>(); }
+static TosaExpr log(TosaExpr x) { return x.apply<tosa::LogOp>(); }
+static TosaExpr tanh(TosaExpr x) { return x.apply<tosa::TanhOp>(); }
+static TosaExpr erf(TosaExpr x) { return x.apply<tosa::ErfOp>(); }
+static TosaExpr floor(TosaExpr x) { return x.apply<tosa::FloorOp>(); }
+static TosaExpr sigmoid(TosaExpr x) { return x.apply<tosa::SigmoidOp>(); }
+static TosaExpr sqrt(TosaExpr x) { return 1 / x.apply<tosa::RsqrtOp>(); }
 
 /// `magnitude`, negated where `sign` is negative.
-static Term withSignOf(Term sign, Term magnitude) {
+static TosaExpr withSignOf(TosaExpr sign, TosaExpr magnitude) {
   return choose(sign < 0, magnitude * -1, magnitude);
 }
 
-static Term trunc(Term x) { return withSignOf(x, floor(abs(x))); }
+static TosaExpr trunc(TosaExpr x) { return withSignOf(x, floor(abs(x))); }
 
 /// 1 for an odd whole number, and 0 for an even one.
-static Term getParity(Term x) { return x - floor(x * 0.5) * 2; }
+static TosaExpr getParity(TosaExpr x) { return x - floor(x * 0.5) * 2; }
 
-static Term roundToEven(Term x) {
-  Term below = floor(x), fraction = x - below;
-  Term tie = choose(isEqual(fraction, 0.5), below + getParity(below), below);
+static TosaExpr roundToEven(TosaExpr x) {
+  TosaExpr below = floor(x), fraction = x - below;
+  TosaExpr tie =
+      choose(isEqual(fraction, 0.5), below + getParity(below), below);
   return choose(fraction > 0.5, below + 1, tie);
 }
 
 /// Near 0, `exp(x) - 1` would cancel.
-static Term expm1(Term x) {
-  Term half = tanh(x * 0.5);
+static TosaExpr expm1(TosaExpr x) {
+  TosaExpr half = tanh(x * 0.5);
   return choose(abs(x) < 0.5, half * 2 / (1 - half), exp(x) - 1);
 }
 
 /// The quotient undoes the rounding of `1 + x`.
-static Term log1p(Term x) {
-  Term sum = x + 1, plain = log(sum);
-  Term corrected = choose(isEqual(sum, 1), x, plain * (x / (sum - 1)));
+static TosaExpr log1p(TosaExpr x) {
+  TosaExpr sum = x + 1, plain = log(sum);
+  TosaExpr corrected = choose(isEqual(sum, 1), x, plain * (x / (sum - 1)));
   return choose(abs(x) < 0.5, corrected, plain);
 }
 
-static Term softplus(Term x) { return max(x, 0) + log1p(exp(abs(x) * -1)); }
+static TosaExpr softplus(TosaExpr x) {
+  return max(x, 0) + log1p(exp(abs(x) * -1));
+}
 
 /// Of a value from 0 to 1. Beyond tan(pi/8), it measures from the diagonal, so
 /// that the Taylor series converges quickly.
-static Term atanOfFraction(Term x) {
-  Term isSteep = x > std::numbers::sqrt2 - 1;
-  Term slope = choose(isSteep, (x - 1) / (x + 1), x);
-  Term square = slope * slope, series = square * (1.0 / 15);
+static TosaExpr atanOfFraction(TosaExpr x) {
+  TosaExpr isSteep = x > std::numbers::sqrt2 - 1;
+  TosaExpr slope = choose(isSteep, (x - 1) / (x + 1), x);
+  TosaExpr square = slope * slope, series = square * (1.0 / 15);
   for (int power = 13; power > 1; power -= 2)
     series = (1.0 / power - series) * square;
-  Term angle = slope - series * slope;
+  TosaExpr angle = slope - series * slope;
   return choose(isSteep, angle + pi / 4, angle);
 }
 
-static Term atan2(Term y, Term x) {
-  Term height = abs(y), width = abs(x), longer = max(height, width);
-  Term angle = atanOfFraction(
+static TosaExpr atan2(TosaExpr y, TosaExpr x) {
+  TosaExpr height = abs(y), width = abs(x), longer = max(height, width);
+  TosaExpr angle = atanOfFraction(
       choose(isEqual(longer, 0), 0, min(height, width) / longer));
   angle = choose(height > width, pi / 2 - angle, angle);
   return withSignOf(y, choose(x < 0, pi - angle, angle));
 }
 
-static Term asinh(Term x) {
-  Term size = abs(x), square = size * size;
-  Term moderate = log1p(size + square / (sqrt(square + 1) + 1));
+static TosaExpr asinh(TosaExpr x) {
+  TosaExpr size = abs(x), square = size * size;
+  TosaExpr moderate = log1p(size + square / (sqrt(square + 1) + 1));
   return withSignOf(x, choose(size > 1e9, log(size) + ln2, moderate));
 }
 
 /// Winitzki's approximation, refined by Newton's method.
-static Term erfinv(Term y) {
+static TosaExpr erfinv(TosaExpr y) {
   static constexpr double kShape = 0.147;
-  Term depth = log1p(y * y * -1), middle = depth * 0.5 + 2 / (pi * kShape);
-  Term square = sqrt(middle * middle - depth / kShape) - middle;
-  Term x = withSignOf(y, sqrt(max(square, 0)));
+  TosaExpr depth = log1p(y * y * -1), middle = depth * 0.5 + 2 / (pi * kShape);
+  TosaExpr square = sqrt(middle * middle - depth / kShape) - middle;
+  TosaExpr x = withSignOf(y, sqrt(max(square, 0)));
   for (int step = 0; step < 2; ++step)
     x = x - (erf(x) - y) * exp(x * x) / (2 * std::numbers::inv_sqrtpi);
   return choose(isEqual(abs(y), 1), y * INFINITY, x);
 }
 
-Term applyFloatUnary(UnaryKind kind, ArrayRef<double> coefficients, Term x) {
+TosaExpr applyFloatUnary(UnaryKind kind, ArrayRef<double> coefficients,
+                         TosaExpr x) {
   std::array<double, 3> padded{};
   llvm::copy(coefficients, padded.begin());
   auto [a, b, c] = padded;
@@ -129,7 +133,7 @@ Term applyFloatUnary(UnaryKind kind, ArrayRef<double> coefficients, Term x) {
   case UnaryKind::cos:
     return x.apply<tosa::CosOp>();
   case UnaryKind::tan: {
-    Term sine = x.apply<tosa::SinOp>();
+    TosaExpr sine = x.apply<tosa::SinOp>();
     return sine / x.apply<tosa::CosOp>();
   }
   case UnaryKind::asin:
@@ -159,7 +163,7 @@ Term applyFloatUnary(UnaryKind kind, ArrayRef<double> coefficients, Term x) {
   case UnaryKind::sigmoid:
     return sigmoid(x);
   case UnaryKind::logit: {
-    Term p = a < 0 ? x : limit(x, a, 1 - a);
+    TosaExpr p = a < 0 ? x : limit(x, a, 1 - a);
     return log(p / (1 - p));
   }
   case UnaryKind::log_sigmoid:
@@ -173,7 +177,7 @@ Term applyFloatUnary(UnaryKind kind, ArrayRef<double> coefficients, Term x) {
   case UnaryKind::mish:
     return x * tanh(softplus(x));
   case UnaryKind::softplus: {
-    Term scaled = x * a;
+    TosaExpr scaled = x * a;
     return choose(scaled > b, x, softplus(scaled) / a);
   }
   case UnaryKind::elu:
@@ -202,34 +206,34 @@ Term applyFloatUnary(UnaryKind kind, ArrayRef<double> coefficients, Term x) {
 
 /// The product with a reciprocal may fall on the wrong side of a whole number,
 /// which the remainder shows.
-static Term divideAndFloor(Term x, Term y) {
-  Term quotient = floor(x / y);
-  Term remainder = withSignOf(y, x - quotient * y);
+static TosaExpr divideAndFloor(TosaExpr x, TosaExpr y) {
+  TosaExpr quotient = floor(x / y);
+  TosaExpr remainder = withSignOf(y, x - quotient * y);
   return choose(remainder < 0, quotient - 1,
                 choose(remainder >= abs(y), quotient + 1, quotient));
 }
 
-static Term divideAndTruncate(Term x, Term y) {
+static TosaExpr divideAndTruncate(TosaExpr x, TosaExpr y) {
   return withSignOf(x, withSignOf(y, divideAndFloor(abs(x), abs(y))));
 }
 
 /// TOSA's own POW is undefined for a base that is not positive.
-static Term raiseToReal(Term x, Term y) {
+static TosaExpr raiseToReal(TosaExpr x, TosaExpr y) {
   std::optional<double> power = y.getUniformValue();
   if (power == 0.5)
     return sqrt(x);
   if (power && std::abs(*power) >= 1 && std::abs(*power) <= 4 &&
       *power == int(*power)) {
-    Term product = raise(x, std::abs(*power));
+    TosaExpr product = raise(x, std::abs(*power));
     return *power < 0 ? 1 / product : product;
   }
-  Term size = exp(y * log(abs(x))), parity = getParity(y);
-  Term ofNegative = choose(isEqual(parity, 0), size,
-                           choose(isEqual(parity, 1), size * -1, NAN));
+  TosaExpr size = exp(y * log(abs(x))), parity = getParity(y);
+  TosaExpr ofNegative = choose(isEqual(parity, 0), size,
+                               choose(isEqual(parity, 1), size * -1, NAN));
   return choose(isEqual(y, 0), 1, choose(x < 0, ofNegative, size));
 }
 
-Term applyFloatBinary(BinaryKind kind, Term x, Term y) {
+TosaExpr applyFloatBinary(BinaryKind kind, TosaExpr x, TosaExpr y) {
   switch (kind) {
   case BinaryKind::add:
     return x + y;

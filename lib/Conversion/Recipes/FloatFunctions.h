@@ -3,14 +3,15 @@
 #ifndef ARMEDGE_CONVERSION_RECIPES_FLOATFUNCTIONS_H
 #define ARMEDGE_CONVERSION_RECIPES_FLOATFUNCTIONS_H
 
-#include "Recipes/Term.h"
+#include "Recipes/TosaExpr.h"
 
 namespace mlir::armedge {
 
-Term applyFloatUnary(UnaryKind kind, ArrayRef<double> coefficients, Term x);
+TosaExpr applyFloatUnary(UnaryKind kind, ArrayRef<double> coefficients,
+                         TosaExpr x);
 
 /// For the kinds that are neither comparisons nor bitwise.
-Term applyFloatBinary(BinaryKind kind, Term x, Term y);
+TosaExpr applyFloatBinary(BinaryKind kind, TosaExpr x, TosaExpr y);
 
 } // namespace mlir::armedge
 

@@ -7,7 +7,7 @@
 
 namespace mlir::armedge {
 
-static Encoding getMaskEncoding(TosaBuilder &tosa) {
+static Encoding getConditionEncoding(TosaBuilder &tosa) {
   return Encoding::of(tosa.getIntegerType(1), tosa.target);
 }
 
@@ -28,7 +28,7 @@ static bool holds(BinaryKind kind, double difference) {
   }
 }
 
-static Term compareTerms(BinaryKind kind, Term x, Term y) {
+static TosaExpr compareExprs(BinaryKind kind, TosaExpr x, TosaExpr y) {
   switch (kind) {
   case BinaryKind::eq:
     return isEqual(x, y);
@@ -46,71 +46,74 @@ static Term compareTerms(BinaryKind kind, Term x, Term y) {
 }
 
 /// int8 codes with the sign of `lhs - rhs`.
-static Coded getDifference(TosaBuilder &tosa, const Coded &lhs,
-                           const Coded &rhs) {
+static EncodedValue getDifference(TosaBuilder &tosa, const EncodedValue &lhs,
+                                  const EncodedValue &rhs) {
   const Encoding &left = lhs.encoding, &right = rhs.encoding;
   Encoding saturated{tosa.getIntegerType(8), std::min(left.scale, right.scale)};
   if (left.getBits() == 32 || right.getBits() == 32) {
-    Term x = toInt32(tosa, lhs), ordering = getOrdering(x, toInt32(tosa, rhs));
+    TosaExpr x = toInt32(tosa, lhs),
+             ordering = getOrdering(x, toInt32(tosa, rhs));
     return rescale(tosa, {ordering, {tosa.getIntegerType(32)}}, saturated);
   }
   // A table takes int8 as it is, with no pass to subtract.
-  std::optional<double> code = Term(tosa, rhs.value).getUniformValue();
+  std::optional<double> code = TosaExpr(tosa, rhs.value).getUniformValue();
   if (left == right && left.getBits() == 8 && !left.isUnsigned && code &&
       countElements(rhs.getShape()) == 1)
     return {lhs.value, {left.storage, 1, int64_t(*code)}};
   return subtract(tosa, lhs, rhs, saturated);
 }
 
-Coded compare(TosaBuilder &tosa, BinaryKind kind, const Coded &lhs,
-              const Coded &rhs) {
-  Encoding mask = getMaskEncoding(tosa);
+EncodedValue compare(TosaBuilder &tosa, BinaryKind kind,
+                     const EncodedValue &lhs, const EncodedValue &rhs) {
+  Encoding condition = getConditionEncoding(tosa);
   if (tosa.target.isQuantized())
-    return lookUp(tosa, getDifference(tosa, lhs, rhs), mask,
+    return lookUp(tosa, getDifference(tosa, lhs, rhs), condition,
                   [&](double difference) { return holds(kind, difference); });
-  auto toTerm = [&](const Coded &operand) {
-    return operand.encoding.isFloat() ? Term(tosa, operand.value)
+  auto toExpr = [&](const EncodedValue &operand) {
+    return operand.encoding.isFloat() ? TosaExpr(tosa, operand.value)
                                       : toInt32(tosa, operand);
   };
-  Term x = toTerm(lhs);
-  return {compareTerms(kind, x, toTerm(rhs)), mask};
+  TosaExpr x = toExpr(lhs);
+  return {compareExprs(kind, x, toExpr(rhs)), condition};
 }
 
-Coded isNonzero(TosaBuilder &tosa, const Coded &input) {
+EncodedValue isNonzero(TosaBuilder &tosa, const EncodedValue &input) {
   Value zero = tosa.scalarLike(input.encoding.zeroPoint, input.value);
   return compare(tosa, BinaryKind::ne, input, input.with(zero));
 }
 
-Coded logicalNot(TosaBuilder &tosa, const Coded &mask) {
-  if (HostTensor data = getConstantData(mask.value))
-    return mask.with(tosa.constant(
+EncodedValue logicalNot(TosaBuilder &tosa, const EncodedValue &condition) {
+  if (HostTensor data = getConstantData(condition.value))
+    return condition.with(tosa.constant(
         mapElements<bool>(data.cast(DType::Bool), std::logical_not<>()),
-        mask.encoding.storage));
+        condition.encoding.storage));
   if (!tosa.target.isQuantized())
-    return mask.with(tosa.unary<tosa::LogicalNotOp>(mask.value));
-  return subtract(tosa, mask.with(tosa.scalarLike(1, mask.value)), mask,
-                  mask.encoding);
+    return condition.with(tosa.unary<tosa::LogicalNotOp>(condition.value));
+  return subtract(tosa, condition.with(tosa.scalarLike(1, condition.value)),
+                  condition, condition.encoding);
 }
 
-Coded logicalAnd(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs) {
+EncodedValue logicalAnd(TosaBuilder &tosa, const EncodedValue &lhs,
+                        const EncodedValue &rhs) {
   if (!tosa.target.isQuantized())
     return lhs.with(tosa.binary<tosa::LogicalAndOp>(lhs.value, rhs.value));
   return multiply(tosa, lhs, rhs, lhs.encoding);
 }
 
-Coded logicalOr(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs) {
+EncodedValue logicalOr(TosaBuilder &tosa, const EncodedValue &lhs,
+                       const EncodedValue &rhs) {
   if (!tosa.target.isQuantized())
     return lhs.with(tosa.binary<tosa::LogicalOrOp>(lhs.value, rhs.value));
   return clamp(tosa, add(tosa, lhs, rhs, lhs.encoding), 0, 1);
 }
 
-/// `input` where `mask` holds, and the real number 0 elsewhere.
-static Coded keepWhere(TosaBuilder &tosa, const Coded &mask,
-                       const Coded &input) {
+/// `input` where `condition` holds, and the real number 0 elsewhere.
+static EncodedValue keepWhere(TosaBuilder &tosa, const EncodedValue &condition,
+                              const EncodedValue &input) {
   const Encoding &encoding = input.encoding;
-  HostTensor flags = getConstantData(mask.value);
+  HostTensor flags = getConstantData(condition.value);
   if (!flags)
-    return multiply(tosa, input, mask, encoding);
+    return multiply(tosa, input, condition, encoding);
   if (HostTensor data = getConstantData(input.value))
     return input.with(tosa.constant(selectElements(
         flags.cast(DType::Bool), data,
@@ -120,38 +123,39 @@ static Coded keepWhere(TosaBuilder &tosa, const Coded &mask,
                   encoding);
 }
 
-Coded select(TosaBuilder &tosa, const Coded &mask, const Coded &onTrue,
-             const Coded &onFalse) {
-  Term yes(tosa, onTrue.value), no(tosa, onFalse.value);
+EncodedValue select(TosaBuilder &tosa, const EncodedValue &condition,
+                    const EncodedValue &onTrue, const EncodedValue &onFalse) {
+  TosaExpr yes(tosa, onTrue.value), no(tosa, onFalse.value);
   if (!tosa.target.isQuantized())
-    return onTrue.with(choose({tosa, mask.value}, yes, no));
+    return onTrue.with(choose({tosa, condition.value}, yes, no));
   const Encoding &encoding = onTrue.encoding;
   if (encoding.isUnsigned)
     return onTrue.with(
-        select(tosa, mask, asRawCodes(onTrue), asRawCodes(onFalse)).value);
+        select(tosa, condition, asRawCodes(onTrue), asRawCodes(onFalse)).value);
 
   Shape shape = getBroadcastShape(
-      mask.getShape(), getBroadcastShape(getShape(yes), getShape(no)));
-  Coded result;
+      condition.getShape(), getBroadcastShape(getShape(yes), getShape(no)));
+  EncodedValue result;
   if (no.getUniformValue() == encoding.zeroPoint) {
-    result = keepWhere(tosa, mask, onTrue);
+    result = keepWhere(tosa, condition, onTrue);
   } else {
-    result = keepWhere(tosa, logicalNot(tosa, mask), onFalse);
+    result = keepWhere(tosa, logicalNot(tosa, condition), onFalse);
     if (yes.getUniformValue() != encoding.zeroPoint)
-      result = add(tosa, keepWhere(tosa, mask, onTrue), result, encoding);
+      result = add(tosa, keepWhere(tosa, condition, onTrue), result, encoding);
   }
   return result.with(tosa.broadcast(result.value, shape));
 }
 
-Coded convert(TosaBuilder &tosa, const Coded &input, Type from, Type to) {
+EncodedValue convert(TosaBuilder &tosa, const EncodedValue &input, Type from,
+                     Type to) {
   Encoding encoding = Encoding::of(to, tosa.target);
   if (getElementTypeOrSelf(from) == getElementTypeOrSelf(to))
     return input;
   if (getRealDType(to) == DType::Bool)
     return isNonzero(tosa, input);
   auto cast = [&](Value value, Type elementType) {
-    return Term(tosa,
-                tosa.create<tosa::CastOp>(getShape(value), elementType, value));
+    return TosaExpr(
+        tosa, tosa.create<tosa::CastOp>(getShape(value), elementType, value));
   };
   if (encoding.isFloat())
     return {cast(toInt32(tosa, input), encoding.storage), encoding};

@@ -10,9 +10,9 @@
 namespace mlir::armedge {
 
 /// Saturated, in the narrowest type that keeps `size` positions apart.
-static Coded narrowPositions(Term positions, int64_t size) {
+static EncodedValue narrowPositions(TosaExpr positions, int64_t size) {
   TosaBuilder &tosa = positions.getBuilder();
-  Coded wide{positions, {tosa.getIntegerType(32)}};
+  EncodedValue wide{positions, {tosa.getIntegerType(32)}};
   if (size > INT16_MAX || !tosa.target.isQuantized())
     return wide;
   Encoding narrow{tosa.getIntegerType(size > INT8_MAX ? 16 : 8)};
@@ -21,9 +21,9 @@ static Coded narrowPositions(Term positions, int64_t size) {
   return rescale(tosa, wide, narrow);
 }
 
-Coded encodeOneHot(Term positions, int64_t axis, int64_t size) {
+EncodedValue encodeOneHot(TosaExpr positions, int64_t axis, int64_t size) {
   TosaBuilder &tosa = positions.getBuilder();
-  Coded narrow = narrowPositions(positions, size);
+  EncodedValue narrow = narrowPositions(positions, size);
   Shape shape(getRank(positions), 1);
   shape[axis] = size;
   Value ramp = tosa.constant(
@@ -34,13 +34,13 @@ Coded encodeOneHot(Term positions, int64_t axis, int64_t size) {
 
 /// As encodeOneHot along the channels of `[1, H, W, 1]`, in a single pass: a
 /// convolution subtracts each channel's number, and a table finds the zeros.
-static Coded encodeChannels(Term positions, int64_t size) {
+static EncodedValue encodeChannels(TosaExpr positions, int64_t size) {
   TosaBuilder &tosa = positions.getBuilder();
   auto filter =
       Filter::plain(HostTensor::filled(DType::I8, {size, 1, 1, 1}, -1));
   std::iota(filter.bias.begin(), filter.bias.end(), 0);
   Encoding int8{tosa.getIntegerType(8)};
-  Coded differences =
+  EncodedValue differences =
       convolve(tosa, narrowPositions(positions, size), filter, int8);
   return lookUp(tosa, differences, int8, [](double x) { return x == 0; });
 }
@@ -61,22 +61,24 @@ static HostTensor getBytePlanes(const HostTensor &table, int64_t first,
   return planes;
 }
 
-Value lookUpRows(const HostTensor &table, Term positions) {
-  // The mask for one piece of the table should take no more SRAM than this.
-  static constexpr int64_t kMaskBytes = 65536;
+Value lookUpRows(const HostTensor &table, TosaExpr positions) {
+  // The condition for one piece of the table should take no more SRAM than
+  // this.
+  static constexpr int64_t kConditionBytes = 65536;
   TosaBuilder &tosa = positions.getBuilder();
   int64_t count = countElements(getShape(positions));
   int64_t size = table.getDim(0), columns = table.getDim(1);
-  int64_t piece = std::clamp<int64_t>(kMaskBytes / count / 32 * 32, 256, 8192);
-  Term pixels = positions.with(
+  int64_t piece =
+      std::clamp<int64_t>(kConditionBytes / count / 32 * 32, 256, 8192);
+  TosaExpr pixels = positions.with(
       tosa.reshape(positions, getRowsShape(count, 1, tosa.target)));
 
   Encoding int8{tosa.getIntegerType(8)};
-  Coded planes;
+  EncodedValue planes;
   for (int64_t first = 0; first < size; first += piece) {
     int64_t rows = std::min(piece, size - first);
     auto filter = Filter::plain(getBytePlanes(table, first, rows));
-    Coded part =
+    EncodedValue part =
         convolve(tosa, encodeChannels(pixels - first, rows), filter, int8);
     planes = first == 0 ? part : add(tosa, planes, part, int8);
   }
@@ -88,9 +90,9 @@ Value lookUpRows(const HostTensor &table, Term positions) {
     Value plane = tosa.slice(planes.value, 3, {index * columns, columns, 1});
     return toInt32(tosa, {plane, {int8.storage, 1, zeroPoint}});
   };
-  Term codes = getPlane(0, 0);
+  TosaExpr codes = getPlane(0, 0);
   for (int64_t index = 1; index < bytes; ++index) {
-    Term high = codes * 256;
+    TosaExpr high = codes * 256;
     codes = high + getPlane(index, -128);
   }
   return rescale(tosa, {codes, {tosa.getIntegerType(32)}},
@@ -98,23 +100,23 @@ Value lookUpRows(const HostTensor &table, Term positions) {
       .value;
 }
 
-Value pickByMask(const Coded &input, Term positions) {
+Value gatherByOneHot(const EncodedValue &input, TosaExpr positions) {
   TosaBuilder &tosa = positions.getBuilder();
   ArrayRef<int64_t> data = input.getShape(), at = getShape(positions);
-  Coded mask = encodeOneHot(
+  EncodedValue condition = encodeOneHot(
       positions.with(tosa.reshape(positions, {at[0], at[1], 1, at[2]})), 2,
       data[1]);
-  Coded codes = asRawCodes(input);
+  EncodedValue codes = asRawCodes(input);
   codes.value = tosa.reshape(input.value, {data[0], 1, data[1], data[2]});
-  Coded kept =
-      select(tosa, mask, codes, codes.with(tosa.scalarLike(0, codes.value)));
+  EncodedValue kept = select(tosa, condition, codes,
+                             codes.with(tosa.scalarLike(0, codes.value)));
   if (kept.encoding.getBits() == 1)
     return tosa.create<tosa::ReduceAnyOp>({data[0], at[1], 1, data[2]},
                                           kept.encoding.storage, kept.value,
                                           uint32_t(2));
   if (kept.encoding.getBits() == 32)
     return foldAlong({tosa, kept.value}, 2,
-                     [](Term x, Term y) { return x + y; });
+                     [](TosaExpr x, TosaExpr y) { return x + y; });
   return sumAlong(tosa, kept, 2, 1, kept.encoding).value;
 }
 

@@ -281,8 +281,8 @@ static bool isIdentity(ArrayRef<WindowRun> runs, int64_t size) {
          run.factor == 1;
 }
 
-static Coded pool(TosaBuilder &tosa, Coded tensor, PoolKind kind,
-                  ArrayRef<WindowRuns> axes, const Encoding &to) {
+static EncodedValue pool(TosaBuilder &tosa, EncodedValue tensor, PoolKind kind,
+                         ArrayRef<WindowRuns> axes, const Encoding &to) {
   ArrayRef<int64_t> sizes = tensor.getShape().drop_front().drop_back();
   size_t end = axes.size();
   while (end > 0 && isIdentity(axes[end - 1], sizes[end - 1]))
@@ -311,13 +311,13 @@ static Coded pool(TosaBuilder &tosa, Coded tensor, PoolKind kind,
   return rescale(tosa, tensor, to);
 }
 
-Coded poolMaximum(TosaBuilder &tosa, const Coded &input,
-                  ArrayRef<WindowRuns> axes) {
+EncodedValue poolMaximum(TosaBuilder &tosa, const EncodedValue &input,
+                         ArrayRef<WindowRuns> axes) {
   return pool(tosa, input, PoolKind::max, axes, input.encoding);
 }
 
-Coded poolSum(TosaBuilder &tosa, const Coded &input, ArrayRef<WindowRuns> axes,
-              const Encoding &to) {
+EncodedValue poolSum(TosaBuilder &tosa, const EncodedValue &input,
+                     ArrayRef<WindowRuns> axes, const Encoding &to) {
   return pool(tosa, input, PoolKind::avg, axes, to);
 }
 

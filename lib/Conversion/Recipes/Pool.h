@@ -33,12 +33,12 @@ void appendWindow(WindowRuns &runs, const WindowRun &window);
 // The input is `[N, spatial..., C]`, and `axes` are the spatial ones. Padding
 // takes no part in a maximum, and adds nothing to a sum.
 
-Coded poolMaximum(TosaBuilder &tosa, const Coded &input,
-                  ArrayRef<WindowRuns> axes);
+EncodedValue poolMaximum(TosaBuilder &tosa, const EncodedValue &input,
+                         ArrayRef<WindowRuns> axes);
 
 /// `to` is float, int8 or int16. Sums along the first axes are held in int16.
-Coded poolSum(TosaBuilder &tosa, const Coded &input, ArrayRef<WindowRuns> axes,
-              const Encoding &to);
+EncodedValue poolSum(TosaBuilder &tosa, const EncodedValue &input,
+                     ArrayRef<WindowRuns> axes, const Encoding &to);
 
 } // namespace mlir::armedge
 

@@ -4,8 +4,8 @@
 
 namespace mlir::armedge {
 
-Coded mixChannels(TosaBuilder &tosa, const Coded &pixels, const Filter &filter,
-                  const Encoding &to) {
+EncodedValue mixChannels(TosaBuilder &tosa, const EncodedValue &pixels,
+                         const Filter &filter, const Encoding &to) {
   Shape shape(pixels.getShape());
   int64_t depth = shape[3];
   if (depth <= tosa.target.limits.maxAxis)
@@ -25,14 +25,15 @@ Coded mixChannels(TosaBuilder &tosa, const Coded &pixels, const Filter &filter,
   }
   shape[3] = filter.getNumOutputs();
   wide.weights = wide.weights.reshaped({shape[3], 1, width, channels});
-  Coded result =
+  EncodedValue result =
       convolve(tosa, pixels.with(tosa.reshape(cut, {1, rows, width, channels})),
                wide, to);
   return result.with(tosa.reshape(result.value, shape));
 }
 
 /// One MATMUL of operands of equal width, with its accumulator as the result.
-static Coded accumulate(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs) {
+static EncodedValue accumulate(TosaBuilder &tosa, const EncodedValue &lhs,
+                               const EncodedValue &rhs) {
   Encoding sums = lhs.encoding;
   if (!sums.isFloat())
     sums = Encoding::symmetric(lhs.value.getContext(),
@@ -49,25 +50,26 @@ static Coded accumulate(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs) {
 /// In this base, both digits of any int16 fit int8.
 static constexpr int64_t kDigitBase = 257;
 
-static std::pair<Coded, Coded> splitDigits(TosaBuilder &tosa,
-                                           const Coded &matrices) {
+static std::pair<EncodedValue, EncodedValue>
+splitDigits(TosaBuilder &tosa, const EncodedValue &matrices) {
   auto digit = [&](double place) {
     return Encoding::symmetric(matrices.value.getContext(), 8,
                                matrices.encoding.scale * place);
   };
-  Coded high = rescale(tosa, matrices, digit(kDigitBase));
-  Coded coarse = rescale(tosa, high, matrices.encoding);
+  EncodedValue high = rescale(tosa, matrices, digit(kDigitBase));
+  EncodedValue coarse = rescale(tosa, high, matrices.encoding);
   return {high, subtract(tosa, matrices, coarse, digit(1))};
 }
 
 /// int16 by int16 in int8 digits. The product of the low ones is left out: it
 /// is as small as the rounding of the operands.
-static Coded accumulateByDigits(TosaBuilder &tosa, const Coded &lhs,
-                                const Coded &rhs) {
+static EncodedValue accumulateByDigits(TosaBuilder &tosa,
+                                       const EncodedValue &lhs,
+                                       const EncodedValue &rhs) {
   auto [lhsHigh, lhsLow] = splitDigits(tosa, lhs);
   auto [rhsHigh, rhsLow] = splitDigits(tosa, rhs);
   Value high = accumulate(tosa, lhsHigh, rhsHigh).value;
-  Coded middle = accumulate(
+  EncodedValue middle = accumulate(
       tosa, lhsHigh.with(tosa.concat({lhsHigh.value, lhsLow.value}, 2)),
       rhsLow.with(tosa.concat({rhsLow.value, rhsHigh.value}, 1)));
 
@@ -88,17 +90,19 @@ static Coded accumulateByDigits(TosaBuilder &tosa, const Coded &lhs,
 static constexpr int64_t kMaxInt8Depth = INT32_MAX / (UINT8_MAX * UINT8_MAX);
 
 /// For more of them: each piece of the sum gives up its lowest bits.
-static Coded accumulateInPieces(TosaBuilder &tosa, const Coded &lhs,
-                                const Coded &rhs) {
+static EncodedValue accumulateInPieces(TosaBuilder &tosa,
+                                       const EncodedValue &lhs,
+                                       const EncodedValue &rhs) {
   int64_t depth = lhs.getShape()[2];
   int64_t pieces = llvm::divideCeil(depth, kMaxInt8Depth);
   int64_t shift = llvm::Log2_64_Ceil(pieces);
-  Coded total;
+  EncodedValue total;
   for (int64_t index = 0; index < pieces; ++index) {
     int64_t first = index * depth / pieces;
     SliceRange range{first, (index + 1) * depth / pieces - first, 1};
-    Coded sums = accumulate(tosa, lhs.with(tosa.slice(lhs.value, 2, range)),
-                            rhs.with(tosa.slice(rhs.value, 1, range)));
+    EncodedValue sums =
+        accumulate(tosa, lhs.with(tosa.slice(lhs.value, 2, range)),
+                   rhs.with(tosa.slice(rhs.value, 1, range)));
     Value part =
         tosa.multiply(sums.value, tosa.scalarLike(1, sums.value), shift);
     total = sums.with(index == 0 ? part
@@ -108,9 +112,10 @@ static Coded accumulateInPieces(TosaBuilder &tosa, const Coded &lhs,
   return total;
 }
 
-Coded multiplyMatrices(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs,
-                       const Encoding &to) {
-  Coded first = matchWidth(tosa, lhs, rhs), second = matchWidth(tosa, rhs, lhs);
+EncodedValue multiplyMatrices(TosaBuilder &tosa, const EncodedValue &lhs,
+                              const EncodedValue &rhs, const Encoding &to) {
+  EncodedValue first = matchWidth(tosa, lhs, rhs),
+               second = matchWidth(tosa, rhs, lhs);
   if (first.encoding.getBits() == 8 && first.getShape()[2] > kMaxInt8Depth)
     return rescale(tosa, accumulateInPieces(tosa, first, second), to);
   bool needsDigits =

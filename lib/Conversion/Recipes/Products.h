@@ -9,12 +9,12 @@ namespace mlir::armedge {
 
 /// `convolve` with a 1x1 filter, also where `[1, H, W, C]` has more channels
 /// than the NPU takes.
-Coded mixChannels(TosaBuilder &tosa, const Coded &pixels, const Filter &filter,
-                  const Encoding &to);
+EncodedValue mixChannels(TosaBuilder &tosa, const EncodedValue &pixels,
+                         const Filter &filter, const Encoding &to);
 
 /// `[batch, M, K]` by `[batch, K, N]`.
-Coded multiplyMatrices(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs,
-                       const Encoding &to);
+EncodedValue multiplyMatrices(TosaBuilder &tosa, const EncodedValue &lhs,
+                              const EncodedValue &rhs, const Encoding &to);
 
 } // namespace mlir::armedge
 

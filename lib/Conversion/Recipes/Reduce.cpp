@@ -37,9 +37,9 @@ static Value sumFloats(TosaBuilder &tosa, Value input, int64_t axis) {
 }
 
 /// Adds up the last axis, by a convolution of ones.
-static Coded sumChannels(TosaBuilder &tosa, const Coded &input, double factor,
-                         const Encoding &to) {
-  Coded pixels = asPixels(tosa, input);
+static EncodedValue sumChannels(TosaBuilder &tosa, const EncodedValue &input,
+                                double factor, const Encoding &to) {
+  EncodedValue pixels = asPixels(tosa, input);
   Filter ones{HostTensor::filled(DType::I8, {1, 1, 1, pixels.getShape()[3]}, 1),
               {factor},
               {0}};
@@ -59,8 +59,8 @@ findKernel(int64_t length, int64_t batch, const TargetLimits &limits) {
   return {{height, length / height}};
 }
 
-static Coded sumCodes(TosaBuilder &tosa, const Coded &input, int64_t axis,
-                      double factor, const Encoding &to) {
+static EncodedValue sumCodes(TosaBuilder &tosa, const EncodedValue &input,
+                             int64_t axis, double factor, const Encoding &to) {
   Shape around = getShapeAround(input.getShape(), axis);
   auto [before, length, after] = std::tuple(around[0], around[1], around[2]);
   if (after == 1)
@@ -87,15 +87,15 @@ static Coded sumCodes(TosaBuilder &tosa, const Coded &input, int64_t axis,
   return sumChannels(tosa, input.with(rows), factor, to);
 }
 
-Coded sumAlong(TosaBuilder &tosa, const Coded &input, int64_t axis,
-               double factor, const Encoding &to) {
+EncodedValue sumAlong(TosaBuilder &tosa, const EncodedValue &input,
+                      int64_t axis, double factor, const Encoding &to) {
   if (to.isFloat()) {
     Value sum = sumFloats(tosa, input.value, axis);
     return input.with(
         factor == 1 ? sum : tosa.multiply(sum, tosa.scalarLike(factor, sum)));
   }
   if (input.encoding.getBits() == 32) {
-    Coded sum =
+    EncodedValue sum =
         input.with(reduceWith<tosa::ReduceSumOp>(tosa, input.value, axis));
     sum.encoding.scale *= factor;
     return to.getBits() == 32 ? sum : rescale(tosa, sum, to);
@@ -104,23 +104,26 @@ Coded sumAlong(TosaBuilder &tosa, const Coded &input, int64_t axis,
   if (isLikeU55(tosa.target) && to.getBits() == 32 &&
       getShapeAround(input.getShape(), axis)[2] == 1)
     return sumAlong(tosa, widen(tosa, input), axis, factor, to);
-  Coded sum = sumCodes(tosa, input, axis, factor, to);
+  EncodedValue sum = sumCodes(tosa, input, axis, factor, to);
   return sum.with(tosa.reshape(sum.value, getReducedShape(input.value, axis)));
 }
 
 /// Leaves each of `rows` the better element of each pair from its two halves,
 /// which overlap if the length is odd.
 template <typename OpT>
-static Coded selectFromHalves(TosaBuilder &tosa, const Coded &rows) {
+static EncodedValue selectFromHalves(TosaBuilder &tosa,
+                                     const EncodedValue &rows) {
   int64_t length = rows.getShape()[3], half = llvm::divideCeil(length, 2);
-  Coded front = rows.with(tosa.slice(rows.value, 3, {0, half, 1}));
-  Coded back = rows.with(tosa.slice(rows.value, 3, {length - half, half, 1}));
+  EncodedValue front = rows.with(tosa.slice(rows.value, 3, {0, half, 1}));
+  EncodedValue back =
+      rows.with(tosa.slice(rows.value, 3, {length - half, half, 1}));
   auto select = std::is_same_v<OpT, tosa::ReduceMaxOp> ? maximum : minimum;
   return select(tosa, front, back, rows.encoding);
 }
 
 template <typename OpT>
-static Coded selectAlong(TosaBuilder &tosa, const Coded &input, int64_t axis) {
+static EncodedValue selectAlong(TosaBuilder &tosa, const EncodedValue &input,
+                                int64_t axis) {
   // Vela pools along the axis, which wastes the NPU's depth unless another axis
   // follows. From this many rows on, a transpose pays for itself.
   static constexpr int64_t kRowsWorthTransposing = 8;
@@ -130,11 +133,12 @@ static Coded selectAlong(TosaBuilder &tosa, const Coded &input, int64_t axis) {
     return input.with(reduceWith<OpT>(tosa, input.value, axis));
   // The U85 compares two tensors many times faster than it transposes one.
   static constexpr int64_t kShortRow = 16;
-  Coded rows =
+  EncodedValue rows =
       input.with(tosa.reshape(input.value, {1, 1, around[0], around[1]}));
   if (around[1] > kShortRow && input.encoding.getBits() <= 16 &&
       !input.encoding.isUnsigned &&
-      tosa.chooses(Form::HalveRows, tosa.target.family == TargetFamily::U85))
+      tosa.chooses(Alternative::HalveRows,
+                   tosa.target.family == TargetFamily::U85))
     while (rows.getShape()[3] > kShortRow)
       rows = selectFromHalves<OpT>(tosa, rows);
   Value columns = tosa.transpose(rows.value, {0, 1, 3, 2});
@@ -142,16 +146,18 @@ static Coded selectAlong(TosaBuilder &tosa, const Coded &input, int64_t axis) {
                                  getReducedShape(input.value, axis)));
 }
 
-Coded maxAlong(TosaBuilder &tosa, const Coded &input, int64_t axis) {
+EncodedValue maxAlong(TosaBuilder &tosa, const EncodedValue &input,
+                      int64_t axis) {
   return selectAlong<tosa::ReduceMaxOp>(tosa, input, axis);
 }
 
-Coded minAlong(TosaBuilder &tosa, const Coded &input, int64_t axis) {
+EncodedValue minAlong(TosaBuilder &tosa, const EncodedValue &input,
+                      int64_t axis) {
   return selectAlong<tosa::ReduceMinOp>(tosa, input, axis);
 }
 
-Coded findExtreme(TosaBuilder &tosa, const Coded &input, int64_t axis,
-                  bool smallest) {
+EncodedValue findExtreme(TosaBuilder &tosa, const EncodedValue &input,
+                         int64_t axis, bool smallest) {
   const Encoding &encoding = input.encoding;
   if (encoding.getBits() == 1) {
     auto reduce = smallest ? reduceWith<tosa::ReduceAllOp>
@@ -159,14 +165,15 @@ Coded findExtreme(TosaBuilder &tosa, const Coded &input, int64_t axis,
     return input.with(reduce(tosa, input.value, axis));
   }
   if (encoding.isUnsigned) {
-    Coded shifted = rescale(tosa, input, encoding.asSigned());
+    EncodedValue shifted = rescale(tosa, input, encoding.asSigned());
     return rescale(tosa, findExtreme(tosa, shifted, axis, smallest), encoding);
   }
   // The NPU pools no int32.
   if (!encoding.isFloat() && encoding.getBits() == 32)
-    return input.with(foldAlong({tosa, input.value}, axis, [&](Term x, Term y) {
-      return smallest ? min(x, y) : max(x, y);
-    }));
+    return input.with(
+        foldAlong({tosa, input.value}, axis, [&](TosaExpr x, TosaExpr y) {
+          return smallest ? min(x, y) : max(x, y);
+        }));
   return smallest ? minAlong(tosa, input, axis) : maxAlong(tosa, input, axis);
 }
 

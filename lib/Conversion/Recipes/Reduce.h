@@ -9,16 +9,18 @@
 namespace mlir::armedge {
 
 /// `factor` times the sum, rounded once. For `to` of int32, see `convolve`.
-Coded sumAlong(TosaBuilder &tosa, const Coded &input, int64_t axis,
-               double factor, const Encoding &to);
+EncodedValue sumAlong(TosaBuilder &tosa, const EncodedValue &input,
+                      int64_t axis, double factor, const Encoding &to);
 
 /// Of floats, int8 or int16.
-Coded maxAlong(TosaBuilder &tosa, const Coded &input, int64_t axis);
-Coded minAlong(TosaBuilder &tosa, const Coded &input, int64_t axis);
+EncodedValue maxAlong(TosaBuilder &tosa, const EncodedValue &input,
+                      int64_t axis);
+EncodedValue minAlong(TosaBuilder &tosa, const EncodedValue &input,
+                      int64_t axis);
 
 /// The same, of any encoding.
-Coded findExtreme(TosaBuilder &tosa, const Coded &input, int64_t axis,
-                  bool smallest);
+EncodedValue findExtreme(TosaBuilder &tosa, const EncodedValue &input,
+                         int64_t axis, bool smallest);
 
 } // namespace mlir::armedge
 

@@ -137,9 +137,10 @@ static Filter buildMatrix(ArrayRef<Taps> results, int64_t first, int64_t end,
 
 /// The result has whole periods. `lead` elements have been put before the
 /// input.
-static Coded convolvePhases(TosaBuilder &tosa, const Coded &input, int64_t axis,
-                            const Period &period, int64_t lead, int64_t count,
-                            const Encoding &to) {
+static EncodedValue convolvePhases(TosaBuilder &tosa, const EncodedValue &input,
+                                   int64_t axis, const Period &period,
+                                   int64_t lead, int64_t count,
+                                   const Encoding &to) {
   AxisImage view = AxisImage::of(tosa, input.value, axis);
   SmallVector<Value> parts;
   for (const Taps &taps : period.phases) {
@@ -161,8 +162,9 @@ static Coded convolvePhases(TosaBuilder &tosa, const Coded &input, int64_t axis,
           to};
 }
 
-Coded resamplePeriodically(TosaBuilder &tosa, const Coded &input,
-                           ArrayRef<Resampling> axes, const Encoding &to) {
+EncodedValue resamplePeriodically(TosaBuilder &tosa, const EncodedValue &input,
+                                  ArrayRef<Resampling> axes,
+                                  const Encoding &to) {
   struct Step {
     int64_t axis;
     Period period;
@@ -171,7 +173,7 @@ Coded resamplePeriodically(TosaBuilder &tosa, const Coded &input,
   };
   // Extend the ends while the tensor is still small. The last axis comes first
   // because the others have wider pixels to work on.
-  Coded tensor = input;
+  EncodedValue tensor = input;
   Shape shape(input.getShape());
   SmallVector<Step, 3> steps;
   for (int64_t axis = axes.size(); axis > 0; --axis) {
@@ -203,8 +205,9 @@ Coded resamplePeriodically(TosaBuilder &tosa, const Coded &input,
   return rescale(tosa, tensor, to);
 }
 
-Coded resampleLastAxis(TosaBuilder &tosa, const Coded &input,
-                       const Resampling &resampling, const Encoding &to) {
+EncodedValue resampleLastAxis(TosaBuilder &tosa, const EncodedValue &input,
+                              const Resampling &resampling,
+                              const Encoding &to) {
   // Each op takes a block of results, and only the inputs that those read.
   static constexpr int64_t kFreeInputs = 32, kResultBlock = 16, kMaxOps = 32;
   ArrayRef<Taps> results = resampling.results;
@@ -216,7 +219,7 @@ Coded resampleLastAxis(TosaBuilder &tosa, const Coded &input,
                           llvm::divideCeil(count, kMaxOps)),
         kResultBlock);
 
-  Coded pixels = asPixels(tosa, input);
+  EncodedValue pixels = asPixels(tosa, input);
   SmallVector<Value> parts;
   for (int64_t done = 0; done < count; done += countAtOnce) {
     ArrayRef<Taps> block = results.drop_front(done).take_front(countAtOnce);

@@ -48,12 +48,13 @@ Encoding getIntermediateEncoding(const Resampling &resampling,
 
 /// A depthwise convolution for each phase. `input` is `[N, spatial..., C]`, and
 /// each of `axes`, the spatial ones, has a period.
-Coded resamplePeriodically(TosaBuilder &tosa, const Coded &input,
-                           ArrayRef<Resampling> axes, const Encoding &to);
+EncodedValue resamplePeriodically(TosaBuilder &tosa, const EncodedValue &input,
+                                  ArrayRef<Resampling> axes,
+                                  const Encoding &to);
 
 /// Any resampling of the last axis, as the product with a banded matrix.
-Coded resampleLastAxis(TosaBuilder &tosa, const Coded &input,
-                       const Resampling &resampling, const Encoding &to);
+EncodedValue resampleLastAxis(TosaBuilder &tosa, const EncodedValue &input,
+                              const Resampling &resampling, const Encoding &to);
 
 } // namespace mlir::armedge
 

@@ -11,9 +11,10 @@ static Filter reshapeKernel(Filter filter, int64_t height, int64_t width) {
 
 /// The planes that each window covers go side by side into the channels, and
 /// the windows along the depth into the batch. `planes` is `[N, D, H * W, C]`.
-static Coded convolvePlanes(TosaBuilder &tosa, const Coded &planes,
-                            int64_t height, Filter filter, const Encoding &to,
-                            ArrayRef<WindowAxis> axes) {
+static EncodedValue convolvePlanes(TosaBuilder &tosa,
+                                   const EncodedValue &planes, int64_t height,
+                                   Filter filter, const Encoding &to,
+                                   ArrayRef<WindowAxis> axes) {
   ArrayRef<int64_t> shape = planes.getShape();
   const WindowAxis &along = axes[0];
   int64_t kernel = filter.weights.getDim(1);
@@ -34,33 +35,33 @@ static Coded convolvePlanes(TosaBuilder &tosa, const Coded &planes,
       to, {axes[1], axes[2]});
 }
 
-static Coded convolveVolume(TosaBuilder &tosa, const Coded &input,
-                            const Filter &filter, const Encoding &to,
-                            ArrayRef<WindowAxis> axes) {
+static EncodedValue convolveVolume(TosaBuilder &tosa, const EncodedValue &input,
+                                   const Filter &filter, const Encoding &to,
+                                   ArrayRef<WindowAxis> axes) {
   ArrayRef<int64_t> shape = input.getShape();
   ArrayRef<int64_t> kernel = filter.weights.getShape().slice(1, 3);
-  Coded planes = input.with(tosa.reshape(
+  EncodedValue planes = input.with(tosa.reshape(
       input.value, {shape[0], shape[1], shape[2] * shape[3], shape[4]}));
   if (kernel[1] * kernel[2] == 1 && axes[1] == WindowAxis() &&
       axes[2] == WindowAxis() &&
-      isKernelSupported({kernel[0], 1}, {axes[0], {}}, tosa.target))
+      isKernelLegal({kernel[0], 1}, {axes[0], {}}, tosa.target))
     return convolve(tosa, planes, reshapeKernel(filter, kernel[0], 1), to,
                     {axes[0], {}});
-  auto convolveGroup = [&](const Coded &channels, const Filter &group) {
+  auto convolveGroup = [&](const EncodedValue &channels, const Filter &group) {
     return convolvePlanes(tosa, channels, shape[2], group, to, axes);
   };
   return kernel[0] == 1 ? convolveGroup(planes, filter)
                         : convolveByGroups(tosa, planes, filter, convolveGroup);
 }
 
-Coded convolveSpatial(TosaBuilder &tosa, const Coded &input,
-                      const Filter &filter, const Encoding &to,
-                      ArrayRef<WindowAxis> axes) {
+EncodedValue convolveSpatial(TosaBuilder &tosa, const EncodedValue &input,
+                             const Filter &filter, const Encoding &to,
+                             ArrayRef<WindowAxis> axes) {
   if (axes.size() == 2)
     return convolve(tosa, input, filter, to, {axes[0], axes[1]});
 
   Shape shape(input.getShape());
-  Coded result;
+  EncodedValue result;
   if (axes.size() == 3) {
     result = convolveVolume(tosa, input, filter, to, axes);
   } else {

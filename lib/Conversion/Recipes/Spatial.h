@@ -9,9 +9,9 @@ namespace mlir::armedge {
 
 /// The input is `[N, spatial..., C]`, the weights are
 /// `[outputs, kernel..., inputs / groups]`, and `axes` are the spatial ones.
-Coded convolveSpatial(TosaBuilder &tosa, const Coded &input,
-                      const Filter &filter, const Encoding &to,
-                      ArrayRef<WindowAxis> axes);
+EncodedValue convolveSpatial(TosaBuilder &tosa, const EncodedValue &input,
+                             const Filter &filter, const Encoding &to,
+                             ArrayRef<WindowAxis> axes);
 
 } // namespace mlir::armedge
 

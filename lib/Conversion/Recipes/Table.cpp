@@ -32,17 +32,18 @@ static Value buildTable(TosaBuilder &tosa, const Encoding &from,
 
 /// A table becomes part of the op before it. On the U55, that op is only known
 /// to take it if both or neither read int8, so otherwise a copy comes between.
-static Value getTableArgument(TosaBuilder &tosa, const Coded &argument) {
+static Value getTableArgument(TosaBuilder &tosa, const EncodedValue &argument) {
   bool readsInt8 = findInputBits(argument.value) == 8;
   if (!isLikeU55(tosa.target) ||
       readsInt8 == (argument.encoding.getBits() == 8))
     return argument.value;
-  Coded codes{argument.value, {argument.encoding.storage}};
+  EncodedValue codes{argument.value, {argument.encoding.storage}};
   return rescaleByProduct(tosa, codes, codes.encoding).value;
 }
 
-Coded lookUpAll(TosaBuilder &tosa, const Coded &input, const Encoding &to,
-                function_ref<HostTensor(const HostTensor &)> function) {
+EncodedValue lookUpAll(TosaBuilder &tosa, const EncodedValue &input,
+                       const Encoding &to,
+                       function_ref<HostTensor(const HostTensor &)> function) {
   const Encoding &from = input.encoding;
   if (from.getBits() == 8 && to.getBits() == 8) {
     Value table = buildTable(tosa, from, to, function);
@@ -56,11 +57,11 @@ Coded lookUpAll(TosaBuilder &tosa, const Coded &input, const Encoding &to,
       return Encoding{tosa.getIntegerType(16), encoding.scale};
     return Encoding{tosa.getIntegerType(16), encoding.scale / kInt16TableStep};
   };
-  Coded argument = rescale(tosa, input, spread(from));
+  EncodedValue argument = rescale(tosa, input, spread(from));
   Encoding entries = spread(to);
   Value table = buildTable(tosa, argument.encoding, entries, function);
   Type int32 = tosa.getIntegerType(32);
-  Coded interpolated{
+  EncodedValue interpolated{
       tosa.create<tosa::TableOp>(input.getShape(), int32,
                                  getTableArgument(tosa, argument), table),
       {int32, entries.scale / kInt16TableStep}};
@@ -68,8 +69,8 @@ Coded lookUpAll(TosaBuilder &tosa, const Coded &input, const Encoding &to,
   return rescale(tosa, rescale(tosa, interpolated, entries), to);
 }
 
-Coded lookUp(TosaBuilder &tosa, const Coded &input, const Encoding &to,
-             function_ref<double(double)> function) {
+EncodedValue lookUp(TosaBuilder &tosa, const EncodedValue &input,
+                    const Encoding &to, function_ref<double(double)> function) {
   return lookUpAll(tosa, input, to, [&](const HostTensor &arguments) {
     HostTensor results = HostTensor::allocate(DType::F64, arguments.getShape());
     llvm::transform(arguments.values<float>(),

@@ -11,10 +11,11 @@ namespace mlir::armedge {
 /// Applies a function of real numbers by a table, from and to int8 or int16.
 /// An int16 table interpolates between 513 samples. The function maps a vector
 /// of floats to a vector of any dtype.
-Coded lookUpAll(TosaBuilder &tosa, const Coded &input, const Encoding &to,
-                function_ref<HostTensor(const HostTensor &)> function);
-Coded lookUp(TosaBuilder &tosa, const Coded &input, const Encoding &to,
-             function_ref<double(double)> function);
+EncodedValue lookUpAll(TosaBuilder &tosa, const EncodedValue &input,
+                       const Encoding &to,
+                       function_ref<HostTensor(const HostTensor &)> function);
+EncodedValue lookUp(TosaBuilder &tosa, const EncodedValue &input,
+                    const Encoding &to, function_ref<double(double)> function);
 
 } // namespace mlir::armedge
 

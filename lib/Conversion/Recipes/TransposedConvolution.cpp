@@ -74,7 +74,7 @@ struct TransposedConvolution {
                     SmallVector<WindowAxis> windows) const;
 
   TosaBuilder &tosa;
-  const Coded &input;
+  const EncodedValue &input;
   const Encoding &to;
   SmallVector<Phases, 3> axes;
 };
@@ -96,8 +96,9 @@ bool TransposedConvolution::isWorthMerging(const Filter &filter) const {
                            (filter.getNumOutputs() * phases.kernel);
   bool isCheap = idleTaps * productsPerTap <= kProductsPerCopy ||
                  (filter.getNumOutputs() < kFullBlock && idleTaps <= 1);
-  return tosa.target.isEthosU() ? tosa.chooses(Form::MergePhases, isCheap)
-                                : isCheap;
+  return tosa.target.isEthosU()
+             ? tosa.chooses(Alternative::MergePhases, isCheap)
+             : isCheap;
 }
 
 Value TransposedConvolution::buildMerged(
@@ -145,9 +146,9 @@ Value TransposedConvolution::build(const Filter &filter,
   return interleaveAlong(tosa, parts, index + 1);
 }
 
-Coded convolveTransposed(TosaBuilder &tosa, const Coded &input,
-                         const Filter &filter, const Encoding &to,
-                         ArrayRef<WindowAxis> axes) {
+EncodedValue convolveTransposed(TosaBuilder &tosa, const EncodedValue &input,
+                                const Filter &filter, const Encoding &to,
+                                ArrayRef<WindowAxis> axes) {
   TransposedConvolution conv{tosa, input, to};
   Shape shape(input.getShape());
   for (auto [index, along] : llvm::enumerate(axes)) {

@@ -10,9 +10,9 @@ namespace mlir::armedge {
 /// Each element adds its multiple of the kernel to the result, a stride from
 /// the last. The padding is cut off the result. The operands are laid out
 /// as for `convolveSpatial`.
-Coded convolveTransposed(TosaBuilder &tosa, const Coded &input,
-                         const Filter &filter, const Encoding &to,
-                         ArrayRef<WindowAxis> axes);
+EncodedValue convolveTransposed(TosaBuilder &tosa, const EncodedValue &input,
+                                const Filter &filter, const Encoding &to,
+                                ArrayRef<WindowAxis> axes);
 
 } // namespace mlir::armedge
 

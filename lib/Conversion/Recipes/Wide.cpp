@@ -22,16 +22,17 @@ static Value getHeadroom(TosaBuilder &tosa, Value value) {
 /// `function(m / 2^30)` as int16 that reaches `reach`, where `m`, which is
 /// `value << shift`, lies between `lowest * 2^30` and 2^31. `lowest` is 1 or
 /// 1/2, and the table spans a power of two, so that a shift gives its index.
-static Coded lookUpMantissa(TosaBuilder &tosa, Value value, Value shift,
-                            double lowest, double reach,
-                            function_ref<double(double)> function) {
+static EncodedValue lookUpMantissa(TosaBuilder &tosa, Value value, Value shift,
+                                   double lowest, double reach,
+                                   function_ref<double(double)> function) {
   MLIRContext *context = value.getContext();
   static constexpr double kCentre = 1.5;
   Value mantissa = tosa.binary<tosa::LogicalLeftShiftOp>(value, shift);
-  Coded offset{tosa.binary<tosa::SubOp>(
-                   mantissa, tosa.scalarLike(kCentre * 0x1p30, mantissa)),
-               Encoding::symmetric(context, 32, 0x1p-30)};
-  Coded index =
+  EncodedValue offset{
+      tosa.binary<tosa::SubOp>(mantissa,
+                               tosa.scalarLike(kCentre * 0x1p30, mantissa)),
+      Encoding::symmetric(context, 32, 0x1p-30)};
+  EncodedValue index =
       rescale(tosa, offset,
               Encoding::symmetric(context, 16, (kCentre - lowest) * 0x1p-15));
   return lookUp(tosa, index, getInt16Encoding(context, reach),
@@ -39,8 +40,8 @@ static Coded lookUpMantissa(TosaBuilder &tosa, Value value, Value shift,
 }
 
 /// `2^(15 - shift) / input`, for an input with a scale of 1/32767.
-static Coded invertMantissa(TosaBuilder &tosa, const Coded &input,
-                            Value shift) {
+static EncodedValue invertMantissa(TosaBuilder &tosa, const EncodedValue &input,
+                                   Value shift) {
   // The input is m * 2^(15 - shift), nearly: its unit is 32767, not 2^15.
   static constexpr double kUnitError = INT16_MAX * 0x1p-15;
   return lookUpMantissa(tosa, input.value, shift, 1, 1,
@@ -48,8 +49,9 @@ static Coded invertMantissa(TosaBuilder &tosa, const Coded &input,
 }
 
 /// `lhs * inverse`, shifted right by `amount`, in int32.
-static Coded multiplyAndShift(TosaBuilder &tosa, const Coded &lhs,
-                              const Coded &inverse, Value amount) {
+static EncodedValue multiplyAndShift(TosaBuilder &tosa, const EncodedValue &lhs,
+                                     const EncodedValue &inverse,
+                                     Value amount) {
   Encoding products = inverse.encoding;
   products.scale *= lhs.encoding.scale;
   return {
@@ -57,29 +59,31 @@ static Coded multiplyAndShift(TosaBuilder &tosa, const Coded &lhs,
       products};
 }
 
-Coded divideByWide(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs,
-                   const Encoding &to) {
+EncodedValue divideByWide(TosaBuilder &tosa, const EncodedValue &lhs,
+                          const EncodedValue &rhs, const Encoding &to) {
   Value shift = getHeadroom(tosa, rhs.value);
-  Coded inverse = widen(tosa, invertMantissa(tosa, rhs, shift));
-  Coded quotient =
+  EncodedValue inverse = widen(tosa, invertMantissa(tosa, rhs, shift));
+  EncodedValue quotient =
       multiplyAndShift(tosa, lhs, inverse, subtractFrom(tosa, 16, shift));
   quotient.encoding.scale *= 2;
   return rescale(tosa, quotient, to);
 }
 
-Coded invertWide(TosaBuilder &tosa, const Coded &input) {
+EncodedValue invertWide(TosaBuilder &tosa, const EncodedValue &input) {
   Value shift = getHeadroom(tosa, input.value);
-  Coded inverse = invertMantissa(tosa, input, shift);
+  EncodedValue inverse = invertMantissa(tosa, input, shift);
   // The shift may be 16, and a shift to the right cannot be negative.
-  Coded doubled = widen(tosa, inverse, 2);
-  Coded result{shiftRight(tosa, doubled.value, subtractFrom(tosa, 16, shift)),
-               {doubled.encoding.storage, inverse.encoding.scale}};
+  EncodedValue doubled = widen(tosa, inverse, 2);
+  EncodedValue result{
+      shiftRight(tosa, doubled.value, subtractFrom(tosa, 16, shift)),
+      {doubled.encoding.storage, inverse.encoding.scale}};
   return rescale(tosa, result, inverse.encoding);
 }
 
-Coded logWide(TosaBuilder &tosa, const Coded &input, double bound) {
+EncodedValue logWide(TosaBuilder &tosa, const EncodedValue &input,
+                     double bound) {
   Value shift = getHeadroom(tosa, input.value);
-  Coded fraction = widenAlone(
+  EncodedValue fraction = widenAlone(
       tosa, lookUpMantissa(tosa, input.value, shift, 1, std::numbers::ln2,
                            [](double m) { return std::log(m); }));
   // One doubling is as many codes as the table's whole range.
@@ -91,7 +95,7 @@ Coded logWide(TosaBuilder &tosa, const Coded &input, double bound) {
 }
 
 /// The reciprocals of 256 codes all fit int16 with at least 7 significant bits.
-static Coded invertInt8(TosaBuilder &tosa, const Coded &input) {
+static EncodedValue invertInt8(TosaBuilder &tosa, const EncodedValue &input) {
   double step = input.encoding.scale;
   bool hasNegatives = input.encoding.zeroPoint > input.encoding.getMinCode();
   return lookUp(tosa, input,
@@ -103,49 +107,49 @@ static Coded invertInt8(TosaBuilder &tosa, const Coded &input) {
                 });
 }
 
-Coded divide(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs,
-             const Encoding &to) {
+EncodedValue divide(TosaBuilder &tosa, const EncodedValue &lhs,
+                    const EncodedValue &rhs, const Encoding &to) {
   if (to.isFloat())
     return multiply(tosa, lhs,
                     rhs.with(tosa.unary<tosa::ReciprocalOp>(rhs.value)), to);
   if (rhs.encoding.getBits() == 8)
     return multiply(tosa, lhs, invertInt8(tosa, rhs), to);
 
-  Term divisor(tosa, widenAlone(tosa, rhs).value);
+  TosaExpr divisor(tosa, widenAlone(tosa, rhs).value);
   // For values of 17 bits, this is -1 below `bound`, and otherwise 0.
-  auto isBelow = [](Term x, double bound) {
+  auto isBelow = [](TosaExpr x, double bound) {
     return shiftAndRound(x - (0x1p15 + bound), x.with(16));
   };
-  Term sign = isBelow(divisor, 0) * 2 + 1, size = divisor * sign;
-  Term magnitude = size - isBelow(size, 1);
+  TosaExpr sign = isBelow(divisor, 0) * 2 + 1, size = divisor * sign;
+  TosaExpr magnitude = size - isBelow(size, 1);
   Value shift = getHeadroom(tosa, magnitude);
-  Coded inverse =
+  EncodedValue inverse =
       widenAlone(tosa, lookUpMantissa(tosa, magnitude, shift, 1, 1,
                                       [](double m) { return 1 / m; }));
   inverse.value = tosa.multiply(inverse.value, sign);
 
-  Coded quotient =
+  EncodedValue quotient =
       multiplyAndShift(tosa, lhs, inverse, subtractFrom(tosa, 30, shift));
   quotient.encoding.scale /= rhs.encoding.scale;
   return rescale(tosa, quotient, to);
 }
 
-std::pair<Coded, Coded> factorInverseRoot(TosaBuilder &tosa,
-                                          const Coded &input) {
+std::pair<EncodedValue, EncodedValue>
+factorInverseRoot(TosaBuilder &tosa, const EncodedValue &input) {
   MLIRContext *context = input.value.getContext();
   // The shift is even, so that its root is a shift too. Half the headroom must
   // round down, which taking one more off the leading zeros does.
-  Term zeros = Term(tosa, input.value).apply<tosa::ClzOp>();
+  TosaExpr zeros = TosaExpr(tosa, input.value).apply<tosa::ClzOp>();
   Value half = shiftAndRound(zeros - 2, zeros.with(1));
   Value shift = tosa.binary<tosa::AddOp>(half, half);
-  Coded mantissa =
+  EncodedValue mantissa =
       lookUpMantissa(tosa, input.value, shift, 0.5, std::numbers::sqrt2,
                      [](double m) { return 1 / std::sqrt(m); });
   // The largest power, 2^15, saturates to one less.
   Value one = tosa.constant(HostTensor::filled(DType::I32, getShape(half), 1));
   double unit = 0x1p-15 / std::sqrt(input.encoding.scale);
-  Coded power{tosa.binary<tosa::LogicalLeftShiftOp>(one, half),
-              Encoding::symmetric(context, 32, unit)};
+  EncodedValue power{tosa.binary<tosa::LogicalLeftShiftOp>(one, half),
+                     Encoding::symmetric(context, 32, unit)};
   return {rescale(tosa, power, Encoding::symmetric(context, 16, unit)),
           mantissa};
 }

@@ -15,27 +15,28 @@ namespace mlir::armedge {
 
 /// `1 / input` as int16 that reaches 1. The input has a scale of 1/32767 and is
 /// at least 1.
-Coded invertWide(TosaBuilder &tosa, const Coded &input);
+EncodedValue invertWide(TosaBuilder &tosa, const EncodedValue &input);
 
 /// `lhs / rhs`, for int16 and a divisor as above. Slower than a product with
 /// `invertWide`, but as precise for a large divisor as for a small one.
-Coded divideByWide(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs,
-                   const Encoding &to);
+EncodedValue divideByWide(TosaBuilder &tosa, const EncodedValue &lhs,
+                          const EncodedValue &rhs, const Encoding &to);
 
 /// `log(input)` as int16, for an input as above that is at most `bound`.
-Coded logWide(TosaBuilder &tosa, const Coded &input, double bound);
+EncodedValue logWide(TosaBuilder &tosa, const EncodedValue &input,
+                     double bound);
 
 /// `lhs / rhs` for floats, int8 or int16 of equal rank, which broadcast. An
 /// integer divisor of 0 counts as one step.
-Coded divide(TosaBuilder &tosa, const Coded &lhs, const Coded &rhs,
-             const Encoding &to);
+EncodedValue divide(TosaBuilder &tosa, const EncodedValue &lhs,
+                    const EncodedValue &rhs, const Encoding &to);
 
 inline constexpr double kLeastRootMantissa = std::numbers::sqrt2 / 2;
 
 /// Two factors of `1 / sqrt(input)`, both int16, for input codes of at least 1:
 /// a power of two, and a mantissa of up to twice the least.
-std::pair<Coded, Coded> factorInverseRoot(TosaBuilder &tosa,
-                                          const Coded &input);
+std::pair<EncodedValue, EncodedValue>
+factorInverseRoot(TosaBuilder &tosa, const EncodedValue &input);
 
 } // namespace mlir::armedge
 

@@ -1,4 +1,4 @@
-#include "Recipes/Term.h"
+#include "Recipes/TosaExpr.h"
 #include "TosaForVela/Utils/Fusion.h"
 #include "TosaForVela/Utils/Workaround.h"
 #include "armedge/Conversion/Passes.h"

@@ -1,4 +1,4 @@
-#include "Recipes/Pick.h"
+#include "Recipes/StaticGather.h"
 #include "Core/Layout.h"
 #include "Recipes/Filter.h"
 #include "Recipes/Integer.h"
@@ -48,22 +48,22 @@ static bool canReverse(int64_t size, ArrayRef<int64_t> positions,
          (target.limits.hasLogic || encoding.getBits() <= 16);
 }
 
-bool canGatherSlices(int64_t size, const Encoding &encoding,
-                     const Target &target) {
+bool canGatherAtRunTime(int64_t size, const Encoding &encoding,
+                        const Target &target) {
   return target.limits.hasGather && encoding.getBits() > 1 &&
          size <= target.limits.maxAxis;
 }
 
-bool canPickSlices(int64_t size, ArrayRef<int64_t> positions,
-                   const Encoding &encoding, const Target &target) {
-  return canGatherSlices(size, encoding, target) ||
+bool canGatherStatically(int64_t size, ArrayRef<int64_t> positions,
+                         const Encoding &encoding, const Target &target) {
+  return canGatherAtRunTime(size, encoding, target) ||
          canConvolve(size, positions.size(), encoding, target) ||
          canReverse(size, positions, encoding, target) ||
          findRuns(positions, size).size() <= kMaxRuns;
 }
 
-Value gatherSlices(TosaBuilder &tosa, Value input, int64_t axis,
-                   Value positions) {
+Value gatherAtRunTime(TosaBuilder &tosa, Value input, int64_t axis,
+                      Value positions) {
   Shape around = getShapeAround(getShape(input), axis);
   int64_t count = countElements(getShape(positions));
   // The NPU copies one slice at a time, so make the slices long.
@@ -77,14 +77,14 @@ Value gatherSlices(TosaBuilder &tosa, Value input, int64_t axis,
                         {1, 0, 2});
 }
 
-static Value pickByConvolution(TosaBuilder &tosa, const Coded &input,
-                               int64_t axis, ArrayRef<int64_t> positions) {
+static Value gatherByConvolution(TosaBuilder &tosa, const EncodedValue &input,
+                                 int64_t axis, ArrayRef<int64_t> positions) {
   Shape around = getShapeAround(input.getShape(), axis);
   int64_t size = around[1], count = positions.size();
   auto weights = HostTensor::filled(DType::I8, {count, 1, 1, size}, 0);
   for (auto [index, position] : llvm::enumerate(positions))
     weights.mutableValues<int8_t>()[index * size + position] = 1;
-  Coded rows = asRawCodes(input);
+  EncodedValue rows = asRawCodes(input);
   rows.value = tosa.transpose(tosa.reshape(input.value, around), {0, 2, 1});
 
   Value picked = convolve(tosa, asPixels(tosa, rows), Filter::plain(weights),
@@ -106,9 +106,9 @@ static Value reverse(TosaBuilder &tosa, Value input, int64_t axis) {
   return tosa.concat(pieces, 2);
 }
 
-static Value pickByRuns(TosaBuilder &tosa, ArrayRef<Coded> sources,
-                        int64_t axis, ArrayRef<int64_t> ends,
-                        ArrayRef<SliceRange> runs) {
+static Value gatherByRuns(TosaBuilder &tosa, ArrayRef<EncodedValue> sources,
+                          int64_t axis, ArrayRef<int64_t> ends,
+                          ArrayRef<SliceRange> runs) {
   SmallVector<Value> parts;
   for (SliceRange run : runs) {
     size_t source = llvm::upper_bound(ends, run.first) - ends.begin();
@@ -118,20 +118,21 @@ static Value pickByRuns(TosaBuilder &tosa, ArrayRef<Coded> sources,
   return tosa.concat(parts, axis);
 }
 
-Value pickSlices(TosaBuilder &tosa, ArrayRef<Coded> sources, int64_t axis,
-                 ArrayRef<int64_t> positions) {
+Value gatherStatically(TosaBuilder &tosa, ArrayRef<EncodedValue> sources,
+                       int64_t axis, ArrayRef<int64_t> positions) {
   const Encoding &encoding = sources.front().encoding;
   const Target &target = tosa.target;
   Shape shape(sources.front().getShape()), ends;
   int64_t size = 0, count = positions.size();
-  for (const Coded &source : sources)
+  for (const EncodedValue &source : sources)
     ends.push_back(size += source.getShape()[axis]);
   shape[axis] = count;
   Shape around = getShapeAround(shape, axis);
   SmallVector<SliceRange> runs = findRuns(positions, ends);
   auto join = [&] {
     return tosa.concat(
-        llvm::map_to_vector(sources, [](const Coded &c) { return c.value; }),
+        llvm::map_to_vector(sources,
+                            [](const EncodedValue &c) { return c.value; }),
         axis);
   };
 
@@ -146,20 +147,20 @@ Value pickSlices(TosaBuilder &tosa, ArrayRef<Coded> sources, int64_t axis,
                    canConvolve(size, count, encoding, target) &&
                    byConvolution < byRuns;
   bool reverses = canReverse(size, positions, encoding, target) && size > 1;
-  bool gathers = canGatherSlices(size, encoding, target) && runs.size() > 64;
+  bool gathers = canGatherAtRunTime(size, encoding, target) && runs.size() > 64;
 
   Value picked;
   if (reverses && (around[2] > 1 || !convolves))
     picked = reverse(tosa, join(), axis);
   else if (gathers && !convolves)
-    picked = gatherSlices(tosa, join(), axis,
-                          tosa.constant(HostTensor::copyOf(count, positions),
-                                        tosa.getIntegerType(32)));
+    picked = gatherAtRunTime(tosa, join(), axis,
+                             tosa.constant(HostTensor::copyOf(count, positions),
+                                           tosa.getIntegerType(32)));
   else if (convolves || (runs.size() > kMaxRuns &&
                          canConvolve(size, count, encoding, target)))
-    picked = pickByConvolution(tosa, {join(), encoding}, axis, positions);
+    picked = gatherByConvolution(tosa, {join(), encoding}, axis, positions);
   else
-    picked = pickByRuns(tosa, sources, axis, ends, runs);
+    picked = gatherByRuns(tosa, sources, axis, ends, runs);
   return tosa.reshape(picked, shape);
 }
 

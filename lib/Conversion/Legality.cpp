@@ -1,4 +1,4 @@
-#include "armedge/Conversion/Support.h"
+#include "armedge/Conversion/Legality.h"
 #include "Families/Families.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/StoredTensor.h"
@@ -23,7 +23,7 @@ void registerLoweringModels(DialectRegistry &registry) {
   });
 }
 
-static Support checkActivation(Value value, const Target &target) {
+static MaybeRefusal checkActivation(Value value, const Target &target) {
   Type type = value.getType();
   if (!isa<TensorType>(type))
     return Refusal{"it works on a Python number",
@@ -50,7 +50,7 @@ static Support checkActivation(Value value, const Target &target) {
   if (hasChannelScales(type))
     return Refusal{"one of its activations has a scale per channel",
                    "quantize activations per tensor"};
-  return kSupported;
+  return kLegal;
 }
 
 /// The activations of `op` that are quantized, its results included.
@@ -67,7 +67,7 @@ static SmallVector<Value> getQuantizedActivations(Operation *op) {
 
 /// What the lowerings assume of quantized types. The quantizer sees to it, but
 /// types may also come from an export or from hand-written IR.
-static Support checkQuantizedTypes(Operation *op) {
+static MaybeRefusal checkQuantizedTypes(Operation *op) {
   SmallVector<Value> values = getQuantizedActivations(op);
   auto roles = dyn_cast<QuantRoleInterface>(op);
   bool isShared = roles && roles.getQuantRole() == QuantRole::Shared;
@@ -94,10 +94,10 @@ static Support checkQuantizedTypes(Operation *op) {
     return Refusal{"it only picks elements, but its tensors differ in their "
                    "quantized types",
                    "convert between them with armedge.requantize"};
-  return kSupported;
+  return kLegal;
 }
 
-static Support checkOperand(OpOperand &operand, const Target &target) {
+static MaybeRefusal checkOperand(OpOperand &operand, const Target &target) {
   auto op = dyn_cast<QuantRoleInterface>(operand.getOwner());
   OperandRole role = op ? op.getOperandRole(operand.getOperandNumber())
                         : OperandRole::Activation;
@@ -108,7 +108,7 @@ static Support checkOperand(OpOperand &operand, const Target &target) {
     return Refusal{"its weights are computed at run time",
                    "make them parameters or buffers of the model"};
   if (role == OperandRole::Coefficient)
-    return kSupported;
+    return kLegal;
   if (!isQuantizedTensor(value.getType()) || !target.isQuantized())
     return checkActivation(value, target);
 
@@ -120,7 +120,7 @@ static Support checkOperand(OpOperand &operand, const Target &target) {
     return Refusal{"its weights are not symmetric int8, per tensor or per "
                    "output channel",
                    "quantize them so"};
-  return kSupported;
+  return kLegal;
 }
 
 std::optional<Refusal> findRefusal(Operation *op, const Target &target) {
@@ -132,14 +132,14 @@ std::optional<Refusal> findRefusal(Operation *op, const Target &target) {
     return Refusal{"a rule leaves it in float",
                    "remove the rule to quantize it"};
   for (OpOperand &operand : op->getOpOperands())
-    if (Support refusal = checkOperand(operand, target))
+    if (MaybeRefusal refusal = checkOperand(operand, target))
       return refusal;
   for (Value result : op->getResults())
-    if (Support refusal = checkActivation(result, target))
+    if (MaybeRefusal refusal = checkActivation(result, target))
       return refusal;
-  if (Support refusal = checkQuantizedTypes(op))
+  if (MaybeRefusal refusal = checkQuantizedTypes(op))
     return refusal;
-  return lowering.checkSupport(target);
+  return lowering.findOwnRefusal(target);
 }
 
 std::optional<Refusal> findTensorRefusal(Value value, const Target &target) {

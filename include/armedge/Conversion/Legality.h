@@ -1,13 +1,13 @@
 // What the partitioner asks of lowering: which ops and tensors a target takes.
 
-#ifndef ARMEDGE_CONVERSION_SUPPORT_H
-#define ARMEDGE_CONVERSION_SUPPORT_H
+#ifndef ARMEDGE_CONVERSION_LEGALITY_H
+#define ARMEDGE_CONVERSION_LEGALITY_H
 
 #include "armedge/Dialect/Ops.h"
 
 namespace mlir::armedge {
 
-/// Attaches LoweringInterface to the ops that have a form in TOSA.
+/// Attaches LoweringInterface to the ops that TOSA can express.
 void registerLoweringModels(DialectRegistry &registry);
 
 /// Why `op` cannot be lowered for `target`, if it cannot. Stored tensors are
@@ -23,4 +23,4 @@ Value reinterpretStorage(OpBuilder &builder, Value value, Type type);
 
 } // namespace mlir::armedge
 
-#endif // ARMEDGE_CONVERSION_SUPPORT_H
+#endif // ARMEDGE_CONVERSION_LEGALITY_H

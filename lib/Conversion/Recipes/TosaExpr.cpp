@@ -1,4 +1,4 @@
-#include "Recipes/Term.h"
+#include "Recipes/TosaExpr.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Kernels/Elementwise.h"
 
@@ -22,9 +22,9 @@ static Shape getCommonShape(Value lhs, Value rhs) {
 
 /// `identity` is the right operand that leaves the left one as it is.
 template <typename OpT, typename Fold>
-static Term combine(TermOrNumber left, TermOrNumber right,
-                    std::optional<double> identity, Fold fold) {
-  Term lhs = left.meet(right), rhs = right.meet(left);
+static TosaExpr combine(ExprOrNumber left, ExprOrNumber right,
+                        std::optional<double> identity, Fold fold) {
+  TosaExpr lhs = left.meet(right), rhs = right.meet(left);
   TosaBuilder &tosa = lhs.getBuilder();
   Shape shape = getCommonShape(lhs, rhs);
   if (identity && rhs.getUniformValue() == identity &&
@@ -46,75 +46,77 @@ static Term combine(TermOrNumber left, TermOrNumber right,
     return lhs.with(tosa.binary<OpT>(lhs, rhs));
 }
 
-Term operator+(TermOrNumber lhs, TermOrNumber rhs) {
+TosaExpr operator+(ExprOrNumber lhs, ExprOrNumber rhs) {
   return combine<tosa::AddOp>(lhs, rhs, 0, std::plus<>());
 }
 
-Term operator-(TermOrNumber lhs, TermOrNumber rhs) {
+TosaExpr operator-(ExprOrNumber lhs, ExprOrNumber rhs) {
   return combine<tosa::SubOp>(lhs, rhs, 0, std::minus<>());
 }
 
-Term operator*(TermOrNumber lhs, TermOrNumber rhs) {
+TosaExpr operator*(ExprOrNumber lhs, ExprOrNumber rhs) {
   return combine<tosa::MulOp>(lhs, rhs, 1, std::multiplies<>());
 }
 
-Term operator<<(TermOrNumber lhs, TermOrNumber rhs) {
+TosaExpr operator<<(ExprOrNumber lhs, ExprOrNumber rhs) {
   return combine<tosa::LogicalLeftShiftOp>(
       lhs, rhs, 0, [](int64_t a, int64_t b) { return a << b; });
 }
 
-Term min(TermOrNumber lhs, TermOrNumber rhs) {
+TosaExpr min(ExprOrNumber lhs, ExprOrNumber rhs) {
   return combine<tosa::MinimumOp>(
       lhs, rhs, {}, [](int64_t a, int64_t b) { return std::min(a, b); });
 }
 
-Term max(TermOrNumber lhs, TermOrNumber rhs) {
+TosaExpr max(ExprOrNumber lhs, ExprOrNumber rhs) {
   return combine<tosa::MaximumOp>(
       lhs, rhs, {}, [](int64_t a, int64_t b) { return std::max(a, b); });
 }
 
-Term abs(Term term) {
-  HostTensor data = getConstantData(term);
-  return data && data.getDType() == DType::I32 ? max(term, 0 - term)
-                                               : term.apply<tosa::AbsOp>();
+TosaExpr abs(TosaExpr expr) {
+  HostTensor data = getConstantData(expr);
+  return data && data.getDType() == DType::I32 ? max(expr, 0 - expr)
+                                               : expr.apply<tosa::AbsOp>();
 }
 
-Term raise(Term x, int64_t exponent, function_ref<Term(Term, Term)> multiply) {
+TosaExpr raise(TosaExpr x, int64_t exponent,
+               function_ref<TosaExpr(TosaExpr, TosaExpr)> multiply) {
   if (exponent <= 1)
     return exponent == 1 ? x : x * 0 + 1;
-  Term root = raise(x, exponent / 2, multiply), square = multiply(root, root);
+  TosaExpr root = raise(x, exponent / 2, multiply),
+           square = multiply(root, root);
   return exponent % 2 ? multiply(square, x) : square;
 }
 
-Term operator/(TermOrNumber lhs, TermOrNumber rhs) {
-  Term divisor = rhs.meet(lhs);
+TosaExpr operator/(ExprOrNumber lhs, ExprOrNumber rhs) {
+  TosaExpr divisor = rhs.meet(lhs);
   if (std::optional<double> number = divisor.getUniformValue())
     return lhs.meet(rhs) * divisor.with(1 / *number);
   return divisor.apply<tosa::ReciprocalOp>() * lhs;
 }
 
 template <typename OpT>
-static Term compareWith(TermOrNumber left, TermOrNumber right) {
-  Term lhs = left.meet(right), rhs = right.meet(left);
+static TosaExpr compareWith(ExprOrNumber left, ExprOrNumber right) {
+  TosaExpr lhs = left.meet(right), rhs = right.meet(left);
   TosaBuilder &tosa = lhs.getBuilder();
   return lhs.with(tosa.create<OpT>(getCommonShape(lhs, rhs),
                                    tosa.getIntegerType(1), Value(lhs),
                                    Value(rhs)));
 }
 
-Term operator>(TermOrNumber lhs, TermOrNumber rhs) {
+TosaExpr operator>(ExprOrNumber lhs, ExprOrNumber rhs) {
   return compareWith<tosa::GreaterOp>(lhs, rhs);
 }
 
-Term operator>=(TermOrNumber lhs, TermOrNumber rhs) {
+TosaExpr operator>=(ExprOrNumber lhs, ExprOrNumber rhs) {
   return compareWith<tosa::GreaterEqualOp>(lhs, rhs);
 }
 
-Term isEqual(TermOrNumber lhs, TermOrNumber rhs) {
+TosaExpr isEqual(ExprOrNumber lhs, ExprOrNumber rhs) {
   return compareWith<tosa::EqualOp>(lhs, rhs);
 }
 
-Term choose(Term condition, TermOrNumber onTrue, TermOrNumber onFalse) {
+TosaExpr choose(TosaExpr condition, ExprOrNumber onTrue, ExprOrNumber onFalse) {
   Value yes = onTrue.meet(onFalse), no = onFalse.meet(onTrue);
   return condition.with(condition.getBuilder().create<tosa::SelectOp>(
       getBroadcastShape(getShape(condition), getCommonShape(yes, no)),
