@@ -4,6 +4,7 @@
 #ifndef ARMEDGE_LIB_EXPORT_FLATBUFFER_FLATREADER_H
 #define ARMEDGE_LIB_EXPORT_FLATBUFFER_FLATREADER_H
 
+#include "FlatBuffer/FlatSlot.h"
 #include "armedge/Support/Error.h"
 #include <cstring>
 #include <vector>
@@ -31,13 +32,13 @@ public:
   static FlatTable getRoot(FlatFile &file);
 
   template <typename T>
-  T scalar(unsigned slot) const {
+  T scalar(FlatSlot slot) const {
     uint64_t field = findField(slot);
     return field ? file->read<T>(field) : T{};
   }
 
   template <typename T>
-  std::vector<T> vector(unsigned slot) const {
+  std::vector<T> vector(FlatSlot slot) const {
     StringRef data = getElements(slot, sizeof(T));
     std::vector<T> values(data.size() / sizeof(T));
     llvm::copy(data, reinterpret_cast<char *>(values.data()));
@@ -45,19 +46,19 @@ public:
   }
 
   /// A string, or a vector of bytes.
-  StringRef bytes(unsigned slot) const { return getElements(slot, 1); }
-  FlatTable table(unsigned slot) const;
+  StringRef bytes(FlatSlot slot) const { return getElements(slot, 1); }
+  FlatTable table(FlatSlot slot) const;
   /// The length of a vector of tables, and one of its elements.
-  size_t count(unsigned slot) const;
-  FlatTable table(unsigned slot, size_t index) const;
+  size_t count(FlatSlot slot) const;
+  FlatTable table(FlatSlot slot, size_t index) const;
 
 private:
   FlatTable(FlatFile *file, uint64_t position)
       : file(file), position(position) {}
 
-  uint64_t findField(unsigned slot) const;
+  uint64_t findField(FlatSlot slot) const;
   uint64_t follow(uint64_t reference) const;
-  StringRef getElements(unsigned slot, size_t elementSize) const;
+  StringRef getElements(FlatSlot slot, size_t elementSize) const;
 
   FlatFile *file;
   uint64_t position;

@@ -3,6 +3,7 @@
 #ifndef ARMEDGE_LIB_EXPORT_FLATBUFFER_FLATWRITER_H
 #define ARMEDGE_LIB_EXPORT_FLATBUFFER_FLATWRITER_H
 
+#include "FlatBuffer/FlatSlot.h"
 #include "armedge/Support/Error.h"
 #include <flatbuffers/flatbuffer_builder.h>
 #include <variant>
@@ -16,7 +17,7 @@ public:
 
   /// The type of `value` must be the very one that the schema has.
   struct Field {
-    unsigned slot;
+    FlatSlot slot;
     std::variant<Ref, int8_t, uint8_t, int32_t, uint32_t, int64_t, uint64_t,
                  double>
         value;
@@ -53,8 +54,8 @@ public:
 
 private:
   template <typename Value>
-  void add(unsigned slot, Value value) {
-    auto offset = flatbuffers::FieldIndexToOffset(slot);
+  void add(FlatSlot slot, Value value) {
+    auto offset = flatbuffers::FieldIndexToOffset(slot.index);
     if constexpr (std::is_same_v<Value, Ref>)
       builder.AddOffset(offset, value);
     else

@@ -7,40 +7,38 @@
 
 namespace mlir::armedge::pte {
 
-struct ProgramSlot {
-  enum {
-    Methods = 1,
-    DelegateData = 3,
-    Segments,
-    Constants,
-    InitialValues,
-    NamedData
-  };
-};
-struct MethodSlot {
-  enum {
-    Name,
-    Trees,
-    Values,
-    Inputs,
-    Outputs,
-    Chains,
-    Kernels,
-    Delegates,
-    BufferSizes
-  };
-};
-struct ChainSlot {
-  enum { Inputs, Outputs, Instructions };
-};
-struct TensorSlot {
-  enum { Type, Sizes = 2, DimOrder, Data = 5, Allocation };
-};
-struct DelegateSlot {
-  enum { Backend, Data, CompileSpecs };
-};
-/// The slots of a union, and of the many tables that have one or two fields.
-enum { First, Second };
+// Each enum is named after a table of program.fbs, and its members after the
+// fields. A union takes two slots: that of its type, and that of its value.
+// clang-format off
+enum class ProgramSlot { ExecutionPlan = 1, BackendDelegateData = 3, Segments,
+                         ConstantSegment, MutableDataSegments, NamedData };
+enum class ExecutionPlanSlot { Name, ContainerMetaType, Values, Inputs, Outputs,
+                               Chains, Operators, Delegates,
+                               NonConstBufferSizes };
+enum class TensorSlot { ScalarType, Sizes = 2, DimOrder, DataBufferIdx = 5,
+                        AllocationInfo };
+// clang-format on
+enum class ContainerMetadataSlot { EncodedInpStr, EncodedOutStr };
+enum class AllocationDetailsSlot { MemoryId, MemoryOffsetLow };
+enum class EValueSlot { ValType, Val };
+enum class IntSlot { IntVal };
+enum class BoolSlot { BoolVal };
+enum class DoubleSlot { DoubleVal };
+enum class StringSlot { StringVal };
+/// This serves IntList, TensorList and OptionalTensorList.
+enum class ListSlot { Items };
+enum class OperatorSlot { Name, Overload };
+enum class ChainSlot { Inputs, Outputs, Instructions };
+enum class InstructionSlot { InstrArgsType, InstrArgs };
+enum class KernelCallSlot { OpIndex, Args };
+enum class DelegateCallSlot { DelegateIndex, Args };
+enum class BackendDelegateSlot { Id, Processed, CompileSpecs };
+enum class BackendDelegateDataReferenceSlot { Location, Index };
+enum class BackendDelegateInlineDataSlot { Data };
+enum class CompileSpecSlot { Key, Value };
+enum class DataSegmentSlot { Offset, Size };
+enum class SubsegmentOffsetsSlot { SegmentIndex, Offsets };
+enum class NamedDataSlot { Key, SegmentIndex };
 
 enum class ValueTag : uint8_t {
   Null = 1,

@@ -33,12 +33,12 @@ private:
 } // namespace
 
 static std::optional<double> getNumber(FlatTable method, int32_t index) {
-  FlatTable entry = method.table(MethodSlot::Values, index);
-  auto tag = ValueTag(entry.scalar<uint8_t>(First));
+  FlatTable entry = method.table(ExecutionPlanSlot::Values, index);
+  auto tag = ValueTag(entry.scalar<uint8_t>(EValueSlot::ValType));
   if (tag == ValueTag::Int)
-    return entry.table(Second).scalar<int64_t>(First);
+    return entry.table(EValueSlot::Val).scalar<int64_t>(IntSlot::IntVal);
   if (tag == ValueTag::Double)
-    return entry.table(Second).scalar<double>(First);
+    return entry.table(EValueSlot::Val).scalar<double>(DoubleSlot::DoubleVal);
   return std::nullopt;
 }
 
@@ -60,18 +60,19 @@ void PteReader::resolveExternal(StringRef &block, NpuStream &stream) {
     return;
   for (size_t at = 0; at < program.count(ProgramSlot::NamedData); ++at)
     if (FlatTable entry = program.table(ProgramSlot::NamedData, at);
-        entry.bytes(First) == block) {
-      block = getSegment(file, entry.scalar<uint32_t>(Second));
+        entry.bytes(NamedDataSlot::Key) == block) {
+      block =
+          getSegment(file, entry.scalar<uint32_t>(NamedDataSlot::SegmentIndex));
       return;
     }
   stream.obstacle = "its commands or weights are in another file";
 }
 
 Error PteReader::addStreams(FlatTable method) {
-  for (size_t at = 0; at < method.count(MethodSlot::Delegates); ++at) {
-    FlatTable delegate = method.table(MethodSlot::Delegates, at);
+  for (size_t at = 0; at < method.count(ExecutionPlanSlot::Delegates); ++at) {
+    FlatTable delegate = method.table(ExecutionPlanSlot::Delegates, at);
     StringRef data = getDelegateData(file, delegate);
-    if (delegate.bytes(DelegateSlot::Backend) != kBackend || file.isDamaged ||
+    if (delegate.bytes(BackendDelegateSlot::Id) != kBackend || file.isDamaged ||
         !positions.try_emplace(data.begin(), result.streams.size()).second)
       continue;
     NpuStream &stream = result.streams.emplace_back();
@@ -84,15 +85,17 @@ Error PteReader::addStreams(FlatTable method) {
 }
 
 FileTensor PteReader::getTensor(FlatTable method, int32_t index) {
-  FlatTable entry = method.table(MethodSlot::Values, index);
+  FlatTable entry = method.table(ExecutionPlanSlot::Values, index);
   FileTensor tensor{.place = {-1, index}};
-  if (ValueTag(entry.scalar<uint8_t>(First)) != ValueTag::Tensor)
+  if (ValueTag(entry.scalar<uint8_t>(EValueSlot::ValType)) != ValueTag::Tensor)
     return tensor;
-  FlatTable value = entry.table(Second);
+  FlatTable value = entry.table(EValueSlot::Val);
   // A view is a second tensor in the same planned memory.
-  FlatTable allocation = value.table(TensorSlot::Allocation);
-  if (auto memory = allocation.scalar<uint32_t>(First))
-    tensor.place = {memory, allocation.scalar<uint32_t>(Second)};
+  FlatTable allocation = value.table(TensorSlot::AllocationInfo);
+  if (auto memory =
+          allocation.scalar<uint32_t>(AllocationDetailsSlot::MemoryId))
+    tensor.place = {memory, allocation.scalar<uint32_t>(
+                                AllocationDetailsSlot::MemoryOffsetLow)};
   tensor.dtype = getDType(value);
   llvm::append_range(tensor.shape, value.vector<int32_t>(TensorSlot::Sizes));
   llvm::append_range(tensor.order, value.vector<uint8_t>(TensorSlot::DimOrder));
@@ -116,11 +119,12 @@ FileTensor PteReader::getPort(FlatTable method, int32_t index,
 }
 
 void PteReader::wireKernel(FlatTable method, FlatTable call) {
-  StringRef name =
-      method.table(MethodSlot::Kernels, call.scalar<int32_t>(First))
-          .bytes(First);
+  StringRef name = method
+                       .table(ExecutionPlanSlot::Operators,
+                              call.scalar<int32_t>(KernelCallSlot::OpIndex))
+                       .bytes(OperatorSlot::Name);
   auto [library, kernel] = name.split("::");
-  auto arguments = call.vector<int32_t>(Second);
+  auto arguments = call.vector<int32_t>(KernelCallSlot::Args);
   // Both kernels take the tensor and its encoding first, and the result last.
   constexpr size_t kEncodingSize = 4;
   std::optional<FileTensor::Encoding> encoding;
@@ -150,15 +154,16 @@ void PteReader::wireKernel(FlatTable method, FlatTable call) {
 
 void PteReader::wireDelegate(FlatTable method, FlatTable call) {
   FlatTable delegate =
-      method.table(MethodSlot::Delegates, call.scalar<int32_t>(First));
+      method.table(ExecutionPlanSlot::Delegates,
+                   call.scalar<int32_t>(DelegateCallSlot::DelegateIndex));
   auto position = positions.find(getDelegateData(file, delegate).begin());
   if (position == positions.end()) {
     result.wiring.refuse("it also needs the backend " +
-                         delegate.bytes(DelegateSlot::Backend));
+                         delegate.bytes(BackendDelegateSlot::Id));
     return;
   }
   std::vector<FileTensor> tensors;
-  for (int32_t index : call.vector<int32_t>(Second))
+  for (int32_t index : call.vector<int32_t>(DelegateCallSlot::Args))
     tensors.push_back(getTensor(method, index));
   const npu::Job &job = result.streams[position->second].job;
   if (tensors.size() != job.inputs.size() + job.outputs.size()) {
@@ -174,37 +179,39 @@ void PteReader::wireDelegate(FlatTable method, FlatTable call) {
 void PteReader::wire(FlatTable method) {
   Wiring &wiring = result.wiring;
   for (auto [at, index] :
-       llvm::enumerate(method.vector<int32_t>(MethodSlot::Inputs)))
+       llvm::enumerate(method.vector<int32_t>(ExecutionPlanSlot::Inputs)))
     wiring.addInput(getPort(method, index, "input" + std::to_string(at)));
-  if (method.count(MethodSlot::Chains) != 1)
+  if (method.count(ExecutionPlanSlot::Chains) != 1)
     wiring.refuse("it has several chains of instructions");
-  FlatTable chain = method.table(MethodSlot::Chains, 0);
+  FlatTable chain = method.table(ExecutionPlanSlot::Chains, 0);
   for (size_t at = 0; at < chain.count(ChainSlot::Instructions); ++at) {
     FlatTable instruction = chain.table(ChainSlot::Instructions, at);
-    auto tag = InstructionTag(instruction.scalar<uint8_t>(First));
+    auto tag = InstructionTag(
+        instruction.scalar<uint8_t>(InstructionSlot::InstrArgsType));
     if (tag == InstructionTag::KernelCall)
-      wireKernel(method, instruction.table(Second));
+      wireKernel(method, instruction.table(InstructionSlot::InstrArgs));
     else if (tag == InstructionTag::DelegateCall)
-      wireDelegate(method, instruction.table(Second));
+      wireDelegate(method, instruction.table(InstructionSlot::InstrArgs));
     else
       wiring.refuse("the CPU must run its control flow");
   }
   for (auto [at, index] :
-       llvm::enumerate(method.vector<int32_t>(MethodSlot::Outputs)))
+       llvm::enumerate(method.vector<int32_t>(ExecutionPlanSlot::Outputs)))
     wiring.addOutput(getPort(method, index, "output" + std::to_string(at)));
 }
 
 Expected<NpuFile> PteReader::read() {
   std::optional<FlatTable> entry;
-  for (size_t at = 0; at < program.count(ProgramSlot::Methods); ++at) {
-    FlatTable method = program.table(ProgramSlot::Methods, at);
-    StringRef name = method.bytes(MethodSlot::Name);
+  for (size_t at = 0; at < program.count(ProgramSlot::ExecutionPlan); ++at) {
+    FlatTable method = program.table(ProgramSlot::ExecutionPlan, at);
+    StringRef name = method.bytes(ExecutionPlanSlot::Name);
     if (Error error = addStreams(method))
       return error;
-    auto outputs = method.vector<int32_t>(MethodSlot::Outputs);
-    if (name == "forward" || (!entry && method.count(MethodSlot::Delegates)))
+    auto outputs = method.vector<int32_t>(ExecutionPlanSlot::Outputs);
+    if (name == "forward" ||
+        (!entry && method.count(ExecutionPlanSlot::Delegates)))
       entry = method;
-    else if (!method.count(MethodSlot::Inputs) && outputs.size() == 1)
+    else if (!method.count(ExecutionPlanSlot::Inputs) && outputs.size() == 1)
       if (std::optional<double> number = getNumber(method, outputs[0]))
         constants[name] = *number;
   }

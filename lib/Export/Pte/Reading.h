@@ -10,7 +10,7 @@ namespace mlir::armedge::pte {
 
 inline std::optional<DType> getDType(FlatTable tensor) {
   for (auto [dtype, code] : kScalarTypes)
-    if (code == tensor.scalar<int8_t>(TensorSlot::Type))
+    if (code == tensor.scalar<int8_t>(TensorSlot::ScalarType))
       return dtype;
   return std::nullopt;
 }
@@ -19,20 +19,22 @@ inline StringRef getSegment(FlatFile &file, size_t index) {
   FlatTable segment =
       FlatTable::getRoot(file).table(ProgramSlot::Segments, index);
   auto header = file.read<ExtendedHeader>(ExtendedHeader::kPosition);
-  auto size = segment.scalar<uint64_t>(Second);
+  auto size = segment.scalar<uint64_t>(DataSegmentSlot::Size);
   if (size == 0)
     return {};
-  return file.slice(header.segmentsOffset + segment.scalar<uint64_t>(First),
+  return file.slice(header.segmentsOffset +
+                        segment.scalar<uint64_t>(DataSegmentSlot::Offset),
                     size);
 }
 
 inline StringRef getDelegateData(FlatFile &file, FlatTable delegate) {
-  FlatTable place = delegate.table(DelegateSlot::Data);
-  auto index = place.scalar<uint32_t>(Second);
-  bool isInline = place.scalar<int8_t>(First) == 0;
+  FlatTable place = delegate.table(BackendDelegateSlot::Processed);
+  auto index = place.scalar<uint32_t>(BackendDelegateDataReferenceSlot::Index);
+  bool isInline =
+      place.scalar<int8_t>(BackendDelegateDataReferenceSlot::Location) == 0;
   return isInline ? FlatTable::getRoot(file)
-                        .table(ProgramSlot::DelegateData, index)
-                        .bytes(First)
+                        .table(ProgramSlot::BackendDelegateData, index)
+                        .bytes(BackendDelegateInlineDataSlot::Data)
                   : getSegment(file, index);
 }
 

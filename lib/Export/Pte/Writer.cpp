@@ -90,10 +90,11 @@ private:
                 ArrayRef<Ref> delegates);
   Ref addOffsets(uint32_t index, const Segment &segment);
 
-  template <typename Tag>
-  Ref addUnion(Tag tag, ArrayRef<FlatWriter::Field> fields) {
-    return flat.table({{First, uint8_t(tag)}, {Second, flat.table(fields)}});
+  Ref addEValue(ValueTag tag, ArrayRef<FlatWriter::Field> fields) {
+    return flat.table({{EValueSlot::ValType, uint8_t(tag)},
+                       {EValueSlot::Val, flat.table(fields)}});
   }
+  Ref addInstruction(const Method::Instruction &call);
 
   const Deployment &deployment;
   FlatWriter flat;
@@ -110,34 +111,37 @@ Ref PteWriter::addTensor(const Tensor &tensor, const Method::Storage &storage) {
         (storage.isConstant ? constants : initialValues).add(storage.data);
   Ref allocation;
   if (!storage.isConstant)
-    allocation =
-        flat.table({{First, uint32_t(1)}, {Second, uint32_t(storage.offset)}});
-  return addUnion(ValueTag::Tensor,
-                  {{TensorSlot::Type, int8_t(getScalarType(tensor.dtype))},
-                   {TensorSlot::Sizes, flat.vector<int32_t>(tensor.shape)},
-                   {TensorSlot::DimOrder,
-                    flat.vector<uint8_t>(llvm::seq(tensor.getRank()))},
-                   {TensorSlot::Data, dataIndex},
-                   {TensorSlot::Allocation, allocation}});
+    allocation = flat.table(
+        {{AllocationDetailsSlot::MemoryId, uint32_t(1)},
+         {AllocationDetailsSlot::MemoryOffsetLow, uint32_t(storage.offset)}});
+  return addEValue(
+      ValueTag::Tensor,
+      {{TensorSlot::ScalarType, int8_t(getScalarType(tensor.dtype))},
+       {TensorSlot::Sizes, flat.vector<int32_t>(tensor.shape)},
+       {TensorSlot::DimOrder,
+        flat.vector<uint8_t>(llvm::seq(tensor.getRank()))},
+       {TensorSlot::DataBufferIdx, dataIndex},
+       {TensorSlot::AllocationInfo, allocation}});
 }
 
 Ref PteWriter::addValue(const Method::Entry &entry, const Method &method) {
   if (const auto *tensor = std::get_if<Tensor>(&entry))
     return addTensor(*tensor, method.storages[tensor->storage]);
   if (const auto *list = std::get_if<Method::List>(&entry))
-    return addUnion(list->tag,
-                    {{First, list->tag == ValueTag::IntList
-                                 ? flat.vector<int64_t>(list->items)
-                                 : flat.vector<int32_t>(list->items)}});
+    return addEValue(list->tag, {{ListSlot::Items,
+                                  list->tag == ValueTag::IntList
+                                      ? flat.vector<int64_t>(list->items)
+                                      : flat.vector<int32_t>(list->items)}});
   if (const auto *number = std::get_if<int64_t>(&entry))
-    return addUnion(ValueTag::Int, {{First, *number}});
+    return addEValue(ValueTag::Int, {{IntSlot::IntVal, *number}});
   if (const auto *number = std::get_if<double>(&entry))
-    return addUnion(ValueTag::Double, {{First, *number}});
+    return addEValue(ValueTag::Double, {{DoubleSlot::DoubleVal, *number}});
   if (const auto *flag = std::get_if<bool>(&entry))
-    return addUnion(ValueTag::Bool, {{First, uint8_t(*flag)}});
+    return addEValue(ValueTag::Bool, {{BoolSlot::BoolVal, uint8_t(*flag)}});
   if (const auto *text = std::get_if<std::string>(&entry))
-    return addUnion(ValueTag::String, {{First, flat.string(*text)}});
-  return addUnion(ValueTag::Null, {});
+    return addEValue(ValueTag::String,
+                     {{StringSlot::StringVal, flat.string(*text)}});
+  return addEValue(ValueTag::Null, {});
 }
 
 Ref PteWriter::addDelegate(uint32_t index) {
@@ -154,8 +158,8 @@ Ref PteWriter::addDelegate(uint32_t index) {
 
   std::vector<Ref> specs;
   auto addSpec = [&](StringRef key, StringRef value) {
-    specs.push_back(
-        flat.table({{First, flat.string(key)}, {Second, flat.bytes(value)}}));
+    specs.push_back(flat.table({{CompileSpecSlot::Key, flat.string(key)},
+                                {CompileSpecSlot::Value, flat.bytes(value)}}));
   };
   addSpec("tosa_spec",
           isU85 ? "TOSA-1.0+INT+int16+int4+cf" : "TOSA-1.0+INT+int16+int4+u55");
@@ -163,9 +167,22 @@ Ref PteWriter::addDelegate(uint32_t index) {
   addSpec("output_format", "vela");
   addSpec("preserve_io_quantization", "False");
   addSpec("target", manifest.target);
-  return flat.table({{DelegateSlot::Backend, flat.string(kBackend)},
-                     {DelegateSlot::Data, flat.table({{Second, index}})},
-                     {DelegateSlot::CompileSpecs, flat.vector<Ref>(specs)}});
+  return flat.table(
+      {{BackendDelegateSlot::Id, flat.string(kBackend)},
+       {BackendDelegateSlot::Processed,
+        flat.table({{BackendDelegateDataReferenceSlot::Index, index}})},
+       {BackendDelegateSlot::CompileSpecs, flat.vector<Ref>(specs)}});
+}
+
+Ref PteWriter::addInstruction(const Method::Instruction &call) {
+  Ref args = flat.vector<int32_t>(call.arguments);
+  Ref table = call.tag == InstructionTag::KernelCall
+                  ? flat.table({{KernelCallSlot::OpIndex, call.target},
+                                {KernelCallSlot::Args, args}})
+                  : flat.table({{DelegateCallSlot::DelegateIndex, call.target},
+                                {DelegateCallSlot::Args, args}});
+  return flat.table({{InstructionSlot::InstrArgsType, uint8_t(call.tag)},
+                     {InstructionSlot::InstrArgs, table}});
 }
 
 Ref PteWriter::addMethod(const Method &method, int64_t plannedBytes,
@@ -174,39 +191,42 @@ Ref PteWriter::addMethod(const Method &method, int64_t plannedBytes,
   for (const Method::Entry &entry : method.values)
     values.push_back(addValue(entry, method));
   for (const Method::Instruction &call : method.instructions)
-    instructions.push_back(
-        addUnion(call.tag, {{First, call.target},
-                            {Second, flat.vector<int32_t>(call.arguments)}}));
+    instructions.push_back(addInstruction(call));
   for (StringRef kernel : method.kernels) {
     auto [name, overload] = kernel.split('.');
-    kernels.push_back(flat.table(
-        {{First, flat.string(name)}, {Second, flat.string(overload)}}));
+    kernels.push_back(
+        flat.table({{OperatorSlot::Name, flat.string(name)},
+                    {OperatorSlot::Overload, flat.string(overload)}}));
   }
   Ref chain =
       flat.table({{ChainSlot::Inputs, flat.vector<int32_t>({})},
                   {ChainSlot::Outputs, flat.vector<int32_t>({})},
                   {ChainSlot::Instructions, flat.vector<Ref>(instructions)}});
-  Ref trees = flat.table({{First, flat.string(describeInputs(method))},
-                          {Second, flat.string(describeOutputs(method))}});
+  Ref trees = flat.table({{ContainerMetadataSlot::EncodedInpStr,
+                           flat.string(describeInputs(method))},
+                          {ContainerMetadataSlot::EncodedOutStr,
+                           flat.string(describeOutputs(method))}});
   // Buffer 0 is reserved.
   std::vector<int64_t> bufferSizes = {0};
   if (plannedBytes)
     bufferSizes.push_back(plannedBytes);
   return flat.table(
-      {{MethodSlot::Name, flat.string(method.name)},
-       {MethodSlot::Trees, trees},
-       {MethodSlot::Values, flat.vector<Ref>(values)},
-       {MethodSlot::Inputs, flat.vector<int32_t>(method.inputs)},
-       {MethodSlot::Outputs, flat.vector<int32_t>(method.outputs)},
-       {MethodSlot::Chains, flat.vector<Ref>({chain})},
-       {MethodSlot::Kernels, flat.vector<Ref>(kernels)},
-       {MethodSlot::Delegates, flat.vector<Ref>(delegates)},
-       {MethodSlot::BufferSizes, flat.vector<int64_t>(bufferSizes)}});
+      {{ExecutionPlanSlot::Name, flat.string(method.name)},
+       {ExecutionPlanSlot::ContainerMetaType, trees},
+       {ExecutionPlanSlot::Values, flat.vector<Ref>(values)},
+       {ExecutionPlanSlot::Inputs, flat.vector<int32_t>(method.inputs)},
+       {ExecutionPlanSlot::Outputs, flat.vector<int32_t>(method.outputs)},
+       {ExecutionPlanSlot::Chains, flat.vector<Ref>({chain})},
+       {ExecutionPlanSlot::Operators, flat.vector<Ref>(kernels)},
+       {ExecutionPlanSlot::Delegates, flat.vector<Ref>(delegates)},
+       {ExecutionPlanSlot::NonConstBufferSizes,
+        flat.vector<int64_t>(bufferSizes)}});
 }
 
 Ref PteWriter::addOffsets(uint32_t index, const Segment &segment) {
-  return flat.table(
-      {{First, index}, {Second, flat.vector<uint64_t>(segment.offsets)}});
+  return flat.table({{SubsegmentOffsetsSlot::SegmentIndex, index},
+                     {SubsegmentOffsetsSlot::Offsets,
+                      flat.vector<uint64_t>(segment.offsets)}});
 }
 
 /// The header goes into the finished FlatBuffer, whose references are relative
@@ -231,8 +251,8 @@ PteFile PteWriter::write(MutableArrayRef<Method> methods) {
   std::vector<Ref> binaries, delegates;
   for (auto [index, region] : llvm::enumerate(deployment.manifest.regions)) {
     StringRef binary = *deployment.model.getFiles().at(region.binaryFile);
-    binaries.push_back(
-        flat.table({{First, flat.bytes(binary, kDataAlignment)}}));
+    binaries.push_back(flat.table({{BackendDelegateInlineDataSlot::Data,
+                                    flat.bytes(binary, kDataAlignment)}}));
     delegates.push_back(addDelegate(index));
   }
   PteFile file;
@@ -247,8 +267,9 @@ PteFile PteWriter::write(MutableArrayRef<Method> methods) {
   std::vector<Ref> segments, initialOffsets;
   auto addSegment = [&](const Segment &segment) {
     data.resize(llvm::alignTo(data.size(), kSegmentAlignment));
-    segments.push_back(flat.table({{First, uint64_t(data.size())},
-                                   {Second, uint64_t(segment.bytes.size())}}));
+    segments.push_back(
+        flat.table({{DataSegmentSlot::Offset, uint64_t(data.size())},
+                    {DataSegmentSlot::Size, uint64_t(segment.bytes.size())}}));
     data += segment.bytes;
     return addOffsets(segments.size() - 1, segment);
   };
@@ -257,11 +278,12 @@ PteFile PteWriter::write(MutableArrayRef<Method> methods) {
     initialOffsets.push_back(addSegment(initialValues));
   file.bytes = flat.finish(
       flat.table(
-          {{ProgramSlot::Methods, flat.vector<Ref>(plans)},
-           {ProgramSlot::DelegateData, flat.vector<Ref>(binaries)},
+          {{ProgramSlot::ExecutionPlan, flat.vector<Ref>(plans)},
+           {ProgramSlot::BackendDelegateData, flat.vector<Ref>(binaries)},
            {ProgramSlot::Segments, flat.vector<Ref>(segments)},
-           {ProgramSlot::Constants, constantOffsets},
-           {ProgramSlot::InitialValues, flat.vector<Ref>(initialOffsets)}}),
+           {ProgramSlot::ConstantSegment, constantOffsets},
+           {ProgramSlot::MutableDataSegments,
+            flat.vector<Ref>(initialOffsets)}}),
       "ET12");
   if (!data.empty())
     appendSegments(file.bytes, data);

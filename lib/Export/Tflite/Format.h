@@ -7,30 +7,20 @@
 
 namespace mlir::armedge::tflite {
 
-struct ModelSlot {
-  enum { Version, OperatorCodes, Graphs, Description, Buffers, Metadata = 6 };
-};
-struct GraphSlot {
-  enum { Tensors, Inputs, Outputs, Operators, Name };
-};
-struct TensorSlot {
-  enum { Shape, Type, Buffer, Name, Quantization };
-};
-struct QuantizationSlot {
-  enum { Scale = 2, ZeroPoint };
-};
-struct OperatorSlot {
-  enum { Code, Inputs, Outputs, CustomOptions = 5 };
-};
-struct CodeSlot {
-  enum { NarrowBuiltin, Custom, Version, Builtin };
-};
-struct BufferSlot {
-  enum { Data, Offset, Size };
-};
-struct MetadataSlot {
-  enum { Name, Buffer };
-};
+// Each enum is named after a table of schema.fbs, and its members after the
+// fields.
+// clang-format off
+enum class ModelSlot { Version, OperatorCodes, Subgraphs, Description, Buffers,
+                       Metadata = 6 };
+enum class OperatorCodeSlot { DeprecatedBuiltinCode, CustomCode, Version,
+                              BuiltinCode };
+// clang-format on
+enum class SubGraphSlot { Tensors, Inputs, Outputs, Operators, Name };
+enum class TensorSlot { Shape, Type, Buffer, Name, Quantization };
+enum class QuantizationParametersSlot { Scale = 2, ZeroPoint };
+enum class OperatorSlot { OpcodeIndex, Inputs, Outputs, CustomOptions = 5 };
+enum class BufferSlot { Data, Offset, Size };
+enum class MetadataSlot { Name, Buffer };
 
 inline constexpr uint32_t kVersion = 3;
 inline constexpr int32_t kDequantizeOperator = 6, kCustomOperator = 32,

@@ -44,20 +44,21 @@ StringRef TfliteReader::getBuffer(uint32_t index) {
 }
 
 StringRef TfliteReader::getData(int32_t index) {
-  return getBuffer(graph.table(GraphSlot::Tensors, index)
+  return getBuffer(graph.table(SubGraphSlot::Tensors, index)
                        .scalar<uint32_t>(TensorSlot::Buffer));
 }
 
 FileTensor TfliteReader::getTensor(int32_t index) const {
-  FlatTable table = graph.table(GraphSlot::Tensors, index);
+  FlatTable table = graph.table(SubGraphSlot::Tensors, index);
   FileTensor tensor{.place = {0, index},
                     .name = table.bytes(TensorSlot::Name).str(),
                     .dtype = getDType(table),
                     .shape = getShape(table)};
   llvm::append_range(tensor.order, llvm::seq(tensor.shape.size()));
   FlatTable quantization = table.table(TensorSlot::Quantization);
-  auto scales = quantization.vector<float>(QuantizationSlot::Scale);
-  auto zeroPoints = quantization.vector<int64_t>(QuantizationSlot::ZeroPoint);
+  auto scales = quantization.vector<float>(QuantizationParametersSlot::Scale);
+  auto zeroPoints =
+      quantization.vector<int64_t>(QuantizationParametersSlot::ZeroPoint);
   if (scales.size() == 1 && scales[0] != 0 && tensor.dtype != DType::F32)
     tensor.encoding = {scales[0], zeroPoints.empty() ? 0 : zeroPoints[0]};
   return tensor;
@@ -131,7 +132,7 @@ void TfliteReader::addStream(ArrayRef<int32_t> operands,
 
 void TfliteReader::addOperator(FlatTable op) {
   FlatTable code = model.table(ModelSlot::OperatorCodes,
-                               op.scalar<uint32_t>(OperatorSlot::Code));
+                               op.scalar<uint32_t>(OperatorSlot::OpcodeIndex));
   auto operands = op.vector<int32_t>(OperatorSlot::Inputs);
   auto results = op.vector<int32_t>(OperatorSlot::Outputs);
   bool isUnary = operands.size() == 1 && results.size() == 1;
@@ -156,17 +157,17 @@ Expected<NpuFile> TfliteReader::read() {
         entry.bytes(MetadataSlot::Name) == kArenaPlan)
       plan = getBuffer(entry.scalar<uint32_t>(MetadataSlot::Buffer))
                  .substr(kPlanHeaderSize);
-  if (model.count(ModelSlot::Graphs) > 1)
+  if (model.count(ModelSlot::Subgraphs) > 1)
     result.wiring.refuse("it has several graphs");
-  for (size_t index = 0; index < model.count(ModelSlot::Graphs); ++index) {
-    graph = model.table(ModelSlot::Graphs, index);
-    for (int32_t input : graph.vector<int32_t>(GraphSlot::Inputs))
+  for (size_t index = 0; index < model.count(ModelSlot::Subgraphs); ++index) {
+    graph = model.table(ModelSlot::Subgraphs, index);
+    for (int32_t input : graph.vector<int32_t>(SubGraphSlot::Inputs))
       result.wiring.addInput(getTensor(input));
-    for (size_t at = 0; at < graph.count(GraphSlot::Operators); ++at)
-      addOperator(graph.table(GraphSlot::Operators, at));
-    for (int32_t output : graph.vector<int32_t>(GraphSlot::Outputs))
+    for (size_t at = 0; at < graph.count(SubGraphSlot::Operators); ++at)
+      addOperator(graph.table(SubGraphSlot::Operators, at));
+    for (int32_t output : graph.vector<int32_t>(SubGraphSlot::Outputs))
       result.wiring.addOutput(getTensor(output));
-    plan = plan.substr(graph.count(GraphSlot::Tensors) * sizeof(int32_t));
+    plan = plan.substr(graph.count(SubGraphSlot::Tensors) * sizeof(int32_t));
   }
   if (file.isDamaged)
     return makeError("it is damaged or truncated");

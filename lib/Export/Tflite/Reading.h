@@ -22,12 +22,13 @@ inline std::optional<DType> getDType(FlatTable tensor) {
 
 /// `code` is one of the model's operator codes.
 inline int32_t getBuiltin(FlatTable code) {
-  return std::max<int32_t>(code.scalar<int8_t>(CodeSlot::NarrowBuiltin),
-                           code.scalar<int32_t>(CodeSlot::Builtin));
+  return std::max<int32_t>(
+      code.scalar<int8_t>(OperatorCodeSlot::DeprecatedBuiltinCode),
+      code.scalar<int32_t>(OperatorCodeSlot::BuiltinCode));
 }
 
 inline std::string getOperatorName(FlatTable code) {
-  StringRef name = code.bytes(CodeSlot::Custom);
+  StringRef name = code.bytes(OperatorCodeSlot::CustomCode);
   return name.empty() ? "builtin " + std::to_string(getBuiltin(code))
                       : name.str();
 }

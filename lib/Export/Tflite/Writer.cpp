@@ -85,10 +85,10 @@ std::vector<int32_t> TfliteWriter::addPorts(ArrayRef<Port> ports,
   for (auto [port, type, place] : llvm::zip(ports, types, places)) {
     Ref quantization;
     if (isQuantizedTensor(type))
-      quantization = flat.table(
-          {{QuantizationSlot::Scale, flat.vector<float>({float(port.scale)})},
-           {QuantizationSlot::ZeroPoint,
-            flat.vector<int64_t>({port.zeroPoint})}});
+      quantization = flat.table({{QuantizationParametersSlot::Scale,
+                                  flat.vector<float>({float(port.scale)})},
+                                 {QuantizationParametersSlot::ZeroPoint,
+                                  flat.vector<int64_t>({port.zeroPoint})}});
     indices.push_back(addTensor(port, place.offset, 0, quantization));
   }
   return indices;
@@ -129,19 +129,20 @@ std::string TfliteWriter::write(const Deployment &deployment,
                   {OperatorSlot::Outputs, flat.vector<int32_t>(outputs)},
                   {OperatorSlot::CustomOptions, flat.bytes(kNpuOptions)}});
   Ref graph =
-      flat.table({{GraphSlot::Tensors, flat.vector<Ref>(tensors)},
-                  {GraphSlot::Inputs, flat.vector<int32_t>(inputs)},
-                  {GraphSlot::Outputs, flat.vector<int32_t>(outputs)},
-                  {GraphSlot::Operators, flat.vector<Ref>({npuOperator})},
-                  {GraphSlot::Name, flat.string("main")}});
-  Ref code = flat.table({{CodeSlot::NarrowBuiltin, int8_t(kCustomOperator)},
-                         {CodeSlot::Custom, flat.string(kNpuOperator)},
-                         {CodeSlot::Builtin, kCustomOperator}});
+      flat.table({{SubGraphSlot::Tensors, flat.vector<Ref>(tensors)},
+                  {SubGraphSlot::Inputs, flat.vector<int32_t>(inputs)},
+                  {SubGraphSlot::Outputs, flat.vector<int32_t>(outputs)},
+                  {SubGraphSlot::Operators, flat.vector<Ref>({npuOperator})},
+                  {SubGraphSlot::Name, flat.string("main")}});
+  Ref code = flat.table(
+      {{OperatorCodeSlot::DeprecatedBuiltinCode, int8_t(kCustomOperator)},
+       {OperatorCodeSlot::CustomCode, flat.string(kNpuOperator)},
+       {OperatorCodeSlot::BuiltinCode, kCustomOperator}});
   Ref arenaPlan = addArenaPlan();
   return flat.finish(
       flat.table({{ModelSlot::Version, kVersion},
                   {ModelSlot::OperatorCodes, flat.vector<Ref>({code})},
-                  {ModelSlot::Graphs, flat.vector<Ref>({graph})},
+                  {ModelSlot::Subgraphs, flat.vector<Ref>({graph})},
                   {ModelSlot::Description,
                    flat.string(("armedge " + getArmEdgeVersion()).str())},
                   {ModelSlot::Buffers, flat.vector<Ref>(buffers)},
