@@ -5,20 +5,6 @@
 
 namespace mlir::armedge {
 
-static Expected<HostTensor>
-readWholeArray(Expected<std::shared_ptr<ByteSource>> source) {
-  if (!source)
-    return source.takeError();
-  Expected<std::unique_ptr<NpyArray>> array = NpyArray::open(*source);
-  if (!array)
-    return array.takeError();
-  return (*array)->readAll();
-}
-
-Expected<HostTensor> readNpy(StringRef path) {
-  return readWholeArray(FileSource::open(path));
-}
-
 std::string encodeNpy(const HostTensor &tensor) {
   return encodeNpyHeader(tensor.getDType(), tensor.getShape())
       .append(tensor.bytes().begin(), tensor.bytes().end());
@@ -37,7 +23,13 @@ public:
   ArrayRef<std::string> getNames() const override { return names; }
 
   Expected<HostTensor> read(StringRef name) const override {
-    return readWholeArray(archive->stream((name + ".npy").str()));
+    auto source = archive->stream((name + ".npy").str());
+    if (!source)
+      return source.takeError();
+    Expected<std::unique_ptr<NpyArray>> array = NpyArray::open(*source);
+    if (!array)
+      return array.takeError();
+    return (*array)->readAll();
   }
 
 private:

@@ -5,8 +5,17 @@
 
 namespace mlir::armedge::fuzz {
 
+/// Reads the contents of a `.npy` file as the one array of an archive.
+static Expected<HostTensor> decodeNpy(StringRef bytes) {
+  auto archive = NpzReader::open(writeScratchFile(
+      zipMembers(Member{"x.npy", bytes.str()}, /*compress=*/false)));
+  if (!archive)
+    return archive.takeError();
+  return (*archive)->read("x");
+}
+
 static void checkRoundTrip(const HostTensor &tensor) {
-  Expected<HostTensor> again = readNpy(writeScratchFile(encodeNpy(tensor)));
+  Expected<HostTensor> again = decodeNpy(encodeNpy(tensor));
   require(isOk(again) && again->getShape() == tensor.getShape() &&
               again->bytes() == tensor.bytes(),
           "a written array reads back as itself");
@@ -29,11 +38,11 @@ static void readSamples(StringRef path, ArrayRef<InputSignature> inputs) {
 
 void fuzzNumpy(StringRef input) {
   std::vector<Member> members = splitBundle(input);
-  size_t form = input.size() % 3;
+  size_t packing = input.size() % 3;
   std::string path = members.empty() ? writeScratchFile(input)
-                     : form == 0
+                     : packing == 0
                          ? writeScratchFolder(members)
-                         : writeScratchFile(zipMembers(members, form == 1));
+                         : writeScratchFile(zipMembers(members, packing == 1));
   InputSignature image{"image", {1, 1, 8, 8}, DType::F32};
   InputSignature labels{"labels", {}, DType::I32};
   readSamples(path, image);
@@ -43,7 +52,7 @@ void fuzzNumpy(StringRef input) {
   if (auto archive = NpzReader::open(path); isOk(archive))
     for (const std::string &name : (*archive)->getNames())
       llvm::consumeError((*archive)->read(name).takeError());
-  else if (Expected<HostTensor> tensor = readNpy(path); isOk(tensor))
+  else if (Expected<HostTensor> tensor = decodeNpy(input); isOk(tensor))
     checkRoundTrip(*tensor);
 }
 

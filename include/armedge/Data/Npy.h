@@ -1,4 +1,5 @@
-// Reads and writes NumPy's `.npy` and `.npz` files. Nothing is ever unpickled.
+// Reads NumPy's `.npz` files, and writes those and `.npy`. Nothing is ever
+// unpickled.
 //
 // Arrays are read in any byte order and dimension order. float16 widens to
 // float32 and the wide unsigned types to int64. Byte strings become uint8, with
@@ -11,8 +12,6 @@
 #include "armedge/Support/HostTensor.h"
 
 namespace mlir::armedge {
-
-Expected<HostTensor> readNpy(StringRef path);
 
 /// The contents of a `.npy` file that holds `tensor`.
 std::string encodeNpy(const HostTensor &tensor);
