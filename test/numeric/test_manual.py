@@ -4,7 +4,7 @@ Each page is a test. Its blocks run in order, in a folder of its own that looks 
 `model.pt2`, `samples.npz` and `test.npz` are the digit classifier's, and Python starts with the names of `scope`.
 
     ```sh, ```python     runs, unless NOT_RUN says why it cannot
-    ```output            is part of what the block before it printed, but for numbers and lines of "..."
+    ```output            is part of what the block before it printed, but for lines of "..." and the slack of MEASURED
     ```LANGUAGE FILE     is written to FILE for later blocks; if FILE is in the repository, it is an excerpt of that
 
 Other blocks are only shown.
@@ -40,6 +40,11 @@ NOT_RUN = {
     "is a benchmark or a fuzzer, and takes minutes": r"benchmarks/|\bfuzz",
     "needs ExecuTorch's Python packages, whose pins differ from ours": r"^from executorch\b",
 }
+
+# Processors add floats in different orders, which can move a code by one step. That shows only in decibels, and in a
+# percentage as one sample of 500. All other figures must be exact.
+MEASURED = re.compile(r"-?\d+\.\d+(?= dB|%)")
+SLACK = 0.21
 
 FENCE = re.compile(r"^( *)```(.*)\n((?s:.*?))^\1```$", re.MULTILINE)
 
@@ -131,7 +136,7 @@ def run_shell(script):
     return result.stdout
 
 
-def assert_excerpt(excerpt, whole):
+def assert_excerpt(excerpt, whole, agree=str.__eq__):
     """The lines of `excerpt` are in `whole`, in that order."""
 
     def split(text):
@@ -139,11 +144,21 @@ def assert_excerpt(excerpt, whole):
 
     rest = iter(split(whole))
     for line in split(excerpt):
-        assert line in rest, f"found no line '{line}' in its place in:\n{whole}"
+        assert any(agree(line, other) for other in rest), f"found no line '{line}' in its place in:\n{whole}"
 
 
-def without_numbers(text):
-    return re.sub(r"(?<![\w-])-?\d[\d.,]*(e-\d+)?", "#", text)
+def agree_but_for_slack(shown, printed):
+    if MEASURED.split(shown) != MEASURED.split(printed):
+        return False
+    figures = zip(MEASURED.findall(shown), MEASURED.findall(printed), strict=True)
+    return all(abs(float(a) - float(b)) < SLACK for a, b in figures)
+
+
+def test_a_stale_figure_is_noticed():
+    shown = "9,440 cycles, 40.8 dB"
+    assert agree_but_for_slack(shown, "9,440 cycles, 40.9 dB")
+    assert not agree_but_for_slack(shown, "9,441 cycles, 40.8 dB")
+    assert not agree_but_for_slack(shown, "9,440 cycles, 41.1 dB")
 
 
 @pytest.mark.filterwarnings("error:.*matches nothing")
@@ -157,7 +172,7 @@ def test_code_runs(page, root, scope, check, capsys):
         elif block.file:
             (root / block.file).write_text(block.text)
         elif block.language == "output":
-            assert_excerpt(without_numbers(block.text), without_numbers(printed))
+            assert_excerpt(block.text, printed, agree_but_for_slack)
         elif block.runs and block.language == "sh":
             printed = run_shell(block.text)
         elif block.runs:

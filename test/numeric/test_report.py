@@ -83,6 +83,7 @@ document.body.textContent = "SEEN" + encodeURIComponent(JSON.stringify(seen)) + 
 
 
 def test_page_in_a_browser(compiled, tmp_path):
+    """Only a browser shows what its parser makes of a hostile name, and runs the script on a real table."""
     page = (compiled.folder.parent / "report.html").read_text()
     assert "http" not in page
     (tmp_path / "probe.html").write_text(page.replace("</body>", PROBE + "</body>"))
