@@ -33,7 +33,7 @@ TosaExpr shiftAndRound(TosaExpr x, TosaExpr amount) {
 /// Whether there is room to add or subtract 2^30.
 static bool hasSpareBit(TosaExpr x) { return findBound(x) < 0x1p30; }
 
-/// By 0 to 31 bits.
+/// The amount is 0 to 31 bits.
 static TosaExpr shiftAndFloor(TosaExpr x, TosaExpr amount) {
   if (!x.getBuilder().target.isEthosU())
     return shiftRight(x, amount, /*round=*/false);
@@ -43,16 +43,20 @@ static TosaExpr shiftAndFloor(TosaExpr x, TosaExpr amount) {
   return shiftAndRound(raised - half, amount);
 }
 
+Digits splitDigits(TosaExpr x, int64_t bits) {
+  TosaExpr high = shiftAndRound(x, x.with(bits));
+  // The high digit's worth may be 2^31, so it goes in halves.
+  TosaExpr half = high << bits - 1;
+  return {high, x - half - half};
+}
+
 /// Returns the lowest `bits` of `x` as a signed number.
 static TosaExpr keepLowBits(TosaExpr x, int64_t bits) {
   if (findBound(x) <= llvm::maxIntN(bits))
     return x;
-  TosaExpr periods = shiftAndRound(x, x.with(bits));
   if (hasSpareBit(x))
-    return x - (periods << bits);
-  // The nearest whole period may be 2^31, so it goes in halves.
-  TosaExpr half = periods << bits - 1;
-  return x - half - half;
+    return x - (shiftAndRound(x, x.with(bits)) << bits);
+  return splitDigits(x, bits).low;
 }
 
 EncodedValue wrapTo(TosaExpr expr, const Encoding &to) {

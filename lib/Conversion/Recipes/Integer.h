@@ -8,7 +8,7 @@
 
 namespace mlir::armedge {
 
-/// The same bits as plain signed integers, for ops that only move them.
+/// Views the bits as plain signed integers, for ops that only move them.
 inline EncodedValue asRawCodes(const EncodedValue &input) {
   return {input.value, {input.encoding.storage}};
 }
@@ -22,6 +22,15 @@ EncodedValue wrapTo(TosaExpr expr, const Encoding &to);
 /// Shifts by 0 to 31 bits, with ties going up. No other shift to the right is
 /// known to work on an NPU.
 TosaExpr shiftAndRound(TosaExpr x, TosaExpr amount);
+
+/// These stand for `high * 2^bits + low`, where `low` is a signed number of
+/// `bits` bits.
+struct Digits {
+  TosaExpr high, low;
+};
+
+/// Nothing overflows, for any int32.
+Digits splitDigits(TosaExpr x, int64_t bits);
 
 /// A product of which only the lowest `bits` count. Up to 16 of them, it cannot
 /// overflow.

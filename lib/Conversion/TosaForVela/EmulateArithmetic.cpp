@@ -1,3 +1,4 @@
+#include "Recipes/Integer.h"
 #include "TosaForVela/Utils/Graph.h"
 #include "TosaForVela/Utils/Workaround.h"
 #include "armedge/Conversion/Passes.h"
@@ -23,20 +24,6 @@ Value halveDown(Rebuilder &tosa, Value value) {
   return tosa.binary<tosa::SubOp>(value, halveUp(tosa, value));
 }
 
-/// `high * 2^bits + low`, where `low` is a signed number of `bits` bits.
-struct Digits {
-  Value high;
-  Value low;
-};
-
-/// The high digit goes in two halves, because its whole worth may be 2^31.
-Digits splitDigits(Rebuilder &tosa, Value value, unsigned bits) {
-  Value high = shiftAndRound(tosa, value, tosa.scalarLike(bits, value));
-  Value half = tosa.multiply(high, tosa.scalarLike(1 << (bits - 1), value));
-  return {high, tosa.binary<tosa::SubOp>(tosa.binary<tosa::SubOp>(value, half),
-                                         half)};
-}
-
 /// Vela rounds a product twice if its shift is above 31. Long multiplication in
 /// digits of 16 bits stays within int32, and rounds once.
 struct EmulateLongShift : Workaround<tosa::MulOp> {
@@ -55,8 +42,8 @@ struct EmulateLongShift : Workaround<tosa::MulOp> {
       return tosa.binary<tosa::ArithmeticRightShiftOp>(
           column, tosa.scalarLike(16, column), round);
     };
-    Digits lhs = splitDigits(tosa, op.getInput1(), 16);
-    Digits rhs = splitDigits(tosa, op.getInput2(), 16);
+    Digits lhs = splitDigits({tosa, op.getInput1()}, 16);
+    Digits rhs = splitDigits({tosa, op.getInput2()}, 16);
     Value middle = getCarry(tosa.multiply(lhs.low, rhs.low), /*round=*/false);
     middle = add(middle, tosa.multiply(lhs.high, rhs.low));
     middle = add(middle, tosa.multiply(lhs.low, rhs.high));
@@ -121,7 +108,7 @@ struct EmulateWrappingCast : Workaround<tosa::CastOp> {
     Type int32 = tosa.getIntegerType(32);
     if (getBits(value) < 32)
       value = tosa.create<tosa::CastOp>(getShape(op), int32, value);
-    value = splitDigits(tosa, value, bits).low;
+    value = splitDigits({tosa, value}, bits).low;
 
     Value multiplier = tosa.scalar(1 << 30, int32);
     Value shift = tosa.scalar(30, tosa.getIntegerType(8));

@@ -31,7 +31,7 @@ func.func @any_amount(%x: tensor<8xi32>, %y: tensor<8xi32>) -> tensor<8xi32> {
 
 // CHECK-LABEL: func @narrowing(
 // U55: %[[HIGH:.+]] = tosa.arithmetic_right_shift %arg0
-// U55: %[[HALF:.+]] = tosa.mul %[[HIGH]]
+// U55: %[[HALF:.+]] = tosa.logical_left_shift %[[HIGH]]
 // U55: %[[ONCE:.+]] = tosa.sub %arg0, %[[HALF]]
 // U55: %[[LOW:.+]] = tosa.sub %[[ONCE]], %[[HALF]]
 // U55: tosa.rescale %[[LOW]]
