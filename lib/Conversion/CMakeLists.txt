@@ -1,8 +1,8 @@
 armedge_library(ArmEdgeConversion
   AttachTosaTarget.cpp
-  DataMovement.cpp
-  LowerToTosa.cpp
   Legality.cpp
+  LowerToTosa.cpp
+  TuneDataMovement.cpp
   Core/Alternatives.cpp
   Core/Layout.cpp
   Core/Lowering.cpp
@@ -66,4 +66,4 @@ armedge_library(ArmEdgeConversion
   TosaForVela/Utils/Workaround.cpp
   TosaForVela/VelaBarrier.cpp
   PUBLIC ArmEdgePass
-  PRIVATE ArmEdgeExecution ArmEdgeKernels)
+  PRIVATE ArmEdgeExecution ArmEdgeKernels ArmEdgeTarget)

@@ -1,5 +1,5 @@
 #include "Core/Lowering.h"
-#include "DataMovement.h"
+#include "TuneDataMovement.h"
 #include "armedge/Conversion/Legality.h"
 #include "armedge/Conversion/Passes.h"
 #include "armedge/Dialect/Layer.h"
@@ -97,7 +97,7 @@ void lowerFunction(func::FuncOp function, const Target &target,
   source.erase();
   function.setType(lowering.builder.getFunctionType(
       body.getArgumentTypes(), ValueRange(results).getTypes()));
-  tuneDataMovement(body, target, alternatives);
+  tuneDataMovement(function, target, alternatives);
 }
 
 void retypeCall(func::CallOp call, FunctionType type) {

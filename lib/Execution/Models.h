@@ -63,7 +63,7 @@ public:
   /// Fails for an op that can be computed for no operands at all.
   static Expected<PreparedOp> create(Operation *op);
 
-  /// As evaluateOp, for operands that are known to fit their types.
+  /// The operands must be known to fit their types.
   Expected<HostTensor> evaluate(ArrayRef<HostTensor> operands) const;
 
 private:

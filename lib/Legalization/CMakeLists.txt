@@ -19,4 +19,4 @@ armedge_library(ArmEdgeLegalization
   Decompositions/Reduction.cpp
   Utils/AffineFolding.cpp
   PUBLIC ArmEdgePass
-  PRIVATE ArmEdgeAnalysis ArmEdgeData ArmEdgeExecution)
+  PRIVATE ArmEdgeAnalysis ArmEdgeData ArmEdgeExecution ArmEdgeTarget)

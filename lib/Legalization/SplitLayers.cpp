@@ -1,6 +1,7 @@
 #include "armedge/Dialect/GraphBuilder.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Fitting/Passes.h"
+#include "armedge/Target/CostModel.h"
 #include "mlir/Dialect/Utils/StructuredOpsUtils.h"
 
 namespace mlir::armedge {
@@ -45,7 +46,7 @@ bool isSplittable(CutAxis cut) {
 /// Whether a value is only cut into a few runs of an op's `channels`, which
 /// on their own would leave little more of the NPU idle.
 bool isOnlyCutIntoRuns(CutAxis cut, int64_t channels) {
-  static constexpr int64_t kChannelBlock = 8, kMaxParts = 8;
+  static constexpr int64_t kMaxParts = 8;
   int64_t blocks = 0, parts = 0;
   int64_t channelsPerIndex = channels / getShape(cut.value)[cut.axis];
   for (Operation *user : cut.value.getUsers()) {
@@ -55,9 +56,9 @@ bool isOnlyCutIntoRuns(CutAxis cut, int64_t channels) {
         slice.getRange().count == 0)
       return false;
     blocks += llvm::divideCeil(slice.getRange().count * channelsPerIndex,
-                               kChannelBlock);
+                               kConvChannelBlock);
   }
-  return blocks <= llvm::divideCeilSigned(channels, kChannelBlock) + 1;
+  return blocks <= llvm::divideCeilSigned(channels, kConvChannelBlock) + 1;
 }
 
 /// The part of a weight or bias that gives the output channels `range`.

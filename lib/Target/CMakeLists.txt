@@ -1,4 +1,5 @@
 armedge_library(ArmEdgeTarget
   Container.cpp
+  CostModel.cpp
   NpuProgram.cpp
   PUBLIC ArmEdgeCommandStream ArmEdgeSupport)

@@ -43,7 +43,7 @@ struct Recipe {
   SmallVector<unsigned, 4> constantOperands;
 };
 
-/// By the op's name.
+/// The key is the op's name.
 using RecipeTable = llvm::StringMap<Recipe>;
 
 void populateConvolutionRecipes(RecipeTable &table);

@@ -24,6 +24,18 @@ def LowerToTosaPass : ArmEdge_ModulePass<"lower-to-tosa", [
     is best depends on Vela's scheduler. The pass takes the one that is best as
     a rule. The option `alternatives` reverses that choice; `--optimize cycles` and
     `--optimize sram` try them.
+
+    The pass ends with the rewrites of `armedge-tune-data-movement`.
+  }];
+  let dependentDialects = ["::mlir::armedge::ArmEdgeDialect", "::mlir::tosa::TosaDialect"];
+}
+
+def TuneDataMovementPass : ArmEdge_ModulePass<"tune-data-movement"> {
+  let summary = "Turns slow copies and transposes in TOSA into convolutions";
+  let description = [{
+    Equal reshapes of one tensor become one. On an Ethos-U, a convolution then
+    makes the copy that a concat, a pad or a reshape needs, and transposes
+    between a few planes and pixels. `armedge-lower-to-tosa` does this itself.
   }];
   let dependentDialects = ["::mlir::armedge::ArmEdgeDialect", "::mlir::tosa::TosaDialect"];
 }

@@ -12,8 +12,8 @@ namespace mlir::armedge {
 /// `real = (code - zeroPoint) * scale`. Floats and plain integers have a scale
 /// of 1, so one recipe serves them all.
 struct Encoding {
-  /// Of a value of the armedge dialect on `target`. An integer target holds a
-  /// bool as an int8 of 0 or 1, since the U55 has no bools.
+  /// The type is one of the armedge dialect, for `target`. An integer target
+  /// holds a bool as an int8 of 0 or 1, since the U55 has no bools.
   static Encoding of(Type type, const Target &target);
 
   /// Signed codes of `bits` around a zero point of 0.
@@ -44,7 +44,7 @@ struct Encoding {
   }
   double decode(double code) const { return (code - zeroPoint) * scale; }
 
-  /// Of uint8: the int8 encoding of the same real numbers.
+  /// Returns the int8 encoding of a uint8's real numbers.
   Encoding asSigned() const { return {storage, scale, zeroPoint - 128}; }
 
   bool operator==(const Encoding &) const = default;

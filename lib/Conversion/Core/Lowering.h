@@ -38,7 +38,7 @@ public:
   /// size 1, as broadcasting does. Stored tensors become constants.
   EncodedValue get(Value value, ArrayRef<int64_t> order);
 
-  /// The same, reshaped to `shape`.
+  /// This one also reshapes to `shape`.
   EncodedValue get(Value value, ArrayRef<int64_t> order,
                    ArrayRef<int64_t> shape);
 

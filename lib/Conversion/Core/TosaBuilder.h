@@ -6,6 +6,7 @@
 
 #include "Core/Alternatives.h"
 #include "armedge/Dialect/Ops.h"
+#include "armedge/Target/CostModel.h"
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
 
 namespace mlir::armedge {
@@ -15,7 +16,8 @@ public:
   TosaBuilder(Block *block, const Target &target, Alternatives &alternatives,
               Location location)
       : builder(OpBuilder::atBlockEnd(block)), target(target),
-        location(location), alternatives(alternatives) {}
+        costs(CostModel::of(target)), location(location),
+        alternatives(alternatives) {}
 
   /// Whether the layer that is being lowered is to take `alternative`. Never
   /// where no Vela follows.
@@ -74,6 +76,7 @@ public:
 
   OpBuilder builder;
   const Target &target;
+  const CostModel costs;
   /// New ops get this location: that of the layer which is being lowered.
   Location location;
 

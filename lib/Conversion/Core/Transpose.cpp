@@ -29,15 +29,14 @@ static std::optional<int64_t> findImageWidth(int64_t pixels) {
 /// on long rows, and keeps fusing with the producer if the shape stays.
 static Transpose chooseEquivalent(const Transpose &given,
                                   const Target &target) {
-  static constexpr int64_t kMaxU85Row = 512;
   Layout layout = Layout::of(given.shape, given.order);
   if (!target.isEthosU() || layout.getLoops().size() != 2)
     return given;
   int64_t rows = layout.getLoops()[0].size, columns = layout.getLoops()[1].size;
-  bool isU85 = target.family == TargetFamily::U85;
-  int64_t longest = isU85 ? kMaxU85Row : target.limits.maxAxis;
-  if (isU85 && dropLeadingOnes(given.shape).size() <= 3 &&
-      given.shape.back() <= longest)
+  CostModel costs = CostModel::of(target);
+  int64_t longest = costs.longestFastRow;
+  if (costs.transposesWhileWriting &&
+      dropLeadingOnes(given.shape).size() <= 3 && given.shape.back() <= longest)
     return given;
   if (auto width = findImageWidth(columns); width && columns > longest)
     return {{1, rows, columns / *width, *width}, {0, 2, 3, 1}};

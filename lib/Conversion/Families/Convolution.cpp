@@ -36,7 +36,7 @@ static MaybeRefusal checkConv(ConvOp op, const Target &target) {
   return kLegal;
 }
 
-/// As `[outputs, kernel..., inputs / groups]`.
+/// Returns them as `[outputs, kernel..., inputs / groups]`.
 static HostTensor getWeights(ConvOp op) {
   HostTensor weights = getStoredTensor(op.getWeight());
   Shape shape(weights.getShape());

@@ -117,14 +117,13 @@ static MaybeRefusal checkBinary(BinaryOp op, const Target &target) {
   return kLegal;
 }
 
-/// The U55 reads a constant operand from flash anew for every pixel, which is
-/// ten times slower than a depthwise convolution by it.
+/// A constant with a value for each channel can be the weight or the bias.
 static std::optional<EncodedValue>
 lowerAsDepthwise(BinaryOp op, ArrayRef<int64_t> order, Lowering &lowering) {
   bool isLhsStored = isStored(op.getLhs());
   Value stored = op.getOperand(isLhsStored ? 0 : 1);
   Value input = op.getOperand(isLhsStored ? 1 : 0);
-  if (lowering.target.family != TargetFamily::U55 || !op.fusesClamp() ||
+  if (!lowering.costs.rereadsConstantOperands || !op.fusesClamp() ||
       !isStored(stored) || !isQuantizedTensor(op.getType()) || order.empty() ||
       getShape(input) != getShape(op))
     return std::nullopt;

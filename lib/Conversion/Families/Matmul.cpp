@@ -101,7 +101,6 @@ static void lowerLinear(LinearOp op, Lowering &lowering) {
   Shape resultShape = getSizes(loops[0]);
   rowOrder.push_back(resultShape.size());
   resultShape.push_back(outputs);
-  bool isU85 = lowering.target.family == TargetFamily::U85;
 
   // A kernel as high as all heads joins them, with no transpose.
   if (int64_t size = findHeadSize(loops[0], loops[1], lowering.target);
@@ -120,7 +119,8 @@ static void lowerLinear(LinearOp op, Lowering &lowering) {
   EncodedValue image{lowering.gather(placement.storage, asStored, pixels),
                      from};
   int64_t heads = rows > 1 && pixels[1] == 1 ? countHeads(op) : 1;
-  if (heads == 1 || !lowering.chooses(Alternative::SplitHeads, isU85))
+  if (heads == 1 || !lowering.chooses(Alternative::SplitHeads,
+                                      lowering.costs.transposesWhileWriting))
     return lowering.set(op, {mixChannels(lowering, image, filter, to).value,
                              Layout::of(resultShape, rowOrder)});
 

@@ -3,8 +3,8 @@
 
 namespace mlir::armedge {
 
-/// That of the window which follows, if one does: the NPU copies whole pixels
-/// faster than single elements.
+/// The order is that of the window which follows, if any: the NPU copies whole
+/// pixels faster than single elements.
 static Shape chooseOrder(PadOp op, Lowering &lowering) {
   Shape order = lowering.getOrder(op.getInput());
   auto isWindow = llvm::IsaPred<ConvOp, PoolOp>;

@@ -19,11 +19,12 @@ EncodedValue rescaleBy(TosaBuilder &tosa, const EncodedValue &input,
 Value multiplyByFixedPoint(TosaBuilder &tosa, Value input, int64_t multiplier,
                            int64_t shift);
 
-/// The same real values in another integer encoding, rounded and saturated.
+/// Returns the same real values in another integer encoding, rounded and
+/// saturated.
 EncodedValue rescale(TosaBuilder &tosa, const EncodedValue &input,
                      const Encoding &to);
 
-/// As `rescale`, between signed codes of up to 16 bits, by a product with 1.
+/// Rescales between signed codes of up to 16 bits, by a product with 1.
 /// That is the U55's fastest pass, and Vela fuses it with no op before it.
 EncodedValue rescaleByProduct(TosaBuilder &tosa, const EncodedValue &input,
                               const Encoding &to);
@@ -32,7 +33,7 @@ EncodedValue rescaleByProduct(TosaBuilder &tosa, const EncodedValue &input,
 EncodedValue widen(TosaBuilder &tosa, const EncodedValue &input,
                    double factor = 1);
 
-/// As `widen`, for readers that Vela cannot fuse that with. It would then give
+/// Widens for readers that Vela cannot fuse that with. It would then give
 /// the op before an int32 result that is clipped, which a CAST prevents.
 EncodedValue widenAlone(TosaBuilder &tosa, const EncodedValue &input);
 

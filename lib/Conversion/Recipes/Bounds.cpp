@@ -18,7 +18,7 @@ static double getTypeBound(Value value) {
   return double(llvm::maxIntN(bits));
 }
 
-/// Of a constant of any width.
+/// The constant may have any width.
 static SmallVector<double> getMagnitudes(Value value) {
   auto constant = value.getDefiningOp<tosa::ConstOp>();
   SmallVector<double> magnitudes;

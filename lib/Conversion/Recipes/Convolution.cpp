@@ -96,16 +96,6 @@ bool isKernelLegal(KernelSize kernel, const Window &window,
 double Convolution::estimateCycles(const Target &target) const {
   if (!fitsKernelBuffer(target))
     return INFINITY;
-  // In a cycle, the smallest common NPU serves 2 pixels of 8 output channels
-  // with 8 inputs. It takes those 4 taps at a time, or else 32 inputs at a
-  // time, and cannot decode weights fast enough for fewer than 16 pixels.
-  static constexpr double kOutputsPerCycle = 16, kLeastSteps = 8;
-  static constexpr double kLeastPixels = 16, kCyclesPerOp = 400;
-  int64_t taps = getKernel(0) * getKernel(1);
-  int64_t inputs = filter.getInputsPerGroup();
-  double steps = std::min(llvm::alignTo(taps, 4) * llvm::divideCeil(inputs, 8),
-                          taps * 4 * llvm::divideCeil(inputs, 32));
-
   // Vela makes an op of each phase of a large dilation, and reckons with the
   // whole result for each.
   int64_t ops = 1;
@@ -113,17 +103,13 @@ double Convolution::estimateCycles(const Target &target) const {
     for (auto [axis, along] : llvm::enumerate(window))
       ops *= std::min(along.dilation / std::gcd(along.dilation, along.stride),
                       countWindows(axis));
-  double pixels = countWindows(0) * countWindows(1);
-  double cycles = std::max(pixels, kLeastPixels) *
-                  std::max(steps, kLeastSteps) *
-                  llvm::alignTo(filter.getNumOutputs(), 8) / kOutputsPerCycle;
-  // Each op reads its weights anew: on the U55 from flash, a byte per cycle.
-  // Zeros take less room.
-  double zeros = llvm::count(filter.weights.bytes(), 0);
-  double bytes = filter.weights.getNumElements() - 0.8 * zeros;
-  cycles =
-      std::max(cycles, target.family == TargetFamily::U55 ? bytes : bytes / 2);
-  return (cycles + kCyclesPerOp) * ops * inputShape[0];
+  ConvolutionSize size{.pixels = countWindows(0) * countWindows(1),
+                       .taps = getKernel(0) * getKernel(1),
+                       .inputsPerGroup = filter.getInputsPerGroup(),
+                       .outputs = filter.getNumOutputs(),
+                       .weights = filter.weights.getNumElements(),
+                       .zeroWeights = llvm::count(filter.weights.bytes(), 0)};
+  return CostModel::of(target).estimateConvolution(size) * ops * inputShape[0];
 }
 
 /// The bias in the accumulator's units, within the 40 bits that the NPU holds.

@@ -138,15 +138,16 @@ static double estimateCycles(const Rearrangement &plan,
   const Convolution &conv = plan.conv;
   if (conv.inputShape[3] > target.limits.maxAxis)
     return INFINITY;
-  double cycles = conv.estimateCycles(target);
+  int64_t copied = 0;
   if (plan.padding != Window())
-    cycles += countElements(original.inputShape);
+    copied += countElements(original.inputShape);
   if (plan.copies > 1)
-    cycles += countElements(conv.inputShape);
-  // Also for an activation, which cannot be fused across the slice.
+    copied += countElements(conv.inputShape);
+  // An activation is a second pass, since it cannot be fused across the slice.
   if (plan.paddedResult != original.getResultShape())
-    cycles += 2 * countElements(original.getResultShape());
-  return cycles;
+    copied += 2 * countElements(original.getResultShape());
+  return conv.estimateCycles(target) +
+         CostModel::of(target).estimateCopy(copied);
 }
 
 static EncodedValue build(TosaBuilder &tosa, const EncodedValue &input,

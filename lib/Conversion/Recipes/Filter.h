@@ -13,7 +13,7 @@ struct Filter {
   /// Each weight stands for itself, and there is no bias.
   static Filter plain(const HostTensor &weights);
 
-  /// That of a conv or linear op. `weights` is its weight operand's data,
+  /// Builds a weighted op's filter. `weights` is its weight operand's data,
   /// rearranged; `bias` may be null.
   static Filter of(const HostTensor &weights, Value weight, Value bias);
 
@@ -74,7 +74,7 @@ EncodedValue scaleChannels(TosaBuilder &tosa, const EncodedValue &input,
                            ArrayRef<double> factors, ArrayRef<double> offsets,
                            const Encoding &to);
 
-/// As `rescale`, where Vela could fuse that with no other op. A depthwise
+/// Rescales where Vela could fuse that with no other op. A depthwise
 /// convolution is then twice as fast.
 EncodedValue rescaleAlone(TosaBuilder &tosa, const EncodedValue &input,
                           const Encoding &to);

@@ -204,7 +204,7 @@ Fitter::Result Fitter::spreadDepth() const {
   if (!mixesChannelsOnly() || taps < 2 || taps > kMaxTaps ||
       shape[3] % taps != 0 || shape[2] * taps > tosa.target.limits.maxAxis)
     return std::nullopt;
-  bool isFaster = tosa.target.family == TargetFamily::U85 && taps == 2 &&
+  bool isFaster = tosa.costs.prefersTapsToDepth && taps == 2 &&
                   conv.filter.getNumOutputs() * 2 >= shape[3] &&
                   shape[1] * shape[2] >= kLeastPixelsToReshape &&
                   input.encoding.getBits() == 8 &&

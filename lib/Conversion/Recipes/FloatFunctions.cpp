@@ -49,8 +49,8 @@ static TosaExpr softplus(TosaExpr x) {
   return max(x, 0) + log1p(exp(abs(x) * -1));
 }
 
-/// Of a value from 0 to 1. Beyond tan(pi/8), it measures from the diagonal, so
-/// that the Taylor series converges quickly.
+/// The value lies from 0 to 1. Beyond tan(pi/8), it measures from the diagonal,
+/// so that the Taylor series converges quickly.
 static TosaExpr atanOfFraction(TosaExpr x) {
   TosaExpr isSteep = x > std::numbers::sqrt2 - 1;
   TosaExpr slope = choose(isSteep, (x - 1) / (x + 1), x);

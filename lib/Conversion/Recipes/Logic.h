@@ -26,7 +26,7 @@ EncodedValue logicalOr(TosaBuilder &tosa, const EncodedValue &lhs,
 EncodedValue select(TosaBuilder &tosa, const EncodedValue &condition,
                     const EncodedValue &onTrue, const EncodedValue &onFalse);
 
-/// As `armedge.cast` between the tensor or element types `from` and `to`.
+/// Does an `armedge.cast` between the tensor or element types `from` and `to`.
 EncodedValue convert(TosaBuilder &tosa, const EncodedValue &input, Type from,
                      Type to);
 

@@ -32,7 +32,7 @@ EncodedValue encodeOneHot(TosaExpr positions, int64_t axis, int64_t size) {
   return compare(tosa, BinaryKind::eq, narrow.with(ramp), narrow);
 }
 
-/// As encodeOneHot along the channels of `[1, H, W, 1]`, in a single pass: a
+/// Encodes one-hot along the channels of `[1, H, W, 1]`, in a single pass: a
 /// convolution subtracts each channel's number, and a table finds the zeros.
 static EncodedValue encodeChannels(TosaExpr positions, int64_t size) {
   TosaBuilder &tosa = positions.getBuilder();

@@ -120,15 +120,14 @@ Value Pooler::poolPlanes(Value input, const WindowRun &rows,
 /// One window over all of `axis`, in any shape. For a single pixel the NPU is
 /// mostly idle, so spread the channels, which all fare alike, over several.
 Value Pooler::poolWhole(Value input, int64_t axis, double factor) const {
-  static constexpr int64_t kChannelBlock = 16;
   Shape around = getShapeAround(getShape(input), axis);
   int64_t channels = getShape(input).back();
   if (tosa.target.isEthosU() && around[0] == 1 && around[2] == channels &&
-      channels % kChannelBlock == 0 && channels > kChannelBlock &&
+      channels % kPoolChannelBlock == 0 && channels > kPoolChannelBlock &&
       around[1] <= kMaxSpreadKernel)
     return poolImage(
-        tosa.reshape(input,
-                     {1, around[1], channels / kChannelBlock, kChannelBlock}),
+        tosa.reshape(input, {1, around[1], channels / kPoolChannelBlock,
+                             kPoolChannelBlock}),
         {around[1], 1}, {}, factor);
   AxisImage view = AxisImage::of(tosa, input, axis);
   return poolImage(view.image, view.getKernel(around[1]), {}, factor);

@@ -20,7 +20,7 @@ struct WindowRun {
   int64_t kernel = 1;
   int64_t stride = 1;
   int64_t dilation = 1;
-  /// By which a sum is multiplied.
+  /// A sum is multiplied by this.
   double factor = 1;
 };
 

@@ -137,8 +137,7 @@ static EncodedValue selectAlong(TosaBuilder &tosa, const EncodedValue &input,
       input.with(tosa.reshape(input.value, {1, 1, around[0], around[1]}));
   if (around[1] > kShortRow && input.encoding.getBits() <= 16 &&
       !input.encoding.isUnsigned &&
-      tosa.chooses(Alternative::HalveRows,
-                   tosa.target.family == TargetFamily::U85))
+      tosa.chooses(Alternative::HalveRows, tosa.costs.transposesWhileWriting))
     while (rows.getShape()[3] > kShortRow)
       rows = selectFromHalves<OpT>(tosa, rows);
   Value columns = tosa.transpose(rows.value, {0, 1, 3, 2});

@@ -12,13 +12,13 @@ namespace mlir::armedge {
 EncodedValue sumAlong(TosaBuilder &tosa, const EncodedValue &input,
                       int64_t axis, double factor, const Encoding &to);
 
-/// Of floats, int8 or int16.
+/// `input` holds floats, int8 or int16.
 EncodedValue maxAlong(TosaBuilder &tosa, const EncodedValue &input,
                       int64_t axis);
 EncodedValue minAlong(TosaBuilder &tosa, const EncodedValue &input,
                       int64_t axis);
 
-/// The same, of any encoding.
+/// `input` may have any encoding.
 EncodedValue findExtreme(TosaBuilder &tosa, const EncodedValue &input,
                          int64_t axis, bool smallest);
 

@@ -37,7 +37,7 @@ struct Period {
   static std::optional<Period> find(const Resampling &resampling,
                                     const Target &target);
 
-  /// Those of the first results, as if the input had no ends.
+  /// These are the first results' taps, as if the input had no ends.
   SmallVector<Taps> phases;
   int64_t stride;
 };

@@ -7,8 +7,7 @@ namespace mlir::armedge {
 
 /// Each run is an op of its own, for Vela to schedule and the NPU to start.
 static constexpr int64_t kMaxRuns = 2048;
-static constexpr double kCyclesPerRun = 400;
-/// Of a matrix of zeros and ones.
+/// This bounds the matrix of zeros and ones.
 static constexpr int64_t kMaxWeights = int64_t(1) << 24;
 
 /// Cuts `positions` into runs of equal steps, each within one of the
@@ -136,16 +135,11 @@ Value gatherStatically(TosaBuilder &tosa, ArrayRef<EncodedValue> sources,
         axis);
   };
 
-  // The NPU moves a block of channels as quickly as a single one, and a
-  // convolution needs its axis last.
-  double rows = around[0] * around[2], elements = rows * count;
-  double byRuns = runs.size() * (kCyclesPerRun + 4 * around[0]) + elements / 2;
-  double byConvolution = size * count * (rows / 128 + 0.25) +
-                         (around[2] > 1 ? rows * (size + count) : 0) +
-                         3 * kCyclesPerRun;
+  GatherSize sizes{around[0], size, around[2], count};
   bool convolves = target.isEthosU() &&
                    canConvolve(size, count, encoding, target) &&
-                   byConvolution < byRuns;
+                   tosa.costs.estimateGatherByConvolution(sizes) <
+                       tosa.costs.estimateGatherByRuns(sizes, runs.size());
   bool reverses = canReverse(size, positions, encoding, target) && size > 1;
   bool gathers = canGatherAtRunTime(size, encoding, target) && runs.size() > 64;
 

@@ -22,7 +22,7 @@ Value gatherStatically(TosaBuilder &tosa, ArrayRef<EncodedValue> sources,
 bool canGatherAtRunTime(int64_t size, const Encoding &encoding,
                         const Target &target);
 
-/// By TOSA's GATHER, with a vector of int32 positions that lie within `axis`.
+/// Uses TOSA's GATHER, with a vector of int32 positions that lie within `axis`.
 /// The result has the right elements in some shape.
 Value gatherAtRunTime(TosaBuilder &tosa, Value input, int64_t axis,
                       Value positions);

@@ -82,7 +82,8 @@ struct TransposedConvolution {
 } // namespace
 
 /// The phases of the last axis can be the output channels of one convolution.
-/// That saves a copy of the result, but each then pays for the others' taps.
+/// Merging saves a copy of the result, but each phase pays for the others'
+/// taps.
 bool TransposedConvolution::isWorthMerging(const Filter &filter) const {
   static constexpr int64_t kProductsPerCopy = 128, kFullBlock = 16;
   const Phases &phases = axes.back();

@@ -74,11 +74,9 @@ AxisImage AxisImage::of(TosaBuilder &tosa, Value input, int64_t axis,
   Shape around = getShapeAround(getShape(input), axis);
   int64_t channels = getShape(input).back();
   int64_t steps = around[1] / block, inner = around[2] * block;
-  // The NPU takes as long for a few channels as for a block of them.
-  static constexpr int64_t kChannelBlock = 16;
-  if (tosa.target.isEthosU() && channels < kChannelBlock / 2 &&
-      inner % kChannelBlock == 0)
-    channels = kChannelBlock;
+  if (tosa.target.isEthosU() && channels < kPoolChannelBlock / 2 &&
+      inner % kPoolChannelBlock == 0)
+    channels = kPoolChannelBlock;
   // Vela makes an op of each element of a batch, so avoid having one.
   if (axis + 2 == getRank(input) && (block == 1 || around[0] > 1))
     return {tosa.reshape(input, {1, around[0], steps, inner}), 2};

@@ -14,7 +14,7 @@ inline constexpr int64_t kMaxTosaKernel = 8192;
 
 /// How a window moves along one axis. Negative padding crops the input.
 struct WindowAxis {
-  /// That which gives `count` windows, the first of which starts at `first`.
+  /// The result gives `count` windows, the first of which starts at `first`.
   static WindowAxis covering(int64_t size, int64_t first, int64_t count,
                              int64_t kernel, int64_t stride = 1,
                              int64_t dilation = 1);
@@ -25,7 +25,7 @@ struct WindowAxis {
   int64_t countWindows(int64_t size, int64_t kernel) const {
     return (size + padBefore + padAfter - getExtent(kernel)) / stride + 1;
   }
-  /// The same windows, with no padding that none of them reads. A single window
+  /// Drops the padding that no window reads. A single window
   /// has no stride, and a single element no dilation.
   WindowAxis tightened(int64_t size, int64_t kernel) const;
 

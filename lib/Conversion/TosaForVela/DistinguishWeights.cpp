@@ -15,7 +15,7 @@ bool isStoredConstant(Value value) {
   return value.getDefiningOp<tosa::ConstOp>();
 }
 
-/// Of a constant of any width.
+/// The constant may have any width.
 SmallVector<int64_t> getIntegers(Value constant) {
   ElementsAttr values = constant.getDefiningOp<tosa::ConstOp>().getValues();
   if (auto dense = dyn_cast<DenseIntElementsAttr>(values))

@@ -39,7 +39,7 @@ struct PinOperandShape : Workaround<Operation *> {
   }
 };
 
-/// The same for the result of a REDUCE_MIN, which the U55 lacks.
+/// This pins the result of a REDUCE_MIN, which the U55 lacks.
 struct PinMinimumShape : Workaround<tosa::ReduceMinOp> {
   using Workaround::Workaround;
 

@@ -13,7 +13,7 @@ namespace {
 /// TOSA's bounds on the shift of a RESCALE.
 constexpr int64_t kLeastShift = 2, kMostShift = 62;
 
-/// As it is written, for a RESCALE with one 32-bit multiplier.
+/// Returns the scale as written, for a RESCALE with one 32-bit multiplier.
 std::optional<Scale> getWrittenScale(tosa::RescaleOp op) {
   std::optional<int64_t> multiplier = getSplatValue(op.getMultiplier());
   std::optional<int64_t> shift = getSplatValue(op.getShift());

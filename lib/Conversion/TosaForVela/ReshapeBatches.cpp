@@ -123,7 +123,7 @@ struct LiftPair : Workaround<Operation *> {
     return operands.take_front(isFlattened ? 0 : count);
   }
 
-  /// With `fill` for an axis before the last three, where each has `width`.
+  /// Puts `fill` for an axis before the last three, where each has `width`.
   static Shape lift(ArrayRef<int64_t> values, int64_t fill, size_t width = 1) {
     Shape lifted(values);
     lifted.insert(lifted.end() - 3 * width, width, fill);

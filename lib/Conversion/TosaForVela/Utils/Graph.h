@@ -45,7 +45,7 @@ OpOperand *findJoiningUse(Value value);
 /// Whether Vela makes `op` an elementwise op of two operands.
 bool isBinaryElementwise(Operation *op);
 
-/// The same for any number of operands.
+/// This allows any number of operands.
 bool isElementwise(Operation *op);
 
 /// Whether the first two operands of `op` may change places.

@@ -18,7 +18,7 @@ struct Workaround : OpRewritePattern<OpT> {
   const Target &target;
 };
 
-/// The same for ops of any kind.
+/// This one matches ops of any kind.
 template <>
 struct Workaround<Operation *> : RewritePattern {
   Workaround(MLIRContext *context, const Target &target)
@@ -42,7 +42,7 @@ class Rebuilder : public TosaBuilder {
 public:
   Rebuilder(PatternRewriter &rewriter, Operation *op, const Target &target);
 
-  /// As `slice` of everything, which that would skip.
+  /// Slices everything, which `slice` would skip.
   Value sliceWhole(Value input);
 
   /// A copy of `op` that reads `input`, which may have another shape.
@@ -74,7 +74,7 @@ LogicalResult insertSpacer(PatternRewriter &rewriter, OpOperand &use,
 
 void swapOperands(PatternRewriter &rewriter, Operation *op);
 
-/// As insertSpacer, for all uses of the result of `op`.
+/// Inserts a spacer for all uses of the result of `op`.
 LogicalResult insertSpacerAfter(PatternRewriter &rewriter, Operation *op,
                                 Spacer spacer, const Target &target);
 

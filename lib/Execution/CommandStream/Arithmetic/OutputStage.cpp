@@ -48,7 +48,7 @@ public:
   Error apply(MutableArrayRef<int64_t> values) const;
 
 private:
-  /// That of the accumulator, if it holds the bias.
+  /// A sum has the accumulator's bits, if that holds the bias.
   int sumBits;
   int multiplierBits = 0;
   /// The channels, repeated until a loop over them is worth vectorizing.

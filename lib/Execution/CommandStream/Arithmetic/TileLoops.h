@@ -44,7 +44,7 @@ struct ProductBlock {
   /// Pair `k` of a pixel lies at `pixels[p] + offsets[k]`.
   const int16_t *pixels[kPixels];
   const int32_t *offsets;
-  /// As `[pair][kPanel][2]`.
+  /// They lie as `[pair][kPanel][2]`.
   const int16_t *weights;
   /// No more than int32 can sum.
   int64_t pairs;

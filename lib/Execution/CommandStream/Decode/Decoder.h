@@ -140,7 +140,7 @@ protected:
   void decodePlace(const MapRegisters &registers, Size3 shape, FeatureMap &map);
   /// Returns the shape of the input, for the depth that it is given.
   Size3 decodeWindow(Kernel &kernel, int64_t depth);
-  /// All but the depths of the blocks, and the format.
+  /// Decodes all but the depths of the blocks and the format.
   WeightLayout decodeLayout(const Kernel &kernel, bool isDepthwise);
   void checkFitsMultipliers(const FeatureMap &map);
 

@@ -1,0 +1,60 @@
+// Roughly what an NPU's work costs, for the choices that come before Vela's own
+// estimates. Only the order of two such figures means anything.
+
+#ifndef ARMEDGE_TARGET_COSTMODEL_H
+#define ARMEDGE_TARGET_COSTMODEL_H
+
+#include "armedge/Support/Target.h"
+
+namespace mlir::armedge {
+
+/// A convolution takes as long for fewer output channels as for this many.
+inline constexpr int64_t kConvChannelBlock = 8;
+/// A pool takes as long for fewer channels as for this many.
+inline constexpr int64_t kPoolChannelBlock = 16;
+
+/// The sizes of one convolution on one image.
+struct ConvolutionSize {
+  int64_t pixels, taps, inputsPerGroup, outputs;
+  int64_t weights, zeroWeights;
+};
+
+/// A gather takes `count` of the `size` slices of `[outer, size, inner]`.
+struct GatherSize {
+  int64_t outer, size, inner, count;
+};
+
+/// The estimates are in cycles.
+struct CostModel {
+  static CostModel of(const Target &target);
+
+  double estimateConvolution(const ConvolutionSize &size) const;
+  double estimateCopy(int64_t elements) const { return double(elements); }
+  /// Each of the `runs` of evenly spaced slices is an op of its own.
+  double estimateGatherByRuns(const GatherSize &size, int64_t runs) const;
+  /// The weights are a matrix of zeros and ones.
+  double estimateGatherByConvolution(const GatherSize &size) const;
+
+  // At 16 bits, the NPU multiplies at half the rate and moves twice the bytes.
+  // These two give the cycles that this adds.
+  double estimateWiderProducts(int64_t products, bool areOfMatmul) const;
+  double estimateWiderElements(int64_t elements) const;
+
+  double weightBytesPerCycle;
+  /// Without a matrix unit, each product of a matmul is an element of a tensor.
+  bool hasMatrixUnit;
+  /// Whether a constant operand comes from flash anew for every pixel, which is
+  /// ten times slower than a depthwise convolution by it.
+  bool rereadsConstantOperands;
+  /// Whether an op can write its result transposed, at no cost. A transpose of
+  /// its own is then slow, above all on rows beyond `longestFastRow`.
+  bool transposesWhileWriting;
+  int64_t longestFastRow;
+  /// Whether two taps of up to 16 channels are faster than one of twice as
+  /// many.
+  bool prefersTapsToDepth;
+};
+
+} // namespace mlir::armedge
+
+#endif // ARMEDGE_TARGET_COSTMODEL_H

@@ -1,0 +1,66 @@
+#include "armedge/Target/CostModel.h"
+
+#include "llvm/Support/MathExtras.h"
+
+namespace mlir::armedge {
+
+static constexpr double kCyclesPerOp = 400;
+static constexpr double kCyclesPerProduct = 1.0 / 128, kCyclesPerElement = 0.25;
+
+CostModel CostModel::of(const Target &target) {
+  bool isU55 = target.family == TargetFamily::U55;
+  bool isU85 = target.family == TargetFamily::U85;
+  // The U55 reads its constants from flash.
+  return {.weightBytesPerCycle = isU55 ? 1.0 : 2.0,
+          .hasMatrixUnit = target.limits.hasInt16Matmul,
+          .rereadsConstantOperands = isU55,
+          .transposesWhileWriting = isU85,
+          .longestFastRow = isU85 ? 512 : target.limits.maxAxis,
+          .prefersTapsToDepth = isU85};
+}
+
+double CostModel::estimateConvolution(const ConvolutionSize &size) const {
+  // In a cycle, the smallest common NPU serves 2 pixels of 8 output channels
+  // with 8 inputs. It takes those 4 taps at a time, or else 32 inputs at a
+  // time, and cannot decode weights fast enough for fewer than 16 pixels.
+  static constexpr double kOutputsPerCycle = 16, kLeastSteps = 8,
+                          kLeastPixels = 16;
+  double steps = std::min(
+      llvm::alignTo(size.taps, 4) * llvm::divideCeil(size.inputsPerGroup, 8),
+      size.taps * 4 * llvm::divideCeil(size.inputsPerGroup, 32));
+  double cycles = std::max<double>(size.pixels, kLeastPixels) *
+                  std::max(steps, kLeastSteps) *
+                  llvm::alignTo(size.outputs, kConvChannelBlock) /
+                  kOutputsPerCycle;
+  // Each op reads its weights anew, and zeros take less room.
+  double bytes = size.weights - 0.8 * size.zeroWeights;
+  return std::max(cycles, bytes / weightBytesPerCycle) + kCyclesPerOp;
+}
+
+double CostModel::estimateGatherByRuns(const GatherSize &size,
+                                       int64_t runs) const {
+  // The NPU moves a block of channels as quickly as a single one.
+  double elements = double(size.outer * size.inner) * size.count;
+  return runs * (kCyclesPerOp + 4 * size.outer) + elements / 2;
+}
+
+double CostModel::estimateGatherByConvolution(const GatherSize &size) const {
+  // A convolution needs its axis last, which may take two transposes.
+  double rows = size.outer * size.inner;
+  return size.size * size.count *
+             (rows * kCyclesPerProduct + kCyclesPerElement) +
+         (size.inner > 1 ? rows * (size.size + size.count) : 0) +
+         3 * kCyclesPerOp;
+}
+
+double CostModel::estimateWiderProducts(int64_t products,
+                                        bool areOfMatmul) const {
+  return products * (areOfMatmul && !hasMatrixUnit ? kCyclesPerElement
+                                                   : kCyclesPerProduct);
+}
+
+double CostModel::estimateWiderElements(int64_t elements) const {
+  return elements * kCyclesPerElement;
+}
+
+} // namespace mlir::armedge
