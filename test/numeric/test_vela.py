@@ -189,6 +189,13 @@ def test_passing_failure_blames_no_layer(model, tmp_path):
     assert model.compile_error(U55, ["--vela", fake_vela(tmp_path, body)]).startswith("error: Vela (")
 
 
+def test_tensors_that_do_not_match_start_no_bisection(model, tmp_path):
+    vela = fake_vela(tmp_path, f'echo run >> "$0.runs"; exec "{VELA}" "$@"')
+    flags = ["--vela", vela, "--vela-flag=--separate-io-regions", "--vela-flag=--cop-format=COP2"]
+    assert "outside the scratch area" in model.compile_error(U55, flags)
+    assert vela.with_suffix(".runs").read_text() == "run\n"
+
+
 def test_model_saved_again_during_the_compile(export, tmp_path):
     model = export(nn.Linear(8, 8), normal(1, 8))
     body = f'touch -d yesterday "{model.path}"; exec "{VELA}" "$@"'
