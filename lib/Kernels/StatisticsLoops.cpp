@@ -1,4 +1,5 @@
 #include "armedge/Kernels/StatisticsLoops.h"
+#include "llvm/Support/MathExtras.h"
 
 #include <cstring>
 #include <numeric>

@@ -236,6 +236,7 @@ void dotRows(const float *lhs, int64_t rows, const float *rhs, int64_t columns,
     }
 }
 
+#if HWY_TARGET != HWY_SCALAR
 /// Loads four floats from every fourth row, one row for each block of 128 bits.
 template <typename D>
 HWY_INLINE hn::Vec<D> loadBlocks(D d, const float *from, int64_t stride) {
@@ -266,6 +267,7 @@ HWY_INLINE void transposeStrip(D d, const float *from, int64_t fromStride,
   hn::StoreU(hn::InterleaveLower(d, evenHigh, oddHigh), d, to + 2 * toStride);
   hn::StoreU(hn::InterleaveUpper(d, evenHigh, oddHigh), d, to + 3 * toStride);
 }
+#endif
 
 /// Takes the widest vectors that fit. The last strip of a row or a column
 /// overlaps the one before it.

@@ -5,6 +5,7 @@
 #define ARMEDGE_KERNELS_WINDOWLOOPS_H
 
 #include "WindowLayout.h"
+#include "llvm/Support/MathExtras.h"
 
 namespace mlir::armedge {
 
