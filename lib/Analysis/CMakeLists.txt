@@ -1,5 +1,7 @@
 armedge_library(ArmEdgeAnalysis
   IntegerRanges.cpp
+  Masks.cpp
+  Saturation.cpp
   Work.cpp
   PUBLIC ArmEdgeDialect
   PRIVATE ArmEdgeExecution)

@@ -3,15 +3,15 @@
 namespace mlir::armedge {
 
 int64_t countMultiplications(Operation *op) {
-  if (!isa<ConvOp, LinearOp, MatmulOp>(op))
+  if (!isa<WeightedOpInterface, MatmulOp>(op))
     return 0;
   int64_t results = countElements(getShape(op->getResult(0)));
   if (isa<MatmulOp>(op))
     return results * getShape(op->getOperand(0)).back();
-  auto conv = dyn_cast<ConvOp>(op);
-  if (conv && conv.getTransposed())
-    results = countElements(getShape(conv.getInput()));
-  return results * countElements(getShape(op->getOperand(1)).drop_front());
+  auto weighted = cast<WeightedOpInterface>(op);
+  if (weighted.getTransposed())
+    results = countElements(getShape(weighted.getInput()));
+  return results * countElements(getShape(weighted.getWeight()).drop_front());
 }
 
 double estimateWork(Operation *op) {
@@ -24,9 +24,9 @@ double estimateWork(Operation *op) {
          kWorkPerElement * double(countElements(getShape(op->getResult(0))));
 }
 
-double estimateTotalWork(ModuleOp module) {
+double estimateTotalWork(Operation *root) {
   double work = 0;
-  module.walk([&](Operation *op) { work += estimateWork(op); });
+  root->walk([&](Operation *op) { work += estimateWork(op); });
   return work;
 }
 

@@ -14,8 +14,20 @@ int64_t countMultiplications(Operation *op);
 /// About what it takes the host to compute `op`, in multiplications.
 double estimateWork(Operation *op);
 
-/// The same for all ops of `module`, each taken once.
-double estimateTotalWork(ModuleOp module);
+/// The same for all ops in `root`, each taken once.
+double estimateTotalWork(Operation *root);
+
+/// What a compile spends on a measurement that nobody asked for: a fraction of
+/// a second. Whatever is asked for gets a multiple of it.
+inline constexpr double kWorkBudget = 1e10;
+
+/// How many steps of this `work` fit in so many `budgets`, but at least `least`
+/// and at most `most`.
+inline size_t countAffordable(double work, size_t least, size_t most,
+                              double budgets = 1) {
+  return size_t(
+      std::clamp<double>(budgets * kWorkBudget / (work + 1), least, most));
+}
 
 } // namespace mlir::armedge
 
