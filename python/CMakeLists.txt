@@ -25,7 +25,8 @@ nanobind_add_module(ArmEdgePython NOMINSIZE NOSTRIP PROTECT_STACK NB_SUPPRESS_WA
   native/Bindings.cpp
   native/Describe.cpp
   native/Driver.cpp
-  native/Module.cpp)
+  native/Module.cpp
+  native/Training.cpp)
 armedge_configure_target(ArmEdgePython)
 target_link_libraries(ArmEdgePython PRIVATE ArmEdgeDriver ArmEdgeExport)
 target_link_options(ArmEdgePython PRIVATE LINKER:--exclude-libs,ALL)

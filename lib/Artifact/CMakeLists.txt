@@ -12,5 +12,5 @@ armedge_library(ArmEdgeArtifact
   Verify/SelfTest.cpp
   Verify/TestVectors.cpp
   Verify/Verification.cpp
-  PUBLIC ArmEdgeData ArmEdgeExecution ArmEdgeTarget ArmEdgeTosaInterpreter
+  PUBLIC ArmEdgeAnalysis ArmEdgeData ArmEdgeExecution ArmEdgeTarget ArmEdgeTosaInterpreter
   PRIVATE ArmEdgeTosaFile)

@@ -207,6 +207,10 @@ StoredProgram::load(const CompiledModel &model, const std::string &name,
   return program;
 }
 
+std::vector<MaskBounds> StoredProgram::getOutputMasks() const {
+  return findOutputMasks(getEntryFunction(*module));
+}
+
 Expected<Sample> StoredProgram::run(ArrayRef<HostTensor> values,
                                     Sample *state) const {
   Evaluator::Tensors tensors(values);

@@ -190,7 +190,7 @@ Error Compilation::measureAccuracy(size_t sampleLimit) {
   if (accuracy->samplesAreAlike)
     messages.warn("the calibration samples are all alike, so other inputs may "
                   "be clipped; calibrate on varied, real data");
-  for (const std::string &text : accuracy->blindSpots)
+  for (const std::string &text : accuracy->hiddenErrors)
     messages.warn(text);
   manifest.sqnrSamples = accuracy->sampleCount;
   for (auto [output, db] : llvm::zip(manifest.outputs, accuracy->sqnrDb))

@@ -13,7 +13,8 @@ armedge_library(ArmEdgeExecution
   OwnedModule.cpp
   PoolingModels.cpp
   ReductionModels.cpp
+  Simulation.cpp
   Tabulate.cpp
   UnaryModels.cpp
-  PUBLIC ArmEdgeDialect
+  PUBLIC ArmEdgeData ArmEdgeDialect
   PRIVATE ArmEdgeKernels)

@@ -1,30 +1,23 @@
 #include "armedge/Measure/Accuracy.h"
 
-#include "BlindSpots.h"
-#include "Sqnr.h"
+#include "HiddenErrors.h"
+#include "armedge/Analysis/Work.h"
 #include "armedge/Artifact/ProgramPair.h"
+#include "armedge/Execution/Simulation.h"
 
 namespace mlir::armedge {
 
 size_t Accuracy::chooseSampleCount(double work, ArrayRef<Port> outputs) {
-  static constexpr double kWork = 3e9, kLeastSamples = 4;
+  // The integer graph takes the host a little over twice as long as the float.
+  static constexpr double kWorkOfBoth = 10.0 / 3;
   // The mean power of fewer errors would vary by more than a few tenths of a
   // dB.
-  static constexpr double kLeastValues = 1000;
-  double count = std::max(kLeastSamples, kWork / (work + 1));
+  static constexpr size_t kLeastValues = 1000, kLeastSamples = 4;
+  size_t least = kLeastSamples;
   for (const Port &output : outputs)
-    count =
-        std::max(count, kLeastValues / double(countElements(output.shape) + 1));
-  return size_t(std::min<double>(count, kMaxSamples));
-}
-
-/// A stream with state is not spread over: its samples follow one another.
-static std::vector<size_t> chooseSamples(size_t total, size_t limit,
-                                         bool isStream) {
-  std::vector<size_t> indices(std::min(total, limit));
-  for (auto [position, index] : llvm::enumerate(indices))
-    index = isStream ? position : position * total / indices.size();
-  return indices;
+    least = std::max(least, kLeastValues / (countElements(output.shape) + 1));
+  return countAffordable(kWorkOfBoth * work, std::min(least, kMaxSamples),
+                         kMaxSamples);
 }
 
 /// Stops at the first difference, which as a rule is in the second sample.
@@ -60,27 +53,23 @@ Expected<Accuracy> Accuracy::measure(const CompiledModel &model,
   ProgramPair both(*reference, *compiled);
   std::vector<size_t> indices =
       chooseSamples(samples->size(), limit, !both.getInitialState().empty());
-  std::vector<SqnrMeter> meters(compiled->getNumOutputs());
-  std::vector<BlindSpots> spots(meters.size());
+  std::vector<ErrorMeter> meters =
+      ErrorMeter::forEach(reference->getOutputMasks());
+  for (ErrorMeter &meter : meters)
+    meter.keepElements();
   if (Error error = both.runAll(*samples, indices, [&](Sample outputs) {
-        for (auto [meter, spot, want, got] :
-             llvm::zip(meters, spots, outputs,
-                       ArrayRef(outputs).take_back(meters.size()))) {
+        for (auto [meter, want, got] : llvm::zip(
+                 meters, outputs, ArrayRef(outputs).take_back(meters.size())))
           meter.add(want, got);
-          spot.add(want, got);
-        }
         return Error::success();
       }))
     return error;
 
   Accuracy accuracy{.sampleCount = int64_t(indices.size())};
-  for (auto [meter, spot, output] :
-       llvm::zip(meters, spots, model.manifest.outputs)) {
+  for (auto [meter, output] : llvm::zip(meters, model.manifest.outputs)) {
     accuracy.sqnrDb.push_back(meter.getDb());
-    // A poor SQNR and a cut mask have warnings of their own.
-    if (meter.getDb() >= Manifest::kPoorSqnrDb && meter.countFiniteMasks() == 0)
-      if (std::optional<std::string> text = spot.describe(output))
-        accuracy.blindSpots.push_back(*text);
+    if (auto text = findHiddenError(meter, output, accuracy.sampleCount))
+      accuracy.hiddenErrors.push_back(*text);
   }
   if (Error error = areAllAlike(*samples).moveInto(accuracy.samplesAreAlike))
     return error;

@@ -1,9 +1,13 @@
 armedge_library(ArmEdgeMeasure
   Accuracy.cpp
-  BlindSpots.cpp
+  ErrorMeter.cpp
   Evaluation.cpp
+  HiddenErrors.cpp
   LayerProfiler.cpp
+  NoiseProbes.cpp
+  NoiseSources.cpp
   NoiseWarning.cpp
   Saturation.cpp
-  Sqnr.cpp
+  Sensitivity.cpp
+  WeightLevels.cpp
   PUBLIC ArmEdgeArtifact ArmEdgeQuantization)

@@ -1,7 +1,7 @@
 #include "armedge/Measure/Evaluation.h"
-#include "Sqnr.h"
 #include "armedge/Artifact/ProgramPair.h"
 #include "armedge/Data/Npy.h"
+#include "armedge/Measure/ErrorMeter.h"
 #include "armedge/Measure/Saturation.h"
 #include "armedge/Support/Progress.h"
 #include "llvm/Support/JSON.h"
@@ -51,7 +51,7 @@ struct Guesses {
 };
 
 struct Tally {
-  SqnrMeter meter;
+  ErrorMeter meter;
   Guesses reference, compiled;
 };
 } // namespace
@@ -100,7 +100,7 @@ static Error runSamples(const Program &program, const Samples &samples,
       });
 }
 
-static void warnOfOmissions(StringRef output, const SqnrMeter &meter,
+static void warnOfOmissions(StringRef output, const ErrorMeter &meter,
                             Messages &messages) {
   if (meter.countNans() > 0)
     messages.warn(llvm::formatv(
@@ -109,8 +109,8 @@ static void warnOfOmissions(StringRef output, const SqnrMeter &meter,
         output, meter.countNans(), meter.countValues()));
   if (int64_t masks = meter.countFiniteMasks())
     messages.warn(llvm::formatv(
-        "the SQNR of output '{0}' leaves out {1} of {2} values, which are so "
-        "far beyond the others that they count as masks; if they are none, "
+        "the SQNR of output '{0}' leaves out {1} of {2} values, which the "
+        "model writes as masks, far beyond the others; if they are none, "
         "return them apart",
         output, masks, meter.countValues()));
 }
@@ -137,6 +137,9 @@ Expected<Evaluation> Evaluation::measure(const CompiledModel &model,
   warnOfSaturation(model, *samples, messages);
   Evaluation evaluation{.sampleCount = int64_t(samples->size())};
   std::vector<Tally> tallies(compiled->getNumOutputs());
+  if (reference)
+    for (auto [tally, masks] : llvm::zip(tallies, reference->getOutputMasks()))
+      tally.meter = ErrorMeter(masks);
   if (Error error = runSamples(both ? *both : *compiled, *samples, tallies))
     return error;
   for (auto [port, tally] : llvm::zip(model.manifest.outputs, tallies)) {

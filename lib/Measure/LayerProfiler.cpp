@@ -1,10 +1,10 @@
 #include "armedge/Measure/LayerProfiler.h"
-#include "Sqnr.h"
 #include "armedge/Artifact/Ports.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Dialect/Types.h"
 #include "armedge/Execution/Evaluator.h"
+#include "armedge/Measure/ErrorMeter.h"
 #include "llvm/ADT/MapVector.h"
 #include <numeric>
 
@@ -139,7 +139,7 @@ Error LayerProfiler::compareWithFloat(func::FuncOp entry,
     const OpKey &key = keys.find(skipFusedClamp(op))->second;
     if (!floatTrace.contains(key) || !after->contains(key))
       continue;
-    SqnrMeter meter;
+    ErrorMeter meter;
     for (auto [want, got] : llvm::zip(floatTrace.at(key), after->at(key)))
       meter.add(want, got);
     layers[findRow(Origin::of(op))].sqnrDb = meter.getDb();

@@ -1,5 +1,5 @@
 #include "armedge/Measure/NoiseWarning.h"
-#include "armedge/Quantization/Sensitivity.h"
+#include "armedge/Measure/Sensitivity.h"
 #include "llvm/ADT/StringExtras.h"
 
 namespace mlir::armedge {

@@ -1,6 +1,6 @@
 #include "armedge/Measure/Saturation.h"
-#include "Sqnr.h"
 #include "armedge/Artifact/Ports.h"
+#include "armedge/Measure/ErrorMeter.h"
 
 namespace mlir::armedge {
 
@@ -21,11 +21,11 @@ static bool changesOutputs(const CompiledModel &model, const Sample &sample,
   auto gots = llvm::expectedToOptional((*program)->run(saturated));
   if (!wants || !gots)
     return false;
-  return llvm::any_of(llvm::zip(*wants, *gots), [](auto pair) {
-    SqnrMeter meter;
-    meter.add(std::get<0>(pair), std::get<1>(pair));
-    return meter.getDb().value_or(INFINITY) < Manifest::kPoorSqnrDb;
-  });
+  std::vector<ErrorMeter> meters =
+      ErrorMeter::forEach((*program)->getOutputMasks());
+  for (auto [meter, want, got] : llvm::zip(meters, *wants, *gots))
+    meter.add(want, got);
+  return llvm::any_of(meters, std::mem_fn(&ErrorMeter::isPoor));
 }
 
 bool warnOfSaturation(const CompiledModel &model, const Samples &samples,

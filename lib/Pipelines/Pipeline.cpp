@@ -178,7 +178,7 @@ static Expected<std::string> printOnModule(const CompileSpec &spec,
 Expected<std::string> buildTrainingPipeline(const CompileSpec &spec) {
   PassList passes = getPreparePasses(spec, /*forTraining=*/true);
   llvm::append_values(passes, "armedge-fold-sliced-concats", "armedge-annotate",
-                      "armedge-share-qspecs");
+                      "armedge-share-qspecs", "armedge-infer-roles");
   return printOnModule(spec, passes);
 }
 

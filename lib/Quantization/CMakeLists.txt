@@ -4,35 +4,32 @@ armedge_library(ArmEdgeQuantization
   Assignment.cpp
   AssignRules.cpp
   Calibrate.cpp
+  ChooseRanges.cpp
   Convert.cpp
+  CorrectBias.cpp
   Equalize.cpp
   FoldSlicedConcats.cpp
+  InferRoles.cpp
   Observers.cpp
   Report.cpp
+  RoundWeights.cpp
   Rules.cpp
   ShareQSpecs.cpp
   Training.cpp
   Weights.cpp
-  Calibration/BiasCorrection.cpp
-  Calibration/CompensatedRounding.cpp
-  Calibration/ErrorModel.cpp
-  Calibration/GrowingState.cpp
-  Calibration/Histogram.cpp
-  Calibration/Measurements.cpp
-  Calibration/OutputMasks.cpp
-  Calibration/Patches.cpp
-  Calibration/Ranges.cpp
-  Calibration/Refitting.cpp
-  Calibration/SampleStream.cpp
-  Calibration/ScalarFactors.cpp
-  Calibration/Splitting.cpp
-  Calibration/Thresholds.cpp
-  Calibration/Window.cpp
   Equalization/ChannelPath.cpp
   Equalization/Factors.cpp
-  Sensitivity/Layers.cpp
-  Sensitivity/NoiseMeter.cpp
-  Sensitivity/NoiseSources.cpp
-  Sensitivity/WeightLevels.cpp
-  PUBLIC ArmEdgeAnalysis ArmEdgePass
-  PRIVATE ArmEdgeData ArmEdgeExecution ArmEdgeKernels)
+  Ranges/ErrorModel.cpp
+  Ranges/GrowingState.cpp
+  Ranges/Histogram.cpp
+  Ranges/Measurements.cpp
+  Ranges/RangeChooser.cpp
+  Ranges/RelevantRange.cpp
+  Ranges/ScalarFactors.cpp
+  Ranges/Splitting.cpp
+  Ranges/Thresholds.cpp
+  Rounding/BiasCorrection.cpp
+  Rounding/Gptq.cpp
+  Rounding/Patches.cpp
+  PUBLIC ArmEdgeAnalysis ArmEdgeExecution ArmEdgePass
+  PRIVATE ArmEdgeKernels)

@@ -1,8 +1,8 @@
-#include "Calibration/Thresholds.h"
+#include "Ranges/Thresholds.h"
 #include "armedge/Dialect/GraphBuilder.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Quantization/Assignment.h"
-#include "armedge/Quantization/Observers.h"
+#include "armedge/Quantization/BiasCorrection.h"
 #include "armedge/Quantization/Passes.h"
 #include "armedge/Quantization/Weights.h"
 
@@ -23,8 +23,8 @@ public:
       return failure();
     // Scales that came with the model met neither calibration nor training.
     for (ObserveOp observer : function.getOps<ObserveOp>())
-      if (ObserveOp compared = findComparedObserver(observer))
-        settleFarThreshold(observer, Compared{observedTypes[compared]});
+      if (ObserveOp compared = findCompared(observer))
+        settleFarThreshold(observer, observedTypes[compared], {});
     // Decided first, since the observers that tell go as the walk passes them.
     for (Operation &op : function.getOps()) {
       for (OpOperand &operand : op.getOpOperands())
@@ -145,7 +145,9 @@ struct ConvertPass : ReportingPass<impl::ConvertPassBase<ConvertPass>> {
     bool hasObservers = !function.getOps<ObserveOp>().empty();
     if (failed(Converter(function).run()))
       return failure();
-    return changedIf(removeRuleMarks(getOperation()) || hasObservers);
+    bool hadMarks = removeRoundingMarks(function);
+    return changedIf(removeRuleMarks(getOperation()) || hasObservers ||
+                     hadMarks);
   }
 };
 

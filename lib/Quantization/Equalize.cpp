@@ -2,8 +2,8 @@
 // on samples. On the result of a norm, it migrates outliers as SmoothQuant
 // does.
 
-#include "Calibration/SampleStream.h"
 #include "Equalization/Factors.h"
+#include "armedge/Execution/Simulation.h"
 #include "armedge/Quantization/Assignment.h"
 #include "armedge/Quantization/Passes.h"
 
@@ -18,7 +18,7 @@ namespace {
 /// must see others too, or its ranges would clip them on new data.
 constexpr size_t kEqualizedSamples = 8;
 
-Expected<PathStatistics> measure(func::FuncOp function, const Samples &samples,
+Expected<PathStatistics> measure(const Simulation &simulation,
                                  ArrayRef<ChannelPath> paths, size_t limit) {
   DenseMap<Value, int64_t> axes;
   for (const ChannelPath &path : paths) {
@@ -34,10 +34,10 @@ Expected<PathStatistics> measure(func::FuncOp function, const Samples &samples,
     return [&statistics, value,
             sample = ChannelStatistics::of(tensor, axis->second)] {
       statistics[value].merge(sample);
+      return Error::success();
     };
   };
-  if (Error error =
-          streamSamples(function, samples, "Equalizing", visit, limit))
+  if (Error error = simulation.stream("Equalizing", limit, visit))
     return error;
   return statistics;
 }
@@ -45,12 +45,12 @@ Expected<PathStatistics> measure(func::FuncOp function, const Samples &samples,
 /// Returns whether it raised any channel.
 Expected<bool> equalize(func::FuncOp function, StringRef samplesPath,
                         ArrayRef<ChannelPath> paths) {
-  std::unique_ptr<Samples> samples;
-  if (Error error = openSamples(function, samplesPath).moveInto(samples))
-    return error;
+  Expected<Simulation> simulation = Simulation::open(function, samplesPath);
+  if (!simulation)
+    return simulation.takeError();
   PathStatistics ofFew, ofAll;
   if (Error error =
-          measure(function, *samples, paths, kEqualizedSamples).moveInto(ofFew))
+          measure(*simulation, paths, kEqualizedSamples).moveInto(ofFew))
     return error;
 
   // Later paths come first, so that a reader is weighed with its own factors.
@@ -60,10 +60,9 @@ Expected<bool> equalize(func::FuncOp function, StringRef samplesPath,
         chooseFactors(path, ofFew, ofAll.empty() ? ofFew : ofAll);
     // All samples take as long as calibration, so they wait for a reason.
     if (!factors.empty() && ofAll.empty() &&
-        samples->size() > kEqualizedSamples &&
+        simulation->getNumSamples() > kEqualizedSamples &&
         (!path.cuts.empty() || ofFew.at(path.getTensor()).isErratic())) {
-      if (Error error =
-              measure(function, *samples, paths, SIZE_MAX).moveInto(ofAll))
+      if (Error error = measure(*simulation, paths, SIZE_MAX).moveInto(ofAll))
         return error;
       factors = chooseFactors(path, ofFew, ofAll);
     }

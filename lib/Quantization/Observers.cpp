@@ -2,6 +2,7 @@
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Quantization/Assignment.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include <cmath>
 
 namespace mlir::armedge {
@@ -95,8 +96,9 @@ static bool foldsInto(BatchNormOp norm, Operation *op) {
     auto parameter = operand.getDefiningOp<ParameterOp>();
     isTrained |= parameter && parameter.getTrainable();
   }
-  return isTrained && norm.getInput().getDefiningOp() == op &&
-         (isa<ConvOp>(op) || (isa<LinearOp>(op) && getRank(norm) == 2));
+  auto weighted = dyn_cast<WeightedOpInterface>(op);
+  return isTrained && norm.getInput().getDefiningOp() == op && weighted &&
+         weighted.getChannelAxis() == 1;
 }
 
 Operation *getFusedUser(Operation *op) {
@@ -164,11 +166,6 @@ FailureOr<std::vector<ObserverGroup>> getObserverGroups(func::FuncOp function) {
   return groups;
 }
 
-HostTensor roundAsObserved(const HostTensor &values, ObserveOp observer) {
-  Type type = *observer.getQuantizedType();
-  return dequantizeTensor(quantizeTensor(values, type), type);
-}
-
 Type findRecordedType(ArrayRef<ObserveOp> group) {
   for (ObserveOp observer : group)
     if (std::optional<Type> type = observer.getQuantizedType())
@@ -176,8 +173,7 @@ Type findRecordedType(ArrayRef<ObserveOp> group) {
   return {};
 }
 
-Range getReach(Type type) {
-  QuantParams params = QuantParams::of(type);
+Range getReach(const QuantParams &params) {
   return {params.dequantize(params.minCode), params.dequantize(params.maxCode)};
 }
 
@@ -186,42 +182,45 @@ static double roundScale(double scale) {
   return float(std::clamp(scale, 1e-30, 1e30));
 }
 
-static Type getStorageType(const QuantSpec &spec, MLIRContext *context) {
-  return IntegerType::get(context, spec.bits <= 4   ? 4
-                                   : spec.bits <= 8 ? 8
-                                                    : 16);
-}
-
-Type getSymmetricType(const QuantSpec &spec, ArrayRef<double> scales,
-                      MLIRContext *context) {
-  // The NPU saturates an activation at its storage's limits, and no sooner.
+QuantParams getSymmetricParams(const QuantSpec &spec, ArrayRef<double> scales) {
   int64_t highest = llvm::maxIntN(spec.bits);
-  int64_t lowest = spec.bits > 8 ? -highest - 1 : -highest;
-  Type storage = getStorageType(spec, context);
-  Type real = Float32Type::get(context);
-  SmallVector<double> rounded(llvm::map_range(scales, roundScale));
-  if (!spec.axis)
-    return quant::UniformQuantizedType::get(quant::QuantizationFlags::Signed,
-                                            storage, real, rounded.front(), 0,
-                                            lowest, highest);
-  return quant::UniformQuantizedPerAxisType::get(
-      quant::QuantizationFlags::Signed, storage, real, rounded,
-      SmallVector<int64_t>(scales.size(), 0), *spec.axis, lowest, highest);
+  // The NPU saturates an activation at its storage's limits, and no sooner.
+  return {.scales = llvm::map_to_vector<1>(scales, roundScale),
+          .zeroPoints = SmallVector<int64_t, 1>(scales.size(), 0),
+          .axis = spec.axis,
+          .bits = std::max<int64_t>(llvm::PowerOf2Ceil(spec.bits), 4),
+          .isSigned = true,
+          .minCode = spec.bits > 8 ? -highest - 1 : -highest,
+          .maxCode = highest};
 }
 
-Type getTypeForRange(const QuantSpec &spec, Range range, MLIRContext *context) {
-  double low = std::min(range.low, 0.0), high = std::max(range.high, 0.0);
-  if (low == high)
-    low = -1, high = 1;
+QuantParams getParamsForRange(const QuantSpec &spec, Range range) {
+  range = range.unite({});
+  if (range == Range())
+    range = {-1, 1};
   int64_t lowest = llvm::minIntN(spec.bits), highest = llvm::maxIntN(spec.bits);
   if (spec.symmetric)
-    return getSymmetricType(spec, std::max(-low, high) / highest, context);
-  double scale = roundScale((high - low) / double(highest - lowest));
-  double zeroPoint =
-      std::clamp<double>(lowest - std::nearbyint(low / scale), lowest, highest);
-  return quant::UniformQuantizedType::get(
-      quant::QuantizationFlags::Signed, getStorageType(spec, context),
-      Float32Type::get(context), scale, int64_t(zeroPoint), lowest, highest);
+    return getSymmetricParams(spec, range.getMagnitude() / double(highest));
+  QuantParams params = getSymmetricParams(
+      {spec.bits}, range.getSpan() / double(highest - lowest));
+  params.minCode = lowest;
+  params.zeroPoints = {int64_t(
+      std::clamp<double>(lowest - std::nearbyint(range.low / params.getScale()),
+                         lowest, highest))};
+  return params;
+}
+
+Type getQuantizedType(const QuantParams &params, MLIRContext *context) {
+  unsigned flags = params.isSigned ? quant::QuantizationFlags::Signed : 0;
+  Type storage = IntegerType::get(context, params.bits);
+  Type real = Float32Type::get(context);
+  if (!params.axis)
+    return quant::UniformQuantizedType::get(
+        flags, storage, real, params.getScale(), params.getZeroPoint(),
+        params.minCode, params.maxCode);
+  return quant::UniformQuantizedPerAxisType::get(
+      flags, storage, real, params.scales, params.zeroPoints, *params.axis,
+      params.minCode, params.maxCode);
 }
 
 } // namespace mlir::armedge

@@ -1,45 +1,15 @@
 #include "armedge/Quantization/Training.h"
-#include "Calibration/Ranges.h"
-#include "Calibration/Thresholds.h"
+#include "Ranges/Thresholds.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Quantization/Weights.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::armedge {
 
-/// A context never frees a type, and each step of training makes new ones.
-static MLIRContext *getScratchContext() {
-  static constexpr unsigned kUsesPerContext = 1000;
-  thread_local std::unique_ptr<MLIRContext> context;
-  thread_local unsigned uses = 0;
-  if (uses++ % kUsesPerContext == 0) {
-    context = std::make_unique<MLIRContext>(MLIRContext::Threading::DISABLED);
-    context->loadDialect<quant::QuantDialect>();
-  }
-  return context.get();
-}
-
-static Type getTypeForChannels(const QuantSpec &spec, const LearnedRange &range,
-                               MLIRContext *context) {
-  if (!spec.axis)
-    return getTypeForRange(spec, {range.lows[0], range.highs[0]}, context);
-  SmallVector<double> scales;
-  for (auto [low, high] : llvm::zip_equal(range.lows, range.highs))
-    scales.push_back(std::max(-low, high) / double(llvm::maxIntN(spec.bits)));
-  return getSymmetricType(spec, scales, context);
-}
-
-QuantParams getParamsForRange(int64_t bits, bool symmetric,
-                              const LearnedRange &range) {
-  QuantSpec spec{bits, symmetric};
-  if (range.lows.size() != 1)
-    spec.axis = 0;
-  return QuantParams::of(getTypeForChannels(spec, range, getScratchContext()));
-}
-
 LearnedRange chooseWeightRange(const HostTensor &weights, int64_t bits,
                                std::optional<int64_t> axis) {
-  QuantParams params = QuantParams::of(chooseWeightType(
-      weights, {bits, /*symmetric=*/true, axis}, getScratchContext()));
+  QuantParams params =
+      chooseWeightParams(weights, {bits, /*symmetric=*/true, axis});
   LearnedRange range;
   for (double scale : params.scales) {
     range.highs.push_back(scale * double(params.maxCode));
@@ -48,31 +18,108 @@ LearnedRange chooseWeightRange(const HostTensor &weights, int64_t bits,
   return range;
 }
 
-std::optional<Interval> chooseWholeRange(int64_t bits, bool symmetric,
-                                         Interval wanted) {
-  if (std::optional<Range> range =
-          fitWholeNumbers({wanted.first, wanted.second}, {bits, symmetric}))
-    return Interval(range->low, range->high);
-  return std::nullopt;
+TrainingRanges::TrainingRanges()
+    : chooser(std::make_unique<RangeChooser>(RangeMethod::Running)) {}
+
+TrainingRanges::~TrainingRanges() = default;
+
+FailureOr<std::unique_ptr<TrainingRanges>>
+TrainingRanges::create(func::FuncOp function) {
+  FailureOr<std::vector<ObserverGroup>> groups = getObserverGroups(function);
+  if (failed(groups))
+    return failure();
+  sortReadersFirst(*groups);
+  std::unique_ptr<TrainingRanges> ranges(new TrainingRanges());
+  ranges->function = function;
+  llvm::append_range(ranges->observers, function.getOps<ObserveOp>());
+  for (auto [number, group] : llvm::enumerate(*groups))
+    for (ObserveOp observer : group)
+      ranges->groupNumbers[observer] = number;
+  ranges->groups = std::move(*groups);
+  return ranges;
 }
 
-Interval chooseThresholdRange(Interval thresholds, Interval compared) {
-  Range range = leaveRoomBeyondThreshold({thresholds.first, thresholds.second},
-                                         {compared.first, compared.second});
-  return {range.low, range.high};
+bool TrainingRanges::isFixed(size_t observer) const {
+  return bool(findRecordedType(groups[groupNumbers.at(observers[observer])]));
 }
 
-static void settleFarThresholds(ArrayRef<ObserveOp> observers,
-                                ArrayRef<LearnedRange> ranges) {
-  DenseMap<Operation *, const LearnedRange *> rangeOf;
-  for (auto [observer, range] : llvm::zip_equal(observers, ranges))
-    rangeOf[observer] = &range;
-  for (ObserveOp observer : observers)
-    if (ObserveOp compared = findComparedObserver(observer))
-      settleFarThreshold(
-          observer, Compared{.type = *compared.getQuantizedType(),
-                             .hasLowMask = rangeOf[compared]->hasLowMask,
-                             .hasHighMask = rangeOf[compared]->hasHighMask});
+BatchRange TrainingRanges::cover(size_t observer,
+                                 const BatchExtremes &batch) const {
+  ObserveOp exit = observers[observer];
+  auto [low, high] = std::ranges::minmax(batch.levels);
+  Statistics seen{.extremes = {low, high},
+                  .hasLowInfinity = batch.hasLowInfinity,
+                  .hasHighInfinity = batch.hasHighInfinity,
+                  .lowestPeak = batch.lowestPeak,
+                  .levels = batch.levels};
+  // How much of a threshold counts depends on values that are yet to come.
+  if (findCompared(exit))
+    return {Range{batch.hasLowInfinity ? -INFINITY : low,
+                  batch.hasHighInfinity ? INFINITY : high}
+                .clampTo({-kInfiniteMagnitude, kInfiniteMagnitude})};
+
+  Range relevant = chooser->getRelevantRange(exit, seen);
+  BatchRange range{armedge::cover(exit, seen, relevant)};
+  if (isReturned(exit))
+    range.cutMasks = findCutMasks(exit, seen);
+  Range bounds = seen.getBounds();
+  if (!hasForwardingReader(exit))
+    return range;
+  // In the first batch no reader has a range yet, by which to cut a mask.
+  MaskBounds masks = getMaskBounds(exit);
+  if (!learned.contains(exit) &&
+      (masks.admits(bounds.low) || masks.admits(bounds.high)))
+    range.rounded = {};
+  else if (bounds.clampTo(relevant) != bounds)
+    range.rounded = relevant;
+  return range;
+}
+
+void TrainingRanges::learn(size_t observer, LearnedRange range) {
+  Range extremes{range.lows.front(), range.highs.front()};
+  // A bound may be a whole number but for rounding.
+  if (range.isWhole)
+    extremes = {std::round(extremes.low), std::round(extremes.high)};
+  chooser->statistics[observers[observer]] = {.extremes = extremes,
+                                              .isWhole = range.isWhole};
+  learned[observers[observer]] = std::move(range);
+}
+
+void TrainingRanges::restore(ArrayRef<std::pair<size_t, LearnedRange>> ranges) {
+  learned.clear();
+  *chooser = RangeChooser(RangeMethod::Running);
+  for (const auto &[observer, range] : ranges)
+    learn(observer, range);
+  // The second sweep serves a group that ends after one of its readers.
+  for (int sweep = 0; sweep < 2; ++sweep) {
+    for (const ObserverGroup &group : groups) {
+      if (ObserveOp(group.front()).getAxis() ||
+          llvm::none_of(group,
+                        [&](ObserveOp one) { return learned.contains(one); }))
+        continue;
+      Range reach = getReach(getParams(group));
+      for (ObserveOp observer : group)
+        chooser->reaches[observer] = reach;
+    }
+  }
+}
+
+QuantParams TrainingRanges::getParams(const ObserverGroup &group) const {
+  if (Type type = findRecordedType(group))
+    return QuantParams::of(type);
+  ObserveOp root = group.front();
+  QuantSpec spec = QuantSpec::of(root);
+  if (!spec.axis)
+    return getParamsForRange(spec, chooser->choose(group));
+  SmallVector<double> scales(getShape(root)[*spec.axis]);
+  LearnedRange range = learned.lookup(root);
+  for (auto [scale, low, high] : llvm::zip(scales, range.lows, range.highs))
+    scale = std::max(-low, high) / double(llvm::maxIntN(spec.bits));
+  return getSymmetricParams(spec, scales);
+}
+
+QuantParams TrainingRanges::getParams(size_t observer) const {
+  return getParams(groups[groupNumbers.at(observers[observer])]);
 }
 
 static Error store(ParameterOp parameter, const HostTensor &tensor) {
@@ -87,30 +134,41 @@ static Error store(ParameterOp parameter, const HostTensor &tensor) {
   return Error::success();
 }
 
-Error finishTraining(func::FuncOp function, ArrayRef<HostTensor> tensors,
-                     ArrayRef<LearnedRange> ranges) {
+Error TrainingRanges::finish(ArrayRef<HostTensor> tensors) {
   SmallVector<ParameterOp> parameters;
-  SmallVector<ObserveOp> observers;
   function.walk([&](Operation *op) {
     TypeSwitch<Operation *>(op)
         .Case([&](ParameterOp parameter) { parameters.push_back(parameter); })
-        .Case([&](ObserveOp observer) { observers.push_back(observer); })
         .Case<BatchNormOp, DropoutOp>(
             [](auto typed) { typed.setTraining(false); });
   });
-  if (parameters.size() != tensors.size() || observers.size() != ranges.size())
-    return makeError("expected {0} tensors and {1} ranges, but got {2} and {3}",
-                     parameters.size(), observers.size(), tensors.size(),
-                     ranges.size());
-
+  if (parameters.size() != tensors.size())
+    return makeError("expected {0} tensors, but got {1}", parameters.size(),
+                     tensors.size());
   for (auto [parameter, tensor] : llvm::zip_equal(parameters, tensors))
     if (Error error = store(parameter, tensor))
       return error;
-  for (auto [observer, range] : llvm::zip_equal(observers, ranges))
+
+  // All are chosen before any is set, so that they are those of training.
+  std::vector<QuantParams> params;
+  params.reserve(groups.size());
+  for (const ObserverGroup &group : groups)
+    params.push_back(getParams(group));
+  for (ObserveOp observer : observers)
     if (!observer.getQuantizedType())
-      observer.setQuantizedType(getTypeForChannels(
-          QuantSpec::of(observer), range, function.getContext()));
-  settleFarThresholds(observers, ranges);
+      observer.setQuantizedType(getQuantizedType(
+          params[groupNumbers.at(observer)], function.getContext()));
+
+  for (ObserveOp observer : observers) {
+    if (isReturned(observer))
+      warnOfCutMasks(observer, learned.lookup(observer).cutMasks);
+    if (ObserveOp compared = findCompared(observer)) {
+      LearnedRange range = learned.lookup(compared);
+      settleFarThreshold(observer, *compared.getQuantizedType(),
+                         {.hasLowInfinity = range.hasLowInfinity,
+                          .hasHighInfinity = range.hasHighInfinity});
+    }
+  }
   return Error::success();
 }
 

@@ -41,8 +41,8 @@ static double chooseScale(ArrayRef<float> weights, int64_t bits) {
   return best;
 }
 
-Type chooseWeightType(const HostTensor &weights, const QuantSpec &spec,
-                      MLIRContext *context) {
+QuantParams chooseWeightParams(const HostTensor &weights,
+                               const QuantSpec &spec) {
   HostTensor rows = weights;
   if (spec.axis.value_or(0) != 0) {
     auto order = llvm::to_vector(llvm::seq(weights.getRank()));
@@ -59,12 +59,7 @@ Type chooseWeightType(const HostTensor &weights, const QuantSpec &spec,
   double largest = scales.empty() ? 0 : *llvm::max_element(scales);
   llvm::replace(scales, 0.0,
                 largest > 0 ? largest : 1.0 / llvm::maxIntN(spec.bits));
-  return getSymmetricType(spec, scales, context);
-}
-
-int64_t getChannelAxis(Operation *layer) {
-  // The weight has one axis for each that the op slides along, and two more.
-  return getRank(layer->getOperand(0)) - getRank(layer->getOperand(1)) + 1;
+  return getSymmetricParams(spec, scales);
 }
 
 std::vector<double> averageChannels(const HostTensor &tensor, int64_t axis) {
@@ -104,25 +99,9 @@ HostTensor subtract(const HostTensor &lhs, const HostTensor &rhs) {
   return applyArithmetic(Arithmetic::Subtract, lhs, rhs);
 }
 
-void setBias(Operation *layer, const HostTensor &bias) {
-  Value old = getBias(layer->getOpOperand(1));
-  auto parameter = old ? old.getDefiningOp<ParameterOp>() : ParameterOp();
-  OpBuilder builder(layer);
-  Value value = GraphBuilder(builder, old ? old.getLoc() : layer->getLoc())
-                    .constant(bias, parameter ? parameter.getName() : "bias");
-  layer->setOperands({layer->getOperand(0), layer->getOperand(1), value});
-}
-
-Value getBias(OpOperand &use) {
-  for (OpOperand &operand : use.getOwner()->getOpOperands())
-    if (getOperandRole(operand) == OperandRole::Coefficient)
-      return operand.get();
-  return {};
-}
-
 namespace {
 /// An op that adds a stored bias to its products with a weight.
-struct BiasedLayer {
+struct BiasedOp {
   HostTensor bias;
   Type input;
   /// Null where the result is not rounded.
@@ -130,13 +109,14 @@ struct BiasedLayer {
 };
 } // namespace
 
-static SmallVector<BiasedLayer>
-findBiasedLayers(ObserveOp weight, function_ref<Type(ObserveOp)> getType) {
-  SmallVector<BiasedLayer> layers;
+static SmallVector<BiasedOp>
+findBiasedOps(ObserveOp weight, function_ref<Type(ObserveOp)> getType) {
+  SmallVector<BiasedOp> layers;
   for (OpOperand &use : weight->getUses()) {
-    Value bias = getBias(use);
-    auto input = use.getOwner()->getOperand(0).getDefiningOp<ObserveOp>();
-    ObserveOp result = getResultObserver(use.getOwner());
+    auto op = cast<WeightedOpInterface>(use.getOwner());
+    Value bias = op.getBias();
+    auto input = op.getInput().getDefiningOp<ObserveOp>();
+    ObserveOp result = getResultObserver(op);
     if (bias && isStored(bias) && input && getType(input))
       layers.push_back({getStoredValues(bias), getType(input),
                         result ? getType(result) : Type()});
@@ -145,14 +125,11 @@ findBiasedLayers(ObserveOp weight, function_ref<Type(ObserveOp)> getType) {
 }
 
 static double getLargestMagnitude(Type type) {
-  if (!type)
-    return INFINITY;
-  Range reach = getReach(type);
-  return std::max(-reach.low, reach.high);
+  return type ? getReach(type).getMagnitude() : INFINITY;
 }
 
 /// Makes the accumulator's steps much finer than the result's.
-static void lowerScalesOfZeros(const BiasedLayer &layer,
+static void lowerScalesOfZeros(const BiasedOp &layer,
                                MutableArrayRef<double> scales) {
   if (!layer.result)
     return;
@@ -162,7 +139,7 @@ static void lowerScalesOfZeros(const BiasedLayer &layer,
     scale = std::min(scale, fine);
 }
 
-static void raiseScales(const BiasedLayer &layer, int64_t numWeights,
+static void raiseScales(const BiasedOp &layer, int64_t numWeights,
                         MutableArrayRef<double> scales) {
   // Half of what the NPU's 32 or 40 bits hold is left for the products.
   QuantParams input = QuantParams::of(layer.input);
@@ -180,19 +157,46 @@ static void raiseScales(const BiasedLayer &layer, int64_t numWeights,
 
 Type makeRoomForBias(ObserveOp weight, Type type,
                      function_ref<Type(ObserveOp)> getType) {
-  SmallVector<BiasedLayer> layers = findBiasedLayers(weight, getType);
+  SmallVector<BiasedOp> layers = findBiasedOps(weight, getType);
   SmallVector<double, 1> scales = QuantParams::of(type).scales;
   HostTensor values = getStoredValues(weight.getInput());
   if (llvm::all_of(values.values<float>(), [](float x) { return x == 0; }))
-    for (const BiasedLayer &layer : layers)
+    for (const BiasedOp &layer : layers)
       lowerScalesOfZeros(layer, scales);
-  for (const BiasedLayer &layer : layers)
+  for (const BiasedOp &layer : layers)
     raiseScales(layer, values.getNumElements(), scales);
   if (scales == QuantParams::of(type).scales)
     return type;
   QuantSpec spec = QuantSpec::of(weight);
   spec.axis = QuantParams::of(type).axis;
-  return getSymmetricType(spec, scales, type.getContext());
+  return getQuantizedType(getSymmetricParams(spec, scales), type.getContext());
+}
+
+bool isUnroundedWeight(ObserveOp observer) {
+  return observer && !observer.getQuantizedType() && !observer.getShares() &&
+         observer.getSymmetric() && observesWeight(observer);
+}
+
+FailureOr<SmallVector<ObserveOp>> assignWeightTypes(func::FuncOp function) {
+  SmallVector<ObserveOp> weights;
+  for (ObserveOp weight : function.getOps<ObserveOp>()) {
+    if (!isUnroundedWeight(weight))
+      continue;
+    HostTensor exact = getStoredValues(weight.getInput());
+    if (!llvm::all_of(exact.values<float>(),
+                      [](float value) { return std::isfinite(value); }))
+      return emitError(weight.getLoc(), "the weight '")
+             << weight.getName()
+             << "' holds NaN or infinity; check the training that gave it";
+    // The scale must be final here, or conversion would round a second time.
+    Type type = getQuantizedType(
+        chooseWeightParams(exact, QuantSpec::of(weight)), weight.getContext());
+    weight.setQuantizedType(makeRoomForBias(weight, type, [](ObserveOp other) {
+      return other.getQuantizedType().value_or(Type());
+    }));
+    weights.push_back(weight);
+  }
+  return weights;
 }
 
 } // namespace mlir::armedge

@@ -3,7 +3,7 @@
 #ifndef ARMEDGE_LIB_TUNING_PRECISIONFRONTIER_H
 #define ARMEDGE_LIB_TUNING_PRECISIONFRONTIER_H
 
-#include "armedge/Quantization/Sensitivity.h"
+#include "armedge/Measure/Sensitivity.h"
 
 namespace mlir::armedge {
 

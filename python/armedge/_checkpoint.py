@@ -21,8 +21,9 @@ FORMAT_KEY, RANGES_PREFIX = "_armedge_format", "_armedge_observers."
 
 # Their results hold the values of their first operand, so it does not matter how many of them the compiler leaves.
 _TRANSPARENT = {"alias", "clone", "dropout", "expand", "observe", "permute", "reshape"}
-# These may differ between the run that saves and the one that loads, as with the example's batch size.
-_IGNORED_ATTRIBUTES = {"end", "momentum", "operandSegmentSizes", "training"}
+# These may differ between the run that saves and the one that loads, as with the example's batch size, or
+# they say nothing of what an op computes.
+_IGNORED_ATTRIBUTES = {"end", "folds_into_weight", "momentum", "operandSegmentSizes", "training"}
 
 
 class _Origin(NamedTuple):

@@ -13,22 +13,16 @@ import torch
 from torch import Tensor
 
 from . import _native
+from ._arguments import to_numpy
 from ._export import in_mode
 from ._graph import Op, Port
-from ._masks import MaskBounds, find_masks
 from ._messages import warn
 from ._prepared import PreparedModel
 from ._result import Result
 from ._torch_ops import torch_dtype
 
-_POOR_SQNR_DB, _SQNR_LIMIT_DB = 20, 99
 # Fewer values may all be near zero by chance.
 _LEAST_VALUES = 8
-# Whatever their origin, so that large values which a range covers cannot hide those that they erase.
-_ANY_MASK = MaskBounds(-_native.least_mask_magnitude, _native.least_mask_magnitude)
-_MASK_REMEDY = (
-    "a few large values take its codes: if they are a mask, write it as -inf, and otherwise return them apart"
-)
 _REMEDY = (
     "if its range is out of date, run more batches in training mode after freeze_observers(False) and "
     "freeze_batch_norm(), or else give prepare_qat a quantizer with 16 bits there"
@@ -40,15 +34,17 @@ def check_fidelity(prepared: PreparedModel, result: Result, ports: Sequence[Port
     """Warns of each poor output. Returns lines for the report."""
     graph = prepared._preparation.graph
     device = prepared._armedge_format.device
-    noise_shares: dict[str, float] = {}
+    noise_ratios: dict[str, float] = {}
+    prepared._ranges.restore()
 
     def observe(op: Op, x: Tensor) -> Tensor:
         rounded, observer = prepared._observe(op, x), prepared._ranges.observers[op]
         if observer.of_weight and observer.bits < 8:
             return rounded
         # These two saturate on purpose.
-        if observer.role.softmax_axis is None and not observer.role.is_threshold:
-            noise_shares[observer.layer] = max(noise_shares.get(observer.layer, 0), _noise_share(x, rounded))
+        if not observer.softmax_axes and "armedge.threshold_of" not in op.attributes:
+            ratio = _measure(op, x, rounded).noise_ratio
+            noise_ratios[observer.layer] = max(noise_ratios.get(observer.layer, 0), ratio)
         return x
 
     wants, gots = [], []
@@ -64,24 +60,24 @@ def check_fidelity(prepared: PreparedModel, result: Result, ports: Sequence[Port
 
     names = [output["name"] for output in result.manifest["outputs"]]
     lines = []
-    has_warned_of_masks = bool(prepared._ranges.describe_cut_masks())
+    results = [value for value in graph.body.results if value.shape is not None]
     for index, name in enumerate(names if wants and len(wants[0]) == len(names) else []):
         want, got = (torch.cat([row[index].flatten() for row in rows]) for rows in (wants, gots))
         if not want.is_floating_point() or len(want) < _LEAST_VALUES:
             continue
-        share = _noise_share(want, got)
-        if not has_warned_of_masks:
-            share = max(share, _noise_share(want, got, MaskBounds()))
-        sqnr = min(-10 * math.log10(share), _SQNR_LIMIT_DB) if share else _SQNR_LIMIT_DB
-        lines.append(f"SQNR of '{name}' on the last training batch: {sqnr:.1f} dB")
-        if sqnr < _POOR_SQNR_DB:
-            layer = max(noise_shares, key=noise_shares.__getitem__, default=None)
+        meter = _measure(graph.producers.get(results[index]), want, got)
+        if meter.db is None:
+            continue
+        lines.append(f"SQNR of '{name}' on the last training batch: {meter.db:.1f} dB")
+        if meter.is_poor and want.any():
+            layer = max(noise_ratios, key=noise_ratios.__getitem__, default=None)
             worst = f", and layer '{layer}' is rounded worst" if layer else ""
-            remedy = _MASK_REMEDY if find_masks(want, _ANY_MASK)[want.isfinite()].any() else _REMEDY
             warn(
-                f"output '{name}' has an SQNR of only {sqnr:.1f} dB against float on the last training batch{worst}; "
-                + remedy
+                f"output '{name}' has an SQNR of only {meter.db:.1f} dB against float on the last training batch"
+                f"{worst}; {_REMEDY}"
             )
+        elif text := meter.describe_small_values(name):
+            warn(text)
     return lines
 
 
@@ -98,10 +94,8 @@ def _samples(batch: Sequence[Tensor], ports: Sequence[Port]) -> Iterator[list[Te
             yield sample
 
 
-def _noise_share(want: Tensor, got: Tensor, masks: MaskBounds = _ANY_MASK) -> float:
-    """Of the signal's energy, without masks. 0 if there is no signal."""
-    if not want.numel():
-        return 0
-    kept = ~find_masks(want.double(), masks)
-    want, got = want[kept].double(), got[kept].double()
-    return float((want - got).square().sum() / want.square().sum()) if want.any() else 0
+def _measure(producer: Op | None, want: Tensor, got: Tensor) -> _native.ErrorMeter:
+    low, high = (producer and producer.attributes.get("armedge.masks")) or (-math.inf, math.inf)
+    meter = _native.ErrorMeter((low, high))
+    meter.add(to_numpy(want.float().contiguous()), to_numpy(got.float().contiguous()))
+    return meter

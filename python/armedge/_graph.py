@@ -11,9 +11,6 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-# Among the kinds of a binary op.
-COMPARISONS = {"eq", "ne", "lt", "le", "gt", "ge"}
-
 
 @dataclass(frozen=True)
 class Node:
@@ -108,6 +105,10 @@ class Graph:
         inputs = zip(data["inputs"], body.arguments, strict=False)
         ports = tuple(Port(name, value.dtype, value.shape or ()) for name, value in inputs)
         return Graph(body, ports, tuple(data["state"]), data["quantized"])
+
+    @cached_property
+    def producers(self) -> dict[Value, Op]:
+        return {value: op for op in self.body.walk() for value in op.results}
 
     def find(self, name: str) -> list[Op]:
         return [op for op in self.body.walk() if op.name == name]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -11,19 +12,17 @@ from torch import Tensor, nn
 from . import _native
 from ._arguments import to_numpy
 from ._graph import Op
-from ._masks import MaskBounds, find_masks
-from ._roles import Role
 
 # A plain average of extremes would clip every other batch, and most values of a small one.
 _WIDENING, _NARROWING = 0.5, 0.01
 # A batch counts as at most this many times the range so far, or a corrupt one would spoil thousands.
 _MAX_OUTLIER = 4
-# How far beyond the other values a mask lies, at least, and how far if there are none.
-_LEAST_MASK_DEPTH, _LONE_MASK_DEPTH = 16, 256
-# A row of scores that lies wholly below this is masked. Scores that far below their row's peak vanish in a softmax.
-_MASKED_ROW, _SOFTMAX_DEPTH = -5000, 11
 # The search for a weight's scales runs on the CPU, so once they have settled it skips batches.
 _WEIGHT_WARM_UP, _WEIGHT_INTERVAL = 32, 8
+
+Pair = tuple[float, float]
+# `TrainingRanges.cover` for one observer.
+Cover = Callable[[list[float], tuple[bool, bool], float], tuple[Pair, Pair, Pair]]
 
 
 class Encoding(NamedTuple):
@@ -46,6 +45,7 @@ class Observer(nn.Module):
 
     low: Tensor
     high: Tensor
+    """These two span the values that need codes, with room for masks."""
     whole: Tensor
     """Whether all values so far were whole numbers, and few enough to have a code each."""
     infinite: Tensor
@@ -54,14 +54,17 @@ class Observer(nn.Module):
     """The lowest and the highest finite value that was taken for a mask, or 0."""
     batches: Tensor
 
-    def __init__(self, op: Op, role: Role) -> None:
+    def __init__(self, op: Op) -> None:
         super().__init__()
-        self.layer, self.role = op.node.layer, role
+        self.layer = op.node.layer
         self.bits: int = op.attributes["bits"]
         self.symmetric = "symmetric" in op.attributes
         self.axis: int | None = op.attributes.get("axis")
-        self.fixed = Encoding(*given) if (given := op.attributes.get("quantized_type")) else None
-        self.of_weight = role.is_weight and self.symmetric
+        self.is_fixed = "quantized_type" in op.attributes
+        self.is_constant: bool = op.attributes["is_constant"]
+        self.of_weight: bool = op.attributes["is_weight"] and self.symmetric
+        self.masks: Pair = tuple(op.attributes.get("armedge.masks", (-math.inf, math.inf)))
+        self.softmax_axes: list[int] = op.attributes.get("armedge.softmax_axes", [])
         channels = 1 if self.axis is None else (op.results[0].shape or ())[self.axis] or 1
         self.register_buffer("low", torch.zeros(channels))
         self.register_buffer("high", torch.zeros(channels))
@@ -73,81 +76,72 @@ class Observer(nn.Module):
     def extra_repr(self) -> str:
         return f"layer={self.layer!r}, bits={self.bits}, symmetric={self.symmetric}, axis={self.axis}"
 
-    @torch.no_grad()
-    def observe(self, x: Tensor, *, frozen: bool) -> None:
+    def learned(self) -> _native.LearnedRange:
+        whole = bool(self.whole)
+        return _native.LearnedRange(self.low.tolist(), self.high.tolist(), whole, self._sides(), self.cut.tolist())
+
+    def learns(self, *, frozen: bool) -> bool:
         """Only batches in training mode count. Until there is one, each other batch is rounded to its own range."""
+        return not self.is_fixed and (not self.batches or (self.training and not frozen))
+
+    @torch.no_grad()
+    def observe(self, x: Tensor, cover: Cover) -> Pair:
+        """Returns the range beyond which `x` is to stay as it is."""
         batches = int(self.batches)
-        if self.fixed or x.numel() == 0 or (batches and (frozen or not self.training)):
-            return
         self.batches += int(self.training)
         if not self.of_weight:
-            # What is stored is the same for all data, so its past says nothing.
-            self._follow(x, afresh=self.role.is_stored or not batches)
-        elif batches < _WEIGHT_WARM_UP or (batches + 1) % _WEIGHT_INTERVAL == 0:
+            # A constant is the same for all data, so its past says nothing.
+            return self._follow(x, cover, afresh=self.is_constant or not batches)
+        if batches < _WEIGHT_WARM_UP or (batches + 1) % _WEIGHT_INTERVAL == 0:
             lows, highs = _native.choose_weight_range(to_numpy(x.contiguous()), self.bits, self.axis)
             self.low.copy_(torch.tensor(lows))
             self.high.copy_(torch.tensor(highs))
+        return -math.inf, math.inf
 
-    def _follow(self, x: Tensor, *, afresh: bool) -> None:
+    def _follow(self, x: Tensor, cover: Cover, *, afresh: bool) -> Pair:
         if afresh:
             self.infinite.zero_()
             self.cut.zero_()
-        # For these, `Ranges` decides how far a mask must reach.
-        keeps_masks = self.role.is_threshold or bool(self.role.sums)
-        if keeps_masks:
-            limit = min(_native.mask_magnitude, torch.finfo(self.low.dtype).max / 2)
-            low, high = x.nan_to_num().clamp(-limit, limit).aminmax()
-        else:
-            low, high = self._extremes(x)
+        (low, high), rounded, masks = cover(self._levels(x), self._sides(), self._lowest_peak(x))
+        if any(masks):
+            self.cut.copy_(torch.stack(torch.cat([self.cut, self.cut.new_tensor(masks)]).aminmax()))
         if afresh or self.whole:
-            self.whole.fill_(bool(high - low < 2**self.bits) and torch.allclose(x, x.round(), rtol=1e-5, atol=0))
+            self.whole.fill_(high - low < 2**self.bits and torch.allclose(x, x.round(), rtol=1e-5, atol=0))
+        old_low, old_high = self.low.item(), self.high.item()
         if self.whole and not afresh:
             # The rarest id needs its code too.
-            low, high = low.minimum(self.low), high.maximum(self.high)
+            low, high = min(low, old_low), max(high, old_high)
         elif not afresh:
-            if not keeps_masks and (reach := float(self.high.maximum(-self.low))) > 0:
-                low, high = (bound.clamp(-_MAX_OUTLIER * reach, _MAX_OUTLIER * reach) for bound in (low, high))
-            low = self.low + (low - self.low) * torch.where(low < self.low, _WIDENING, _NARROWING)
-            high = self.high + (high - self.high) * torch.where(high > self.high, _WIDENING, _NARROWING)
-        self.low.copy_(low)
-        self.high.copy_(high)
+            limit = _MAX_OUTLIER * max(-old_low, old_high) or math.inf
+            low, high = (min(max(bound, -limit), limit) for bound in (low, high))
+            low = old_low + (low - old_low) * (_WIDENING if low < old_low else _NARROWING)
+            high = old_high + (high - old_high) * (_WIDENING if high > old_high else _NARROWING)
+        largest = torch.finfo(self.low.dtype).max / 2
+        self.low.fill_(max(low, -largest))
+        self.high.fill_(min(high, largest))
+        return rounded
 
-    def _extremes(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """Masks, and what lies too deep for a softmax to show, get no more codes than they need."""
-        role, limit = self.role, _native.mask_magnitude
-        low, high = x.aminmax()
-        # A comparison must tell an infinity from a saturated value, however seldom one comes.
-        sides = self.infinite & role.is_compared
-        if sides.any() or not (max(role.mask_bounds.low, -limit) < low and high < min(role.mask_bounds.high, limit)):
-            is_mask = find_masks(x, role.mask_bounds)
-            if self.bits > 8 and _reach(x, x.abs() < limit) < _native.int16_mask_ratio * _reach(x, ~is_mask):
-                is_mask = find_masks(x, MaskBounds())
-            sides |= self._note_masks(x[is_mask])
-            low, high = x.masked_fill(is_mask, 0).aminmax()
-            span = float(high - low)
-            depth = _LONE_MASK_DEPTH if span == 0 else span / 16 if role.is_output else max(span, _LEAST_MASK_DEPTH)
-            # Scaled down far enough, even a mask is a quantity, and so keeps its size.
-            below, above = (
-                max(depth, min(fate.depth, abs(cut) or limit))
-                for fate, cut in zip(role.mask_fates, self.cut.tolist(), strict=True)
-            )
-            low, high = low - below * sides[0], high + above * sides[1]
-        if role.softmax_axis is not None:
-            peaks = x.amax(role.softmax_axis)
-            lowest_peak = peaks.where(peaks > _MASKED_ROW, high).min()
-            low = low.maximum(lowest_peak - _SOFTMAX_DEPTH - math.log(x.shape[role.softmax_axis]))
+    def _sides(self) -> tuple[bool, bool]:
+        low, high = self.infinite.tolist()
         return low, high
 
-    def _note_masks(self, masks: Tensor) -> Tensor:
-        """Returns whether there are low ones, and whether high ones."""
-        limit = _native.mask_magnitude
-        self.infinite |= torch.stack([(masks <= -limit).any(), (masks >= limit).any()])
-        self.cut.copy_(torch.stack(torch.cat([self.cut, masks[masks.abs() < limit]]).aminmax()))
-        return torch.stack([(masks < 0).any(), (masks > 0).any()])
+    def _levels(self, x: Tensor) -> list[float]:
+        """The extremes of the finite values, and as many more as show whether masks stand apart. Notes infinities."""
+        limit = _native.infinite_magnitude
+        low, high = (bound.item() for bound in x.aminmax())
+        if max(self.masks[0], -limit) < low and high < min(self.masks[1], limit):
+            return [low, high]
+        self.infinite |= torch.stack([(x <= -limit).any(), (x >= limit).any()])
+        x = x.where(x.abs() < limit, 0)
+        deep = (x <= self.masks[0]) | (x >= self.masks[1])
+        # Coarse floats keep the list short.
+        coarse: list[float] = x[deep].bfloat16().float().unique().tolist()
+        return [bound.item() for bound in (*x.aminmax(), *x.masked_fill(deep, 0).aminmax())] + coarse
 
-
-def _reach(x: Tensor, counts: Tensor) -> float:
-    return float(x.abs().where(counts, 0).max())
+    def _lowest_peak(self, x: Tensor) -> float:
+        masked = max(self.masks[0], -_native.infinite_magnitude)
+        peaks = (x.amax(axis) for axis in self.softmax_axes)
+        return min((rows.where(rows > masked, math.inf).min().item() for rows in peaks), default=math.inf)
 
 
 def fake_quantize(x: Tensor, encoding: Encoding, axis: int | None) -> Tensor:

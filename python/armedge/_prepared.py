@@ -17,11 +17,11 @@ from torch.utils._pytree import TreeSpec, tree_unflatten
 
 from . import _checkpoint, _native
 from ._arguments import Constants, bind, shape_error, to_numpy
+from ._folding import find_folded_norms, find_weight_sources
 from ._graph import Block, Graph, Op, Port
 from ._messages import Error, call, warn
 from ._ranges import Ranges
 from ._report import Report
-from ._structure import find_folded_norms, find_producers, find_weight_sources
 from ._torch_ops import OPS, Call, torch_dtype
 
 # Of the last batch, for `compile` to check the binary on.
@@ -73,8 +73,7 @@ class PreparedModel(nn.Module):
         }
         graph = preparation.graph
         self._folded_norms = find_folded_norms(graph)
-        self._producers = find_producers(graph)
-        self._ranges = Ranges(graph)
+        self._ranges = Ranges(graph, preparation.bytecode)
         self._copy_tensors(model)
         device = next((tensor.device for tensor in itertools.chain(self.parameters(), self.buffers())), None)
         self._bind_tensors(graph, device)
@@ -115,6 +114,7 @@ class PreparedModel(nn.Module):
         state = [self._get(name) for name in self._state_names]
         types = graph.body.arguments[len(inputs) :]
         old = [x.to(torch_dtype(value.dtype), copy=True) for x, value in zip(state, types, strict=True)]
+        self._ranges.restore()
         outputs = self._run(graph.body, [*inputs, *old])
         for buffer in reversed(state):
             buffer.copy_(outputs.pop().detach())
@@ -269,14 +269,13 @@ class PreparedModel(nn.Module):
         gain = self._folded_gain(op, x)
         # Under autocast, `x` may have too few bits to hold the codes' values.
         scaled = x.float() if gain is None else x * gain
-        self._ranges.observers[op].observe(scaled, frozen=bool(self._armedge_observers_frozen))
-        rounded = self._ranges.round(op, scaled)
+        rounded = self._ranges.observe(op, scaled, frozen=bool(self._armedge_observers_frozen))
         # A channel whose gain is 0 keeps its weights, or the gain would never get a gradient.
         return rounded if gain is None else torch.where(gain == 0, x, rounded / gain.where(gain != 0, 1))
 
     def _cast(self, call: Call, x: Tensor) -> Tensor:
         """On the NPU, a code that is just short of a whole number counts as that number."""
-        observer = self._producers.get(call.op.operands[0])
+        observer = self._preparation.graph.producers.get(call.op.operands[0])
         to_integers = not call.dtype.is_floating_point and call.dtype != torch.bool
         if observer and observer in self._ranges.observers and to_integers and not call.flag("armedge.keep_float"):
             x = x + x.sign() * min(self._ranges.encoding(observer).scales[0] / 2, 0.25)
@@ -334,9 +333,9 @@ class PreparedModel(nn.Module):
             for op, name in self._tensor_names.items()
         ]
         module = call(_native.Module.parse, self._preparation.bytecode)
-        call(module.finish_training, tensors, self._ranges.of_all_ops(), self._ranges.infinities_of_all_ops())
-        for text in self._ranges.describe_cut_masks():
-            warn(text)
+        ranges = call(module.training_ranges)
+        self._ranges.restore(ranges)
+        call(ranges.finish, tensors)
         return module
 
     def _check_finite(self) -> None:

@@ -15,10 +15,10 @@ from torch.utils._pytree import tree_leaves, tree_map
 
 from . import _native
 from ._export import Example, export, fixed_arguments, import_program, in_mode, quietly
+from ._folding import find_partly_folded
 from ._messages import Error, hold_warnings, warn
 from ._module import describe
 from ._prepared import Preparation, PreparedModel
-from ._structure import find_partly_folded
 
 # Annotates a module, and returns the quantizer's report.
 Annotate = Callable[[_native.Module], str]

@@ -14,7 +14,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ._graph import COMPARISONS, Block, Op
+from ._graph import Block, Op
 
 Number = bool | int | float
 Operand = Tensor | Number
@@ -128,7 +128,7 @@ def _unary(call: Call, x: Operand) -> Operand:
 
 def _binary(call: Call, lhs: Operand, rhs: Operand) -> Operand:
     function = _BINARY.get(call["kind"]) or getattr(torch, call["kind"])
-    dtype = None if call["kind"] in COMPARISONS else call.dtype
+    dtype = None if call["kind"] in ("eq", "ne", "lt", "le", "gt", "ge") else call.dtype
     return call.result(function(call.tensor(lhs, dtype), call.tensor(rhs, dtype)))
 
 

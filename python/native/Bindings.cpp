@@ -89,4 +89,5 @@ NB_MODULE(_native, scope) {
   python::bindMessages(scope);
   python::bindDriver(scope);
   python::bindModule(scope);
+  python::bindTraining(scope);
 }

@@ -57,6 +57,7 @@ nb::dict describe(ModuleOp module, bool withTensors);
 nb::tuple describeEncoding(const QuantParams &params);
 
 void bindModule(nb::module_ &scope);
+void bindTraining(nb::module_ &scope);
 void bindDriver(nb::module_ &scope);
 
 } // namespace mlir::armedge::python

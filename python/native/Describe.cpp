@@ -3,11 +3,13 @@
 #include "Bindings.h"
 
 #include "armedge/Dialect/Layer.h"
-#include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/Ops.h"
+#include "armedge/Dialect/Signature.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Pipelines/Pipelines.h"
-#include "armedge/Quantization/Training.h"
+#include "armedge/Quantization/Assignment.h"
+#include "armedge/Quantization/Observers.h"
+#include "armedge/Quantization/Roles.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::armedge::python {
@@ -60,9 +62,6 @@ static nb::dict describeAttributes(Operation *op) {
             SymSizeOp, UnaryOp>([&](auto typed) {
         attributes["kind"] = toStr(stringifyEnum(typed.getKind()));
       })
-      .Case([&](ObserveOp observer) {
-        attributes["leaves_group"] = leavesGroup(observer);
-      })
       .Case<PadOp, ResizeOp>([&](auto typed) {
         attributes["mode"] = toStr(stringifyEnum(typed.getMode()));
       });
@@ -79,7 +78,8 @@ static nb::tuple describeLayer(const Layer &layer) {
 namespace {
 class Describer {
 public:
-  explicit Describer(bool withTensors) : withTensors(withTensors) {}
+  Describer(func::FuncOp entry, bool withTensors)
+      : constants(findConstantOps(entry)), withTensors(withTensors) {}
 
   nb::dict describeBlock(Block &block) {
     nb::dict data;
@@ -91,12 +91,35 @@ public:
   }
 
 private:
+  /// Answers what training would otherwise have to find out from the graph.
+  void addRoles(Operation *op, nb::handle attributes) const {
+    auto isConstant = [&](Value value) {
+      return constants.contains(value.getDefiningOp());
+    };
+    if (auto observer = dyn_cast<ObserveOp>(op)) {
+      attributes["is_exit"] = isExit(observer);
+      attributes["is_constant"] = isConstant(observer);
+      attributes["is_weight"] =
+          isConstant(observer) &&
+          llvm::any_of(op->getUses(), [](OpOperand &use) {
+            return bool(WeightedOpInterface::ofWeight(use));
+          });
+    } else if (auto norm = dyn_cast<BatchNormOp>(op)) {
+      Operation *before = norm.getInput().getDefiningOp();
+      attributes["folds_into_weight"] =
+          before && getFusedUser(before) == op &&
+          llvm::all_of(op->getOperands().drop_front(), isConstant) &&
+          llvm::all_of(before->getOperands().drop_front(), isConstant);
+    }
+  }
+
   nb::dict describeOp(Operation *op) {
     nb::dict data;
     data["name"] = toStr(op->getName().stripDialect());
     data["operands"] = describeValues(op->getOperands());
     data["results"] = describeValues(op->getResults());
     data["attributes"] = describeAttributes(op);
+    addRoles(op, data["attributes"]);
     if (auto parameter = dyn_cast<ParameterOp>(op); parameter && withTensors)
       data["attributes"]["value"] = copyToArray(getStoredValues(parameter));
     data["regions"] = mapToList(op->getRegions(), [&](Region &region) {
@@ -119,6 +142,7 @@ private:
     });
   }
 
+  DenseSet<Operation *> constants;
   bool withTensors;
   DenseMap<Value, size_t> numbers;
 };
@@ -127,19 +151,18 @@ private:
 nb::dict describe(ModuleOp module, bool withTensors) {
   func::FuncOp entry = getEntryFunction(module);
   nb::list inputs, state;
-  for (unsigned index : llvm::seq(entry.getNumArguments())) {
-    nb::str name = toStr(getInputName(entry, index));
-    if (auto initial = entry.getArgAttrOfType<ElementsAttr>(index, kStateMark))
-      state.append(nb::make_tuple(name, copyToArray(loadTensor(initial))));
-    else
-      inputs.append(name);
-  }
-
+  Signature signature(entry);
+  for (BlockArgument input : signature.getInputs())
+    inputs.append(toStr(signature.getName(input)));
+  for (BlockArgument old : signature.getOldState())
+    state.append(nb::make_tuple(
+        toStr(signature.getName(old)),
+        copyToArray(loadTensor(signature.getInitialValue(old)))));
   nb::dict data;
   data["inputs"] = inputs;
   data["state"] = state;
   data["quantized"] = getStage(module) > Stage::Annotated;
-  data["body"] = Describer(withTensors).describeBlock(entry.front());
+  data["body"] = Describer(entry, withTensors).describeBlock(entry.front());
   return data;
 }
 

@@ -1,4 +1,4 @@
-// A model in the armedge dialect, and the quantizer's part in training it.
+// A model in the armedge dialect.
 
 #include "Bindings.h"
 
@@ -6,7 +6,7 @@
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Import/LoadModel.h"
 #include "armedge/Pipelines/Pipelines.h"
-#include "armedge/Quantization/Masks.h"
+#include "armedge/Pipelines/Registration.h"
 #include "armedge/Quantization/Rules.h"
 #include "armedge/Quantization/Training.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
@@ -14,10 +14,9 @@
 
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/unique_ptr.h>
 
 namespace mlir::armedge::python {
-
-using Bounds = std::pair<std::vector<double>, std::vector<double>>;
 
 namespace {
 class Module : public LoadedModel {
@@ -58,22 +57,16 @@ public:
     check(runPipeline(*module, pipeline));
   }
 
-  void finish(const std::vector<InputArray> &arrays,
-              const std::vector<Bounds> &bounds,
-              const std::vector<std::pair<bool, bool>> &infinities,
-              Messages &messages) {
-    std::vector<HostTensor> tensors;
-    tensors.reserve(arrays.size());
-    for (const InputArray &array : arrays)
-      tensors.push_back(copyTensor(borrowArray(array)));
-    std::vector<LearnedRange> ranges;
-    ranges.reserve(bounds.size());
-    for (const auto &[range, sides] : llvm::zip(bounds, infinities))
-      ranges.push_back({range.first, range.second, sides.first, sides.second});
+  std::unique_ptr<TrainingRanges> getTrainingRanges(Messages &messages) {
     ScopedDiagnosticHandler handler =
         collectDiagnostics(context.get(), messages);
-    check(messages.check(
-        finishTraining(getEntryFunction(*module), tensors, ranges)));
+    // Whether an op is quantized depends on its having a lowering.
+    DialectRegistry registry;
+    registerDialects(registry);
+    context->appendDialectRegistry(registry);
+    auto ranges = TrainingRanges::create(getEntryFunction(*module));
+    check(ranges);
+    return std::move(*ranges);
   }
 };
 } // namespace
@@ -105,31 +98,13 @@ void bindModule(nb::module_ &scope) {
       .def("describe", &Module::describeEntry)
       .def("rename_nodes", &Module::renameNodes)
       .def("prepare_training", &Module::prepareTraining, WithoutGil())
-      .def("finish_training", &Module::finish);
+      .def("training_ranges", &Module::getTrainingRanges,
+           nb::keep_alive<0, 1>());
 
   scope.def("canonical_scheme",
             [](const std::string &text, Messages &messages) {
               return unwrap(Scheme::parse(text), messages).str();
             });
-  scope.def("choose_encoding", [](int64_t bits, bool symmetric, Bounds range) {
-    return describeEncoding(getParamsForRange(
-        bits, symmetric, {std::move(range.first), std::move(range.second)}));
-  });
-  scope.def(
-      "choose_weight_range",
-      [](const InputArray &weights, int64_t bits, std::optional<int64_t> axis) {
-        LearnedRange range =
-            chooseWeightRange(borrowArray(weights), bits, axis);
-        return Bounds(std::move(range.lows), std::move(range.highs));
-      },
-      nb::arg("weights"), nb::arg("bits"), nb::arg("axis").none());
-  scope.def("choose_whole_range", chooseWholeRange);
-  scope.def("choose_threshold_range", chooseThresholdRange);
-  scope.def("stands_apart", standsApart);
-  scope.attr("mask_magnitude") = kMaskMagnitude;
-  scope.attr("least_mask_magnitude") = kLeastMaskMagnitude;
-  scope.attr("least_added_mask") = kLeastAddedMask;
-  scope.attr("int16_mask_ratio") = kInt16MaskRatio;
 }
 
 } // namespace mlir::armedge::python

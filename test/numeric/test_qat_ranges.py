@@ -106,7 +106,7 @@ def test_finite_mask_in_an_output_is_cut_with_a_warning(case, inputs):
     model = Model(function)
     resumed = observe(model, *inputs, batches=0)
     resumed.load_state_dict(observe(model, *inputs).state_dict())
-    with pytest.warns(armedge.CompileWarning, match=re.escape(f"gives an output a mask of {depth}, which becomes")):
+    with pytest.warns(armedge.CompileWarning, match=re.escape(f"an output has a mask of {depth}, which becomes")):
         assert_accurate(resumed, model, *inputs, least=27)
 
 

@@ -122,7 +122,7 @@ def test_large_offset_is_no_mask(export, scheme):
 def test_large_quantity_is_no_mask(export):
     means = torch.tensor([-1e5, 20])
     result = export(lambda x: x * 5 + means, normal(8, 2)).compile().verify(40)
-    assert "has an SQNR of only" in result.stderr
+    assert "output 'add' loses its values at [:, 1]" in result.stderr
 
 
 def test_saturated_value_stays_below_a_far_threshold(export, tmp_path):

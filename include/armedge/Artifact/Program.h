@@ -3,6 +3,7 @@
 #ifndef ARMEDGE_ARTIFACT_PROGRAM_H
 #define ARMEDGE_ARTIFACT_PROGRAM_H
 
+#include "armedge/Analysis/Masks.h"
 #include "armedge/Data/Samples.h"
 
 namespace mlir::armedge {
@@ -14,6 +15,11 @@ public:
 
   virtual ArrayRef<InputSignature> getInputs() const = 0;
   virtual size_t getNumOutputs() const = 0;
+
+  /// Where each output may hold masks. Only a float graph can tell.
+  virtual std::vector<MaskBounds> getOutputMasks() const {
+    return std::vector<MaskBounds>(getNumOutputs());
+  }
 
   /// The buffers that `forward` mutates, before its first call.
   virtual const Sample &getInitialState() const = 0;

@@ -31,6 +31,7 @@ public:
 
   ArrayRef<InputSignature> getInputs() const override { return inputs; }
   size_t getNumOutputs() const override { return boundary.getOutputs().size(); }
+  std::vector<MaskBounds> getOutputMasks() const override;
   const Sample &getInitialState() const override {
     return boundary.initialState;
   }

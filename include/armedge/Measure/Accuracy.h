@@ -22,7 +22,7 @@ struct Accuracy {
   /// masks.
   std::vector<std::optional<double>> sqnrDb;
   /// Warnings of what a good SQNR hides.
-  std::vector<std::string> blindSpots;
+  std::vector<std::string> hiddenErrors;
   int64_t sampleCount = 0;
   /// Whether there are several samples, and no two differ.
   bool samplesAreAlike = false;

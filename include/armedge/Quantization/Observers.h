@@ -3,6 +3,7 @@
 #ifndef ARMEDGE_QUANTIZATION_OBSERVERS_H
 #define ARMEDGE_QUANTIZATION_OBSERVERS_H
 
+#include "armedge/Analysis/Range.h"
 #include "armedge/Dialect/Ops.h"
 #include "armedge/Quantization/Rules.h"
 #include "llvm/ADT/MapVector.h"
@@ -10,7 +11,7 @@
 
 namespace mlir::armedge {
 
-/// The form of an observer's codes, whatever their scale.
+/// The layout of an observer's codes, whatever their scale.
 struct QuantSpec {
   static QuantSpec of(ObserveOp observer);
   static QuantSpec forActivations(int64_t bits) { return {bits, bits > 8}; }
@@ -63,9 +64,6 @@ bool isAnnotated(Operation *op);
 /// Whether `observer` is that of a stored tensor, and feeds weights alone.
 bool observesWeight(ObserveOp observer);
 
-/// What `values` come to in the type that `observer` has been given.
-HostTensor roundAsObserved(const HostTensor &values, ObserveOp observer);
-
 /// The observers that share one type. The first is the root.
 using ObserverGroup = SmallVector<ObserveOp, 2>;
 
@@ -75,24 +73,23 @@ FailureOr<std::vector<ObserverGroup>> getObserverGroups(func::FuncOp function);
 /// The type that some observer of `group` has been given, or null.
 Type findRecordedType(ArrayRef<ObserveOp> group);
 
-struct Range {
-  Range unite(Range other) const {
-    return {std::min(low, other.low), std::max(high, other.high)};
-  }
+/// The reals that the codes of an activation span.
+Range getReach(const QuantParams &params);
+inline Range getReach(Type type) { return getReach(QuantParams::of(type)); }
 
-  double low = 0;
-  double high = 0;
-};
+/// Codes that span `range`, widened to include 0.
+QuantParams getParamsForRange(const QuantSpec &spec, Range range);
 
-/// The reals that the codes of an activation's type span.
-Range getReach(Type type);
+/// Symmetric codes with the given scale, or one scale for each channel.
+QuantParams getSymmetricParams(const QuantSpec &spec, ArrayRef<double> scales);
 
-/// The type whose codes span `range`, widened to include 0.
-Type getTypeForRange(const QuantSpec &spec, Range range, MLIRContext *context);
+/// A context never frees a type, so training makes none until it ends.
+Type getQuantizedType(const QuantParams &params, MLIRContext *context);
 
-/// A symmetric type with the given scale, or one scale for each channel.
-Type getSymmetricType(const QuantSpec &spec, ArrayRef<double> scales,
-                      MLIRContext *context);
+inline Type getTypeForRange(const QuantSpec &spec, Range range,
+                            MLIRContext *context) {
+  return getQuantizedType(getParamsForRange(spec, range), context);
+}
 
 } // namespace mlir::armedge
 

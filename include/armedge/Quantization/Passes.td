@@ -72,35 +72,80 @@ def ShareQSpecsPass : ArmEdge_ModulePass<"share-qspecs"> {
   }];
 }
 
-def CalibratePass : ArmEdge_ModulePass<"calibrate", [
-    Option<"samples", "samples", "std::string", "", "The path of the samples">,
+def InferRolesPass : ArmEdge_ModulePass<"infer-roles"> {
+  let summary = "Marks the observers of masks, thresholds and a softmax's scores";
+  let description = [{
+    Follows each mask from the op that writes it, and needs no samples.
+    `armedge.masks` holds the two values at or beyond which a tensor may hold
+    finite masks. `armedge.threshold_of` names the observer that a stored
+    threshold is compared with, and `armedge.softmax_axes` tells how a softmax
+    reads a tensor. Calibration and training both choose ranges by these marks.
+  }];
+}
+
+defvar ArmEdge_SamplesOption =
+    Option<"samples", "samples", "std::string", "", "The path of the samples">;
+defvar ArmEdge_RangeOptions = [
     Option<"observer", "observer", "std::string", "",
            "How ranges are chosen: histogram (the default), percentile or minmax">,
     Option<"maxSamples", "max-samples", "unsigned", "0",
-           "Use an even spread of no more samples than this; 0 uses all">,
-    Option<"correctBias", "correct-bias", "bool", "true",
-           "Take the mean error of rounding out of each bias">,
+           "Use an even spread of no more samples than this; 0 uses all">];
+defvar ArmEdge_RoundingOptions = [
     Option<"compensate", "compensate-rounding", "bool", "false",
-           "Round weights so that their errors cancel in each layer's result">,
+           "Round weights by GPTQ, so that their errors cancel in each layer's result">,
     Option<"compensateCoarse", "compensate-coarse", "bool", "false",
-           "Do so for weights of fewer than 8 bits or of one scale, as far as the samples can tell">]> {
-  let summary = "Chooses each observer's scale and zero point from samples";
+           "Do so for weights of fewer than 8 bits or of one scale, as far as the samples can tell">];
+
+def ChooseRangesPass : ArmEdge_ModulePass<"choose-ranges",
+    !listconcat([ArmEdge_SamplesOption], ArmEdge_RangeOptions)> {
+  let summary = "Chooses the scale and zero point of each activation from samples";
   let description = [{
-    Runs the float model once over the samples, one at a time on each core, and
-    records a `quantized_type` on each observer that lacks one. The result does
-    not depend on the number of threads. State passes from sample to sample. If
-    only stored tensors lack a type, no samples are needed.
+    Infers the roles, runs the float model once over the samples, and records a
+    `quantized_type` on each observer that lacks one, except those of weights.
+    The result does not depend on the number of threads. State passes from
+    sample to sample. If only stored tensors lack a type, no samples are needed.
 
     No codes go to values that a clamp, a slice, a softmax or a saturating
-    function discards, nor to masks. A product by a positive number is folded
+    function discards, nor to masks; `armedge.relevant_range` records where
+    readers stop telling values apart. A product by a positive number is folded
     into a scale. A cluster is cut ahead of an op that joins tensors, where one
     scale would flatten a member that has readers of its own. A comparison with a
     stored threshold that no code reaches gets a fixed result there.
 
-    A small model, and with `compensate-rounding` any model, is then run again on
-    up to 64 samples, float and quantized side by side, so that each layer can be
-    fitted to all the rounding before it.
+    Weights and biases stay exact. Each convolution and linear op gets
+    `armedge.input_means`, for bias correction.
   }];
+}
+
+def RoundWeightsPass : ArmEdge_ModulePass<"round-weights",
+    !listconcat([ArmEdge_SamplesOption], ArmEdge_RoundingOptions)> {
+  let summary = "Chooses the scales of each weight, and how its values round";
+  let description = [{
+    By default each value rounds to its nearest code, and stays exact until
+    conversion. GPTQ replaces the stored values, and keeps the exact ones as
+    `armedge.exact`. With `compensate-rounding`, it runs the float and the
+    quantized model side by side on up to 64 samples, so that each weight also
+    makes up for the rounding before it, and leaves the mean error that remains
+    as `armedge.bias_shift`.
+  }];
+}
+
+def CorrectBiasPass : ArmEdge_ModulePass<"correct-bias", [ArmEdge_SamplesOption]> {
+  let summary = "Takes the mean error of rounding out of each bias";
+  let description = [{
+    Moves each bias until the op's mean result is the float model's. A model
+    without state that runs 8 samples within the budget of work is measured,
+    with all the rounding before each op. For another, or without samples, the
+    error of the op's own weight is computed from `armedge.input_means`.
+  }];
+}
+
+def CalibratePass : ArmEdge_ModulePass<"calibrate",
+    !listconcat([ArmEdge_SamplesOption], ArmEdge_RangeOptions,
+                [Option<"correctBias", "correct-bias", "bool", "true",
+                        "Take the mean error of rounding out of each bias">],
+                ArmEdge_RoundingOptions)> {
+  let summary = "Runs armedge-choose-ranges, armedge-round-weights and armedge-correct-bias";
 }
 
 def EqualizePass : ArmEdge_ModulePass<"equalize", [

@@ -3,54 +3,89 @@
 #ifndef ARMEDGE_QUANTIZATION_TRAINING_H
 #define ARMEDGE_QUANTIZATION_TRAINING_H
 
-#include "armedge/Dialect/Ops.h"
-#include "armedge/Dialect/Types.h"
-#include "armedge/Support/Error.h"
-#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "armedge/Quantization/Observers.h"
 
 namespace mlir::armedge {
 
-/// The values that an observer's codes must span: one pair of bounds, or one
-/// for each channel.
-struct LearnedRange {
-  std::vector<double> lows;
-  std::vector<double> highs;
-  /// Whether the observer saw values that stand for an infinity.
-  bool hasLowMask = false;
-  bool hasHighMask = false;
+class RangeChooser;
+
+/// What one batch showed of an observer's values.
+struct BatchExtremes {
+  /// The lowest and the highest value inside the observer's mask bounds, and
+  /// each finite one beyond them. The latter may be coarse.
+  std::vector<double> levels;
+  bool hasLowInfinity = false;
+  bool hasHighInfinity = false;
+  /// The least maximum of a row that a softmax read, masked rows aside.
+  double lowestPeak = INFINITY;
 };
 
-/// A lowest and a highest value.
-using Interval = std::pair<double, double>;
+/// What an observer is to make of one batch.
+struct BatchRange {
+  /// The values that need codes.
+  Range covered;
+  /// Values beyond this stay as they are. They saturate a later tensor either
+  /// way, and only unclipped can its observer tell them from ordinary ones.
+  Range rounded = Range::everything();
+  /// The finite masks that an output loses, or 0.
+  Range cutMasks;
+};
 
-/// Whether the values of `observer` count towards the range of its group. If
-/// not, they are only moved or selected on their way to another of the group.
-bool leavesGroup(ObserveOp observer);
-
-/// What `finishTraining` will give an observer with this range. Several
-/// channels must be `symmetric`.
-QuantParams getParamsForRange(int64_t bits, bool symmetric,
-                              const LearnedRange &range);
+/// What an observer has learned from all batches so far.
+struct LearnedRange {
+  /// One pair of bounds, or one for each channel.
+  std::vector<double> lows, highs;
+  bool isWhole = false;
+  bool hasLowInfinity = false;
+  bool hasHighInfinity = false;
+  Range cutMasks;
+};
 
 /// The range that calibration would choose for `weights`.
 LearnedRange chooseWeightRange(const HostTensor &weights, int64_t bits,
                                std::optional<int64_t> axis);
 
-/// The range that calibration would choose for whole numbers within `wanted`,
-/// if each can have a code.
-std::optional<Interval> chooseWholeRange(int64_t bits, bool symmetric,
-                                         Interval wanted);
+/// Calibration's choice of ranges, for statistics that change with each batch.
+/// Observers go by their position in the function.
+class TrainingRanges {
+public:
+  /// `function` is annotated, has its roles, and must outlive the result.
+  static FailureOr<std::unique_ptr<TrainingRanges>>
+  create(func::FuncOp function);
+  ~TrainingRanges();
 
-/// The range that calibration would keep for `thresholds`, which lie near the
-/// `compared` values.
-Interval chooseThresholdRange(Interval thresholds, Interval compared);
+  MLIRContext *getContext() const { return function->getContext(); }
 
-/// Puts an annotated function into evaluation mode. `tensors` has the new value
-/// of each stored tensor and `ranges` that of each observer, in the order of
-/// the ops. An observer that has a type already keeps it. Warns of
-/// thresholds that no value will reach.
-Error finishTraining(func::FuncOp function, ArrayRef<HostTensor> tensors,
-                     ArrayRef<LearnedRange> ranges);
+  /// Whether the model brought the type of `observer`.
+  bool isFixed(size_t observer) const;
+
+  BatchRange cover(size_t observer, const BatchExtremes &batch) const;
+
+  void learn(size_t observer, LearnedRange range);
+
+  /// Forgets all that was learned, and takes these in its place.
+  void restore(ArrayRef<std::pair<size_t, LearnedRange>> ranges);
+
+  /// How `observer` rounds at present.
+  QuantParams getParams(size_t observer) const;
+
+  /// Puts the function into evaluation mode, and gives each observer its type.
+  /// `tensors` has the new value of each stored tensor, in the order of the
+  /// ops. Warns of masks that are cut, and of thresholds out of reach.
+  Error finish(ArrayRef<HostTensor> tensors);
+
+private:
+  TrainingRanges();
+  QuantParams getParams(const ObserverGroup &group) const;
+
+  func::FuncOp function;
+  std::vector<ObserveOp> observers;
+  /// Readers come first.
+  std::vector<ObserverGroup> groups;
+  DenseMap<Operation *, size_t> groupNumbers;
+  DenseMap<Value, LearnedRange> learned;
+  std::unique_ptr<RangeChooser> chooser;
+};
 
 } // namespace mlir::armedge
 

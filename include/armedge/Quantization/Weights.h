@@ -7,12 +7,16 @@
 
 namespace mlir::armedge {
 
-/// The symmetric type that rounds `weights` with the least error.
-Type chooseWeightType(const HostTensor &weights, const QuantSpec &spec,
-                      MLIRContext *context);
+/// The symmetric codes that round `weights` with the least error.
+QuantParams chooseWeightParams(const HostTensor &weights,
+                               const QuantSpec &spec);
 
-/// The axis of the channels in the input and result of an op with a weight.
-int64_t getChannelAxis(Operation *layer);
+/// Whether `observer`, which may be null, is that of a stored weight whose
+/// scales are still to be chosen.
+bool isUnroundedWeight(ObserveOp observer);
+
+/// Gives each such observer its type, and returns them.
+FailureOr<SmallVector<ObserveOp>> assignWeightTypes(func::FuncOp function);
 
 /// The mean over all axes but `axis`.
 std::vector<double> averageChannels(const HostTensor &tensor, int64_t axis);
@@ -26,12 +30,6 @@ HostTensor copyStored(Value stored);
 void replaceStored(OpOperand &operand, const HostTensor &values);
 
 HostTensor subtract(const HostTensor &lhs, const HostTensor &rhs);
-
-/// Gives an op with a weight a stored bias of its own.
-void setBias(Operation *layer, const HostTensor &bias);
-
-/// The bias of the op whose weight is `use`, or null.
-Value getBias(OpOperand &use);
 
 /// `type`, with scales at which the accumulators of the weight's users hold
 /// their biases: raised where one would overflow, and lowered where the weight

@@ -1,0 +1,59 @@
+// Measures what the rounding of each tensor does to a model's outputs.
+
+#ifndef ARMEDGE_MEASURE_SENSITIVITY_H
+#define ARMEDGE_MEASURE_SENSITIVITY_H
+
+#include "armedge/Quantization/Rules.h"
+#include "mlir/IR/BuiltinOps.h"
+
+namespace mlir::armedge {
+
+// Both functions take a module whose ranges are chosen, and whose weights
+// and biases are still exact.
+
+/// A layer, or a run of layers that were not told apart.
+struct NoiseSource {
+  /// Such as "layer 'head.fc' (model.py:12)".
+  std::string description;
+  /// Its share of all the noise that was measured, from 0 to 1.
+  double share;
+};
+
+/// For each of the model's outputs, where its noise comes from, the worst
+/// first. Takes about as long as calibrating on a few dozen samples.
+Expected<std::vector<std::vector<NoiseSource>>>
+findNoiseSources(ModuleOp module, StringRef samplesPath);
+
+/// For each output, the power of the error relative to that of the signal.
+using Noise = std::vector<double>;
+
+/// What the precision of one layer, or of one output, does to the outputs.
+struct Sensitivity {
+  struct Weights {
+    Scheme scheme;
+    /// Compressed, as a share of the present size.
+    double size;
+    Noise noise;
+  };
+
+  /// Selects the layer, and has its present scheme.
+  Rule rule;
+  /// What 16 bits would take away. Empty if it has no activations of 8.
+  Noise activationNoise;
+  /// Rough estimates of the cycles that 16 bits would add: by moving or
+  /// converting its inputs, and by its products.
+  double movingCycles = 0, productCycles = 0;
+  /// The present weights, and then coarser ones. If those were not asked for,
+  /// the noise is left at 0.
+  std::vector<Weights> weights;
+};
+
+/// Measures each layer and output that no rule of the user's has decided, in
+/// the graph's order.
+Expected<std::vector<Sensitivity>>
+measureSensitivities(ModuleOp module, StringRef samplesPath,
+                     function_ref<bool(const std::string &node)> mayCoarsen);
+
+} // namespace mlir::armedge
+
+#endif // ARMEDGE_MEASURE_SENSITIVITY_H

@@ -1,0 +1,119 @@
+#include "armedge/Measure/ErrorMeter.h"
+#include "armedge/Artifact/Manifest.h"
+
+namespace mlir::armedge {
+
+void ErrorMeter::Sums::add(const Sums &other) {
+  count += other.count;
+  signal += other.signal;
+  noise += other.noise;
+  least = std::min(least, other.least);
+  most = std::max(most, other.most);
+  isBroken |= other.isBroken;
+}
+
+void ErrorMeter::add(const HostTensor &expected, const HostTensor &actual) {
+  static constexpr int64_t kMaxElements = 1 << 20;
+  HostTensor wants = expected.cast(DType::F64), gots = actual.cast(DType::F64);
+  holdsFloats = isFloat(expected.getDType());
+  valueCount += wants.getNumElements();
+  if (keepsElements && holdsFloats && wants.getNumElements() <= kMaxElements)
+    elements.resize(wants.getNumElements());
+  // Looking each value up in the map would take several times as long.
+  static constexpr int kExponents = 64;
+  std::array<std::array<Sums, 2>, 2 * kExponents + 1> added;
+  for (auto [index, want, got] :
+       llvm::enumerate(wants.values<double>(), gots.values<double>())) {
+    nanCount += std::isnan(want);
+    if (!std::isfinite(want))
+      continue;
+    double magnitude = std::abs(want), signal = want * want;
+    bool isBroken = !std::isfinite(got);
+    double noise = isBroken ? 0 : (want - got) * (want - got);
+    int exponent = std::clamp(std::ilogb(magnitude), -kExponents, kExponents);
+    added[exponent + kExponents][want < 0].add(
+        {1, signal, noise, magnitude, magnitude, isBroken});
+    if (index < elements.size() && magnitude < kInfiniteMagnitude) {
+      elements[index].sum += want;
+      elements[index].signal += signal;
+      elements[index].noise += noise;
+    }
+  }
+  for (auto [key, sides] : llvm::enumerate(added))
+    for (int side : {0, 1})
+      if (sides[side].count > 0)
+        octaves[int(key)][side].add(sides[side]);
+}
+
+ErrorMeter::Sums ErrorMeter::sumUpTo(double limit) const {
+  Sums total;
+  for (const auto &[key, sides] : octaves)
+    for (const Sums &sums : sides)
+      if (sums.most <= limit)
+        total.add(sums);
+  return total;
+}
+
+double ErrorMeter::findLargestUnmasked() const {
+  std::vector<double> levels;
+  for (const auto &[key, sides] : octaves)
+    for (auto [sums, sign] : llvm::zip(sides, std::array{1, -1}))
+      if (sums.count > 0)
+        llvm::append_values(levels, sign * sums.least, sign * sums.most);
+  double largest = masks.findUnmasked(levels).getMagnitude();
+  // What masks nothing is no mask.
+  return holdsFloats && sumUpTo(largest).count > 0 ? largest : INFINITY;
+}
+
+int64_t ErrorMeter::countFiniteMasks() const {
+  return std::max<int64_t>(sumUpTo(kInfiniteMagnitude).count -
+                               sumUpTo(findLargestUnmasked()).count,
+                           0);
+}
+
+double ErrorMeter::getNoiseRatio() const {
+  Sums sums = sumUpTo(findLargestUnmasked());
+  return sums.signal > 0 ? sums.noise / sums.signal : 0;
+}
+
+std::optional<double> ErrorMeter::getDb() const {
+  constexpr double kLimit = Manifest::kSqnrLimitDb;
+  Sums sums = sumUpTo(findLargestUnmasked());
+  if (sums.count == 0)
+    return std::nullopt;
+  if (sums.isBroken || sums.noise == 0)
+    return sums.isBroken ? -kLimit : kLimit;
+  double db = std::round(100 * std::log10(sums.signal / sums.noise)) / 10;
+  return std::isnan(db) ? -kLimit : std::clamp(db, -kLimit, kLimit);
+}
+
+bool ErrorMeter::isPoor() const {
+  return getDb().value_or(INFINITY) < Manifest::kPoorSqnrDb;
+}
+
+std::optional<std::string>
+ErrorMeter::describeSmallValues(const std::string &name) const {
+  // Fewer values may lie apart by chance.
+  static constexpr int64_t kLeastValues = 8;
+  double largest = findLargestUnmasked();
+  Sums small;
+  for (const auto &[key, sides] : octaves) {
+    Sums next = sides[0];
+    next.add(sides[1]);
+    double db = 10 * std::log10(small.signal / small.noise);
+    if (next.most <= largest &&
+        next.least >= MaskBounds::kLeastGap * small.most &&
+        small.count >= kLeastValues && small.least < small.most &&
+        small.signal >= small.count * kLeastMagnitude * kLeastMagnitude &&
+        db < Manifest::kPoorSqnrDb)
+      return llvm::formatv(
+          "output '{0}' has an SQNR of only {1:f1} dB in its values up to "
+          "{2:f1}, since a few large values take its codes; if they are a "
+          "mask, write it as -inf, and otherwise return them apart",
+          name, db, small.most);
+    small.add(next);
+  }
+  return std::nullopt;
+}
+
+} // namespace mlir::armedge

@@ -1,0 +1,42 @@
+// Rounds chosen operands of a float model, and measures its outputs.
+
+#ifndef ARMEDGE_MEASURE_NOISEPROBES_H
+#define ARMEDGE_MEASURE_NOISEPROBES_H
+
+#include "armedge/Execution/Simulation.h"
+#include "armedge/Measure/ErrorMeter.h"
+#include "armedge/Measure/Sensitivity.h"
+
+namespace mlir::armedge {
+
+/// Operands to round as their observers say, while all others stay exact.
+using Probe = SmallVector<OpOperand *>;
+
+/// Whether `op` is quantized and rounds anew, as one that moves data does not.
+bool isProbed(Operation *op);
+
+class NoiseProbes {
+public:
+  /// The activations of `function` have their types. Its weights get theirs.
+  static Expected<NoiseProbes> create(func::FuncOp function,
+                                      StringRef samplesPath);
+
+  /// About what one probe costs on one sample. It reruns only what depends on
+  /// it, which on average is half of the model.
+  double getWorkPerProbe() const;
+
+  /// A rounded weight counts as bias correction will leave it. State is that of
+  /// the float model, so a probe does not see errors build up over steps.
+  Expected<std::vector<Noise>> measure(ArrayRef<Probe> probes,
+                                       size_t sampleLimit) const;
+
+private:
+  explicit NoiseProbes(Simulation simulation)
+      : simulation(std::move(simulation)) {}
+
+  Simulation simulation;
+};
+
+} // namespace mlir::armedge
+
+#endif // ARMEDGE_MEASURE_NOISEPROBES_H

@@ -1,0 +1,204 @@
+#include "Rounding/Gptq.h"
+#include "Rounding/Patches.h"
+#include "armedge/Execution/Simulation.h"
+#include "armedge/Kernels/Gemm.h"
+#include "armedge/Kernels/VectorLoops.h"
+#include "armedge/Quantization/Weights.h"
+#include "llvm/Support/Parallel.h"
+#include <numeric>
+
+namespace mlir::armedge {
+
+/// Correlations are followed within runs of this many inputs, which bounds both
+/// time and memory.
+static constexpr int64_t kMaxBlockSize = 400;
+
+static int64_t getSafeBlockSize(ObserveOp weight, int64_t numSamples) {
+  static constexpr int64_t kPatchesPerInput = 8;
+  int64_t results = 0, outputs = std::max<int64_t>(getShape(weight).front(), 1);
+  for (Operation *layer : weight->getUsers())
+    results += countElements(getShape(layer->getResult(0)));
+  return std::min(results / outputs * numSamples / kPatchesPerInput,
+                  kMaxBlockSize);
+}
+
+std::optional<GptqRounder>
+GptqRounder::create(ObserveOp weight, std::optional<size_t> numSamples) {
+  int64_t maxSize =
+      numSamples ? getSafeBlockSize(weight, *numSamples) : kMaxBlockSize;
+  int64_t groups = countGroups(*weight->user_begin());
+  int64_t depth = countElements(getShape(weight).drop_front());
+  if (groups == 0 || std::min(depth, maxSize) < 2 ||
+      llvm::any_of(weight->getUsers(), [&](Operation *layer) {
+        return countGroups(layer) != groups;
+      }))
+    return std::nullopt;
+  GptqRounder rounder;
+  rounder.weight = weight;
+  rounder.groups = groups;
+  int64_t size = llvm::divideCeil(depth, llvm::divideCeil(depth, maxSize));
+  for (int64_t group = 0; group < groups; ++group)
+    for (int64_t first = 0; first < depth; first += size)
+      rounder.blocks.push_back({group, first, std::min(size, depth - first)});
+  return rounder;
+}
+
+void GptqRounder::add(Operation *layer, const HostTensor &input,
+                      const HostTensor &exact) {
+  if (input.getNumElements() == 0)
+    return;
+  HostTensor patches = gatherPatches(layer, input);
+  HostTensor errors =
+      exact ? subtract(gatherPatches(layer, exact), patches) : HostTensor();
+  int64_t rows = patches.getDim(0), width = patches.getDim(1);
+  count += rows;
+  llvm::parallelForEach(blocks, [&](Block &block) {
+    int64_t size = block.size,
+            offset = block.group * (width / groups) + block.first;
+    auto accumulate = [&](const HostTensor &other, std::vector<double> &sums,
+                          std::vector<float> &products) {
+      const float *data = other.values<float>().data() + offset;
+      sums.resize(size);
+      products.resize(size * size);
+      gemm(
+          size, size, rows,
+          {patches.values<float>().data() + offset, width, /*transposed=*/true},
+          {data, width}, products.data(), size, /*accumulate=*/true);
+      for (int64_t row = 0; row < rows; ++row)
+        for (int64_t column = 0; column < size; ++column)
+          sums[column] += data[row * width + column];
+    };
+    accumulate(patches, block.sums, block.products);
+    if (errors)
+      accumulate(errors, block.errorSums, block.errorProducts);
+  });
+}
+
+namespace {
+/// The covariance of a block's inputs as `L D L^T`, the strongest input last.
+class Factors {
+public:
+  Factors(const GptqRounder::Block &block, int64_t count)
+      : block(block), count(count), size(block.size), order(size),
+        lower(size * size), diagonal(size, INFINITY) {
+    std::iota(order.begin(), order.end(), 0);
+    double trace = 0, power = 0;
+    for (int64_t index : order) {
+      trace += std::max(getCovariance(index, index), 0.0);
+      power += block.products[index * size + index];
+    }
+    if (!std::isfinite(power) || power == 0)
+      return;
+    llvm::stable_sort(order, [&](int64_t left, int64_t right) {
+      return getCovariance(left, left) < getCovariance(right, right);
+    });
+    double share = hasNoisyInputs() ? 1e-4 : 5e-4;
+    eliminate((share * trace + 1e-5 * power) / double(size));
+  }
+
+  /// For each of `outputs` rows of `weights`, by how much the least-squares fit
+  /// to the exact result would move each weight when its turn comes.
+  std::vector<float> getRefit(const float *weights, int64_t outputs,
+                              int64_t stride) const {
+    std::vector<float> refit(outputs * size), solved(size * size);
+    if (!hasNoisyInputs())
+      return refit;
+    for (int64_t step = 0; step < size; ++step) {
+      float *row = &solved[step * size];
+      for (int64_t column = 0; column < size; ++column)
+        row[column] = float(block.errorProducts[order[step] * size + column] -
+                            block.sums[order[step]] * block.errorSums[column] /
+                                double(count));
+      for (int64_t before = 0; before < step; ++before)
+        VectorLoops::get().addScaled(
+            ArrayRef(solved).slice(before * size, size),
+            -lower[step * size + before], row);
+    }
+    gemm(outputs, size, size, {weights, stride},
+         {solved.data(), size, /*transposed=*/true}, refit.data(), size);
+    // With few patches for each weight, a full fit would follow their noise.
+    double trust = 1 / (1 + 6 * double(size) / double(count));
+    for (auto [index, move] : llvm::enumerate(refit))
+      move = std::isfinite(move) ? float(move * trust / diagonal[index % size])
+                                 : 0;
+    return refit;
+  }
+
+  /// `owed` starts as a row of the refit.
+  void round(float *weights, float *owed, float scale, float highest) const {
+    for (int64_t step = size - 1; step >= 0; --step) {
+      float &weight = weights[order[step]];
+      float code = std::nearbyint((weight + owed[step]) / scale);
+      float rounded = std::clamp(code, -highest, highest) * scale;
+      VectorLoops::get().addScaled(ArrayRef(lower).slice(step * size, step),
+                                   weight - rounded, owed);
+      weight = rounded;
+    }
+  }
+
+private:
+  /// The noise of earlier layers damps the fit by itself.
+  bool hasNoisyInputs() const { return !block.errorProducts.empty(); }
+
+  double getCovariance(int64_t row, int64_t column) const {
+    return block.products[row * size + column] -
+           block.sums[row] * block.sums[column] / double(count);
+  }
+
+  void eliminate(double damping) {
+    // The fewer the patches, the more of their correlation is chance.
+    double doubt =
+        (hasNoisyInputs() ? 0.2 : 0.5) * double(size) / double(count);
+    std::vector<double> upper(size * size);
+    for (int64_t row = 0; row < size; ++row) {
+      for (int64_t column = row; column < size; ++column)
+        upper[row * size + column] = getCovariance(order[row], order[column]);
+      upper[row * size + row] = upper[row * size + row] * (1 + doubt) + damping;
+    }
+    for (int64_t pivot = 0; pivot < size; ++pivot) {
+      const double *above = &upper[pivot * size];
+      if (above[pivot] <= damping / 2)
+        continue;
+      diagonal[pivot] = above[pivot];
+      for (int64_t row = pivot + 1; row < size; ++row) {
+        double factor = above[row] / above[pivot];
+        lower[row * size + pivot] = float(factor);
+        VectorLoops::get().addScaledDoubles({above + row, above + size},
+                                            -factor, &upper[row * size + row]);
+      }
+    }
+  }
+
+  const GptqRounder::Block &block;
+  int64_t count;
+  int64_t size;
+  std::vector<int64_t> order;
+  std::vector<float> lower;
+  std::vector<double> diagonal;
+};
+} // namespace
+
+HostTensor GptqRounder::round() const {
+  ObserveOp observer = weight;
+  HostTensor rounded = copyStored(observer.getInput());
+  if (count == 0)
+    return roundAsObserved(rounded, observer);
+  QuantParams params = QuantParams::of(*observer.getQuantizedType());
+  int64_t depth = countElements(rounded.getShape().drop_front());
+  int64_t outputs = rounded.getDim(0) / groups;
+  llvm::parallelForEach(blocks, [&](const Block &block) {
+    int64_t firstOutput = block.group * outputs;
+    float *weights = rounded.mutableValues<float>().data() +
+                     firstOutput * depth + block.first;
+    Factors factors(block, count);
+    std::vector<float> refit = factors.getRefit(weights, outputs, depth);
+    for (int64_t output = 0; output < outputs; ++output)
+      factors.round(
+          weights + output * depth, &refit[output * block.size],
+          float(params.scales[(firstOutput + output) % params.scales.size()]),
+          float(params.maxCode));
+  });
+  return rounded;
+}
+
+} // namespace mlir::armedge

@@ -1,0 +1,49 @@
+// GPTQ: rounds weights so that their errors cancel in the op's result.
+
+#ifndef ARMEDGE_QUANTIZATION_ROUNDING_GPTQ_H
+#define ARMEDGE_QUANTIZATION_ROUNDING_GPTQ_H
+
+#include "armedge/Quantization/Observers.h"
+
+namespace mlir::armedge {
+
+/// Rounds one weight at a time, and moves those still to come so that they make
+/// up for it, as far as their inputs are correlated. The mean of the error is
+/// left to bias correction.
+class GptqRounder {
+public:
+  /// None if the layers that use the observer `weight` do not lend themselves.
+  /// With `numSamples`, it follows only as many correlations as those can show,
+  /// so that other data gains about as much as they do.
+  static std::optional<GptqRounder>
+  create(ObserveOp weight, std::optional<size_t> numSamples = {});
+
+  /// Takes one sample's `input` of a `layer` that uses the weight. If that has
+  /// been through quantized layers, `exact` is the float model's, and the
+  /// weights also make up for what they can of the difference.
+  void add(Operation *layer, const HostTensor &input,
+           const HostTensor &exact = {});
+
+  /// Real values that the observer's type holds exactly.
+  HostTensor round() const;
+
+  /// The moments of a run of the inputs that one output reads.
+  struct Block {
+    int64_t group;
+    int64_t first;
+    int64_t size;
+    std::vector<double> sums, errorSums;
+    /// Of each input with each input, and with each exact one less the input.
+    std::vector<float> products, errorProducts;
+  };
+
+private:
+  ObserveOp weight;
+  int64_t groups = 1;
+  int64_t count = 0;
+  std::vector<Block> blocks;
+};
+
+} // namespace mlir::armedge
+
+#endif // ARMEDGE_QUANTIZATION_ROUNDING_GPTQ_H

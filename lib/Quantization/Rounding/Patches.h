@@ -1,0 +1,19 @@
+// What the weights of a convolution or linear layer multiply.
+
+#ifndef ARMEDGE_QUANTIZATION_ROUNDING_PATCHES_H
+#define ARMEDGE_QUANTIZATION_ROUNDING_PATCHES_H
+
+#include "armedge/Dialect/Ops.h"
+
+namespace mlir::armedge {
+
+/// 0 for a layer whose weight is not `[outputs, inputs of one output...]`.
+int64_t countGroups(Operation *layer);
+
+/// One row for each of up to a few hundred positions of the result, always the
+/// same ones, with the values of `input` in the order of the weights.
+HostTensor gatherPatches(Operation *layer, const HostTensor &input);
+
+} // namespace mlir::armedge
+
+#endif // ARMEDGE_QUANTIZATION_ROUNDING_PATCHES_H
