@@ -23,8 +23,8 @@ void Decoder::requireKnown(bool isKnown, const Twine &setting) {
   require(isKnown, "what the NPU makes of " + setting + " is unknown");
 }
 
-void Decoder::support(bool isSupported, const Twine &what) {
-  if (!isSupported && !complaint)
+void Decoder::requireModelled(bool isModelled, const Twine &what) {
+  if (!isModelled && !complaint)
     complaint = makeUnsupported(what);
 }
 
@@ -82,7 +82,7 @@ void Decoder::decodePlace(const MapRegisters &registers, Size3 shape,
   }
   map.storage = FeatureMap::Storage::Memory;
   int64_t format = getBits(get(registers.precision), 6, 2);
-  support(format < 2, Twine("this format of the ") + registers.name);
+  requireModelled(format < 2, Twine("this format of the ") + registers.name);
   map.isBricked = format == 1;
   map.strides = {getStride(registers.base + 5), getStride(registers.base + 4),
                  map.isBricked ? getStride(registers.base + 6) : 0};
@@ -108,9 +108,9 @@ void Decoder::decodePlace(const MapRegisters &registers, Size3 shape,
 
 Size3 Decoder::decodeWindow(Kernel &kernel, int64_t depth) {
   int64_t word = get(reg::KernelStride), upscale = get(reg::IfmUpscale);
-  support(!getBits(word, 5), "kernels that are decomposed into 4x4");
-  support(upscale < (hardware.family == Family::U85 ? 1 : 3),
-          "this upscaling of the input");
+  requireModelled(!getBits(word, 5), "kernels that are decomposed into 4x4");
+  requireModelled(upscale < (hardware.family == Family::U85 ? 1 : 3),
+                  "this upscaling of the input");
   Window &window = kernel.window;
   window.upscale = Window::Upscale(upscale % 3);
   window.stride = {1 + getBits(word, 1) + 2 * getBits(word, 9),

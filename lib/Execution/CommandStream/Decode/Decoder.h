@@ -131,8 +131,8 @@ protected:
   void require(bool holds, const Twine &problem);
   /// Complains of a setting for which nothing vouches, unless `isKnown`.
   void requireKnown(bool isKnown, const Twine &setting);
-  /// Complains of what the simulator lacks, unless `isSupported`.
-  void support(bool isSupported, const Twine &what);
+  /// Complains of what the simulator lacks, unless `isModelled`.
+  void requireModelled(bool isModelled, const Twine &what);
 
   /// The type and zero point.
   FeatureMap decodeType(const MapRegisters &registers);

@@ -64,7 +64,7 @@ Rounding U55Decoder::decodeRounding(int precisionCode) {
   constexpr Rounding kModes[] = {Rounding::Double, Rounding::ToZero,
                                  Rounding::Natural};
   int64_t mode = getBits(get(precisionCode), 14, 2);
-  support(mode < 3, "this rounding");
+  requireModelled(mode < 3, "this rounding");
   return kModes[mode % 3];
 }
 
@@ -77,8 +77,9 @@ Scale U55Decoder::decodeScale(int code, int precisionCode) {
 FeatureMap U55Decoder::decodeInput(const MapRegisters &registers,
                                    std::optional<Size3> shape) {
   FeatureMap map = decodeType(registers);
-  support(map.type.bytes < 4 || (map.type.bytes == 4 && map.type.isSigned),
-          Twine("this type of the ") + registers.name);
+  requireModelled(map.type.bytes < 4 ||
+                      (map.type.bytes == 4 && map.type.isSigned),
+                  Twine("this type of the ") + registers.name);
   requireKnown(map.type.bytes < 4 || map.zeroPoint == 0,
                "a zero point on an int32 input");
   if (shape) {
@@ -92,7 +93,7 @@ FeatureMap U55Decoder::decodeInput(const MapRegisters &registers,
 
 void U55Decoder::decodeAccumulation(Kernel &kernel) {
   int64_t format = get(reg::AccFormat);
-  support(format < 2, "accumulators of floats");
+  requireModelled(format < 2, "accumulators of floats");
   kernel.accumulator.bits = format == 0 ? 32 : 40;
   if (hasGlobalScale()) {
     kernel.stage.scale = decodeScale(reg::OfmScale, reg::OfmPrecision);
@@ -133,7 +134,7 @@ void U55Decoder::decodeConvolution(bool isDepthwise, Kernel &kernel) {
 void U55Decoder::decodePooling(int mode, Kernel &kernel) {
   constexpr Pooling kModes[] = {Pooling::Max, Pooling::Sum, Pooling::ReduceSum};
   Pooling &work = kernel.work.emplace<Pooling>(kModes[mode % 3]);
-  support(mode < 3, "this mode of pooling");
+  requireModelled(mode < 3, "this mode of pooling");
   bool reduces = work == Pooling::ReduceSum;
   FeatureMap &input = kernel.inputs[0] =
       decodeInput(kIfm, decodeWindow(kernel, reduces ? getSize(reg::IfmDepth)
@@ -186,7 +187,7 @@ void U55Decoder::decodeOperands(Kernel &kernel) {
 void U55Decoder::decodeAddendScales(const Kernel &kernel, Elementwise &work) {
   int64_t mode = getBits(get(reg::IfmPrecision), 8, 2);
   int bytes = kernel.inputs[0].type.bytes;
-  support(mode < 3, "this scaling of operands");
+  requireModelled(mode < 3, "this scaling of operands");
   if (mode == 0) {
     work.scales = {Scale{getBits(get(reg::IfmScale), 0, 16)},
                    Scale{getBits(get(reg::Ifm2Scale), 0, 16)}};
@@ -210,8 +211,8 @@ void U55Decoder::decodeElementwise(int mode, Kernel &kernel) {
                                           LeakyRelu, Abs, Clz, Shr, Shl};
   Elementwise &work = kernel.work.emplace<Elementwise>();
   work.mode = kModes[mode % std::size(kModes)];
-  support(mode < int(std::size(kModes)), "this elementwise operation");
-  support(get(reg::IfmUpscale) == 0, "an upscaled operand");
+  requireModelled(mode < int(std::size(kModes)), "this elementwise operation");
+  requireModelled(get(reg::IfmUpscale) == 0, "an upscaled operand");
   kernel.inputs[0] = decodeInput(kIfm, kernel.shape);
   bool isWide = kernel.inputs[0].type.bytes == 4;
   if (!work.isUnary())
@@ -222,7 +223,7 @@ void U55Decoder::decodeElementwise(int mode, Kernel &kernel) {
     require(isWide, "it takes only int32");
     work.rounding = decodeRounding(reg::OfmPrecision);
   } else if (work.mode != Min && work.mode != Max) {
-    support(hasGlobalScale(), "an elementwise scale for each channel");
+    requireModelled(hasGlobalScale(), "an elementwise scale for each channel");
     Scale &scale = work.mode == LeakyRelu ? work.scales[1] : kernel.stage.scale;
     scale = decodeScale(reg::OfmScale, reg::OfmPrecision);
     // Results from int32 are only shifted, whatever the multiplier.
@@ -237,9 +238,10 @@ void U55Decoder::decodeActivation(Kernel &kernel) {
   const FeatureMap &output = kernel.output;
   int64_t function = getBits(get(reg::Activation), 0, 5);
   int64_t forced = getBits(get(reg::Activation), 12, 3);
-  support(function == 0 || (function >= kFirstTable && function < 24),
-          "the built-in tanh and sigmoid");
-  support(llvm::is_contained({0, 2, 3, 5}, forced), "this range of a clamp");
+  requireModelled(function == 0 || (function >= kFirstTable && function < 24),
+                  "the built-in tanh and sigmoid");
+  requireModelled(llvm::is_contained({0, 2, 3, 5}, forced),
+                  "this range of a clamp");
   ElementType clamped =
       forced ? ElementType{forced == 5 ? 2 : 1, forced != 2} : output.type;
 
@@ -272,9 +274,9 @@ void U55Decoder::decodeKernel(Opcode opcode, int parameter, Kernel &kernel) {
   else
     decodeConvolution(opcode == Opcode::Depthwise, kernel);
   FeatureMap &output = kernel.output = decodeType(kOfm);
-  support(output.type.bytes < 4 ||
-              (output.type.bytes == 4 && output.type.isSigned),
-          "this type of the OFM");
+  requireModelled(output.type.bytes < 4 ||
+                      (output.type.bytes == 4 && output.type.isSigned),
+                  "this type of the OFM");
   decodePlace(kOfm, kernel.shape, output);
   decodeActivation(kernel);
 }
@@ -282,10 +284,11 @@ void U55Decoder::decodeKernel(Opcode opcode, int parameter, Kernel &kernel) {
 void U55Decoder::decodeDma(Dma &dma) {
   int64_t targetWord = get(reg::DmaTargetRegion);
   int64_t rank = 1 + getBits(targetWord, 9, 2);
-  support(get(reg::DmaSourceRegion) >> 8 == 0,
-          "a DMA from the shared buffer, or with strides in its source");
-  support(rank <= (hardware.family == Family::U65 ? 3 : 1),
-          "a DMA of this rank");
+  requireModelled(
+      get(reg::DmaSourceRegion) >> 8 == 0,
+      "a DMA from the shared buffer, or with strides in its source");
+  requireModelled(rank <= (hardware.family == Family::U65 ? 3 : 1),
+                  "a DMA of this rank");
   dma.length = get(reg::DmaLength);
   require(dma.length >> 32 == 0, "it is longer than any region");
   dma.length = getBits(dma.length, 0, 32);

@@ -59,7 +59,7 @@ U85Decoder::U85Decoder(const Hardware &hardware) : Decoder(hardware) {
 
 Scale U85Decoder::decodeScale(int code) {
   int64_t word = get(code), mode = getBits(word, 45, 3);
-  support(mode <= int(Rounding::Floor), "this rounding");
+  requireModelled(mode <= int(Rounding::Floor), "this rounding");
   Scale scale{getBits(word, 0, 31), int(getBits(word, 32, 6)),
               Rounding(mode % 6), int(getBits(word, 38, 5))};
   requireKnown(scale.headroom < 31, "a second rounding below the lowest bit");
@@ -70,7 +70,7 @@ void U85Decoder::decodeStorage(const MapRegisters &registers, Size3 shape,
                                FeatureMap &map) {
   enum { Tiles2x2, Tiles3x1, Chained, Nowhere };
   int64_t storage = getBits(get(registers.precision), 14, 2);
-  support(storage != Tiles3x1, "three tiles above one another");
+  requireModelled(storage != Tiles3x1, "three tiles above one another");
   require(storage != Nowhere, Twine("its ") + registers.name + " lies nowhere");
   if (storage == Chained)
     map.storage = FeatureMap::Storage::Chained;
@@ -100,7 +100,7 @@ FeatureMap U85Decoder::decodeOperand(const MapRegisters &registers,
                                      int broadcastCode, Size3 shape) {
   constexpr int64_t kScalar = 8;
   int64_t mode = get(broadcastCode);
-  support(mode <= kScalar, "this broadcast");
+  requireModelled(mode <= kScalar, "this broadcast");
   for (int axis : {Y, X, C})
     shape[axis] = getBits(mode, axis) ? 1 : shape[axis];
   return decodeInput(registers,
@@ -134,8 +134,8 @@ int64_t U85Decoder::getInputBlockDepth(const Kernel &kernel) {
 
 void U85Decoder::decodeAccumulation(Kernel &kernel) {
   int64_t word = get(reg::AccFormat);
-  support(getBits(word, 0, 2) < 2 && getBits(word, 4, 2) < 3,
-          "this format of the accumulators");
+  requireModelled(getBits(word, 0, 2) < 2 && getBits(word, 4, 2) < 3,
+                  "this format of the accumulators");
   bool isWide = getBits(word, 0);
   kernel.accumulator = {isWide ? 48 : 32,
                         Accumulator::Start(getBits(word, 4, 2) % 3)};
@@ -205,7 +205,7 @@ void U85Decoder::decodePooling(int mode, Kernel &kernel) {
                                 None, Min,     ArgMax,    ArgMax};
   constexpr int kArgMaxAlongX = 6;
   Pooling work = kernel.work.emplace<Pooling>(kModes[mode % 8]);
-  support(mode < 8, "this mode of pooling");
+  requireModelled(mode < 8, "this mode of pooling");
   if (work != None)
     kernel.inputs[0] = decodeInput(
         kIfm, decodeWindow(kernel, work == ReduceSum ? getSize(reg::IfmDepth)
@@ -254,14 +254,14 @@ void U85Decoder::decodeElementwise(int mode, Kernel &kernel) {
   const auto *found = llvm::find_if(
       kModes, [&](const auto &entry) { return entry.first == mode; });
   if (found == std::end(kModes))
-    return support(false, "this elementwise operation");
+    return requireModelled(false, "this elementwise operation");
   work.mode = found->second;
-  support(get(reg::IfmUpscale) == 0, "an upscaled operand");
-  support(hasGlobalScale(), "an elementwise scale for each channel");
+  requireModelled(get(reg::IfmUpscale) == 0, "an upscaled operand");
+  requireModelled(hasGlobalScale(), "an elementwise scale for each channel");
 
   auto &[first, second] = kernel.inputs;
   first = decodeOperand(kIfm, reg::IfmBroadcast, kernel.shape);
-  support(first.type.bytes <= 4, "operands of 64 bits");
+  requireModelled(first.type.bytes <= 4, "operands of 64 bits");
   work.scales[0] = decodeScale(reg::IfmScale);
   if (!work.isUnary() || work.mode == LeakyRelu)
     work.scales[1] = decodeScale(reg::Ifm2Scale);
@@ -290,7 +290,7 @@ void U85Decoder::decodeElementwise(int mode, Kernel &kernel) {
 
 void U85Decoder::decodeResize(int mode, Kernel &kernel) {
   Resize &work = kernel.work.emplace<Resize>();
-  support(mode < 3, "this mode of resizing");
+  requireModelled(mode < 3, "this mode of resizing");
   work.mode = Resize::Mode(mode % 3);
   // The kernel's registers hold the size of the input.
   kernel.inputs[0] =
@@ -341,7 +341,8 @@ void U85Decoder::decodeActivation(Kernel &kernel) {
   for (const Function &table : kTables)
     if (table.code == function)
       stage.table = {0, table.index, table.entry};
-  support(function == 0 || stage.table, "the built-in tanh and sigmoid");
+  requireModelled(function == 0 || stage.table,
+                  "the built-in tanh and sigmoid");
   if (stage.table)
     stage.table->offset = getBits(word, 5, 3) * stage.table->getSpan().size;
 }
@@ -353,7 +354,7 @@ void U85Decoder::decodeOutput(Kernel &kernel) {
   OutputStage &stage = kernel.stage;
   int64_t word = get(reg::OfmPrecision);
   auto order = kOrders[getBits(word, 11, 3)];
-  support(order.has_value(), "this transposition");
+  requireModelled(order.has_value(), "this transposition");
   stage.order = order.value_or(stage.order);
   if (int64_t axis = getBits(word, 9, 2))
     stage.reversedAxis = axis - 1;
@@ -387,7 +388,7 @@ void U85Decoder::decodeKernel(Opcode opcode, int parameter, Kernel &kernel) {
 
 void U85Decoder::decodeDma(Dma &dma) {
   int64_t rank = 1 + getBits(get(reg::DmaSourceRegion), 9, 2);
-  support(rank <= 3, "a DMA of this rank");
+  requireModelled(rank <= 3, "a DMA of this rank");
   dma.length = get(reg::DmaLength);
   require(dma.length >> 32 == 0, "it is longer than any region");
   dma.rows = rank > 1 ? get(reg::DmaSize0) : 1;
