@@ -8,10 +8,9 @@
 #include "armedge/Quantization/Assignment.h"
 #include "armedge/Quantization/Observers.h"
 #include "armedge/Quantization/Weights.h"
+#include "armedge/Target/CostModel.h"
 
 namespace mlir::armedge {
-
-static constexpr double kCyclesPerProduct = 1.0 / 128, kCyclesPerElement = 0.25;
 
 static bool isNarrow(OpOperand &use) {
   auto observer = use.get().getDefiningOp<ObserveOp>();
@@ -19,18 +18,14 @@ static bool isNarrow(OpOperand &use) {
          getOperandRole(use) == OperandRole::Activation;
 }
 
-/// At 16 bits, the NPU multiplies at half the rate and moves twice the bytes.
-static void addWideningCycles(Operation *op, Sensitivity &sensitivity) {
-  // Without a matrix unit, each product is an element of some tensor.
-  bool isElementwise =
-      isa<MatmulOp>(op) && !getTarget(op).limits.hasInt16Matmul;
+static void addWideningCycles(Operation *op, const CostModel &costs,
+                              Sensitivity &sensitivity) {
   sensitivity.productCycles +=
-      double(countMultiplications(op)) *
-      (isElementwise ? kCyclesPerElement : kCyclesPerProduct);
+      costs.estimateWiderProducts(countMultiplications(op), isa<MatmulOp>(op));
   for (OpOperand &operand : op->getOpOperands())
     if (isNarrow(operand))
       sensitivity.movingCycles +=
-          kCyclesPerElement * double(countElements(getShape(operand.get())));
+          costs.estimateWiderElements(countElements(getShape(operand.get())));
 }
 
 namespace {
@@ -45,6 +40,7 @@ static std::vector<ProbedLayer>
 findLayers(func::FuncOp function,
            function_ref<bool(const std::string &)> mayCoarsen) {
   Scheme scheme = getGlobalScheme(function);
+  CostModel costs = CostModel::of(getTarget(function));
   std::vector<ProbedLayer> layers;
   llvm::StringMap<size_t> positions;
   for (Operation &op : function.getOps()) {
@@ -59,7 +55,7 @@ findLayers(func::FuncOp function,
     for (const Layer &layer : Layer::allOf(op.getLoc()))
       if (!llvm::is_contained(sensitivity.rule.names, layer.node))
         sensitivity.rule.names.push_back(layer.node.str());
-    addWideningCycles(&op, sensitivity);
+    addWideningCycles(&op, costs, sensitivity);
     for (OpOperand &operand : op.getOpOperands()) {
       auto observer = operand.get().getDefiningOp<ObserveOp>();
       if (isNarrow(operand))
@@ -75,7 +71,7 @@ findLayers(func::FuncOp function,
       layers.push_back(
           {{{Rule::Selector::Io, {getOutputName(function, index)}, scheme},
             {},
-            kCyclesPerElement * double(countElements(getShape(result.get())))},
+            costs.estimateWiderElements(countElements(getShape(result.get())))},
            {&result}});
   }
   llvm::erase_if(layers, [](const ProbedLayer &layer) {

@@ -55,6 +55,9 @@ CASES = {
     "infinite threshold": lambda _, x, keep: torch.where(x * 300 < math.inf, x.flip(1), x.flip(2)),
     "nan_to_num": lambda _, x, keep: x.nan_to_num(),
     "added mask": lambda _, x, keep: (x + mask(-1e9)).softmax(-1),
+    "shallow added mask": lambda _, x, keep: (x + (mask(-200) + RAMP)).softmax(-1),
+    "negated mask": lambda _, x, keep: (-x.masked_fill(FUTURE, 1e9)).softmax(-1),
+    "mask before factors of its own": lambda _, x, keep: (x.masked_fill(FUTURE, -1e9) * (RAMP + 2)).softmax(-1),
     "subtracted mask": lambda _, x, keep: (x - mask(1e9)).softmax(-1),
     "mask with a bias": lambda _, x, keep: (x * 5 + (mask(-math.inf) + RAMP)).softmax(-1),
     "sum of masks": lambda _, x, keep: (x + (mask(-1e9) + (1 - keep) * -1e9)).softmax(-1),
@@ -81,6 +84,15 @@ def inputs():
 def test_thresholds_and_masks_leave_the_codes_to_the_data(case, inputs):
     model = Model(CASES[case])
     assert_accurate(observe(model, *inputs), model, *inputs, least=27)
+
+
+@pytest.mark.parametrize("case", ["added mask", "filled before a division", "filled before a maximum"])
+def test_training_chooses_the_types_that_calibration_does(case, inputs):
+    model, example = Model(CASES[case]), tuple(x[:1] for x in inputs)
+    trained = armedge.compile(observe(model, *inputs)).run(*inputs)
+    calibrated = armedge.compile(model, example, target=TOSA_INT, calibration=inputs, observer="minmax").run(*inputs)
+    want = model(*inputs).numpy()
+    assert sqnr_db(want, trained) == pytest.approx(sqnr_db(want, calibrated), abs=1)
 
 
 def test_mask_before_a_learned_temperature(inputs):

@@ -125,6 +125,42 @@ def test_large_quantity_is_no_mask(export):
     assert "output 'add' loses its values at [:, 1]" in result.stderr
 
 
+def test_large_values_that_erase_the_others_are_warned_of(export):
+    model = export(lambda x, far: x + 2000 * far, normal(4, 8), lambda: (torch.rand(4, 8) > 0.5).float())
+    assert "since a few large values take its codes" in model.compile().verify(40).stderr
+
+
+def test_mask_leaves_an_argmax_right(export):
+    model = export(lambda x: x.masked_fill(torch.arange(8) < 2, -1e9).argmax(-1), normal(16, 8))
+    assert (model.compile().outputs[0] == model.expected[0]).mean() > 0.95
+
+
+@pytest.mark.parametrize("depth", [-1e9, -torch.inf])
+def test_mask_in_an_output_is_no_noise(export, depth):
+    class Masked(nn.Linear):
+        def forward(self, x):
+            return super().forward(x).masked_fill(torch.arange(8) == 7, depth)
+
+    model = export(Masked(16, 8), normal(4, 16))
+    assert "100% from layer 'linear'" in model.compile(flags=["--scheme", "a8w2"]).stderr
+
+
+def test_mask_in_an_output_does_not_widen_it(export):
+    class Outlier(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.first, self.second = nn.Linear(16, 16), nn.Linear(16, 8)
+            self.first.weight.data[0] *= 300
+            self.second.weight.data[:, 0] = 0
+
+        def forward(self, x):
+            return self.second(nn.functional.silu(self.first(x))).masked_fill(torch.arange(8) == 7, -1e9)
+
+    result = export(Outlier(), normal(4, 16)).compile(flags=["--min-sqnr", "20"])
+    assert "= a16w8" in (result.folder / "quant-rules.txt").read_text()
+    assert result.manifest["outputs"][0]["dtype"] == "int8"
+
+
 def test_saturated_value_stays_below_a_far_threshold(export, tmp_path):
     limits = torch.tensor([0.5, 1e4, torch.inf, -1e4])
 

@@ -1,8 +1,10 @@
 # scripts/test builds this target by name, so that no other build needs GoogleTest.
 add_executable(armedge-unit-tests EXCLUDE_FROM_ALL
   CommandStreamTest.cpp
+  ErrorMeterTest.cpp
   FootprintTest.cpp
   GemmTest.cpp
+  HistogramTest.cpp
   LayoutTest.cpp
   OwnedModuleTest.cpp
   TuningTest.cpp
@@ -13,6 +15,7 @@ armedge_configure_target(armedge-unit-tests)
 foreach(library IN ITEMS
     ArmEdgeCommandStream
     ArmEdgeConversion
+    ArmEdgeQuantization
     ArmEdgeTuning)
   target_link_libraries(armedge-unit-tests PRIVATE ${library})
   target_include_directories(armedge-unit-tests PRIVATE $<TARGET_PROPERTY:${library},SOURCE_DIR>)

@@ -98,6 +98,11 @@ public:
 
   /// For each of `outputs` rows of `weights`, by how much the least-squares fit
   /// to the exact result would move each weight when its turn comes.
+  ///
+  /// Let `C` be the covariance of the inputs, and `E` their covariance with the
+  /// exact inputs less themselves. The fit moves a row `w` by `C^-1 E w`.
+  /// Rounding spreads each move through `L^-T`, so it is handed
+  /// `D^-1 L^-1 E w`.
   std::vector<float> getRefit(const float *weights, int64_t outputs,
                               int64_t stride) const {
     std::vector<float> refit(outputs * size), solved(size * size);
