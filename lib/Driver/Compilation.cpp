@@ -2,7 +2,6 @@
 
 #include "armedge/Analysis/Work.h"
 #include "armedge/Artifact/Ports.h"
-#include "armedge/Artifact/StoredProgram.h"
 #include "armedge/Data/Npy.h"
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/Marks.h"
@@ -12,7 +11,6 @@
 #include "armedge/Support/Progress.h"
 #include "armedge/TosaFile/TosaFile.h"
 #include "armedge/Vela/Repair.h"
-#include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/Path.h"
@@ -82,19 +80,6 @@ LogicalResult Compilation::keepFloatGraph(ModuleOp module) {
   return storeBytecode(*reference, CompiledModel::kFloatFile);
 }
 
-/// Gives the observers of `to` the types that calibration chose in `from`.
-static void copyObservedTypes(ModuleOp from, ModuleOp to) {
-  std::deque<std::string> types;
-  from.walk([&](ObserveOp observer) {
-    types.push_back(llvm::formatv("{0}", observer.getQuantizedTypeAttr()));
-  });
-  to.walk([&](ObserveOp observer) {
-    observer.setQuantizedTypeAttr(dyn_cast_or_null<TypeAttr>(
-        parseAttribute(types.front(), to.getContext())));
-    types.pop_front();
-  });
-}
-
 LogicalResult Compilation::runStages(std::vector<PassRecord> *passes) {
   Pipeline pipeline;
   if (failed(messages.check(Pipeline::build(spec, start).moveInto(pipeline))) ||
@@ -108,16 +93,12 @@ LogicalResult Compilation::runStages(std::vector<PassRecord> *passes) {
       pipeline.has(Stage::Calibrated) && !spec.calibration.empty();
   bool compares = calibrates && options.profileLayers;
 
-  if (runFails(Stage::Prepared, Stage::Annotated) ||
+  if (runFails(Stage::Prepared, Stage::Calibrated) ||
       (compares && failed(messages.check(
                        profiler.traceFloat(getEntry(), spec.calibration)))))
     return failure();
   if (calibrates && warnsOfNoise)
     calibrated.emplace(ir.clone());
-  if (runFails(Stage::Calibrated, Stage::Calibrated))
-    return failure();
-  if (calibrated)
-    copyObservedTypes(*ir.module, *calibrated->module);
 
   if (runFails(Stage::Quantized, Stage::Quantized) ||
       (compares && failed(messages.check(profiler.compareWithFloat(
@@ -183,8 +164,11 @@ Error Compilation::measureAccuracy(size_t sampleLimit) {
   if (spec.calibration.empty() ||
       !model.getFiles().contains(CompiledModel::kFloatFile))
     return Error::success();
+  if (Error error = StoredProgram::load(model, CompiledModel::kProgramFile)
+                        .moveInto(program))
+    return error;
   Expected<Accuracy> accuracy =
-      Accuracy::measure(model, spec.calibration, sampleLimit);
+      Accuracy::measure(model, *program, spec.calibration, sampleLimit);
   if (!accuracy)
     return accuracy.takeError();
   if (accuracy->samplesAreAlike)
@@ -213,7 +197,8 @@ Error Compilation::collectBinaries() {
   if (!regionCompiler)
     return Error::success();
   // The graphs run while Vela still does.
-  std::vector<TestVectors> vectors = makeTestVectors(model, spec.calibration);
+  std::vector<TestVectors> vectors =
+      makeTestVectors(model, spec.calibration, std::move(program));
   Expected<std::vector<CompiledRegion>> results = regionCompiler->wait(vectors);
   isMiscompiled = results.errorIsA<WrongBinary>();
   if (!results)

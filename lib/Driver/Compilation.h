@@ -3,6 +3,7 @@
 #ifndef ARMEDGE_DRIVER_COMPILATION_H
 #define ARMEDGE_DRIVER_COMPILATION_H
 
+#include "armedge/Artifact/StoredProgram.h"
 #include "armedge/Driver/Compile.h"
 #include "armedge/Measure/LayerProfiler.h"
 #include "armedge/Vela/RegionCompiler.h"
@@ -48,6 +49,8 @@ private:
   LayerProfiler profiler;
   /// The diagnosis of a poor SQNR needs the model as it was at that stage.
   std::optional<OwnedModule> calibrated;
+  /// The accuracy loads it, and hands it on to the check of the binaries.
+  std::unique_ptr<StoredProgram> program;
   /// This is off where a search has held the SQNR to what the user asked.
   bool warnsOfNoise = false;
   /// What one inference of the float graph costs the host.

@@ -39,18 +39,17 @@ static Expected<bool> areAllAlike(const Samples &samples) {
 }
 
 Expected<Accuracy> Accuracy::measure(const CompiledModel &model,
+                                     const Program &compiled,
                                      StringRef samplesPath, size_t limit) {
-  std::unique_ptr<Program> reference, compiled;
+  std::unique_ptr<Program> reference;
   if (Error error = model.loadFloatProgram().moveInto(reference))
-    return error;
-  if (Error error = model.loadProgram().moveInto(compiled))
     return error;
   std::unique_ptr<Samples> samples;
   if (Error error =
           Samples::open(samplesPath, reference->getInputs()).moveInto(samples))
     return error;
 
-  ProgramPair both(*reference, *compiled);
+  ProgramPair both(*reference, compiled);
   std::vector<size_t> indices =
       chooseSamples(samples->size(), limit, !both.getInitialState().empty());
   std::vector<ErrorMeter> meters =

@@ -16,10 +16,12 @@ static StringRef getLaterPass(StringRef name) {
               "armedge-split-layers"},
              "armedge-annotate")
       .Case("armedge-annotate", "armedge-share-qspecs")
-      .Case("armedge-share-qspecs", "armedge-calibrate")
+      .Case("armedge-share-qspecs", "armedge-choose-ranges")
       .Cases({"armedge-pin-shapes", "armedge-fold-batch-norm"},
-             "armedge-calibrate")
-      .Case("armedge-calibrate", "armedge-convert")
+             "armedge-choose-ranges")
+      .Case("armedge-choose-ranges", "armedge-round-weights")
+      .Case("armedge-round-weights", "armedge-correct-bias")
+      .Cases({"armedge-correct-bias", "armedge-calibrate"}, "armedge-convert")
       .Case("armedge-convert", "armedge-tag-io-quant")
       .Case("armedge-tag-io-quant", "armedge-partition")
       .Case("armedge-quantize-io", "armedge-nhwc-io")
@@ -41,6 +43,8 @@ Error checkPassOrder(ArrayRef<std::string> names) {
                          "insert the pass at another place",
                          name, later);
     seen.insert(name);
+    if (name == "armedge-calibrate")
+      seen.insert("armedge-choose-ranges");
   }
   return Error::success();
 }

@@ -63,15 +63,28 @@ static Expected<std::string> expand(const PassInsertion &insertion) {
   return text;
 }
 
+/// `armedge-calibrate` stands for its three passes, of which a quick
+/// calibration leaves out the last.
+static StringRef resolveAnchor(const PassInsertion &insertion, bool isQuick) {
+  StringRef anchor = insertion.anchor;
+  if (anchor == "armedge-calibrate")
+    anchor = insertion.side == PassInsertion::Side::Before
+                 ? "armedge-choose-ranges"
+                 : "armedge-correct-bias";
+  return isQuick && anchor == "armedge-correct-bias" ? "armedge-round-weights"
+                                                     : anchor;
+}
+
 /// `entries` holds the text of each of `passes`, and of what joins it.
 static Error insertPasses(const PassList &passes,
-                          ArrayRef<PassInsertion> insertions,
+                          ArrayRef<PassInsertion> insertions, bool isQuick,
                           MutableArrayRef<std::string> entries) {
   std::vector<std::string> names, before(passes.size());
   for (const PassCall &pass : passes)
     names.push_back(pass.getName().str());
   for (const PassInsertion &insertion : insertions) {
-    size_t index = llvm::find(names, insertion.anchor) - names.begin();
+    size_t index =
+        llvm::find(names, resolveAnchor(insertion, isQuick)) - names.begin();
     if (index == names.size()) {
       auto nearest = findNearestNames(insertion.anchor, names, 1);
       return makeError("this compile runs no pass '{0}'; {1}", insertion.anchor,
@@ -137,7 +150,8 @@ Expected<Pipeline> Pipeline::build(const CompileSpec &spec, Stage start,
   if (!entries)
     return entries.takeError();
   registerPasses();
-  if (Error error = insertPasses(passes, spec.insertions, *entries))
+  if (Error error = insertPasses(passes, spec.insertions,
+                                 search.quickSamples > 0, *entries))
     return error;
   Pipeline pipeline;
   for (auto [stage, text] : llvm::zip_equal(stages, *entries))

@@ -112,14 +112,22 @@ static PassList getAfterTrainingPasses(const CompileSpec &spec) {
   return passes;
 }
 
-static PassCall calibrate(const CompileSpec &spec, int quickSamples) {
-  PassCall pass("armedge-calibrate");
-  pass.with("samples", spec.calibration).with("observer", spec.observer);
-  if (quickSamples)
-    return pass.with("max-samples", std::to_string(quickSamples))
-        .with("correct-bias", std::string("false"));
-  return pass.withFlag("compensate-rounding", spec.goal == Goal::Accuracy)
-      .withFlag("compensate-coarse", spec.goal == Goal::Cycles);
+static PassCall chooseRanges(const CompileSpec &spec, int quickSamples) {
+  return PassCall("armedge-choose-ranges")
+      .with("samples", spec.calibration)
+      .with("observer", spec.observer)
+      .with("max-samples", quickSamples ? std::to_string(quickSamples) : "");
+}
+
+static PassList getConvertPasses(const CompileSpec &spec, bool isQuick) {
+  if (isQuick)
+    return {"armedge-round-weights", "armedge-convert"};
+  return {PassCall("armedge-round-weights")
+              .with("samples", spec.calibration)
+              .withFlag("compensate-rounding", spec.goal == Goal::Accuracy)
+              .withFlag("compensate-coarse", spec.goal == Goal::Cycles),
+          PassCall("armedge-correct-bias").with("samples", spec.calibration),
+          "armedge-convert"};
 }
 
 static PassList getBoundaryPasses(const CompileSpec &spec) {
@@ -182,9 +190,9 @@ PassList getStagePasses(Stage stage, const CompileSpec &spec, Stage start,
                ? getAfterTrainingPasses(spec)
                : onlyIf(quantizes, getAnnotatePasses(spec));
   case Stage::Calibrated:
-    return onlyIf(quantizes, {calibrate(spec, search.quickSamples)});
+    return onlyIf(quantizes, {chooseRanges(spec, search.quickSamples)});
   case Stage::Quantized:
-    return onlyIf(quantizes, {"armedge-convert"});
+    return onlyIf(quantizes, getConvertPasses(spec, search.quickSamples > 0));
   case Stage::Shaped:
     return onlyIf(start < stage, getBoundaryPasses(spec));
   case Stage::Outlined:

@@ -1,5 +1,6 @@
 #include "armedge/Tuning/ChooseAlternatives.h"
 #include "PreLoweredModel.h"
+#include "armedge/Analysis/Work.h"
 #include <set>
 
 namespace mlir::armedge {
@@ -55,15 +56,15 @@ public:
   }
 
   Expected<Taken> run() {
-    // All of Vela's runs together, on however many cores.
-    static constexpr double kSeconds = 36, kLeastTrials = 4, kRunsForBudget = 3;
+    // All of Vela's runs together take about half a minute of one core.
+    static constexpr double kBudgets = 144, kRunsForMemoryBudget = 3;
     PendingCost first = model.estimate({}, vela, job, budget);
     offered = first.offered;
-    if (offered.empty() || first.expectedSeconds == 0)
+    if (offered.empty() || first.expectedWork == 0)
       return best;
-    trialsLeft = std::max(kSeconds / first.expectedSeconds /
-                              (budget.isSet() ? kRunsForBudget : 1),
-                          kLeastTrials);
+    trialsLeft = countAffordable(
+        first.expectedWork * (budget.isSet() ? kRunsForMemoryBudget : 1),
+        /*least=*/4, /*most=*/INT_MAX, kBudgets);
     progress.emplace("Trying alternatives", trialsLeft);
     if (Error error = first.wait().moveInto(bestCost))
       return error;

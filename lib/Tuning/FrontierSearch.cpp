@@ -1,4 +1,5 @@
 #include "FrontierSearch.h"
+#include "armedge/Analysis/Work.h"
 #include <cmath>
 
 namespace mlir::armedge {
@@ -54,10 +55,10 @@ bool FrontierSearch::isExpectedToPass(size_t count) const {
 }
 
 std::optional<size_t> FrontierSearch::propose() const {
-  static constexpr double kMacsOfAllTrials = 6e9, kLeastGain = 0.002;
+  static constexpr double kBudgetsOfAllTrials = 0.6, kLeastGain = 0.002;
   static constexpr size_t kMaxFailures = 6;
   size_t maxTrials =
-      frontier.macs ? std::clamp(kMacsOfAllTrials / frontier.macs, 3.0, 8.0)
+      frontier.macs ? countAffordable(frontier.macs, 3, 8, kBudgetsOfAllTrials)
                     : 4;
   size_t first = failing ? failing->count + 1 : 0;
   size_t end = passing ? passing->count : frontier.size();

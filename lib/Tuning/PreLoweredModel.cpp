@@ -71,8 +71,9 @@ PreLoweredModel::create(const OwnedModule &source, const CompileSpec &spec,
 PendingCost PreLoweredModel::estimate(ArrayRef<std::string> alternatives,
                                       Vela &vela, VelaJob job,
                                       Budget budget) const {
-  static constexpr double kSecondsToStart = 0.45, kSecondsPerByte = 3e-7,
-                          kSecondsPerOp = 5e-4;
+  // Vela's time is counted as the multiplications that the host does meanwhile.
+  static constexpr double kWorkToStart = 1.8e10, kWorkPerByte = 1.2e4,
+                          kWorkPerOp = 2e7;
   CompileSpec variant = spec;
   variant.alternatives = alternatives;
   OwnedModule copy = ir.clone();
@@ -98,9 +99,9 @@ PendingCost PreLoweredModel::estimate(ArrayRef<std::string> alternatives,
     FailureOr<std::string> tosa = writeTosaFile(function);
     if (failed(tosa))
       return pending;
-    pending.expectedSeconds +=
-        kSecondsToStart + kSecondsPerByte * double(tosa->size()) +
-        kSecondsPerOp * double(function.front().getOperations().size());
+    pending.expectedWork +=
+        kWorkToStart + kWorkPerByte * double(tosa->size()) +
+        kWorkPerOp * double(function.front().getOperations().size());
     compiler->start(function, std::make_shared<std::string>(std::move(*tosa)));
   }
   pending.compiler = std::move(compiler);

@@ -34,8 +34,9 @@ public:
 
   /// The alternatives that the lowering came across.
   std::vector<std::string> offered;
-  /// Reckoned from the size of the TOSA, so that it is the same on each run.
-  double expectedSeconds = 0;
+  /// This follows from the size of the TOSA, so that it is the same on each
+  /// run.
+  double expectedWork = 0;
 
 private:
   friend class PreLoweredModel;

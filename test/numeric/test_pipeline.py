@@ -55,7 +55,7 @@ def compiled_files(folder):
 @pytest.mark.parametrize(("target", "flags"), [(TOSA_INT, BOUNDARY), (TOSA_FLOAT, [])])
 def test_the_printed_pipeline_gives_the_same_tosa(model, tmp_path, target, flags):
     pipeline = print_pipeline(model, target, flags).strip()
-    assert ("armedge-calibrate" in pipeline) == (target == TOSA_INT)
+    assert ("armedge-choose-ranges" in pipeline) == (target == TOSA_INT)
     lowered = optimize(import_model(model, tmp_path), pipeline, tmp_path / "lowered.mlir")
     report = armedge("compile", lowered, "--target", target, "--report-passes", "-o", tmp_path / "out")
     assert not re.search(r"\bchanged", report.stdout + report.stderr)
@@ -109,9 +109,17 @@ def test_inserted_passes_run_where_they_were_put(model):
     ]
 
 
+def test_calibrate_is_an_anchor_for_its_three_passes(model):
+    flags = ["--insert-before=armedge-calibrate=armedge-to-device", "--insert-after=armedge-calibrate=armedge-cse"]
+    three = "armedge-choose-ranges armedge-round-weights armedge-correct-bias"
+    assert f"armedge-to-device {three} armedge-cse" in " ".join(pass_names(print_pipeline(model, flags=flags)))
+
+
 @pytest.mark.parametrize(
     ("flag", "message"),
     [
+        ("--insert-after=armedge-convert=armedge-calibrate", "armedge-calibrate must run before armedge-convert"),
+        ("--insert-before=armedge-share-qspecs=armedge-calibrate", "armedge-share-qspecs must run before"),
         ("--insert-after=armedge-outline=armedge-nhwc-io", "armedge-nhwc-io must run before armedge-partition"),
         ("--insert-before=armedge-annotate=armedge-convert", "armedge-annotate must run before armedge-convert"),
         ("--insert-after=armedge-outlin=armedge-cse", "did you mean 'armedge-outline'"),

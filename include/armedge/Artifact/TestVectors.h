@@ -3,8 +3,7 @@
 #ifndef ARMEDGE_ARTIFACT_TESTVECTORS_H
 #define ARMEDGE_ARTIFACT_TESTVECTORS_H
 
-#include "armedge/Artifact/CompiledModel.h"
-#include "armedge/Artifact/RegionRunner.h"
+#include "armedge/Artifact/StoredProgram.h"
 
 namespace mlir::armedge {
 
@@ -27,9 +26,10 @@ struct TestVectors {
 /// For each region: its inputs as the model computes them from some of the
 /// samples at `samplesPath` and from seeded integers, and the same with seeded
 /// codes for the quantized ones. `samplesPath` may be empty. A smaller model
-/// gets more.
-std::vector<TestVectors> makeTestVectors(const CompiledModel &model,
-                                         StringRef samplesPath);
+/// gets more. `program` is that of `model`, if the caller has loaded it.
+std::vector<TestVectors>
+makeTestVectors(const CompiledModel &model, StringRef samplesPath,
+                std::unique_ptr<StoredProgram> program = nullptr);
 
 } // namespace mlir::armedge
 

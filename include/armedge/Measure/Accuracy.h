@@ -13,8 +13,10 @@ struct Accuracy {
   /// As many samples as take a moment, if one is this much `work` in float.
   static size_t chooseSampleCount(double work, ArrayRef<Port> outputs);
 
-  /// Measures on an even spread of the samples at `samplesPath`.
+  /// Measures on an even spread of the samples at `samplesPath`. `compiled` is
+  /// the program of `model`.
   static Expected<Accuracy> measure(const CompiledModel &model,
+                                    const Program &compiled,
                                     StringRef samplesPath,
                                     size_t limit = kMaxSamples);
 

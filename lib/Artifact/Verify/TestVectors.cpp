@@ -1,8 +1,8 @@
 #include "armedge/Artifact/TestVectors.h"
 
 #include "armedge/Artifact/SeededInputs.h"
-#include "armedge/Artifact/StoredProgram.h"
 #include "armedge/Dialect/Types.h"
+#include "armedge/Execution/Simulation.h"
 #include "mlir/Dialect/Quant/IR/Quant.h"
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
 
@@ -167,9 +167,10 @@ void VectorMaker::make(const Samples *samples) {
   };
   size_t sampleSlots = llvm::count(plan, std::nullopt);
   size_t sampleRuns = samples ? std::min(sampleSlots, samples->size()) : 0;
-  for (size_t run = 0; run < sampleRuns; ++run)
-    runSample(*samples,
-              state.empty() ? run * samples->size() / sampleRuns : run);
+  if (samples)
+    for (size_t index :
+         chooseSamples(samples->size(), sampleRuns, !state.empty()))
+      runSample(*samples, index);
   // Only a run of the whole model varies what is not quantized.
   size_t seededRuns = samples ? 0 : sampleSlots;
   if (!llvm::all_of(program.getRegions(), takesCodes))
@@ -190,13 +191,15 @@ void VectorMaker::make(const Samples *samples) {
   }
 }
 
-std::vector<TestVectors> makeTestVectors(const CompiledModel &model,
-                                         StringRef samplesPath) {
+std::vector<TestVectors>
+makeTestVectors(const CompiledModel &model, StringRef samplesPath,
+                std::unique_ptr<StoredProgram> program) {
   std::vector<TestVectors> regions(model.manifest.regions.size());
-  std::unique_ptr<StoredProgram> program;
   std::unique_ptr<Samples> samples;
-  Error error =
-      StoredProgram::load(model, CompiledModel::kProgramFile).moveInto(program);
+  Error error = program
+                    ? Error::success()
+                    : StoredProgram::load(model, CompiledModel::kProgramFile)
+                          .moveInto(program);
   if (!error && !samplesPath.empty())
     error = Samples::open(samplesPath, program->getInputs()).moveInto(samples);
   if (error)
