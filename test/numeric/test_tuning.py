@@ -97,14 +97,11 @@ class Delayed(nn.Module):
 
 def test_weights_whose_effect_is_unseen_stay_fine(export, tmp_path):
     flags = ["--scheme", "a16w8", "--optimize", "cycles", "--min-sqnr", "12", "--report", tmp_path / "report.html"]
-
-    def list_precisions(module):
-        layers = export(module, normal(1, 128), count=16).compile(U55, flags).manifest["layers"]
-        return [layer["precision"] for layer in layers if "weights" in layer["precision"]]
-
-    assert list_precisions(Delayed()) == ["int16, 8-bit weights"] * 2
-    # Without state, so low a floor buys coarse weights for the same layers.
-    assert "int16, 8-bit weights" not in list_precisions(nn.Sequential(nn.Linear(128, 128), nn.Linear(128, 128)))
+    layers = export(Delayed(), normal(1, 128), count=16).compile(U55, flags).manifest["layers"]
+    precisions = {layer["name"]: layer["precision"] for layer in layers}
+    # The two layers are alike, and so low a floor buys coarse weights for the one whose noise is seen.
+    assert precisions["read"] == "int16, 4-bit weights"
+    assert precisions["write"] == "int16, 8-bit weights"
 
 
 def test_sram(export):
