@@ -37,7 +37,7 @@ struct Field {
 };
 
 struct OperatorSchema {
-  StringRef name;
+  std::string name;
   fb::Op op;
   fb::Attribute table;
   SmallVector<Field, 0> fields;
@@ -47,9 +47,10 @@ struct OperatorSchema {
 const OperatorSchema *findSchema(StringRef name);
 const OperatorSchema *findSchema(fb::Op op);
 
-/// `DType_UNKNOWN` and null for a type that armedge does not handle.
+/// These give `DType_UNKNOWN` or null for a type that armedge does not handle.
 fb::DType toFileType(Type element);
 Type fromFileType(fb::DType type, MLIRContext *context);
+std::optional<DType> toHostType(Type element);
 
 /// The bits that an element takes in a file.
 unsigned getStoredBits(Type element);

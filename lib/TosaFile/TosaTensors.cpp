@@ -1,5 +1,6 @@
 #include "armedge/TosaFile/TosaTensors.h"
 
+#include "Schema.h"
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 
@@ -7,35 +8,13 @@
 
 namespace mlir::armedge {
 
-static std::optional<DType> getElementDType(Type type) {
-  if (type.isF32())
-    return DType::F32;
-  if (!type.isInteger())
-    return std::nullopt;
-  switch (type.getIntOrFloatBitWidth()) {
-  case 1:
-    return DType::Bool;
-  case 4:
-  case 8:
-    return DType::I8;
-  case 16:
-    return DType::I16;
-  case 32:
-    return DType::I32;
-  case 48:
-    return DType::I64;
-  default:
-    return std::nullopt;
-  }
-}
-
 std::optional<DType> getTosaDType(Type type) {
   if (isa<tosa::shapeType>(type))
     return DType::I64;
   auto tensor = dyn_cast<RankedTensorType>(type);
   if (!tensor || !tensor.hasStaticShape())
     return std::nullopt;
-  return getElementDType(tensor.getElementType());
+  return tosa_file::toHostType(tensor.getElementType());
 }
 
 /// Sign-extends elements of `bits` bits that take whole bytes each.
@@ -69,7 +48,7 @@ static HostTensor decodeBytes(ArrayRef<char> bytes, unsigned bits, DType dtype,
 HostTensor decodeTosaConstant(ElementsAttr values) {
   Type element = values.getElementType();
   std::optional<DType> dtype =
-      element.isIndex() ? DType::I64 : getElementDType(element);
+      element.isIndex() ? DType::I64 : tosa_file::toHostType(element);
   if (!dtype)
     return {};
   unsigned bits = element.isIndex() ? 64 : element.getIntOrFloatBitWidth();
