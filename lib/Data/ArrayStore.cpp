@@ -1,6 +1,5 @@
 #include "ArrayStore.h"
 
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Path.h"
 
 namespace mlir::armedge {
@@ -47,7 +46,7 @@ Expected<ArrayStore> ArrayStore::open(StringRef path) {
     return makeError("'{0}' is neither a .npy nor a .npz file; save the "
                      "samples with np.save or np.savez",
                      path);
-  if (Error error = ZipReader::create(*file).moveInto(store.archive))
+  if (Error error = ZipArchive::open(path).moveInto(store.archive))
     return error;
   for (StringRef name : store.archive->getNames())
     if (!name.starts_with("__MACOSX/") && name.consume_back(".npy"))

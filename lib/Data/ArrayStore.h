@@ -4,7 +4,8 @@
 #define ARMEDGE_LIB_DATA_ARRAYSTORE_H
 
 #include "NpyArray.h"
-#include "ZipReader.h"
+#include "armedge/Data/Samples.h"
+#include "armedge/Data/ZipArchive.h"
 
 namespace mlir::armedge {
 
@@ -23,8 +24,17 @@ public:
 private:
   Error listFolder();
 
-  std::unique_ptr<ZipReader> archive;
+  std::unique_ptr<ZipArchive> archive;
 };
+
+/// For each input, the arrays that hold its samples one after the other.
+using Assignment = SmallVector<std::vector<std::string>>;
+
+/// `mayBeSamples` tells whether an array's shape would fit the first input. It
+/// is an error to leave out such an array, unless the names leave no doubt.
+Expected<Assignment> assignArrays(const ArrayStore &store,
+                                  ArrayRef<InputSignature> inputs,
+                                  function_ref<bool(StringRef)> mayBeSamples);
 
 } // namespace mlir::armedge
 

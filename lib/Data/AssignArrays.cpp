@@ -1,4 +1,6 @@
-#include "AssignArrays.h"
+// Decides which arrays feed which input.
+
+#include "ArrayStore.h"
 
 #include "llvm/ADT/StringExtras.h"
 

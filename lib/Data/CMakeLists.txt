@@ -2,11 +2,10 @@ armedge_library(ArmEdgeData
   ArrayStore.cpp
   AssignArrays.cpp
   ByteSource.cpp
-  Npy.cpp
   NpyArray.cpp
   NpzWriter.cpp
   Samples.cpp
-  ZipReader.cpp
+  ZipArchive.cpp
   ZipStreams.cpp
   PUBLIC ArmEdgeSupport
   PRIVATE ZLIB::ZLIB)

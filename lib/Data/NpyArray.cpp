@@ -1,5 +1,6 @@
 #include "NpyArray.h"
 
+#include "armedge/Data/Npy.h"
 #include "llvm/ADT/Sequence.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Endian.h"
@@ -30,6 +31,11 @@ std::string encodeNpyHeader(DType dtype, ArrayRef<int64_t> shape) {
   text.back() = '\n';
   return kNpyMagic.str() +
          std::string{1, 0, char(text.size()), char(text.size() >> 8)} + text;
+}
+
+std::string encodeNpy(const HostTensor &tensor) {
+  return encodeNpyHeader(tensor.getDType(), tensor.getShape())
+      .append(tensor.bytes().begin(), tensor.bytes().end());
 }
 
 /// What follows `key` in the text of a Python dictionary.
@@ -122,7 +128,7 @@ NpyArray::open(std::shared_ptr<ByteSource> source) {
   return array;
 }
 
-static float widenHalf(uint16_t bits) {
+float widenHalf(uint16_t bits) {
   // Moved into a float's fields, a half is 2^112 too small, subnormals too.
   float magnitude = std::bit_cast<float>(uint32_t(bits & 0x7fff) << 13);
   if ((bits & 0x7c00) == 0x7c00)
@@ -249,6 +255,26 @@ Expected<HostTensor> NpyArray::readRow(int64_t index) const {
     if (Error error = gatherRows().moveInto(gatheredRows))
       return error;
   return readElements(*gatheredRows, offset, rowShape);
+}
+
+Expected<std::unique_ptr<NpzReader>> NpzReader::open(StringRef path) {
+  auto reader = std::make_unique<NpzReader>();
+  if (Error error = ZipArchive::open(path).moveInto(reader->archive))
+    return error;
+  for (StringRef name : reader->archive->getNames())
+    if (name.consume_back(".npy"))
+      reader->names.push_back(name.str());
+  return reader;
+}
+
+Expected<HostTensor> NpzReader::read(StringRef name) const {
+  auto source = archive->stream((name + ".npy").str());
+  if (!source)
+    return source.takeError();
+  Expected<std::unique_ptr<NpyArray>> array = NpyArray::open(*source);
+  if (!array)
+    return array.takeError();
+  return (*array)->readAll();
 }
 
 } // namespace mlir::armedge

@@ -4,8 +4,9 @@
 #include "NpyArray.h"
 #include "ZipFormat.h"
 #include "armedge/Data/Npy.h"
-#include "armedge/Data/ZipArchive.h"
+#include "armedge/Support/Ownership.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 
 namespace mlir::armedge {
@@ -125,7 +126,7 @@ public:
       if (row.getDType() != entry.dtype ||
           !row.getShape().equals(entry.rowShape))
         return makeWriteError(path, "the rows of an array differ in type");
-      if (Error error = extend(entry, row.bytes()))
+      if (Error error = extend(entry, llvm::toStringRef(row.bytes())))
         return error;
     }
     ++rowsWritten;
@@ -138,13 +139,12 @@ public:
     std::string directory;
     for (const Entry &entry : entries) {
       std::string header = entry.encodeLocalHeader();
-      if (Error error =
-              write(entry.headerOffset, {header.data(), header.size()}))
+      if (Error error = write(entry.headerOffset, header))
         return error;
       directory += entry.encodeDirectoryHeader();
     }
     appendEnd(directory, entries.size(), endOfEntries);
-    if (Error error = write(endOfEntries, {directory.data(), directory.size()}))
+    if (Error error = write(endOfEntries, directory))
       return error;
     if (Error error = file.keep(path))
       return makeWriteError(path, toString(std::move(error)));
@@ -152,14 +152,15 @@ public:
   }
 
 private:
-  Error write(uint64_t offset, ArrayRef<char> bytes) {
-    if (std::error_code error = writeAt(file.FD, offset, bytes))
+  Error write(uint64_t offset, StringRef bytes) {
+    if (std::error_code error =
+            writeAt(file.FD, offset, {bytes.data(), bytes.size()}))
       return makeWriteError(path, error.message());
     return Error::success();
   }
 
-  Error extend(Entry &entry, ArrayRef<char> bytes) {
-    entry.checksum = zip::computeChecksum(bytes, entry.checksum);
+  Error extend(Entry &entry, StringRef bytes) {
+    entry.checksum = getChecksum(bytes, entry.checksum);
     return write(
         std::exchange(entry.nextOffset, entry.nextOffset + bytes.size()),
         bytes);
@@ -175,7 +176,7 @@ private:
     entry.headerOffset = endOfEntries;
     entry.nextOffset = endOfEntries + entry.encodeLocalHeader().size();
     endOfEntries = entry.nextOffset + entry.size;
-    return extend(entry, {header.data(), header.size()});
+    return extend(entry, header);
   }
 
   std::string path;
@@ -199,7 +200,7 @@ bool NpzWriter::isOwnArchive(StringRef path, StringRef bytes) {
                 .size = (*archive)->getSize(name)};
     uint64_t start = offset + entry.encodeLocalHeader().size();
     StringRef data = bytes.substr(start, entry.size);
-    entry.checksum = zip::computeChecksum({data.data(), data.size()});
+    entry.checksum = getChecksum(data);
     if (data.size() != entry.size ||
         !bytes.substr(offset).starts_with(entry.encodeLocalHeader()))
       return false;

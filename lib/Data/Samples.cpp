@@ -1,6 +1,6 @@
 #include "armedge/Data/Samples.h"
 
-#include "AssignArrays.h"
+#include "ArrayStore.h"
 #include "llvm/Support/Format.h"
 #include "llvm/Support/ScopedPrinter.h"
 

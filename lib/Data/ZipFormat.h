@@ -6,8 +6,6 @@
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/Endian.h"
 
-#include <zlib.h>
-
 namespace mlir::armedge::zip {
 
 using U16 = llvm::support::ulittle16_t;
@@ -73,15 +71,6 @@ struct End {
 template <typename Record>
 llvm::MutableArrayRef<char> getBytes(Record &record) {
   return {reinterpret_cast<char *>(&record), sizeof(Record)};
-}
-
-/// The checksum of `bytes`, or of what `start` covers followed by `bytes`.
-inline uint32_t computeChecksum(llvm::ArrayRef<char> bytes,
-                                uint32_t start = 0) {
-  if (bytes.empty())
-    return start;
-  return crc32_z(start, reinterpret_cast<const Bytef *>(bytes.data()),
-                 bytes.size());
 }
 
 } // namespace mlir::armedge::zip

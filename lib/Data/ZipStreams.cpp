@@ -1,66 +1,49 @@
 // Reads any range of a zip entry with bounded memory.
 
+#include "ByteSource.h"
 #include "ZipFormat.h"
-#include "ZipReader.h"
+#include "armedge/Data/ZipArchive.h"
+#include "armedge/Support/Ownership.h"
+#include "llvm/ADT/IntervalMap.h"
+#include "llvm/ADT/StringExtras.h"
 
 #include <list>
-#include <map>
+#include <zlib.h>
 
 namespace mlir::armedge {
 namespace {
 
-/// Joins the checksums of the ranges that were read until they cover the entry,
-/// so that checking costs no pass of its own.
+/// Sums the checksums of the ranges that were read until they cover the entry,
+/// so that checking costs no pass of its own. A CRC is linear: each range adds
+/// its own, moved past the bytes that follow it, and the order does not matter.
 class ChecksumLedger {
 public:
   ChecksumLedger(uint64_t size, uint32_t expected)
-      : size(size), expected(expected) {}
+      : size(size), unread(size), difference(expected) {}
 
-  /// False once the entry is known to be corrupt.
-  bool record(uint64_t offset, ArrayRef<char> bytes) {
-    if (bytes.empty() || complete)
-      return !corrupt;
-    Range range{offset + bytes.size(), zip::computeChecksum(bytes)};
-
-    std::scoped_lock lock(mutex);
-    auto next = ranges.lower_bound(offset);
-    auto previous = next == ranges.begin() ? ranges.end() : std::prev(next);
-    bool hasNext = next != ranges.end(), hasPrevious = previous != ranges.end();
-    if ((hasNext && next->first < range.end) ||
-        (hasPrevious && previous->second.end > offset))
-      return !corrupt;
-    if (hasNext && next->first == range.end) {
-      range = join(range, next->second);
-      ranges.erase(next);
+  /// Returns false once the entry is known to be corrupt.
+  bool record(uint64_t offset, StringRef bytes) {
+    uint64_t end = offset + bytes.size();
+    std::unique_lock lock(mutex);
+    if (!bytes.empty() && !covered.overlaps(offset, end - 1)) {
+      covered.insert(offset, end - 1, true);
+      lock.unlock();
+      uint32_t share = crc32_combine(getChecksum(bytes), 0, size - end);
+      lock.lock();
+      difference ^= share;
+      unread -= bytes.size();
     }
-    if (hasPrevious && previous->second.end == offset) {
-      range = join(previous->second, range);
-      offset = previous->first;
-    }
-    ranges[offset] = range;
-    if (offset == 0 && range.end == size) {
-      corrupt = range.checksum != expected;
-      complete = true;
-    }
-    return !corrupt;
+    return size == 0 || unread > 0 || difference == 0;
   }
 
 private:
-  struct Range {
-    uint64_t end;
-    uint32_t checksum;
-  };
+  using Ranges = llvm::IntervalMap<uint64_t, bool>;
 
-  static Range join(Range first, Range second) {
-    return {second.end, uint32_t(crc32_combine(first.checksum, second.checksum,
-                                               second.end - first.end))};
-  }
-
-  uint64_t size;
-  uint32_t expected;
+  uint64_t size, unread;
+  uint32_t difference;
   std::mutex mutex;
-  std::map<uint64_t, Range> ranges;
-  std::atomic<bool> complete = false, corrupt = false;
+  Ranges::Allocator allocator;
+  Ranges covered{allocator};
 };
 
 /// A place in a deflate stream from which inflating can go on.
@@ -96,7 +79,7 @@ private:
                           ? file->read(entry.offset + offset, buffer)
                           : inflateAt(offset, buffer))
       return error;
-    if (!ledger.record(offset, buffer))
+    if (!ledger.record(offset, llvm::toStringRef(buffer)))
       return makeCorruptError("its checksum is wrong");
     return Error::success();
   }
@@ -163,11 +146,12 @@ private:
 
 } // namespace
 
-std::shared_ptr<ByteSource> streamZipEntry(std::shared_ptr<FileSource> file,
-                                           const ZipEntry &entry,
-                                           std::string label) {
-  return std::make_shared<EntrySource>(std::move(file), entry,
-                                       std::move(label));
+Expected<std::shared_ptr<ByteSource>> ZipArchive::stream(StringRef name) const {
+  Expected<ZipEntry> entry = locate(name);
+  if (!entry)
+    return entry.takeError();
+  return std::make_shared<EntrySource>(
+      file, *entry, ("'" + name + "' in " + file->getLabel()).str());
 }
 
 } // namespace mlir::armedge

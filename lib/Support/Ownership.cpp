@@ -12,13 +12,10 @@ namespace mlir::armedge {
 
 static constexpr StringLiteral kBlankDigits = "00000000";
 
-static uint32_t extendChecksum(uint32_t checksum, StringRef bytes) {
-  return bytes.empty()
-             ? checksum
-             : llvm::crc32(checksum, llvm::arrayRefFromStringRef(bytes));
+uint32_t getChecksum(StringRef bytes, uint32_t start) {
+  return bytes.empty() ? start
+                       : llvm::crc32(start, llvm::arrayRefFromStringRef(bytes));
 }
-
-uint32_t getChecksum(StringRef bytes) { return extendChecksum(0, bytes); }
 
 namespace {
 /// Keeps nothing of what is written, since a model's text may not fit memory.
@@ -33,7 +30,7 @@ public:
 
 private:
   void write_impl(const char *data, size_t count) override {
-    checksum = extendChecksum(checksum, {data, count});
+    checksum = getChecksum({data, count}, checksum);
     size += count;
   }
   uint64_t current_pos() const override { return size; }
@@ -77,7 +74,7 @@ bool hasIntactSeal(StringRef bytes, StringRef kind) {
     uint32_t checksum = 0;
     for (StringRef part : {bytes.take_front(digits), StringRef(kBlankDigits),
                            bytes.substr(digits + kBlankDigits.size())})
-      checksum = extendChecksum(checksum, part);
+      checksum = getChecksum(part, checksum);
     return bytes.substr(digits).starts_with(formatSealDigits(checksum));
   };
   // A seal stands before or after all of the user's text, which may hold one.

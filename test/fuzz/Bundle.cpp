@@ -1,11 +1,13 @@
 #include "Bundle.h"
 
 #include "../../lib/Data/ZipFormat.h"
+#include "armedge/Support/Ownership.h"
 #include "llvm/ADT/Twine.h"
 
 #include <filesystem>
 #include <fstream>
 #include <unistd.h>
+#include <zlib.h>
 
 namespace mlir::armedge::fuzz {
 
@@ -51,7 +53,7 @@ std::string zipMembers(ArrayRef<Member> members, bool compress) {
     std::string packed = compress ? deflateBytes(bytes) : bytes;
     zip::LocalHeader local{};
     local.entry.method = compress ? zip::kDeflated : zip::kStored;
-    local.entry.checksum = zip::computeChecksum({bytes.data(), bytes.size()});
+    local.entry.checksum = getChecksum(bytes);
     local.entry.packedSize = packed.size();
     local.entry.size = bytes.size();
     local.entry.nameSize = name.size();

@@ -8,7 +8,7 @@
 #ifndef ARMEDGE_DATA_NPY_H
 #define ARMEDGE_DATA_NPY_H
 
-#include "armedge/Support/Error.h"
+#include "armedge/Data/ZipArchive.h"
 #include "armedge/Support/HostTensor.h"
 
 namespace mlir::armedge {
@@ -16,16 +16,21 @@ namespace mlir::armedge {
 /// The contents of a `.npy` file that holds `tensor`.
 std::string encodeNpy(const HostTensor &tensor);
 
+/// The value of the float16 that has these bits.
+float widenHalf(uint16_t bits);
+
 class NpzReader {
 public:
   static Expected<std::unique_ptr<NpzReader>> open(StringRef path);
 
-  virtual ~NpzReader() = default;
-
   /// The arrays' names, without ".npy".
-  virtual ArrayRef<std::string> getNames() const = 0;
+  ArrayRef<std::string> getNames() const { return names; }
 
-  virtual Expected<HostTensor> read(StringRef name) const = 0;
+  Expected<HostTensor> read(StringRef name) const;
+
+private:
+  std::unique_ptr<ZipArchive> archive;
+  std::vector<std::string> names;
 };
 
 /// Writes arrays row by row. The file appears whole, or not at all if the

@@ -9,8 +9,8 @@
 
 namespace mlir::armedge {
 
-/// The CRC-32, as zlib computes it.
-uint32_t getChecksum(StringRef bytes);
+/// The CRC-32, as zlib computes it, of what `start` covers followed by `bytes`.
+uint32_t getChecksum(StringRef bytes, uint32_t start = 0);
 
 /// Writes a file's contents, with `seal` once among them. Given an empty seal,
 /// it writes the contents alone. It is called several times.

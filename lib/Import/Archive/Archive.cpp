@@ -1,10 +1,10 @@
 #include "Archive/Archive.h"
 #include "Archive/Limits.h"
 #include "Archive/WrongFile.h"
+#include "armedge/Data/Npy.h"
 #include "armedge/Support/Json.h"
 #include "llvm/ADT/bit.h"
 #include "llvm/Support/Alignment.h"
-#include "llvm/Support/Path.h"
 #include <cmath>
 #include <set>
 
@@ -184,15 +184,6 @@ static HostTensor viewStorage(const SharedBytes &storage, DType dtype,
   return flat.strided(meta.exampleShape, meta.strides);
 }
 
-static float decodeFloat16(uint16_t bits) {
-  int exponent = bits >> 10 & 31, fraction = bits & 1023;
-  float magnitude = exponent == 31 ? (fraction ? NAN : INFINITY)
-                    : exponent == 0
-                        ? std::ldexp(fraction, -24)
-                        : std::ldexp(fraction + 1024, exponent - 25);
-  return bits >> 15 ? -magnitude : magnitude;
-}
-
 static HostTensor decode(const HostTensor &stored, ScalarType type) {
   if (type != ScalarType::Float16 && type != ScalarType::BFloat16)
     return stored.cast(*pt2::getDType(type));
@@ -200,7 +191,7 @@ static HostTensor decode(const HostTensor &stored, ScalarType type) {
   llvm::transform(stored.values<int16_t>(),
                   floats.mutableValues<float>().begin(), [&](uint16_t bits) {
                     return type == ScalarType::Float16
-                               ? decodeFloat16(bits)
+                               ? widenHalf(bits)
                                : llvm::bit_cast<float>(uint32_t(bits) << 16);
                   });
   return floats;

@@ -1,7 +1,9 @@
-#include "ZipReader.h"
+#include "armedge/Data/ZipArchive.h"
 
+#include "ByteSource.h"
 #include "ZipFormat.h"
 #include "armedge/Support/HostTensor.h"
+#include "armedge/Support/Ownership.h"
 #include "llvm/Support/Alignment.h"
 
 #include <sys/mman.h>
@@ -99,7 +101,7 @@ static bool applyZip64Field(StringRef extra, ZipEntry &entry) {
   return true;
 }
 
-Error ZipReader::readDirectory() {
+Error ZipArchive::readDirectory() {
   Expected<std::string> bytes = readDirectoryBytes(*file);
   if (!bytes)
     return bytes.takeError();
@@ -123,23 +125,16 @@ Error ZipReader::readDirectory() {
   return Error::success();
 }
 
-Expected<std::unique_ptr<ZipReader>>
-ZipReader::create(std::shared_ptr<FileSource> file) {
-  auto reader = std::make_unique<ZipReader>();
-  reader->file = std::move(file);
-  if (Error error = reader->readDirectory())
-    return error;
-  return reader;
-}
-
 Expected<std::unique_ptr<ZipArchive>> ZipArchive::open(StringRef path) {
-  Expected<std::shared_ptr<FileSource>> file = FileSource::open(path);
-  if (!file)
-    return file.takeError();
-  return ZipReader::create(std::move(*file));
+  auto archive = std::make_unique<ZipArchive>();
+  if (Error error = FileSource::open(path).moveInto(archive->file))
+    return error;
+  if (Error error = archive->readDirectory())
+    return error;
+  return archive;
 }
 
-Expected<ZipEntry> ZipReader::locate(StringRef name) const {
+Expected<ZipEntry> ZipArchive::locate(StringRef name) const {
   auto found = entries.find(name);
   if (found == entries.end())
     return file->makeCorruptError("'" + name + "' is missing from it");
@@ -167,14 +162,6 @@ Expected<ZipEntry> ZipReader::locate(StringRef name) const {
   return entry;
 }
 
-Expected<std::shared_ptr<ByteSource>> ZipReader::stream(StringRef name) const {
-  Expected<ZipEntry> entry = locate(name);
-  if (!entry)
-    return entry.takeError();
-  return streamZipEntry(file, *entry,
-                        ("'" + name + "' in " + file->getLabel()).str());
-}
-
 /// Gives back the memory of mapped `bytes`, which can still be read afterwards.
 static void dropPages(StringRef bytes) {
   llvm::Align page(llvm::sys::fs::mapped_file_region::alignment());
@@ -185,8 +172,8 @@ static void dropPages(StringRef bytes) {
             MADV_DONTNEED);
 }
 
-Expected<SharedBytes> ZipReader::map(StringRef name,
-                                     const ZipEntry &entry) const {
+Expected<SharedBytes> ZipArchive::map(StringRef name,
+                                      const ZipEntry &entry) const {
   using Region = llvm::sys::fs::mapped_file_region;
   std::unique_lock lock(mappingMutex);
   if (!mapping) {
@@ -201,15 +188,14 @@ Expected<SharedBytes> ZipReader::map(StringRef name,
   lock.unlock();
   StringRef bytes(mapping->const_data() + entry.offset, entry.size);
   // PyTorch writes zero if torch.serialization.set_crc32_options(False).
-  if (entry.checksum != 0 &&
-      zip::computeChecksum({bytes.data(), bytes.size()}) != entry.checksum)
+  if (entry.checksum != 0 && getChecksum(bytes) != entry.checksum)
     return file->makeCorruptError("the checksum of '" + name + "' is wrong");
   auto release = [bytes, whole = mapping](const void *) { dropPages(bytes); };
   return SharedBytes{bytes,
                      std::shared_ptr<const void>(mapping.get(), release)};
 }
 
-Expected<SharedBytes> ZipReader::read(StringRef name) const {
+Expected<SharedBytes> ZipArchive::read(StringRef name) const {
   Expected<ZipEntry> entry = locate(name);
   if (!entry)
     return entry.takeError();
