@@ -1,6 +1,5 @@
 armedge_library(ArmEdgeImport
   Archive/Archive.cpp
-  Archive/OutputNames.cpp
   Archive/Schema.cpp
   Archive/WrongFile.cpp
   CheckModel.cpp

@@ -143,19 +143,6 @@ LogicalResult ProgramImporter::addUserInput(const Argument &argument) {
   return success();
 }
 
-static ParameterKind getParameterKind(Port::Kind kind) {
-  switch (kind) {
-  case Port::Kind::Parameter:
-    return ParameterKind::parameter;
-  case Port::Kind::Buffer:
-    return ParameterKind::buffer;
-  case Port::Kind::TransientBuffer:
-    return ParameterKind::transient_buffer;
-  default:
-    return ParameterKind::constant;
-  }
-}
-
 LogicalResult ProgramImporter::addStoredTensor(const Argument &argument,
                                                const Port &port) {
   Expected<const pt2::Payload &> payload = archive.findPayload(port.target);
@@ -177,8 +164,8 @@ LogicalResult ProgramImporter::addStoredTensor(const Argument &argument,
     ElementsAttr data = storeTensor(*tensor, port.target, state.context);
     Value value = ParameterOp::create(
         builder, getLocation(port.target), data.getType(), port.target, data,
-        getParameterKind(port.kind),
-        port.kind == Port::Kind::Parameter && meta.requiresGrad,
+        port.origin,
+        port.origin == ParameterKind::parameter && meta.requiresGrad,
         meta.device == "cpu" ? nullptr : builder.getStringAttr(meta.device));
     inputs.push_back({port.target, value, Binding(value), payload->path});
     ++numViewsOfStorage[payload->path];
@@ -273,11 +260,9 @@ LogicalResult ProgramImporter::run() {
     mutated.insert(port.target);
   for (auto [argument, port] :
        llvm::zip_equal(program.graph.inputs, program.inputs)) {
-    bool isStored =
-        port.kind >= Port::Kind::Parameter && port.kind <= Port::Kind::Constant;
     if (port.kind == Port::Kind::User && failed(addUserInput(argument)))
       return failure();
-    if (isStored &&
+    if (port.kind == Port::Kind::Stored &&
         (importer.isUsed(argument) || mutated.contains(port.target)) &&
         failed(addStoredTensor(argument, port)))
       return failure();

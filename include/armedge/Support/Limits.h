@@ -1,5 +1,4 @@
-// How large a model may be, whatever file it comes from. docs/limits.md states
-// the same figures.
+// How large a model may be. docs/limits.md states the same figures.
 
 #ifndef ARMEDGE_SUPPORT_LIMITS_H
 #define ARMEDGE_SUPPORT_LIMITS_H
@@ -13,6 +12,17 @@ inline constexpr int64_t kMaxTensorElements = int64_t(1) << 30;
 inline constexpr int64_t kMaxImportedOps = 1'000'000;
 /// Of brackets in JSON and in MLIR, whose parsers recurse.
 inline constexpr int kMaxNesting = 256;
+
+// The rest bound only a `.pt2` file.
+inline constexpr int64_t kMaxJsonBytes = int64_t(256) << 20;
+/// This bounds all files of the archive together, unpacked.
+inline constexpr int64_t kMaxArchiveBytes = int64_t(8) << 30;
+/// This bounds all stored tensors together.
+inline constexpr int64_t kMaxStoredElements = int64_t(1) << 30;
+/// This bounds a table that stands in for an operator.
+inline constexpr int64_t kMaxIndexElements = int64_t(1) << 24;
+/// The time steps of one recurrent layer, over all its layers and directions.
+inline constexpr int64_t kMaxUnrolledSteps = 8192;
 
 } // namespace mlir::armedge
 

@@ -1,8 +1,8 @@
 #include "Archive/Archive.h"
-#include "Archive/Limits.h"
 #include "Archive/WrongFile.h"
 #include "armedge/Data/Npy.h"
 #include "armedge/Support/Json.h"
+#include "armedge/Support/Limits.h"
 #include "llvm/ADT/bit.h"
 #include "llvm/Support/Alignment.h"
 #include <cmath>

@@ -1,7 +1,8 @@
 #include "Archive/Schema.h"
-#include "Archive/Limits.h"
-#include "Archive/OutputNames.h"
+#include "armedge/Support/Json.h"
+#include "armedge/Support/Limits.h"
 #include "mlir/IR/BuiltinTypeInterfaces.h"
+#include "llvm/ADT/StringExtras.h"
 
 #include <cmath>
 
@@ -77,6 +78,15 @@ public:
   }
 
   bool isPresent() const { return value && value->kind() != json::Value::Null; }
+
+  bool isIndex() const { return value && value->getAsInteger() >= 0; }
+  bool isList() const { return value && value->getAsArray(); }
+
+  /// The document that PyTorch has nested in this string, kept in `storage`.
+  Field nested(json::Value &storage) const {
+    storage = llvm::expectedToOptional(parseJson(text())).value_or(nullptr);
+    return {&storage, key, *problem};
+  }
 
   Field operator[](StringRef member) const {
     const json::Object *object = value ? value->getAsObject() : nullptr;
@@ -284,17 +294,18 @@ static Graph readGraph(Field field) {
 
 static Port readPort(Field field) {
   Field spec = field.choice();
-  auto port = [&](Port::Kind kind, StringRef key) {
-    return Port{kind, spec[key].text().str()};
+  auto port = [&](Port::Kind kind, StringRef key, ParameterKind origin = {}) {
+    return Port{kind, spec[key].text().str(), origin};
   };
   if (spec.key == "parameter")
-    return port(Port::Kind::Parameter, "parameter_name");
+    return port(Port::Kind::Stored, "parameter_name", ParameterKind::parameter);
   if (spec.key == "buffer")
-    return port(spec["persistent"].flag() ? Port::Kind::Buffer
-                                          : Port::Kind::TransientBuffer,
-                "buffer_name");
+    return port(Port::Kind::Stored, "buffer_name",
+                spec["persistent"].flag() ? ParameterKind::buffer
+                                          : ParameterKind::transient_buffer);
   if (spec.key == "tensor_constant")
-    return port(Port::Kind::Constant, "tensor_constant_name");
+    return port(Port::Kind::Stored, "tensor_constant_name",
+                ParameterKind::constant);
   if (spec.key == "buffer_mutation")
     return port(Port::Kind::StoredMutation, "buffer_name");
   if (spec.key == "parameter_mutation")
@@ -322,7 +333,66 @@ static void checkVersion(Field root) {
       major < kSchemaMajor ? "older" : "newer", kSchemaMajor));
 }
 
-static void nameOutputs(Program &program, ArrayRef<std::string> names) {
+/// The keys or fields of a node of the outputs' tree, if its type has any.
+static std::vector<Field> readKeys(Field node, Field namedTuples,
+                                   json::Value &storage) {
+  StringRef type = node["type"].text();
+  Field context = node["context"];
+  if (type == "collections.namedtuple")
+    return namedTuples[context.text()]["field_names"].items();
+  if (type == "collections.defaultdict")
+    return context["dict_context"].items();
+  std::vector<Field> keys = context.nested(storage).items();
+  // A dataclass lists the fields that are set, and then those that are None.
+  bool isDict = type == "builtins.dict" || type == "collections.OrderedDict";
+  if (!isDict && keys.size() == 2 && keys.front().isList())
+    return keys.front().items();
+  return keys;
+}
+
+/// The result is empty for a key that has neither letters nor digits.
+static std::string spellKey(Field key) {
+  if (key.isIndex())
+    return std::to_string(key.integer());
+  std::string text = key.text().str();
+  std::ranges::replace_if(text, std::not_fn(llvm::isAlnum), '_');
+  return llvm::any_of(text, llvm::isAlnum) ? text : "";
+}
+
+/// Adds a name of letters, digits and underscores for each leaf. It is empty
+/// where the model gives none, and may repeat.
+static void nameLeaves(Field node, const std::string &name, Field namedTuples,
+                       std::vector<std::string> &names) {
+  constexpr size_t kLongestName = 64;
+  if (!node["type"].isPresent()) {
+    names.push_back(name);
+    return;
+  }
+  json::Value storage = nullptr;
+  std::vector<Field> keys = readKeys(node, namedTuples, storage);
+  std::vector<Field> children = node["children_spec"].items();
+  for (auto [index, child] : llvm::enumerate(children)) {
+    std::string part =
+        keys.size() == children.size() ? spellKey(keys[index]) : "";
+    if (!name.empty())
+      part = (Twine(name) + "_" + (part.empty() ? std::to_string(index) : part))
+                 .str();
+    nameLeaves(child, part.substr(0, kLongestName), namedTuples, names);
+  }
+}
+
+/// Names are a courtesy, so what cannot be read gives none and is no error.
+static void nameOutputs(Program &program, const json::Value &json) {
+  std::string ignored;
+  Field module = Field(&json, "", ignored)["graph_module"];
+  std::vector<Field> calls = module["module_call_graph"].items(), spec;
+  json::Value storage = nullptr;
+  if (!calls.empty())
+    spec = calls.front()["signature"]["out_spec"].nested(storage).items();
+  std::vector<std::string> names;
+  // The tree follows the version of its format.
+  if (spec.size() == 2)
+    nameLeaves(spec.back(), "", module["treespec_namedtuple_fields"], names);
   auto ports = llvm::make_filter_range(program.outputs, [](const Port &port) {
     return port.kind == Port::Kind::User;
   });
@@ -346,7 +416,7 @@ Expected<Program> readProgram(const json::Value &json) {
     module["signature"].failAsDamaged();
   if (!problem.empty())
     return llvm::createStringError(problem);
-  nameOutputs(program, readOutputNames(json));
+  nameOutputs(program, json);
   return program;
 }
 

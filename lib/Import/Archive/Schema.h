@@ -3,14 +3,11 @@
 #ifndef ARMEDGE_IMPORT_ARCHIVE_SCHEMA_H
 #define ARMEDGE_IMPORT_ARCHIVE_SCHEMA_H
 
-#include "armedge/Support/Error.h"
-#include "armedge/Support/HostTensor.h"
+#include "armedge/Dialect/Ops.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/JSON.h"
 
-namespace mlir::armedge {
-
-namespace pt2 {
+namespace mlir::armedge::pt2 {
 
 /// The values are the file's.
 enum class ScalarType : int64_t {
@@ -114,10 +111,7 @@ struct Graph {
 struct Port {
   enum class Kind {
     User,
-    Parameter,
-    Buffer,
-    TransientBuffer,
-    Constant,
+    Stored,
     /// An output: the new value of the input that `target` names.
     StoredMutation,
     UserMutation,
@@ -126,6 +120,8 @@ struct Port {
 
   Kind kind;
   std::string target;
+  /// What a stored tensor is to the model.
+  ParameterKind origin;
   /// The key or field that holds a user's output, if any.
   std::string givenName;
 };
@@ -157,8 +153,6 @@ Expected<Program> readProgram(const llvm::json::Value &json);
 Error readPayloads(const llvm::json::Value &json, StringRef folder,
                    llvm::StringMap<Payload> &payloads);
 
-} // namespace pt2
-
-} // namespace mlir::armedge
+} // namespace mlir::armedge::pt2
 
 #endif // ARMEDGE_IMPORT_ARCHIVE_SCHEMA_H

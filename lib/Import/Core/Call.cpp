@@ -1,7 +1,7 @@
 #include "Core/Call.h"
-#include "Archive/Limits.h"
 #include "Core/Recipes.h"
 #include "armedge/Dialect/StoredTensor.h"
+#include "armedge/Support/Limits.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 namespace mlir::armedge {

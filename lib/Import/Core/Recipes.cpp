@@ -1,7 +1,7 @@
 #include "Core/Recipes.h"
-#include "Archive/Limits.h"
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/StoredTensor.h"
+#include "armedge/Support/Limits.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 

@@ -1,7 +1,7 @@
 #include "Graph/GraphImporter.h"
-#include "Archive/Limits.h"
 #include "Graph/NodeLocation.h"
 #include "armedge/Dialect/Layer.h"
+#include "armedge/Support/Limits.h"
 #include "mlir/IR/Diagnostics.h"
 
 namespace mlir::armedge {

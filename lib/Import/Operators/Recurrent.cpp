@@ -1,6 +1,6 @@
-#include "Archive/Limits.h"
 #include "Core/Recipes.h"
 #include "Operators/Operators.h"
+#include "armedge/Support/Limits.h"
 
 namespace mlir::armedge {
 
