@@ -5,7 +5,6 @@ armedge_library(ArmEdgeExport
   Emit.cpp
   FileProgram.cpp
   FlatBuffer/FlatReader.cpp
-  Html/Chart.cpp
   Html/Report.cpp
   Inspect.cpp
   NpuFile.cpp

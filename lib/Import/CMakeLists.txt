@@ -2,13 +2,11 @@ armedge_library(ArmEdgeImport
   Archive/Archive.cpp
   Archive/Schema.cpp
   Archive/WrongFile.cpp
-  CheckModel.cpp
   Core/Binding.cpp
   Core/Call.cpp
   Core/Recipes.cpp
   Graph/GraphImporter.cpp
   Graph/HigherOrder.cpp
-  Graph/NodeLocation.cpp
   Import.cpp
   LoadModel.cpp
   Operators/Activation.cpp

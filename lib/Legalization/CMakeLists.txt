@@ -9,14 +9,12 @@ armedge_library(ArmEdgeLegalization
   SplitLayers.cpp
   UnrollControlFlow.cpp
   Decompositions/Arithmetic.cpp
-  Decompositions/Convolution.cpp
   Decompositions/Decompositions.cpp
   Decompositions/Logic.cpp
-  Decompositions/Matmul.cpp
   Decompositions/Movement.cpp
-  Decompositions/Normalization.cpp
   Decompositions/Promotion.cpp
   Decompositions/Reduction.cpp
+  Decompositions/Weights.cpp
   Utils/AffineFolding.cpp
   PUBLIC ArmEdgePass
   PRIVATE ArmEdgeAnalysis ArmEdgeData ArmEdgeExecution ArmEdgeTarget)

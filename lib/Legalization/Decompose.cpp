@@ -15,12 +15,10 @@ struct DecomposePass : ReportingPass<impl::DecomposePassBase<DecomposePass>> {
     // First, so that the others meet operands of one kind.
     populatePromotionDecompositions(patterns);
     populateArithmeticDecompositions(patterns);
-    populateConvolutionDecompositions(patterns);
     populateLogicDecompositions(patterns);
-    populateMatmulDecompositions(patterns);
     populateMovementDecompositions(patterns);
-    populateNormalizationDecompositions(patterns);
     populateReductionDecompositions(patterns);
+    populateWeightDecompositions(patterns);
     return applyPatterns(getOperation(), std::move(patterns));
   }
 };

@@ -6,7 +6,6 @@ armedge_library(ArmEdgePartition
   QuantizeIo.cpp
   TagIoQuant.cpp
   Utils/Entry.cpp
-  Utils/ForeignTosa.cpp
   Utils/IoTypes.cpp
   PUBLIC ArmEdgePass
   PRIVATE ArmEdgeConversion ArmEdgeTransforms)

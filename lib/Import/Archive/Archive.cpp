@@ -1,5 +1,4 @@
 #include "Archive/Archive.h"
-#include "Archive/WrongFile.h"
 #include "armedge/Data/Npy.h"
 #include "armedge/Support/Json.h"
 #include "armedge/Support/Limits.h"

@@ -37,6 +37,12 @@ private:
   llvm::StringMap<SharedBytes> storages;
 };
 
+/// An error that says what the file is, unless it may be a zip archive.
+Error checkFileStart(StringRef path);
+
+/// Says what an archive is that has these entries and no exported program.
+Error describeOtherArchive(ArrayRef<std::string> names);
+
 } // namespace mlir::armedge
 
 #endif // ARMEDGE_IMPORT_ARCHIVE_ARCHIVE_H

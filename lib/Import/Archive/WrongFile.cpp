@@ -1,4 +1,6 @@
-#include "Archive/WrongFile.h"
+// Recognizes the files that users mistake for an export.
+
+#include "Archive/Archive.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 

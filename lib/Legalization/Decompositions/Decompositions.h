@@ -52,13 +52,11 @@ void addDecomposition(RewritePatternSet &patterns,
 }
 
 void populateArithmeticDecompositions(RewritePatternSet &patterns);
-void populateConvolutionDecompositions(RewritePatternSet &patterns);
 void populateLogicDecompositions(RewritePatternSet &patterns);
-void populateMatmulDecompositions(RewritePatternSet &patterns);
 void populateMovementDecompositions(RewritePatternSet &patterns);
-void populateNormalizationDecompositions(RewritePatternSet &patterns);
 void populatePromotionDecompositions(RewritePatternSet &patterns);
 void populateReductionDecompositions(RewritePatternSet &patterns);
+void populateWeightDecompositions(RewritePatternSet &patterns);
 
 } // namespace mlir::armedge
 
