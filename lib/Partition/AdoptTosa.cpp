@@ -57,8 +57,7 @@ LogicalResult checkAdoptable(func::FuncOp entry, const Target &target) {
       return emitError(op.getLoc())
              << op.getName()
              << " has unsigned values, which TOSA reads as signed; convert "
-                "them "
-                "by a tosa.rescale with input_unsigned or output_unsigned";
+                "them by a tosa.rescale with input_unsigned or output_unsigned";
     if (target.isQuantized() && op.getNumOperands() > 0 &&
         isa<FloatType>(getElementTypeOrSelf(op.getOperand(0))))
       return emitError(op.getLoc())

@@ -12,7 +12,6 @@ namespace {
 
 /// Whether the op converts its operands to floats.
 bool computesInFloat(Operation *op) {
-
   auto binary = dyn_cast<BinaryOp>(op);
   if (binary && binary.isComparison())
     return llvm::any_of(op->getOperandTypes(), holdsReals);

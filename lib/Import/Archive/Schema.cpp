@@ -325,12 +325,12 @@ static void checkVersion(Field root) {
   if (major == kSchemaMajor)
     return;
   StringRef writer = root["torch_version"].optionalText();
-  root.fail(llvm::formatv(
-      "it has export schema {0} (PyTorch {1}), which is {2} than the schema "
-      "{3} "
-      "that armedge reads; export the model again with PyTorch 2.13 or 2.14",
-      major, writer.empty() ? "of unknown version" : writer,
-      major < kSchemaMajor ? "older" : "newer", kSchemaMajor));
+  root.fail(llvm::formatv("it has export schema {0} (PyTorch {1}), which is "
+                          "{2} than the schema {3} that armedge reads; export "
+                          "the model again with PyTorch 2.13 or 2.14",
+                          major, writer.empty() ? "of unknown version" : writer,
+                          major < kSchemaMajor ? "older" : "newer",
+                          kSchemaMajor));
 }
 
 /// The keys or fields of a node of the outputs' tree, if its type has any.

@@ -2,16 +2,13 @@
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Support/Limits.h"
-#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 namespace mlir::armedge {
 
 Shape getAxesFrom(int64_t first, Value tensor) {
-  Shape axes;
-  for (int64_t axis = first; axis < getRank(tensor); ++axis)
-    axes.push_back(axis);
-  return axes;
+  int64_t rank = getRank(tensor);
+  return llvm::to_vector<6>(llvm::seq(std::min(first, rank), rank));
 }
 
 OpFoldResult getConstantSize(Call &call, int64_t size) {

@@ -155,7 +155,7 @@ Results GraphImporter::buildCall(const pt2::Node &node, Operator &op,
   auto lookUp = [&](StringRef name) { return bindings.at(name).getValue(); };
   Call call(drafter, location, graph, node, lookUp);
 
-  Results results = (*op.build)(call);
+  Results results = op.build(call);
   call.requireArgumentsRead();
   for (Operation &built : draft)
     if (call.isRefused() || failed(built.getName().verifyInvariants(&built)))

@@ -1,6 +1,5 @@
 #include "Core/Recipes.h"
 #include "Operators/Operators.h"
-#include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 namespace mlir::armedge {
 

@@ -63,22 +63,17 @@ void OperatorTable::addView(StringRef names, const BuildFunction &build) {
 Operator OperatorTable::find(StringRef target) const {
   StringRef name = target.count('.') > 1 ? target.rsplit('.').first : target;
   name.consume_front("aten.");
-  auto findRow = [&](const Twine &key) -> const Row * {
-    auto found = rows.find(key.str());
-    return found == rows.end() ? nullptr : &found->second;
-  };
-  if (const Row *row = findRow(name))
-    return {&row->build, row->isView};
+  if (rows.contains(name))
+    return rows.lookup(name);
   if (name.consume_back("_copy")) {
-    const Row *row = findRow(name);
-    return {row && row->isView ? &row->build : nullptr};
+    Operator view = rows.lookup(name);
+    return {view.isView ? view.build : nullptr};
   }
-  const Row *row = name.consume_front("__i") ? findRow("__" + name)
-                   : name.consume_back("_")  ? findRow(name)
-                                             : nullptr;
-  if (!row)
-    return {};
-  return {&row->build, row->isView, /*isInPlace=*/true};
+  Operator op = name.consume_front("__i") ? rows.lookup(("__" + name).str())
+                : name.consume_back("_")  ? rows.lookup(name)
+                                          : Operator();
+  op.isInPlace = true;
+  return op;
 }
 
 } // namespace mlir::armedge

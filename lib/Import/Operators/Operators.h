@@ -20,7 +20,7 @@ using BuildFunction = std::function<Results(Call &)>;
 
 struct Operator {
   /// This is null if the operator is unknown.
-  const BuildFunction *build = nullptr;
+  BuildFunction build;
   /// The results share the memory of the first operand.
   bool isView = false;
   /// The result overwrites the first argument.
@@ -28,9 +28,8 @@ struct Operator {
 };
 
 /// A row serves all overloads of its operators, their variants that work in
-/// place
-/// ("add_") and the copying variants of views ("permute_copy"). Names outside
-/// ATen have their namespace in front.
+/// place ("add_") and the copying variants of views ("permute_copy"). Names
+/// outside ATen have their namespace in front.
 class OperatorTable {
 public:
   static const OperatorTable &get();
@@ -46,11 +45,7 @@ public:
   std::vector<std::string> getNames() const;
 
 private:
-  struct Row {
-    BuildFunction build;
-    bool isView;
-  };
-  llvm::StringMap<Row> rows;
+  llvm::StringMap<Operator> rows;
 };
 
 void addActivationOperators(OperatorTable &table);

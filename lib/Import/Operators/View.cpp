@@ -2,7 +2,6 @@
 #include "Core/Recipes.h"
 #include "Operators/Operators.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
-#include <numeric>
 
 namespace mlir::armedge {
 

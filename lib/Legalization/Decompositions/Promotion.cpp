@@ -11,36 +11,26 @@ static bool isIntegerTensor(Value value) {
   return isModelTensor(value.getType()) && !holdsReals(value.getType());
 }
 
-/// `op` with what `replace` makes of each of `operands`. Null if that is null
-/// for all of them.
-static Value withOperands(Operation *op, ValueRange operands,
-                          GraphBuilder &graph,
-                          function_ref<Value(Value)> replace) {
-  SmallVector<Value> all(op->getOperands());
-  for (Value &operand : MutableArrayRef(all).take_back(operands.size()))
-    if (Value replacement = replace(operand))
-      operand = replacement;
-  if (llvm::equal(all, op->getOperands()))
-    return nullptr;
-  Operation *copy = graph.builder.clone(*op);
-  copy->setOperands(all);
-  return copy->getResult(0);
-}
-
 /// Integers that meet floats get a cast, and with it a range of their own.
 /// Python numbers that meet integers become tensors of `integerType`.
 static Value matchOperands(Operation *op, ValueRange operands, bool isReal,
                            Type integerType, GraphBuilder &graph) {
   if (!isModelTensor(op->getResult(0).getType()))
     return nullptr;
-  return withOperands(op, operands, graph, [&](Value operand) -> Value {
+  SmallVector<Value> all(op->getOperands());
+  for (Value &operand : MutableArrayRef(all).take_back(operands.size())) {
     if (isReal && isIntegerTensor(operand))
-      return graph.cast(operand, graph.builder.getF32Type());
-    if (isReal || !isLiteral(operand))
-      return nullptr;
-    return graph.constant(
-        getStoredTensor(operand).cast(getStorageDType(integerType)), "scalar");
-  });
+      operand = graph.cast(operand, graph.builder.getF32Type());
+    else if (!isReal && isLiteral(operand))
+      operand = graph.constant(
+          getStoredTensor(operand).cast(getStorageDType(integerType)),
+          "scalar");
+  }
+  if (llvm::equal(all, op->getOperands()))
+    return nullptr;
+  Operation *copy = graph.builder.clone(*op);
+  copy->setOperands(all);
+  return copy->getResult(0);
 }
 
 template <typename OpT>
