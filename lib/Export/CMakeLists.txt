@@ -8,7 +8,6 @@ armedge_library(ArmEdgeExport
   Html/Report.cpp
   Inspect.cpp
   NpuFile.cpp
-  Pte/Describe.cpp
   Pte/ElementwiseKernels.cpp
   Pte/LayerKernels.cpp
   Pte/Method.cpp
@@ -17,7 +16,6 @@ armedge_library(ArmEdgeExport
   Pte/Translation.cpp
   Pte/Writer.cpp
   Save.cpp
-  Tflite/Describe.cpp
   Tflite/Reader.cpp
   Tflite/Writer.cpp
   Verify.cpp
@@ -27,5 +25,5 @@ armedge_library(ArmEdgeExport
 
 # Each of these opens the namespace of its format, and the two share names.
 set_source_files_properties(
-  Pte/Describe.cpp Pte/Reader.cpp Pte/Writer.cpp Tflite/Describe.cpp Tflite/Reader.cpp Tflite/Writer.cpp
+  Pte/Reader.cpp Pte/Writer.cpp Tflite/Reader.cpp Tflite/Writer.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

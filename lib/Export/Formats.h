@@ -1,10 +1,11 @@
-// Each format's writer, and the reader that describes its files.
+// Each format's writer and readers.
 
 #ifndef ARMEDGE_LIB_EXPORT_FORMATS_H
 #define ARMEDGE_LIB_EXPORT_FORMATS_H
 
 #include "Deployment.h"
 #include "Description.h"
+#include "NpuFile.h"
 #include "armedge/Export/Emit.h"
 
 namespace mlir::armedge {
@@ -16,11 +17,13 @@ struct PteFile {
 
 namespace pte {
 Expected<PteFile> writePte(const Deployment &deployment);
+Expected<NpuFile> readPte(StringRef bytes);
 Error describePte(StringRef bytes, Description &description);
 } // namespace pte
 
 namespace tflite {
 Expected<std::string> writeTflite(const Deployment &deployment);
+Expected<NpuFile> readTflite(StringRef bytes);
 Error describeTflite(StringRef bytes, Description &description);
 } // namespace tflite
 

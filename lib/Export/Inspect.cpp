@@ -1,6 +1,5 @@
 #include "armedge/Export/Inspect.h"
 #include "Formats.h"
-#include "NpuFile.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Execution/Context.h"
 #include "armedge/TosaFile/TosaFile.h"

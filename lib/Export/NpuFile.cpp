@@ -1,4 +1,5 @@
 #include "NpuFile.h"
+#include "Formats.h"
 #include "armedge/Target/Container.h"
 #include "llvm/Support/FileSystem.h"
 

@@ -36,14 +36,6 @@ struct NpuFile {
 /// None unless the shape is sound, and the tensor could fit an NPU's memory.
 std::optional<int64_t> countBytes(ArrayRef<int64_t> shape, int64_t width);
 
-namespace pte {
-Expected<NpuFile> readPte(StringRef bytes);
-} // namespace pte
-
-namespace tflite {
-Expected<NpuFile> readTflite(StringRef bytes);
-} // namespace tflite
-
 } // namespace mlir::armedge
 
 #endif // ARMEDGE_LIB_EXPORT_NPUFILE_H

@@ -1,6 +1,5 @@
 #include "armedge/Export/Verify.h"
 #include "Formats.h"
-#include "NpuFile.h"
 #include "armedge/Artifact/RegionRunner.h"
 #include "armedge/Artifact/SeededInputs.h"
 #include "armedge/Artifact/Verification.h"

@@ -6,6 +6,7 @@
 
 #include "FlatBuffer/FlatSlot.h"
 #include "armedge/Support/Error.h"
+#include "llvm/ADT/Sequence.h"
 #include <cstring>
 #include <vector>
 
@@ -51,6 +52,12 @@ public:
   /// The length of a vector of tables, and one of its elements.
   size_t count(FlatSlot slot) const;
   FlatTable table(FlatSlot slot, size_t index) const;
+  /// Each element is read only when its turn comes.
+  auto tables(FlatSlot slot) const {
+    return llvm::map_range(llvm::seq(count(slot)), [*this, slot](size_t index) {
+      return table(slot, index);
+    });
+  }
 
 private:
   FlatTable(FlatFile *file, uint64_t position)

@@ -1,9 +1,41 @@
-#include "NpuFile.h"
-#include "Pte/Reading.h"
+#include "FlatBuffer/FlatReader.h"
+#include "Formats.h"
+#include "Pte/Format.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
+#include "llvm/Support/Format.h"
 
 namespace mlir::armedge::pte {
+
+static std::optional<DType> getDType(FlatTable tensor) {
+  for (auto [dtype, code] : kScalarTypes)
+    if (code == tensor.scalar<int8_t>(TensorSlot::ScalarType))
+      return dtype;
+  return std::nullopt;
+}
+
+static StringRef getSegment(FlatFile &file, size_t index) {
+  FlatTable segment =
+      FlatTable::getRoot(file).table(ProgramSlot::Segments, index);
+  auto header = file.read<ExtendedHeader>(ExtendedHeader::kPosition);
+  auto size = segment.scalar<uint64_t>(DataSegmentSlot::Size);
+  if (size == 0)
+    return {};
+  return file.slice(header.segmentsOffset +
+                        segment.scalar<uint64_t>(DataSegmentSlot::Offset),
+                    size);
+}
+
+static StringRef getDelegateData(FlatFile &file, FlatTable delegate) {
+  FlatTable place = delegate.table(BackendDelegateSlot::Processed);
+  auto index = place.scalar<uint32_t>(BackendDelegateDataReferenceSlot::Index);
+  bool isInline =
+      place.scalar<int8_t>(BackendDelegateDataReferenceSlot::Location) == 0;
+  return isInline ? FlatTable::getRoot(file)
+                        .table(ProgramSlot::BackendDelegateData, index)
+                        .bytes(BackendDelegateInlineDataSlot::Data)
+                  : getSegment(file, index);
+}
 
 namespace {
 class PteReader {
@@ -28,7 +60,7 @@ private:
   /// The position among the streams of each delegate's data.
   DenseMap<const char *, size_t> positions;
   /// What the methods without inputs return, such as "input0_scale".
-  llvm::StringMap<double> constants;
+  llvm::StringMap<std::optional<double>> constants;
 };
 } // namespace
 
@@ -58,9 +90,8 @@ void PteReader::resolveExternal(StringRef &block, NpuStream &stream) {
   constexpr size_t kKeyLength = 64;
   if (block.size() != kKeyLength || !llvm::all_of(block, llvm::isHexDigit))
     return;
-  for (size_t at = 0; at < program.count(ProgramSlot::NamedData); ++at)
-    if (FlatTable entry = program.table(ProgramSlot::NamedData, at);
-        entry.bytes(NamedDataSlot::Key) == block) {
+  for (FlatTable entry : program.tables(ProgramSlot::NamedData))
+    if (entry.bytes(NamedDataSlot::Key) == block) {
       block =
           getSegment(file, entry.scalar<uint32_t>(NamedDataSlot::SegmentIndex));
       return;
@@ -69,8 +100,7 @@ void PteReader::resolveExternal(StringRef &block, NpuStream &stream) {
 }
 
 Error PteReader::addStreams(FlatTable method) {
-  for (size_t at = 0; at < method.count(ExecutionPlanSlot::Delegates); ++at) {
-    FlatTable delegate = method.table(ExecutionPlanSlot::Delegates, at);
+  for (FlatTable delegate : method.tables(ExecutionPlanSlot::Delegates)) {
     StringRef data = getDelegateData(file, delegate);
     if (delegate.bytes(BackendDelegateSlot::Id) != kBackend || file.isDamaged ||
         !positions.try_emplace(data.begin(), result.streams.size()).second)
@@ -107,12 +137,8 @@ FileTensor PteReader::getPort(FlatTable method, int32_t index,
                               const std::string &name) {
   FileTensor tensor = getTensor(method, index);
   SmallVector<std::optional<double>> numbers;
-  for (const char *key : {"_scale", "_zp", "_quant_min", "_quant_max"}) {
-    auto constant = constants.find(name + key);
-    numbers.push_back(constant == constants.end()
-                          ? std::nullopt
-                          : std::optional(constant->second));
-  }
+  for (const char *key : {"_scale", "_zp", "_quant_min", "_quant_max"})
+    numbers.push_back(constants.lookup(name + key));
   if (tensor.dtype && !isFloat(*tensor.dtype))
     tensor.encoding = makeEncoding(numbers);
   return tensor;
@@ -184,8 +210,7 @@ void PteReader::wire(FlatTable method) {
   if (method.count(ExecutionPlanSlot::Chains) != 1)
     wiring.refuse("it has several chains of instructions");
   FlatTable chain = method.table(ExecutionPlanSlot::Chains, 0);
-  for (size_t at = 0; at < chain.count(ChainSlot::Instructions); ++at) {
-    FlatTable instruction = chain.table(ChainSlot::Instructions, at);
+  for (FlatTable instruction : chain.tables(ChainSlot::Instructions)) {
     auto tag = InstructionTag(
         instruction.scalar<uint8_t>(InstructionSlot::InstrArgsType));
     if (tag == InstructionTag::KernelCall)
@@ -202,8 +227,7 @@ void PteReader::wire(FlatTable method) {
 
 Expected<NpuFile> PteReader::read() {
   std::optional<FlatTable> entry;
-  for (size_t at = 0; at < program.count(ProgramSlot::ExecutionPlan); ++at) {
-    FlatTable method = program.table(ProgramSlot::ExecutionPlan, at);
+  for (FlatTable method : program.tables(ProgramSlot::ExecutionPlan)) {
     StringRef name = method.bytes(ExecutionPlanSlot::Name);
     if (Error error = addStreams(method))
       return error;
@@ -226,5 +250,85 @@ Expected<NpuFile> PteReader::read() {
 }
 
 Expected<NpuFile> readPte(StringRef bytes) { return PteReader(bytes).read(); }
+
+static std::string describeValue(FlatTable method, int32_t index) {
+  FlatTable entry = method.table(ExecutionPlanSlot::Values, index);
+  FlatTable value = entry.table(EValueSlot::Val);
+  switch (ValueTag(entry.scalar<uint8_t>(EValueSlot::ValType))) {
+  case ValueTag::Int:
+    return std::to_string(value.scalar<int64_t>(IntSlot::IntVal));
+  case ValueTag::Double:
+    return llvm::formatv(
+        "{0}",
+        llvm::format("%.9g", value.scalar<double>(DoubleSlot::DoubleVal)));
+  case ValueTag::Tensor: {
+    std::optional<DType> dtype = getDType(value);
+    return llvm::formatv("{0} {1}", dtype ? getDTypeName(*dtype) : "other",
+                         formatShape(llvm::to_vector_of<int64_t>(
+                             value.vector<int32_t>(TensorSlot::Sizes))));
+  }
+  default:
+    return "neither a tensor nor a number";
+  }
+}
+
+static Error describeDelegate(FlatFile &file, FlatTable delegate,
+                              Description &description) {
+  StringRef data = getDelegateData(file, delegate);
+  StringRef backend = delegate.bytes(BackendDelegateSlot::Id);
+  description.add("Delegate", backend);
+  for (FlatTable spec : delegate.tables(BackendDelegateSlot::CompileSpecs)) {
+    description.add("Compile spec", spec.bytes(CompileSpecSlot::Key) + " = " +
+                                        spec.bytes(CompileSpecSlot::Value));
+  }
+  if (backend != kBackend || file.isDamaged)
+    return Error::success();
+  return description.addContainer(data);
+}
+
+static Error describeMethod(FlatFile &file, FlatTable method,
+                            Description &description) {
+  StringRef name = method.bytes(ExecutionPlanSlot::Name);
+  auto inputs = method.vector<int32_t>(ExecutionPlanSlot::Inputs);
+  auto outputs = method.vector<int32_t>(ExecutionPlanSlot::Outputs);
+  if (inputs.empty() && outputs.size() == 1 &&
+      method.count(ExecutionPlanSlot::Values) == 1) {
+    description.add("Constant",
+                    name + " = " + describeValue(method, outputs[0]));
+    return Error::success();
+  }
+  description.add("Method", name);
+  for (int32_t index : inputs)
+    description.add("Input", describeValue(method, index));
+  for (int32_t index : outputs)
+    description.add("Output", describeValue(method, index));
+  for (int64_t size :
+       method.vector<int64_t>(ExecutionPlanSlot::NonConstBufferSizes))
+    if (size)
+      description.addSize("Planned", size);
+  for (FlatTable kernel : method.tables(ExecutionPlanSlot::Operators)) {
+    StringRef overload = kernel.bytes(OperatorSlot::Overload);
+    description.add("Kernel", kernel.bytes(OperatorSlot::Name) +
+                                  (overload.empty() ? "" : ".") + overload);
+  }
+  for (FlatTable delegate : method.tables(ExecutionPlanSlot::Delegates))
+    if (Error error = describeDelegate(file, delegate, description))
+      return error;
+  return Error::success();
+}
+
+Error describePte(StringRef bytes, Description &description) {
+  FlatFile file{bytes};
+  FlatTable program = FlatTable::getRoot(file);
+  description.add("Form", "ExecuTorch program");
+  for (FlatTable method : program.tables(ProgramSlot::ExecutionPlan))
+    if (Error error = describeMethod(file, method, description))
+      return error;
+  for (size_t at = 0; at < program.count(ProgramSlot::Segments); ++at)
+    if (StringRef data = getSegment(file, at); !data.empty())
+      description.addSize("Segment", data.size());
+  return file.isDamaged ? makeError("it is damaged or truncated")
+                        : Error::success();
+}
 
 } // namespace mlir::armedge::pte

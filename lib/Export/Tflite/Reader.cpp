@@ -1,9 +1,35 @@
-#include "NpuFile.h"
-#include "Tflite/Reading.h"
-#include "llvm/ADT/Sequence.h"
+#include "FlatBuffer/FlatReader.h"
+#include "Formats.h"
+#include "Tflite/Format.h"
 #include "llvm/Support/Endian.h"
+#include "llvm/Support/Format.h"
 
 namespace mlir::armedge::tflite {
+
+static Shape getShape(FlatTable tensor) {
+  return llvm::to_vector_of<int64_t, 6>(
+      tensor.vector<int32_t>(TensorSlot::Shape));
+}
+
+static std::optional<DType> getDType(FlatTable tensor) {
+  for (auto [dtype, code] : kTypes)
+    if (code == tensor.scalar<int8_t>(TensorSlot::Type))
+      return dtype;
+  return std::nullopt;
+}
+
+/// `code` is one of the model's operator codes.
+static int32_t getBuiltin(FlatTable code) {
+  return std::max<int32_t>(
+      code.scalar<int8_t>(OperatorCodeSlot::DeprecatedBuiltinCode),
+      code.scalar<int32_t>(OperatorCodeSlot::BuiltinCode));
+}
+
+static std::string getOperatorName(FlatTable code) {
+  StringRef name = code.bytes(OperatorCodeSlot::CustomCode);
+  return name.empty() ? "builtin " + std::to_string(getBuiltin(code))
+                      : name.str();
+}
 
 namespace {
 /// The operands of the NPU's operator that come before the model's tensors.
@@ -20,7 +46,6 @@ private:
   StringRef getBuffer(uint32_t index);
   StringRef getData(int32_t index);
   FileTensor getTensor(int32_t index) const;
-  std::vector<FileTensor> getTensors(ArrayRef<int32_t> indices) const;
   int64_t getSize(int32_t index);
   int64_t getOffset(int32_t index) const;
   void addStream(ArrayRef<int32_t> operands, ArrayRef<int32_t> results);
@@ -62,14 +87,6 @@ FileTensor TfliteReader::getTensor(int32_t index) const {
   if (scales.size() == 1 && scales[0] != 0 && tensor.dtype != DType::F32)
     tensor.encoding = {scales[0], zeroPoints.empty() ? 0 : zeroPoints[0]};
   return tensor;
-}
-
-std::vector<FileTensor>
-TfliteReader::getTensors(ArrayRef<int32_t> indices) const {
-  std::vector<FileTensor> tensors;
-  for (int32_t index : indices)
-    tensors.push_back(getTensor(index));
-  return tensors;
 }
 
 int64_t TfliteReader::getSize(int32_t index) {
@@ -115,19 +132,21 @@ void TfliteReader::addStream(ArrayRef<int32_t> operands,
     return npu::Span{npu::kScratchRegion, getOffset(index) - base,
                      getSize(index)};
   };
-  // The stream finds a constant among its weights.
-  auto inputs = llvm::filter_to_vector(
-      operands.drop_front(FirstInput),
-      [&](int32_t index) { return getData(index).empty(); });
-  for (int32_t index : inputs) {
+  std::vector<FileTensor> taken, left;
+  for (int32_t index : operands.drop_front(FirstInput)) {
+    // The stream finds a constant among its weights.
+    if (!getData(index).empty())
+      continue;
+    taken.push_back(getTensor(index));
     job.inputs.push_back(locate(index));
     stream.inputWidths.push_back(
-        getByteWidth(getTensor(index).dtype.value_or(DType::U8)));
+        getByteWidth(taken.back().dtype.value_or(DType::U8)));
   }
-  for (int32_t index : results)
+  for (int32_t index : results) {
+    left.push_back(getTensor(index));
     job.outputs.push_back(locate(index));
-  result.wiring.callStream(result.streams.size() - 1, getTensors(inputs),
-                           getTensors(results));
+  }
+  result.wiring.callStream(result.streams.size() - 1, taken, left);
 }
 
 void TfliteReader::addOperator(FlatTable op) {
@@ -152,9 +171,8 @@ void TfliteReader::addOperator(FlatTable op) {
 
 Expected<NpuFile> TfliteReader::read() {
   constexpr size_t kPlanHeaderSize = 3 * sizeof(int32_t);
-  for (size_t at = 0; at < model.count(ModelSlot::Metadata); ++at)
-    if (FlatTable entry = model.table(ModelSlot::Metadata, at);
-        entry.bytes(MetadataSlot::Name) == kArenaPlan)
+  for (FlatTable entry : model.tables(ModelSlot::Metadata))
+    if (entry.bytes(MetadataSlot::Name) == kArenaPlan)
       plan = getBuffer(entry.scalar<uint32_t>(MetadataSlot::Buffer))
                  .substr(kPlanHeaderSize);
   if (model.count(ModelSlot::Subgraphs) > 1)
@@ -163,8 +181,8 @@ Expected<NpuFile> TfliteReader::read() {
     graph = model.table(ModelSlot::Subgraphs, index);
     for (int32_t input : graph.vector<int32_t>(SubGraphSlot::Inputs))
       result.wiring.addInput(getTensor(input));
-    for (size_t at = 0; at < graph.count(SubGraphSlot::Operators); ++at)
-      addOperator(graph.table(SubGraphSlot::Operators, at));
+    for (FlatTable op : graph.tables(SubGraphSlot::Operators))
+      addOperator(op);
     for (int32_t output : graph.vector<int32_t>(SubGraphSlot::Outputs))
       result.wiring.addOutput(getTensor(output));
     plan = plan.substr(graph.count(SubGraphSlot::Tensors) * sizeof(int32_t));
@@ -176,6 +194,63 @@ Expected<NpuFile> TfliteReader::read() {
 
 Expected<NpuFile> readTflite(StringRef bytes) {
   return TfliteReader(bytes).read();
+}
+
+static std::string describeTensor(FlatTable tensor) {
+  std::optional<DType> dtype = getDType(tensor);
+  std::string text = llvm::formatv(
+      "{0}: {1} {2}", tensor.bytes(TensorSlot::Name),
+      dtype ? getDTypeName(*dtype) : "other", formatShape(getShape(tensor)));
+  FlatTable quantization = tensor.table(TensorSlot::Quantization);
+  auto scales = quantization.vector<float>(QuantizationParametersSlot::Scale);
+  auto zeroPoints =
+      quantization.vector<int64_t>(QuantizationParametersSlot::ZeroPoint);
+  if (scales.size() == 1 && zeroPoints.size() == 1)
+    llvm::raw_string_ostream(text) << llvm::format(", scale %.4g", scales[0])
+                                   << ", zero point " << zeroPoints[0];
+  return text;
+}
+
+static void describeOperator(FlatTable model, FlatTable graph, FlatTable op,
+                             Description &description) {
+  FlatTable code = model.table(ModelSlot::OperatorCodes,
+                               op.scalar<uint32_t>(OperatorSlot::OpcodeIndex));
+  std::string name = getOperatorName(code);
+  description.add("Operator", name);
+  auto operands = op.vector<int32_t>(OperatorSlot::Inputs);
+  if (name != kNpuOperator || operands.size() < 4)
+    return;
+  auto getOperand = [&](size_t index) {
+    return graph.table(SubGraphSlot::Tensors, operands[index]);
+  };
+  auto getSize = [&](size_t index) {
+    return countElements(getShape(getOperand(index)));
+  };
+  description.addCommands(
+      model
+          .table(ModelSlot::Buffers,
+                 getOperand(0).scalar<uint32_t>(TensorSlot::Buffer))
+          .bytes(BufferSlot::Data));
+  description.addSize("Weights", getSize(1));
+  description.addSize("Scratch", getSize(2));
+  if (operands[3] != operands[2])
+    description.addSize("Fast scratch", getSize(3));
+}
+
+Error describeTflite(StringRef bytes, Description &description) {
+  FlatFile file{bytes};
+  FlatTable model = FlatTable::getRoot(file);
+  FlatTable graph = model.table(ModelSlot::Subgraphs, 0);
+  description.add("Form", "TensorFlow Lite model");
+  for (auto [label, slot] : {std::pair{"Input", SubGraphSlot::Inputs},
+                             {"Output", SubGraphSlot::Outputs}})
+    for (int32_t index : graph.vector<int32_t>(slot))
+      description.add(
+          label, describeTensor(graph.table(SubGraphSlot::Tensors, index)));
+  for (FlatTable op : graph.tables(SubGraphSlot::Operators))
+    describeOperator(model, graph, op, description);
+  return file.isDamaged ? makeError("it is damaged or truncated")
+                        : Error::success();
 }
 
 } // namespace mlir::armedge::tflite
