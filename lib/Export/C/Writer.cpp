@@ -13,19 +13,8 @@ using llvm::formatv;
 /// No other variable shares a line of the cache with what the NPU writes.
 static constexpr int64_t kCacheLine = 32;
 
-static StringRef getCType(DType dtype) {
-  switch (dtype) {
-  case DType::Bool:
-    return "bool";
-  case DType::I8:
-    return "int8_t";
-  case DType::I16:
-    return "int16_t";
-  case DType::I32:
-    return "int32_t";
-  default:
-    return "uint8_t";
-  }
+static std::string getCType(DType dtype) {
+  return getDTypeName(dtype).str() + (dtype == DType::Bool ? "" : "_t");
 }
 
 /// Words, because a compiler reads a quarter as many of them as of bytes.

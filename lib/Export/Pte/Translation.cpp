@@ -1,9 +1,8 @@
 #include "Pte/Translation.h"
+#include "armedge/Artifact/Ports.h"
 #include "armedge/Dialect/Layer.h"
-#include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Dialect/Types.h"
-#include "armedge/Support/Error.h"
 #include "mlir/Dialect/Quant/IR/Quant.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
@@ -143,37 +142,26 @@ static void finish(Translation &translation, ValueRange returned,
     method.addOutput(output);
 }
 
-/// The first value of a state argument, as the device holds it.
-static HostTensor getInitialCodes(func::FuncOp entry, BlockArgument argument,
-                                  const Port &port) {
-  Type type = argument.getType();
-  HostTensor values =
-      loadTensor(entry.getArgAttrOfType<ElementsAttr>(argument.getArgNumber(),
-                                                      kStateMark))
-          .reshaped(applyPermutation(ArrayRef(port.shape),
-                                     invertPermutationVector(port.permutation)))
-          .permuted(port.permutation);
-  return isQuantizedTensor(type) ? quantizeTensor(values, type)
-                                 : values.cast(port.dtype);
-}
-
 Expected<Method> translateProgram(const Deployment &deployment) {
   Method method("forward");
   Translation translation(method);
   func::FuncOp entry = deployment.entry;
+  Expected<Boundary> boundary = Boundary::of(entry);
+  if (!boundary)
+    return boundary.takeError();
+  Tensors arguments;
+  for (const TypedPort &input : boundary->getInputs())
+    arguments.push_back(method.addInput(input.port.dtype, input.port.shape));
   Tensors states;
-  for (auto [argument, port] :
-       llvm::zip(entry.getArguments(), deployment.getArguments()))
-    translation.bind(argument,
-                     port.initialFile.empty()
-                         ? method.addInput(port.dtype, port.shape)
-                         : states.emplace_back(method.addState(
-                               getInitialCodes(entry, argument, port))));
+  for (const HostTensor &codes : boundary->getInitialCodes())
+    states.push_back(method.addState(codes));
+  for (auto [argument, tensor] :
+       llvm::zip(entry.getArguments(), llvm::concat<Tensor>(arguments, states)))
+    translation.bind(argument, tensor);
 
   llvm::StringMap<int32_t> delegates;
-  for (auto function : deployment.module.get().getOps<func::FuncOp>())
-    if (function->hasAttr(kRegionMark))
-      delegates.try_emplace(function.getName(), delegates.size());
+  for (func::FuncOp function : getRegionFunctions(*deployment.module))
+    delegates.try_emplace(function.getName(), delegates.size());
 
   for (Operation &op : entry.front().without_terminator()) {
     auto call = dyn_cast<func::CallOp>(op);
