@@ -33,11 +33,20 @@ static Value withRank(Call &call, Value input, int64_t rank) {
   return replaceAxes(call, input, 0, 0, call.getSizes(Shape(missing, 1)));
 }
 
+/// As `torch.atleast_1d` and its kin. A third axis comes last.
+static Value atLeast(Call &call, Value input, int64_t rank) {
+  if (rank < 3)
+    return withRank(call, input, rank);
+  if (getRank(input) >= 3)
+    return input;
+  return call.unsqueeze(withRank(call, input, 2), 2);
+}
+
 static BuildFunction joinAlong(int64_t axis, int64_t leastRank) {
   return [=](Call &call) {
     SmallVector<Value> parts = getParts(call);
     for (Value &part : parts)
-      part = withRank(call, part, leastRank);
+      part = atLeast(call, part, leastRank);
     return call.concat(parts, std::min(axis, getRank(parts.front()) - 1));
   };
 }
@@ -48,26 +57,6 @@ static Value buildColumnStack(Call &call) {
     if (getRank(part) < 2)
       part = call.unsqueeze(flatten(call, part), 1);
   return call.concat(parts, 1);
-}
-
-static Value withDepth(Call &call, Value input) {
-  if (getRank(input) >= 3)
-    return input;
-  return call.unsqueeze(withRank(call, input, 2), 2);
-}
-
-static Value buildDepthStack(Call &call) {
-  SmallVector<Value> parts = getParts(call);
-  for (Value &part : parts)
-    part = withDepth(call, part);
-  return call.concat(parts, 2);
-}
-
-static BuildFunction atLeast(int64_t rank) {
-  return [rank](Call &call) {
-    Value input = call.tensor(0);
-    return rank == 3 ? withDepth(call, input) : withRank(call, input, rank);
-  };
 }
 
 static Value buildRepeat(Call &call) {
@@ -322,9 +311,11 @@ void addMovementOperators(OperatorTable &table) {
   table.add("hstack", joinAlong(1, /*leastRank=*/1));
   table.add("vstack row_stack", joinAlong(0, /*leastRank=*/2));
   table.add("column_stack", buildColumnStack);
-  table.add("dstack", buildDepthStack);
+  table.add("dstack", joinAlong(2, /*leastRank=*/3));
   for (int64_t rank : {1, 2, 3})
-    table.addView(llvm::formatv("atleast_{0}d", rank).str(), atLeast(rank));
+    table.addView(
+        llvm::formatv("atleast_{0}d", rank).str(),
+        [rank](Call &call) { return atLeast(call, call.tensor(0), rank); });
   table.add("repeat tile", buildRepeat);
   table.add("repeat_interleave", buildRepeatInterleave);
   table.addView("meshgrid", buildMeshgrid);
