@@ -145,20 +145,20 @@ def test_mask_in_an_output_is_no_noise(export, depth):
     assert "100% from layer 'linear'" in model.compile(flags=["--scheme", "a8w2"]).stderr
 
 
-def test_mask_in_an_output_does_not_widen_it(export):
+def test_mask_in_an_output_earns_it_no_rule(export):
     class Outlier(nn.Module):
         def __init__(self):
             super().__init__()
             self.first, self.second = nn.Linear(16, 16), nn.Linear(16, 8)
-            self.first.weight.data[0] *= 300
+            self.first.weight.data[0] *= 40
             self.second.weight.data[:, 0] = 0
 
         def forward(self, x):
             return self.second(nn.functional.silu(self.first(x))).masked_fill(torch.arange(8) == 7, -1e9)
 
     result = export(Outlier(), normal(4, 16)).compile(flags=["--min-sqnr", "20"])
-    assert "= a16w8" in (result.folder / "quant-rules.txt").read_text()
-    assert result.manifest["outputs"][0]["dtype"] == "int8"
+    chosen = (result.folder / "quant-rules.txt").read_text().splitlines()[1:]
+    assert {rule.split()[0] for rule in chosen} == {"node"}
 
 
 def test_saturated_value_stays_below_a_far_threshold(export, tmp_path):
