@@ -1,6 +1,6 @@
 #include "armedge/Artifact/Ports.h"
 
-#include "armedge/Dialect/Marks.h"
+#include "armedge/Dialect/Signature.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Dialect/Types.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -60,19 +60,19 @@ Expected<Boundary> Boundary::of(func::FuncOp entry) {
     return makeError("the module has no function to compile; give it one "
                      "named 'main'");
   Boundary boundary;
-  for (auto [index, type] : llvm::enumerate(entry.getArgumentTypes())) {
+  for (auto [index, type] : llvm::enumerate(entry.getArgumentTypes()))
     if (Error error = addPort(
             boundary.arguments, getInputName(entry, index), type,
             entry.getArgAttrOfType<DenseI64ArrayAttr>(index, kPermutationMark)))
       return error;
-    auto initial = entry.getArgAttrOfType<ElementsAttr>(index, kStateMark);
-    if (!initial)
-      continue;
-    InputSignature signature = boundary.arguments.back().getSignature();
-    HostTensor values = loadTensor(initial);
+  Signature signature(entry);
+  for (BlockArgument old : signature.getOldState()) {
+    InputSignature state =
+        boundary.arguments[old.getArgNumber()].getSignature();
+    HostTensor values = loadTensor(signature.getInitialValue(old));
     if (!values)
-      return makeError("state '{0}' has no initial value", signature.name);
-    boundary.initialState.push_back(values.reshaped(signature.shape));
+      return makeError("state '{0}' has no initial value", state.name);
+    boundary.initialState.push_back(values.reshaped(state.shape));
   }
   for (auto [index, type] : llvm::enumerate(entry.getResultTypes()))
     if (Error error =

@@ -121,8 +121,13 @@ Error Simulation::run(size_t limit, size_t threads, Tap tap,
         std::vector<OrderedStep> steps;
         llvm::SaveAndRestore restore(stepsOfSample, &steps);
         inputs.append(state);
-        for (auto [argument, input] : llvm::zip(body.getArguments(), inputs))
+        for (auto [argument, input] : llvm::zip(body.getArguments(), inputs)) {
+          // A module may come with a boundary that is quantized already.
+          if (isQuantizedTensor(argument.getType()) &&
+              isFloat(input.getDType()))
+            input = quantizeTensor(input, argument.getType());
           onResult(argument, input);
+        }
         Expected<Evaluator::Tensors> results = evaluator->run(inputs);
         if (!results)
           return results.takeError();

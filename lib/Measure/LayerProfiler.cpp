@@ -1,9 +1,8 @@
 #include "armedge/Measure/LayerProfiler.h"
-#include "armedge/Artifact/Ports.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Dialect/Types.h"
-#include "armedge/Execution/Evaluator.h"
+#include "armedge/Execution/Simulation.h"
 #include "armedge/Measure/ErrorMeter.h"
 #include "llvm/ADT/MapVector.h"
 #include <numeric>
@@ -42,41 +41,27 @@ static HostTensor thinOut(const HostTensor &tensor) {
 }
 
 static Expected<Trace> trace(func::FuncOp entry, StringRef samplesPath) {
-  Expected<Boundary> boundary = Boundary::of(entry);
-  if (!boundary)
-    return boundary.takeError();
-  std::vector<InputSignature> inputs;
-  for (const TypedPort &input : boundary->getInputs())
-    inputs.push_back(input.getSignature());
-  auto samples = Samples::open(samplesPath, inputs);
-  if (!samples)
-    return samples.takeError();
-
   Trace results;
   llvm::MapVector<Operation *, OpKey> keys = getKeys(entry);
-  auto record = [&](Value value, const HostTensor &tensor) {
+  auto tap = [&](Value value, const HostTensor &tensor) -> OrderedStep {
     auto *key = keys.find(value.getDefiningOp());
     Type type = value.getType();
     if (key == keys.end() || !isRealTensor(type) ||
         cast<OpResult>(value).getResultNumber() != 0)
-      return;
-    results[key->second].push_back(thinOut(
-        isQuantizedTensor(type) ? dequantizeTensor(tensor, type) : tensor));
+      return {};
+    HostTensor part = thinOut(
+        isQuantizedTensor(type) ? dequantizeTensor(tensor, type) : tensor);
+    return [&results, key, part] {
+      results[key->second].push_back(part);
+      return Error::success();
+    };
   };
-  auto evaluator = Evaluator::create(entry.getBody(), {.onResult = record});
-  if (!evaluator)
-    return evaluator.takeError();
-  for (size_t index :
-       llvm::seq(std::min((*samples)->size(), kMaxProfiledSamples))) {
-    Expected<Sample> arguments = (*samples)->read(index);
-    if (!arguments)
-      return arguments.takeError();
-    arguments->append(boundary->initialState);
-    for (auto [tensor, port] : llvm::zip(*arguments, boundary->arguments))
-      tensor = port.toDevice(tensor);
-    if (Error error = (*evaluator)->run(*arguments).takeError())
-      return error;
-  }
+  Expected<Simulation> simulation = Simulation::open(entry, samplesPath);
+  if (Error error = simulation ? simulation->stream("Profiling layers",
+                                                    kMaxProfiledSamples, tap)
+                               : simulation.takeError())
+    return makeError("cannot measure the error of each layer: {0}",
+                     toString(std::move(error)));
   return results;
 }
 
@@ -115,22 +100,18 @@ static Operation *skipFusedClamp(Operation *op) {
   return clamp ? clamp : op;
 }
 
-static Error explainTrace(Error error) {
-  if (!error)
-    return error;
-  return makeError("cannot measure the error of each layer: {0}",
-                   toString(std::move(error)));
-}
-
 Error LayerProfiler::traceFloat(func::FuncOp entry, StringRef samplesPath) {
-  return explainTrace(trace(entry, samplesPath).moveInto(floatTrace));
+  MaskAnalysis analysis(entry);
+  for (auto [op, key] : getKeys(entry))
+    masks[key] = analysis.lookup(op->getResult(0));
+  return trace(entry, samplesPath).moveInto(floatTrace);
 }
 
 Error LayerProfiler::compareWithFloat(func::FuncOp entry,
                                       StringRef samplesPath) {
   Expected<Trace> after = trace(entry, samplesPath);
   if (!after)
-    return explainTrace(after.takeError());
+    return after.takeError();
   listLayers(entry);
 
   // Of the ops of one layer, the last one stands for it.
@@ -139,7 +120,7 @@ Error LayerProfiler::compareWithFloat(func::FuncOp entry,
     const OpKey &key = keys.find(skipFusedClamp(op))->second;
     if (!floatTrace.contains(key) || !after->contains(key))
       continue;
-    ErrorMeter meter;
+    ErrorMeter meter(masks.lookup(key));
     for (auto [want, got] : llvm::zip(floatTrace.at(key), after->at(key)))
       meter.add(want, got);
     layers[findRow(Origin::of(op))].sqnrDb = meter.getDb();

@@ -36,35 +36,21 @@ Error parseChoice(StringRef text, IoLayout &layout) {
   return makeError("unknown I/O layout '{0}'; use nchw or nhwc", text);
 }
 
-static Error appendRules(std::vector<Rule> &rules,
-                         Expected<std::vector<Rule>> more) {
-  if (more)
-    llvm::append_range(rules, *more);
-  return more.takeError();
-}
-
 Expected<std::vector<Rule>> CompileSpec::parseRuleFlags() const {
   std::vector<Rule> rules;
   // Each flag is read by itself, so that a comment ends with it.
-  for (const std::string &flag : quantRules)
-    if (Error error =
-            appendRules(rules, parseRules(flag, "--quant-rule '" + flag + "'")))
-      return error;
+  for (const std::string &flag : quantRules) {
+    auto more = parseRules(flag, "--quant-rule '" + flag + "'");
+    if (!more)
+      return more;
+    llvm::append_range(rules, *more);
+  }
   return rules;
 }
 
 Expected<std::vector<Rule>> CompileSpec::readRules() const {
-  std::vector<Rule> rules;
-  if (!quantConfig.empty())
-    if (Error error = readRuleFile(quantConfig).moveInto(rules))
-      return error;
-  if (Error error = appendRules(rules, parseRuleFlags()))
-    return error;
-  if (!scheme.empty())
-    if (Error error =
-            Scheme::parse(scheme).moveInto(rules.emplace_back().scheme))
-      return error;
-  return rules;
+  Expected<std::vector<Rule>> flags = parseRuleFlags();
+  return flags ? gatherRules(quantConfig, *flags, scheme) : flags.takeError();
 }
 
 } // namespace mlir::armedge

@@ -225,29 +225,23 @@ struct AssignRulesPass
   bool erasesDeadOps() const override { return false; }
 
   /// The global rule, and then the others in the order in which they came.
-  Expected<std::vector<Rule>> gatherRules() {
-    std::vector<Rule> written, inOption;
-    if (!config.empty())
-      if (Error error = readRuleFile(config).moveInto(written))
-        return error;
+  Expected<std::vector<Rule>> readRules() {
+    std::vector<Rule> inOption, written;
     if (Error error = parseRules(rules, "rules").moveInto(inOption))
       return error;
-    llvm::append_range(written, inOption);
-
+    if (Error error = gatherRules(config, inOption, scheme).moveInto(written))
+      return error;
     std::vector<Rule> all(1);
     for (const Rule &rule : written)
       (rule.selector == Selector::Global ? all.front() : all.emplace_back()) =
           rule;
-    if (!scheme.empty())
-      if (Error error = Scheme::parse(scheme).moveInto(all.front().scheme))
-        return error;
     return all;
   }
 
   FailureOr<Change> transform() override {
     ModuleOp module = getOperation();
     Location nowhere = UnknownLoc::get(&getContext());
-    Expected<std::vector<Rule>> all = gatherRules();
+    Expected<std::vector<Rule>> all = readRules();
     if (!all)
       return emitError(nowhere, toString(all.takeError()));
     if (failed(checkSingleEntry(getOperation())))

@@ -6,7 +6,6 @@
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Import/LoadModel.h"
 #include "armedge/Pipelines/Pipelines.h"
-#include "armedge/Pipelines/Registration.h"
 #include "armedge/Quantization/Rules.h"
 #include "armedge/Quantization/Training.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
@@ -60,10 +59,6 @@ public:
   std::unique_ptr<TrainingRanges> getTrainingRanges(Messages &messages) {
     ScopedDiagnosticHandler handler =
         collectDiagnostics(context.get(), messages);
-    // Whether an op is quantized depends on its having a lowering.
-    DialectRegistry registry;
-    registerDialects(registry);
-    context->appendDialectRegistry(registry);
     auto ranges = TrainingRanges::create(getEntryFunction(*module));
     check(ranges);
     return std::move(*ranges);

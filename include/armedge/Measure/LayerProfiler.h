@@ -3,6 +3,7 @@
 #ifndef ARMEDGE_MEASURE_LAYERPROFILER_H
 #define ARMEDGE_MEASURE_LAYERPROFILER_H
 
+#include "armedge/Analysis/Masks.h"
 #include "armedge/Artifact/CompiledRegion.h"
 #include "armedge/Artifact/Manifest.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -42,6 +43,7 @@ private:
   /// By node.
   llvm::StringMap<size_t> rows;
   Trace floatTrace;
+  DenseMap<OpKey, MaskBounds> masks;
 };
 
 } // namespace mlir::armedge

@@ -25,7 +25,10 @@ StringRef getSelectorName(Rule::Selector selector);
 /// Reads the format of docs/quantization.md. Errors start with `source` and the
 /// number of the line.
 Expected<std::vector<Rule>> parseRules(StringRef text, StringRef source);
-Expected<std::vector<Rule>> readRuleFile(StringRef path);
+/// All rules in the order in which they apply: those of the file at `path`,
+/// then `more`, and then the global `scheme`. Either string may be empty.
+Expected<std::vector<Rule>> gatherRules(StringRef path, ArrayRef<Rule> more,
+                                        StringRef scheme);
 
 } // namespace mlir::armedge
 
