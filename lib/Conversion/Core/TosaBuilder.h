@@ -11,6 +11,21 @@
 
 namespace mlir::armedge {
 
+inline bool isU85(const Target &target) {
+  return target.family == TargetFamily::U85;
+}
+
+/// Whether the target is a U55, or a U65, which has the same operations.
+/// Recipes keep to settings that are known to work on those;
+/// docs/unconfirmed-settings.md tells which they are.
+inline bool isLikeU55(const Target &target) {
+  return target.isEthosU() && !isU85(target);
+}
+
+inline unsigned getBits(Value value) {
+  return getElementTypeOrSelf(value).getIntOrFloatBitWidth();
+}
+
 class TosaBuilder {
 public:
   TosaBuilder(Block *block, const Target &target, Alternatives &alternatives,
@@ -51,6 +66,14 @@ public:
 
   /// `(lhs * rhs) >> shift`, rounded, on int32 or floats.
   Value multiply(Value lhs, Value rhs, int64_t shift = 0);
+  /// An arithmetic shift, which rounds ties up or else rounds down.
+  Value shiftRight(Value input, int64_t amount, bool round) {
+    return binary<tosa::ArithmeticRightShiftOp>(
+        input, scalarLike(amount, input), round);
+  }
+  Value castTo(Value input, Type elementType) {
+    return create<tosa::CastOp>(getShape(input), elementType, input);
+  }
 
   /// `elementType` may be one that no DType has, such as int4 or int48. Equal
   /// constants are created once.

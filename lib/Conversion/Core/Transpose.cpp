@@ -51,7 +51,7 @@ static Transpose chooseEquivalent(const Transpose &given,
 static int64_t countPieces(ArrayRef<int64_t> shape, DType dtype,
                            const Target &target) {
   static constexpr int64_t kMaxInt32Axis = 16384;
-  if (!target.isEthosU() || target.family == TargetFamily::U85)
+  if (!isLikeU55(target))
     return 1;
   Shape sizes = dropLeadingOnes(shape);
   llvm::sort(sizes, std::greater());

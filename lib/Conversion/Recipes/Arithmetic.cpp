@@ -40,15 +40,14 @@ Value multiplyByFixedPoint(TosaBuilder &tosa, Value input, int64_t multiplier,
       tosa.multiply(input, tosa.scalarLike(multiplier, input), first);
   if (shift == first)
     return product;
-  return tosa.binary<tosa::ArithmeticRightShiftOp>(
-      product, tosa.scalarLike(shift - first, input), /*round=*/true);
+  return tosa.shiftRight(product, shift - first, /*round=*/true);
 }
 
 /// Whether the U85 would apply the multiplier of a rescale in an op on int32.
 /// There, only a shift is known to work.
 static bool needsOwnProduct(TosaBuilder &tosa, const EncodedValue &input,
                             ArrayRef<double> factors) {
-  return tosa.target.family == TargetFamily::U85 && factors.size() == 1 &&
+  return isU85(tosa.target) && factors.size() == 1 &&
          input.encoding.getBits() == 32 && findInputBits(input.value) == 32 &&
          !llvm::isPowerOf2_64(toFixedPoint(factors.front(), 31).multiplier);
 }
@@ -209,8 +208,7 @@ EncodedValue widenAlone(TosaBuilder &tosa, const EncodedValue &input) {
       isPickedFromInt48(input))
     return widen(tosa, input);
   Type int32 = tosa.getIntegerType(32);
-  return {tosa.create<tosa::CastOp>(input.getShape(), int32, input.value),
-          {int32, from.scale}};
+  return {tosa.castTo(input.value, int32), {int32, from.scale}};
 }
 
 Encoding getInt16Encoding(MLIRContext *context, double reach) {

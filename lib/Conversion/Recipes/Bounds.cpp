@@ -7,12 +7,8 @@ namespace mlir::armedge {
 /// No recipe keeps a value wide through more ops than this and then scales it.
 static constexpr int kMaxBoundDepth = 5;
 
-static unsigned getWidth(Value value) {
-  return getElementTypeOrSelf(value).getIntOrFloatBitWidth();
-}
-
 static double getTypeBound(Value value) {
-  unsigned bits = getWidth(value);
+  unsigned bits = getBits(value);
   if (bits <= 16)
     return bits == 16 ? -INT16_MIN : llvm::maxUIntN(bits);
   return double(llvm::maxIntN(bits));
@@ -31,8 +27,8 @@ static SmallVector<double> getMagnitudes(Value value) {
 static SmallVector<double> sumWeights(Operation *convolution, size_t count) {
   Value weight = convolution->getOperand(1);
   size_t length = countElements(getShape(weight)) / count;
-  if (getWidth(weight) != 8)
-    return SmallVector<double>(count, double(length << (getWidth(weight) - 1)));
+  if (getBits(weight) != 8)
+    return SmallVector<double>(count, double(length << (getBits(weight) - 1)));
   bool areInterleaved = isa<tosa::DepthwiseConv2DOp>(convolution);
   size_t stride = areInterleaved ? count : 1;
   HostTensor data = getConstantData(weight);
@@ -60,8 +56,8 @@ static SmallVector<double> boundConvolution(Operation *convolution) {
 static double findBoundWithin(Value value, int depth) {
   double ofType = getTypeBound(value);
   Operation *op = value.getDefiningOp();
-  if (!op || depth == 0 || (getWidth(value) <= 16 && !isa<tosa::ConstOp>(op)) ||
-      getWidth(value) <= 8)
+  if (!op || depth == 0 || (getBits(value) <= 16 && !isa<tosa::ConstOp>(op)) ||
+      getBits(value) <= 8)
     return ofType;
   auto of = [&](unsigned operand) {
     return findBoundWithin(op->getOperand(operand), depth - 1);

@@ -8,11 +8,6 @@
 
 namespace mlir::armedge {
 
-/// Whether the target is a U55, or a U65, which has the same operations.
-inline bool isLikeU55(const Target &target) {
-  return target.isEthosU() && target.family != TargetFamily::U85;
-}
-
 /// The bits of the inputs of the NPU op that writes `value`, once Vela has
 /// fused the rescales around that op.
 unsigned findInputBits(Value value);

@@ -13,8 +13,7 @@ TosaExpr toInt32(TosaBuilder &tosa, const EncodedValue &input) {
                                                           : data,
                                 int32)};
   if (input.encoding.getBits() == 1)
-    return {tosa,
-            tosa.create<tosa::CastOp>(input.getShape(), int32, input.value)};
+    return {tosa, tosa.castTo(input.value, int32)};
   return {tosa, widenAlone(tosa, input).value};
 }
 
@@ -70,8 +69,7 @@ EncodedValue wrapTo(TosaExpr expr, const Encoding &to) {
                      {tosa.getIntegerType(32)}};
     return {rescale(tosa, low, {to.storage}).value, to};
   }
-  return {tosa.create<tosa::CastOp>(getShape(expr), to.storage, Value(expr)),
-          to};
+  return {tosa.castTo(expr, to.storage), to};
 }
 
 TosaExpr multiplyLowBits(TosaExpr x, TosaExpr y, int64_t bits) {

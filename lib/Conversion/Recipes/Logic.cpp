@@ -153,20 +153,16 @@ EncodedValue convert(TosaBuilder &tosa, const EncodedValue &input, Type from,
     return input;
   if (getRealDType(to) == DType::Bool)
     return isNonzero(tosa, input);
-  auto cast = [&](Value value, Type elementType) {
-    return TosaExpr(
-        tosa, tosa.create<tosa::CastOp>(getShape(value), elementType, value));
-  };
   if (encoding.isFloat())
-    return {cast(toInt32(tosa, input), encoding.storage), encoding};
+    return {tosa.castTo(toInt32(tosa, input), encoding.storage), encoding};
   if (holdsReals(to))
     return rescale(tosa, input, encoding);
   // TOSA's own cast rounds to the nearest.
-  if (input.encoding.isFloat())
-    return wrapTo(
-        cast(applyFloatUnary(UnaryKind::trunc, {}, {tosa, input.value}),
-             tosa.getIntegerType(32)),
-        encoding);
+  if (input.encoding.isFloat()) {
+    TosaExpr whole = applyFloatUnary(UnaryKind::trunc, {}, {tosa, input.value});
+    return wrapTo({tosa, tosa.castTo(whole, tosa.getIntegerType(32))},
+                  encoding);
+  }
   if (holdsReals(from))
     return wrapTo(truncateCodes(tosa, input), encoding);
   if (input.encoding.storage == encoding.storage)

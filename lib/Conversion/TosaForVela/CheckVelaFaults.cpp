@@ -1,6 +1,6 @@
+#include "Core/TosaBuilder.h"
 #include "armedge/Conversion/Passes.h"
 #include "armedge/Dialect/Marks.h"
-#include "mlir/Dialect/Tosa/IR/TosaOps.h"
 
 namespace mlir::armedge {
 
@@ -26,7 +26,7 @@ StringRef findFault(Operation *op, const Target &target) {
   if (isa<tosa::RescaleOp>(op) && holds(op->getOperand(0), DType::I32) &&
       holds(op->getResult(0), DType::I32))
     return "a RESCALE from int32 to int32; use MUL with a shift";
-  if (target.family == TargetFamily::U85 && isa<tosa::ReduceSumOp>(op) &&
+  if (isU85(target) && isa<tosa::ReduceSumOp>(op) &&
       isWidenedInt16(op->getOperand(0)))
     return "a REDUCE_SUM of widened int16 values; use a convolution of ones";
   return {};

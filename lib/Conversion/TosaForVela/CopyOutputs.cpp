@@ -1,5 +1,4 @@
 #include "TosaForVela/Utils/Workaround.h"
-#include "armedge/Conversion/Passes.h"
 
 namespace mlir::armedge {
 
@@ -65,43 +64,38 @@ bool isLostByVela(Value output) {
   return false;
 }
 
-struct CopyOutputs : vela::Workaround<func::ReturnOp> {
-  using Workaround::Workaround;
+LogicalResult copyOutputs(func::ReturnOp op, vela::Rebuilder &tosa) {
+  auto isTosa = [](Operation &other) {
+    return isa_and_present<tosa::TosaDialect>(other.getDialect());
+  };
+  if (!op.getParentOp()->hasAttr(kRegionMark) &&
+      llvm::none_of(*op->getBlock(), isTosa))
+    return tosa.decline("function is not TOSA");
 
-  LogicalResult matchAndRewrite(func::ReturnOp op,
-                                PatternRewriter &rewriter) const override {
-    auto isTosa = [](Operation &other) {
-      return isa_and_present<tosa::TosaDialect>(other.getDialect());
-    };
-    if (!op.getParentOp()->hasAttr(kRegionMark) &&
-        llvm::none_of(*op->getBlock(), isTosa))
-      return rewriter.notifyMatchFailure(op, "function is not TOSA");
-
-    vela::Rebuilder tosa(rewriter, op, target);
-    SmallVector<Value> outputs(op.getOperands());
-    DenseSet<Value> taken;
-    for (Value &output : outputs) {
-      // Vela would see through an identity.
-      if (target.isEthosU() && isLostByVela(output))
-        output = tosa.sliceWhole(output);
-      else if (isa<BlockArgument>(output) ||
-               output.getDefiningOp<tosa::ConstOp>() ||
-               !taken.insert(output).second)
-        output = tosa.unary<tosa::IdentityOp>(output);
-    }
-    if (llvm::equal(outputs, op.getOperands()))
-      return rewriter.notifyMatchFailure(op, "each output has its own op");
-    rewriter.modifyOpInPlace(op, [&] { op->setOperands(outputs); });
-    return success();
+  SmallVector<Value> outputs(op.getOperands());
+  DenseSet<Value> taken;
+  for (Value &output : outputs) {
+    // Vela would see through an identity.
+    if (tosa.target.isEthosU() && isLostByVela(output))
+      output = tosa.sliceWhole(output);
+    else if (isa<BlockArgument>(output) ||
+             output.getDefiningOp<tosa::ConstOp>() ||
+             !taken.insert(output).second)
+      output = tosa.unary<tosa::IdentityOp>(output);
   }
-};
+  if (llvm::equal(outputs, op.getOperands()))
+    return tosa.decline("each output has its own op");
+  tosa.rewriter.modifyOpInPlace(op, [&] { op->setOperands(outputs); });
+  return success();
+}
 
 struct CopyOutputsPass
     : ReportingPass<impl::CopyOutputsPassBase<CopyOutputsPass>> {
   using ReportingPass::ReportingPass;
 
   FailureOr<Change> transform() override {
-    return rewriteWith<CopyOutputs>(getOperation(), getTarget(getOperation()));
+    return rewriteWith<vela::Workaround<copyOutputs>>(
+        getOperation(), getTarget(getOperation()));
   }
 };
 

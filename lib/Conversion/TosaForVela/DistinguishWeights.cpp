@@ -1,7 +1,5 @@
 #include "Recipes/TosaExpr.h"
-#include "TosaForVela/Utils/Graph.h"
 #include "TosaForVela/Utils/Workaround.h"
-#include "armedge/Conversion/Passes.h"
 
 namespace mlir::armedge {
 
@@ -83,104 +81,92 @@ struct ScaledConvolution {
   Operation *rescale;
 };
 
-struct DistinguishWeights : Workaround<Operation *> {
-  using Workaround::Workaround;
+/// A row of zeros reads more padding, and adds nothing.
+void addKernelRow(tosa::DepthwiseConv2DOp op, Rebuilder &tosa) {
+  Value weights = lengthen(tosa, op.getWeight(), 1, {});
+  SmallVector<int64_t> pad(op.getPad());
+  pad[1] += op.getDilation()[0];
+  tosa.rewriter.modifyOpInPlace(op, [&] {
+    op.getWeightMutable().set(weights);
+    op.setPad(pad);
+  });
+}
 
-  /// A row of zeros reads more padding, and adds nothing.
-  static void addKernelRow(tosa::DepthwiseConv2DOp op, Rebuilder &tosa,
-                           PatternRewriter &rewriter) {
-    Value weights = lengthen(tosa, op.getWeight(), 1, {});
-    SmallVector<int64_t> pad(op.getPad());
-    pad[1] += op.getDilation()[0];
-    rewriter.modifyOpInPlace(op, [&] {
-      op.getWeightMutable().set(weights);
-      op.setPad(pad);
-    });
+/// The new channel's weights spell `serial`, and a slice drops its result.
+Value addChannel(const ScaledConvolution &given, int64_t serial,
+                 Rebuilder &tosa) {
+  constexpr int64_t kInt4Radix = 8;
+  SmallVector<int64_t> digits;
+  for (; serial > 0; serial /= kInt4Radix)
+    digits.push_back(serial % kInt4Radix);
+  Value weights = given.op->getOperand(1);
+  int64_t length = countElements(getShape(weights).drop_front());
+  int64_t added = llvm::divideCeil(digits.size(), length);
+  ArrayRef<int64_t> shape = getShape(given.op->getResult(0));
+  auto forEachChannel = [&](Value constant) {
+    if (countElements(getShape(constant)) != shape.back())
+      return constant;
+    return lengthen(tosa, constant, added,
+                    Shape(added, getIntegers(constant).front()));
+  };
+  Shape wider(shape);
+  wider.back() += added;
+  Value result = tosa.cloneWith(given.op,
+                                {given.op->getOperand(0),
+                                 lengthen(tosa, weights, added, digits),
+                                 forEachChannel(given.op->getOperand(2))},
+                                wider);
+  if (auto rescale = cast_if_present<tosa::RescaleOp>(given.rescale))
+    result =
+        rescale.getPerChannel()
+            ? tosa.cloneWith(rescale,
+                             {result, forEachChannel(rescale.getMultiplier()),
+                              forEachChannel(rescale.getShift())},
+                             wider)
+            : tosa.cloneWith(rescale, result, wider);
+  return tosa.slice(result, Shape(shape.size(), 0), shape);
+}
+
+LogicalResult distinguishWeights(Operation *op, Rebuilder &tosa) {
+  std::optional<ScaledConvolution> convolution = ScaledConvolution::of(op);
+  if (!convolution)
+    return failure();
+  int64_t serial = 0;
+  bool isMistaken = false;
+  for (Operation *before = op->getPrevNode(); before;
+       before = before->getPrevNode()) {
+    if (before->getName() != op->getName())
+      continue;
+    ++serial;
+    if (isMistaken ||
+        before->getOperand(1).getType() != op->getOperand(1).getType())
+      continue;
+    std::optional<ScaledConvolution> other = ScaledConvolution::of(before);
+    isMistaken = other && convolution->isMistakenFor(*other);
   }
+  if (!isMistaken)
+    return tosa.decline("keeps its bias");
 
-  /// The new channel's weights spell `serial`, and a slice drops its result.
-  static Value addChannel(const ScaledConvolution &given, int64_t serial,
-                          Rebuilder &tosa) {
-    constexpr int64_t kInt4Radix = 8;
-    SmallVector<int64_t> digits;
-    for (; serial > 0; serial /= kInt4Radix)
-      digits.push_back(serial % kInt4Radix);
-    Value weights = given.op->getOperand(1);
-    int64_t length = countElements(getShape(weights).drop_front());
-    int64_t added = llvm::divideCeil(digits.size(), length);
-    ArrayRef<int64_t> shape = getShape(given.op->getResult(0));
-    auto forEachChannel = [&](Value constant) {
-      if (countElements(getShape(constant)) != shape.back())
-        return constant;
-      return lengthen(tosa, constant, added,
-                      Shape(added, getIntegers(constant).front()));
-    };
-    Shape wider(shape);
-    wider.back() += added;
-    Value result = tosa.cloneWith(given.op,
-                                  {given.op->getOperand(0),
-                                   lengthen(tosa, weights, added, digits),
-                                   forEachChannel(given.op->getOperand(2))},
-                                  wider);
-    if (auto rescale = cast_if_present<tosa::RescaleOp>(given.rescale))
-      result =
-          rescale.getPerChannel()
-              ? tosa.cloneWith(rescale,
-                               {result, forEachChannel(rescale.getMultiplier()),
-                                forEachChannel(rescale.getShift())},
-                               wider)
-              : tosa.cloneWith(rescale, result, wider);
-    return tosa.slice(result, Shape(shape.size(), 0), shape);
-  }
-
-  LogicalResult matchAndRewrite(Operation *op,
-                                PatternRewriter &rewriter) const override {
-    std::optional<ScaledConvolution> convolution = ScaledConvolution::of(op);
-    if (!convolution)
-      return failure();
-    int64_t serial = 0;
-    bool isMistaken = false;
-    for (Operation *before = op->getPrevNode(); before;
-         before = before->getPrevNode()) {
-      if (before->getName() != op->getName())
-        continue;
-      ++serial;
-      if (isMistaken ||
-          before->getOperand(1).getType() != op->getOperand(1).getType())
-        continue;
-      std::optional<ScaledConvolution> other = ScaledConvolution::of(before);
-      isMistaken = other && convolution->isMistakenFor(*other);
-    }
-    if (!isMistaken)
-      return rewriter.notifyMatchFailure(op, "keeps its bias");
-
-    if (auto depthwise = dyn_cast<tosa::DepthwiseConv2DOp>(op)) {
-      Rebuilder tosa(rewriter, op, target);
-      addKernelRow(depthwise, tosa, rewriter);
-      return success();
-    }
-    Operation *last = convolution->rescale ? convolution->rescale : op;
-    if (getBits(last->getResult(0)) > 32)
-      return rewriter.notifyMatchFailure(op, "has no result to slice");
-    Rebuilder tosa(rewriter, last, target);
-    rewriter.replaceAllUsesWith(last->getResult(0),
-                                addChannel(*convolution, serial, tosa));
+  if (auto depthwise = dyn_cast<tosa::DepthwiseConv2DOp>(op)) {
+    addKernelRow(depthwise, tosa);
     return success();
   }
+  Operation *last = convolution->rescale ? convolution->rescale : op;
+  if (getBits(last->getResult(0)) > 32)
+    return tosa.decline("has no result to slice");
+  tosa.moveBefore(last);
+  tosa.rewriter.replaceAllUsesWith(last->getResult(0),
+                                   addChannel(*convolution, serial, tosa));
+  return success();
+}
+
+struct DistinguishWeightsPass
+    : WorkaroundPass<impl::DistinguishWeightsPassBase<DistinguishWeightsPass>,
+                     distinguishWeights> {
+  using WorkaroundPass::WorkaroundPass;
 };
 
 } // namespace
 } // namespace vela
-
-namespace {
-struct DistinguishWeightsPass
-    : ReportingPass<impl::DistinguishWeightsPassBase<DistinguishWeightsPass>> {
-  using ReportingPass::ReportingPass;
-
-  FailureOr<Change> transform() override {
-    return vela::workAround<vela::DistinguishWeights>(getOperation());
-  }
-};
-} // namespace
 
 } // namespace mlir::armedge

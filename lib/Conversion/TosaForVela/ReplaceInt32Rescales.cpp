@@ -1,6 +1,4 @@
-#include "TosaForVela/Utils/Fusion.h"
 #include "TosaForVela/Utils/Workaround.h"
-#include "armedge/Conversion/Passes.h"
 
 namespace mlir::armedge {
 
@@ -54,43 +52,29 @@ Value multiplyExactly(Rebuilder &tosa, tosa::RescaleOp op, Scale scale) {
   if (!roundsTwice)
     return product;
   // The second rounding takes a tie away from zero, so a negative loses 1.
-  Value sign = tosa.binary<tosa::ArithmeticRightShiftOp>(
-      input, tosa.scalarLike(31, input), /*round=*/false);
+  Value sign = tosa.shiftRight(input, 31, /*round=*/false);
   Value biased = tosa.binary<tosa::AddOp>(product, sign);
-  return tosa.binary<tosa::ArithmeticRightShiftOp>(
-      biased, tosa.scalarLike(scale.shift - 31, input), /*round=*/true);
+  return tosa.shiftRight(biased, scale.shift - 31, /*round=*/true);
 }
 
-struct ReplaceInt32Rescale : Workaround<tosa::RescaleOp> {
-  using Workaround::Workaround;
+LogicalResult replaceInt32Rescale(tosa::RescaleOp op, Rebuilder &tosa) {
+  if (getBits(op.getInput()) != 32 || getBits(op) != 32)
+    return tosa.decline("not from int32 to int32");
+  std::optional<Scale> scale = getWrittenScale(op);
+  if (!scale)
+    return tosa.decline("not one 32-bit multiplier");
+  Value merged = mergeWithShift(tosa, op, *scale);
+  return tosa.replaceWith(merged ? merged : multiplyExactly(tosa, op, *scale));
+}
 
-  LogicalResult matchAndRewrite(tosa::RescaleOp op,
-                                PatternRewriter &rewriter) const override {
-    if (getBits(op.getInput()) != 32 || getBits(op) != 32)
-      return rewriter.notifyMatchFailure(op, "not from int32 to int32");
-    std::optional<Scale> scale = getWrittenScale(op);
-    if (!scale)
-      return rewriter.notifyMatchFailure(op, "not one 32-bit multiplier");
-    Rebuilder tosa(rewriter, op, target);
-    Value merged = mergeWithShift(tosa, op, *scale);
-    rewriter.replaceOp(op, merged ? merged : multiplyExactly(tosa, op, *scale));
-    return success();
-  }
+struct ReplaceInt32RescalesPass
+    : WorkaroundPass<
+          impl::ReplaceInt32RescalesPassBase<ReplaceInt32RescalesPass>,
+          replaceInt32Rescale> {
+  using WorkaroundPass::WorkaroundPass;
 };
 
 } // namespace
 } // namespace vela
-
-namespace {
-struct ReplaceInt32RescalesPass
-    : ReportingPass<
-          impl::ReplaceInt32RescalesPassBase<ReplaceInt32RescalesPass>> {
-  using ReportingPass::ReportingPass;
-
-  FailureOr<Change> transform() override {
-    return vela::workAround<vela::ReplaceInt32Rescale>(getOperation());
-  }
-};
-} // namespace
 
 } // namespace mlir::armedge

@@ -1,6 +1,4 @@
-#include "TosaForVela/Utils/Fusion.h"
 #include "TosaForVela/Utils/Workaround.h"
-#include "armedge/Conversion/Passes.h"
 
 namespace mlir::armedge {
 
@@ -31,82 +29,62 @@ Value skipIfIdle(tosa::RescaleOp op) {
   return changesNothing(op) ? op.getInput() : op.getOutput();
 }
 
-struct ReplaceUnsignedResult : Workaround<tosa::RescaleOp> {
-  using Workaround::Workaround;
+/// No table gives uint16, so copies keep its neighbours away.
+LogicalResult shieldWideCodes(tosa::RescaleOp op, bool isLast,
+                              Rebuilder &tosa) {
+  auto isCopy = [](Operation *other) {
+    return isa<tosa::ConcatOp>(other) && !isWrittenInParts(other);
+  };
+  if (canScaleResult(op) && !isCopy(getSoleProducer(op.getInput())))
+    return tosa.insertSpacer(op.getInputMutable(), Spacer::Copy);
+  OpOperand *use = getSoleUse(op);
+  if (isLast || (use && isCopy(use->getOwner())))
+    return tosa.decline("runs by itself");
+  return tosa.insertSpacerAfter(op, Spacer::Copy);
+}
 
-  LogicalResult matchAndRewrite(tosa::RescaleOp op,
-                                PatternRewriter &rewriter) const override {
-    std::optional<int64_t> zeroPoint = getSplatValue(op.getOutputZp());
-    if (!op.getOutputUnsigned() || !zeroPoint)
-      return rewriter.notifyMatchFailure(op, "result is signed");
-    bool isLast =
-        op->hasOneUse() && op->user_begin()->hasTrait<OpTrait::IsTerminator>();
-    if (getBits(op) != 8)
-      return shieldWideCodes(op, isLast, rewriter);
-    if (isLast && !canScaleResult(op) &&
-        !isWrittenInParts(getSoleProducer(op.getInput())))
-      return rewriter.notifyMatchFailure(op, "runs last and by itself");
+LogicalResult replaceUnsignedResult(tosa::RescaleOp op, Rebuilder &tosa) {
+  std::optional<int64_t> zeroPoint = getSplatValue(op.getOutputZp());
+  if (!op.getOutputUnsigned() || !zeroPoint)
+    return tosa.decline("result is signed");
+  bool isLast =
+      op->hasOneUse() && op->user_begin()->hasTrait<OpTrait::IsTerminator>();
+  if (getBits(op) != 8)
+    return shieldWideCodes(op, isLast, tosa);
+  if (isLast && !canScaleResult(op) &&
+      !isWrittenInParts(getSoleProducer(op.getInput())))
+    return tosa.decline("runs last and by itself");
 
-    Rebuilder tosa(rewriter, op, target);
-    Value zero = tosa.scalar(flipTopBit(*zeroPoint), tosa.getIntegerType(8));
-    tosa::RescaleOp toSigned = tosa.rescaleLike(op, op.getInput());
-    toSigned.getOutputZpMutable().set(zero);
-    toSigned.setOutputUnsigned(false);
-    rewriter.replaceOp(op, flipTopBits(tosa, skipIfIdle(toSigned)));
-    return success();
-  }
+  Value zero = tosa.scalar(flipTopBit(*zeroPoint), tosa.getIntegerType(8));
+  tosa::RescaleOp toSigned = tosa.rescaleLike(op, op.getInput());
+  toSigned.getOutputZpMutable().set(zero);
+  toSigned.setOutputUnsigned(false);
+  return tosa.replaceWith(flipTopBits(tosa, skipIfIdle(toSigned)));
+}
 
-  /// No table gives uint16, so copies keep its neighbours away.
-  LogicalResult shieldWideCodes(tosa::RescaleOp op, bool isLast,
-                                PatternRewriter &rewriter) const {
-    auto isCopy = [](Operation *other) {
-      return isa<tosa::ConcatOp>(other) && !isWrittenInParts(other);
-    };
-    if (canScaleResult(op) && !isCopy(getSoleProducer(op.getInput())))
-      return insertSpacer(rewriter, op.getInputMutable(), Spacer::Copy, target);
-    OpOperand *use = getSoleUse(op);
-    if (isLast || (use && isCopy(use->getOwner())))
-      return rewriter.notifyMatchFailure(op, "runs by itself");
-    return insertSpacerAfter(rewriter, op, Spacer::Copy, target);
-  }
-};
+LogicalResult replaceUnsignedOperand(tosa::RescaleOp op, Rebuilder &tosa) {
+  std::optional<int64_t> zeroPoint = getSplatValue(op.getInputZp());
+  Value input = op.getInput();
+  if (!op.getInputUnsigned() || !zeroPoint || getBits(input) != 8)
+    return tosa.decline("operand is not uint8");
+  if (isa<BlockArgument>(skipViews(input)) && !mayBeStoredReshaped(input))
+    return tosa.decline("reads an input as it is");
 
-struct ReplaceUnsignedOperand : Workaround<tosa::RescaleOp> {
-  using Workaround::Workaround;
+  Value zero = tosa.scalar(flipTopBit(*zeroPoint), tosa.getIntegerType(8));
+  tosa::RescaleOp fromSigned = tosa.rescaleLike(op, flipTopBits(tosa, input));
+  fromSigned.getInputZpMutable().set(zero);
+  fromSigned.setInputUnsigned(false);
+  return tosa.replaceWith(skipIfIdle(fromSigned));
+}
 
-  LogicalResult matchAndRewrite(tosa::RescaleOp op,
-                                PatternRewriter &rewriter) const override {
-    std::optional<int64_t> zeroPoint = getSplatValue(op.getInputZp());
-    Value input = op.getInput();
-    if (!op.getInputUnsigned() || !zeroPoint || getBits(input) != 8)
-      return rewriter.notifyMatchFailure(op, "operand is not uint8");
-    if (isa<BlockArgument>(skipViews(input)) && !mayBeStoredReshaped(input))
-      return rewriter.notifyMatchFailure(op, "reads an input as it is");
-
-    Rebuilder tosa(rewriter, op, target);
-    Value zero = tosa.scalar(flipTopBit(*zeroPoint), tosa.getIntegerType(8));
-    tosa::RescaleOp fromSigned = tosa.rescaleLike(op, flipTopBits(tosa, input));
-    fromSigned.getInputZpMutable().set(zero);
-    fromSigned.setInputUnsigned(false);
-    rewriter.replaceOp(op, skipIfIdle(fromSigned));
-    return success();
-  }
+struct ReplaceUnsignedRescalesPass
+    : WorkaroundPass<
+          impl::ReplaceUnsignedRescalesPassBase<ReplaceUnsignedRescalesPass>,
+          replaceUnsignedResult, replaceUnsignedOperand> {
+  using WorkaroundPass::WorkaroundPass;
 };
 
 } // namespace
 } // namespace vela
-
-namespace {
-struct ReplaceUnsignedRescalesPass
-    : ReportingPass<
-          impl::ReplaceUnsignedRescalesPassBase<ReplaceUnsignedRescalesPass>> {
-  using ReportingPass::ReportingPass;
-
-  FailureOr<Change> transform() override {
-    return vela::workAround<vela::ReplaceUnsignedResult,
-                            vela::ReplaceUnsignedOperand>(getOperation());
-  }
-};
-} // namespace
 
 } // namespace mlir::armedge

@@ -1,6 +1,4 @@
-#include "TosaForVela/Utils/Fusion.h"
 #include "TosaForVela/Utils/Workaround.h"
-#include "armedge/Conversion/Passes.h"
 #include "mlir/Dialect/Tosa/Utils/ConversionUtils.h"
 
 namespace mlir::armedge {
@@ -29,143 +27,119 @@ Value stackImages(Rebuilder &tosa, Value value) {
   return getSharedView(tosa, value, getStackedShape(getShape(value)));
 }
 
+/// `op` and those that Vela fuses into it.
+SmallVector<Operation *> findFusedOps(Operation *op) {
+  SmallVector<Operation *> ops{op};
+  auto addIfNext = [&](auto isFused) {
+    if (ops.back()->hasOneUse() && isFused(*ops.back()->user_begin()))
+      ops.push_back(*ops.back()->user_begin());
+  };
+  addIfNext([](Operation *next) {
+    return isa<tosa::RescaleOp>(next) &&
+           llvm::all_of(next->getOperands().drop_front(), [](Value operand) {
+             return operand.getDefiningOp<tosa::ConstOp>();
+           });
+  });
+  addIfNext(llvm::IsaPred<tosa::ClampOp>);
+  return ops;
+}
+
 /// A window cannot slide over another rank, so each image gets an op that reads
 /// its rows of the stacked tensor.
-struct SplitWindowsOfPair : Workaround<Operation *> {
-  using Workaround::Workaround;
+LogicalResult splitWindowsOfPair(Operation *op, Rebuilder &tosa) {
+  if (!isa<tosa::Conv2DOp, tosa::DepthwiseConv2DOp, tosa::TransposeConv2DOp,
+           tosa::AvgPool2dOp, tosa::MaxPool2dOp, tosa::ResizeOp>(op) ||
+      !isPair(op->getOperand(0)))
+    return failure();
+  SmallVector<Operation *> ops = findFusedOps(op);
+  Value result = ops.back()->getResult(0);
+  if (getBits(result) > 32 || result.use_empty())
+    return tosa.decline("has no result to join");
 
-  /// `op` and those that Vela fuses into it.
-  static SmallVector<Operation *> findFusedOps(Operation *op) {
-    SmallVector<Operation *> ops{op};
-    auto addIfNext = [&](auto isFused) {
-      if (ops.back()->hasOneUse() && isFused(*ops.back()->user_begin()))
-        ops.push_back(*ops.back()->user_begin());
-    };
-    addIfNext([](Operation *next) {
-      return isa<tosa::RescaleOp>(next) &&
-             llvm::all_of(next->getOperands().drop_front(), [](Value operand) {
-               return operand.getDefiningOp<tosa::ConstOp>();
-             });
-    });
-    addIfNext(llvm::IsaPred<tosa::ClampOp>);
-    return ops;
+  tosa.moveBefore(ops.back());
+  Value stacked = stackImages(tosa, op->getOperand(0));
+  Shape inputShape(getShape(op->getOperand(0))), shape(getShape(result));
+  inputShape[0] = shape[0] = 1;
+  SmallVector<Value> images;
+  for (int64_t row : {int64_t(0), inputShape[1]}) {
+    Value image = tosa.slice(stacked, {0, row, 0, 0}, inputShape);
+    for (Operation *step : ops)
+      image = tosa.cloneWith(step, image, shape);
+    images.push_back(image);
   }
+  tosa.rewriter.replaceAllUsesWith(
+      result, tosa.reshape(tosa.concat(images, 1), getShape(result)));
+  return success();
+}
 
-  LogicalResult matchAndRewrite(Operation *op,
-                                PatternRewriter &rewriter) const override {
-    if (!isa<tosa::Conv2DOp, tosa::DepthwiseConv2DOp, tosa::TransposeConv2DOp,
-             tosa::AvgPool2dOp, tosa::MaxPool2dOp, tosa::ResizeOp>(op) ||
-        !isPair(op->getOperand(0)))
-      return failure();
-    SmallVector<Operation *> ops = findFusedOps(op);
-    Value result = ops.back()->getResult(0);
-    if (getBits(result) > 32 || result.use_empty())
-      return rewriter.notifyMatchFailure(op, "has no result to join");
+LogicalResult sliceImageOfPair(tosa::SliceOp op, Rebuilder &tosa) {
+  Value input = op.getInput1();
+  ArrayRef<int64_t> shape = getShape(op);
+  if (!isPair(input) || isPair(op) ||
+      shape.take_back(3) != getShape(input).take_back(3))
+    return tosa.decline("is not one image of two");
+  // The first image goes the same way, or Vela would copy the pair for it.
+  Shape start = getStart(op);
+  start.end()[-3] = std::exchange(start.end()[-4], 0) * shape.end()[-3];
+  return tosa.replaceWith(tosa.slice(stackImages(tosa, input), start, shape));
+}
 
-    Rebuilder tosa(rewriter, ops.back(), target);
-    Value stacked = stackImages(tosa, op->getOperand(0));
-    Shape inputShape(getShape(op->getOperand(0))), shape(getShape(result));
-    inputShape[0] = shape[0] = 1;
-    SmallVector<Value> images;
-    for (int64_t row : {int64_t(0), inputShape[1]}) {
-      Value image = tosa.slice(stacked, {0, row, 0, 0}, inputShape);
-      for (Operation *step : ops)
-        image = tosa.cloneWith(step, image, shape);
-      images.push_back(image);
-    }
-    rewriter.replaceAllUsesWith(
-        result, tosa.reshape(tosa.concat(images, 1), getShape(result)));
-    return success();
-  }
-};
+/// The operands that hold images, if Vela makes an op of each image of `op`.
+OperandRange getImageOperands(Operation *op, const Target &target) {
+  OperandRange operands = op->getOperands();
+  if (isa<tosa::ConcatOp>(op))
+    return operands;
+  if (isa<tosa::PadOp, tosa::TileOp>(op))
+    return operands.take_front();
+  size_t count = isa<tosa::SelectOp>(op) ? 3 : isBinaryElementwise(op) ? 2 : 0;
+  bool isFlattened = llvm::all_of(
+      op->getOpOperands().take_front(count), [&](OpOperand &operand) {
+        ArrayRef<int64_t> shape = getShape(operand.get());
+        return countElements(shape) == 1 ||
+               (shape == getShape(op->getResult(0)) &&
+                !findMovedSlice(skipFusedRescale(operand, target).get()));
+      });
+  return operands.take_front(isFlattened ? 0 : count);
+}
 
-struct SliceImageOfPair : Workaround<tosa::SliceOp> {
-  using Workaround::Workaround;
-
-  LogicalResult matchAndRewrite(tosa::SliceOp op,
-                                PatternRewriter &rewriter) const override {
-    Value input = op.getInput1();
-    ArrayRef<int64_t> shape = getShape(op);
-    if (!isPair(input) || isPair(op) ||
-        shape.take_back(3) != getShape(input).take_back(3))
-      return rewriter.notifyMatchFailure(op, "is not one image of two");
-    // The first image goes the same way, or Vela would copy the pair for it.
-    Shape start = getStart(op);
-    start.end()[-3] = std::exchange(start.end()[-4], 0) * shape.end()[-3];
-    Rebuilder tosa(rewriter, op, target);
-    rewriter.replaceOp(op, tosa.slice(stackImages(tosa, input), start, shape));
-    return success();
-  }
-};
+/// Puts `fill` for an axis before the last three, where each has `width`.
+Shape lift(ArrayRef<int64_t> values, int64_t fill, size_t width = 1) {
+  Shape lifted(values);
+  lifted.insert(lifted.end() - 3 * width, width, fill);
+  return lifted;
+}
 
 /// Other ops get an axis of 1 after the pair's, which Vela then steps through
 /// apart from the address arithmetic that is at fault.
-struct LiftPair : Workaround<Operation *> {
-  using Workaround::Workaround;
+LogicalResult liftPair(Operation *op, Rebuilder &tosa) {
+  OperandRange images = getImageOperands(op, tosa.target);
+  if (llvm::none_of(images, isPair))
+    return failure();
+  Value result = op->getResult(0);
+  int64_t rank = getRank(result);
+  if (rank >= tosa.target.limits.maxRank || getBits(result) > 32)
+    return tosa.decline("cannot be reshaped");
 
-  /// The operands that hold images, if Vela makes an op of each image of `op`.
-  OperandRange getImageOperands(Operation *op) const {
-    OperandRange operands = op->getOperands();
-    if (isa<tosa::ConcatOp>(op))
-      return operands;
-    if (isa<tosa::PadOp, tosa::TileOp>(op))
-      return operands.take_front();
-    size_t count = isa<tosa::SelectOp>(op)   ? 3
-                   : isBinaryElementwise(op) ? 2
-                                             : 0;
-    bool isFlattened = llvm::all_of(
-        op->getOpOperands().take_front(count), [&](OpOperand &operand) {
-          ArrayRef<int64_t> shape = getShape(operand.get());
-          return countElements(shape) == 1 ||
-                 (shape == getShape(op->getResult(0)) &&
-                  !findMovedSlice(skipFusedRescale(operand, target).get()));
-        });
-    return operands.take_front(isFlattened ? 0 : count);
+  SmallVector<Value> operands;
+  for (Value image : images)
+    operands.push_back(getSharedView(tosa, image, lift(getShape(image), 1)));
+  if (bool pads = isa<tosa::PadOp>(op); pads || isa<tosa::TileOp>(op)) {
+    SmallVector<int64_t> amounts;
+    tosa::getConstShapeValues(op->getOperand(1).getDefiningOp(), amounts);
+    operands.push_back(
+        tosa.shape(pads ? lift(amounts, 0, 2) : lift(amounts, 1)));
   }
+  Value lifted = tosa.cloneWith(op, operands, lift(getShape(result), 1));
+  if (auto concat = lifted.getDefiningOp<tosa::ConcatOp>();
+      concat && concat.getAxis() >= rank - 3)
+    concat.setAxis(concat.getAxis() + 1);
+  return tosa.replaceWith(tosa.reshape(lifted, getShape(result)));
+}
 
-  /// Puts `fill` for an axis before the last three, where each has `width`.
-  static Shape lift(ArrayRef<int64_t> values, int64_t fill, size_t width = 1) {
-    Shape lifted(values);
-    lifted.insert(lifted.end() - 3 * width, width, fill);
-    return lifted;
-  }
-
-  LogicalResult matchAndRewrite(Operation *op,
-                                PatternRewriter &rewriter) const override {
-    OperandRange images = getImageOperands(op);
-    if (llvm::none_of(images, isPair))
-      return failure();
-    Value result = op->getResult(0);
-    int64_t rank = getRank(result);
-    if (rank >= target.limits.maxRank || getBits(result) > 32)
-      return rewriter.notifyMatchFailure(op, "cannot be reshaped");
-
-    Rebuilder tosa(rewriter, op, target);
-    SmallVector<Value> operands;
-    for (Value image : images)
-      operands.push_back(getSharedView(tosa, image, lift(getShape(image), 1)));
-    if (bool pads = isa<tosa::PadOp>(op); pads || isa<tosa::TileOp>(op)) {
-      SmallVector<int64_t> amounts;
-      tosa::getConstShapeValues(op->getOperand(1).getDefiningOp(), amounts);
-      operands.push_back(
-          tosa.shape(pads ? lift(amounts, 0, 2) : lift(amounts, 1)));
-    }
-    Value lifted = tosa.cloneWith(op, operands, lift(getShape(result), 1));
-    if (auto concat = lifted.getDefiningOp<tosa::ConcatOp>();
-        concat && concat.getAxis() >= rank - 3)
-      concat.setAxis(concat.getAxis() + 1);
-    rewriter.replaceOp(op, tosa.reshape(lifted, getShape(result)));
-    return success();
-  }
-};
-
-} // namespace
-} // namespace vela
-
-namespace {
 struct ReshapeBatchesPass
-    : ReportingPass<impl::ReshapeBatchesPassBase<ReshapeBatchesPass>> {
-  using ReportingPass::ReportingPass;
+    : WorkaroundPass<impl::ReshapeBatchesPassBase<ReshapeBatchesPass>,
+                     splitWindowsOfPair, sliceImageOfPair, liftPair> {
+  using WorkaroundPass::WorkaroundPass;
 
   FailureOr<Change> transform() override {
     // Only a DMA misses the wait, and only these ops have one in the arena.
@@ -177,10 +151,11 @@ struct ReshapeBatchesPass
     });
     if (!search.wasInterrupted())
       return Change::Unchanged;
-    return vela::workAround<vela::SplitWindowsOfPair, vela::SliceImageOfPair,
-                            vela::LiftPair>(getOperation());
+    return WorkaroundPass::transform();
   }
 };
+
 } // namespace
+} // namespace vela
 
 } // namespace mlir::armedge

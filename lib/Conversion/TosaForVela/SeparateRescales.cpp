@@ -1,6 +1,4 @@
-#include "TosaForVela/Utils/Fusion.h"
 #include "TosaForVela/Utils/Workaround.h"
-#include "armedge/Conversion/Passes.h"
 
 namespace mlir::armedge {
 
@@ -21,8 +19,7 @@ bool narrows(tosa::RescaleOp op) {
 bool cutsMultiplier(tosa::RescaleOp first, tosa::RescaleOp second,
                     const Target &target) {
   std::optional<Scale> scale = getScale(second);
-  return target.family == TargetFamily::U85 &&
-         getBits(first.getInput()) == 48 &&
+  return isU85(target) && getBits(first.getInput()) == 48 &&
          (!scale || !llvm::isInt<16>(scale->multiplier));
 }
 
@@ -42,9 +39,9 @@ bool mergesWrongly(tosa::RescaleOp first, tosa::RescaleOp second,
   // Vela 5.2 keeps the first one's range as a clamp, and 5.1 does not merge.
   // The U55 scales no elementwise result of 32 bits.
   bool keepsRange = getBits(second) == 32 && !hasUnitScale(first);
-  return !keepsRange || (target.family != TargetFamily::U85 &&
-                         !isa<tosa::Conv2DOp, tosa::DepthwiseConv2DOp,
-                              tosa::MatMulOp, tosa::ReduceSumOp>(producer));
+  return !keepsRange ||
+         (!isU85(target) && !isa<tosa::Conv2DOp, tosa::DepthwiseConv2DOp,
+                                 tosa::MatMulOp, tosa::ReduceSumOp>(producer));
 }
 
 bool fusesWrongly(Operation *producer, tosa::RescaleOp op,
@@ -57,92 +54,70 @@ bool fusesWrongly(Operation *producer, tosa::RescaleOp op,
            (widens(op) && !hasUnitScale(op));
   // On the U55 this ends in a SUB, which keeps its clamp like any other.
   if (isa<tosa::ReduceMinOp>(producer))
-    return (hasUnitScale(op) || widens(op)) &&
-           target.family != TargetFamily::U85;
+    return (hasUnitScale(op) || widens(op)) && !isU85(target);
   if (isa<tosa::NegateOp>(producer))
     return getBits(op.getInput()) < 32;
   // Vela 5.2 clamps to the range of that type after it has scaled.
   return widens(op) && !hasUnitScale(op) &&
          (isBinaryElementwise(producer) || isa<tosa::BitwiseNotOp>(producer) ||
-          (isa<tosa::MaxPool2dOp>(producer) &&
-           target.family == TargetFamily::U85));
+          (isa<tosa::MaxPool2dOp>(producer) && isU85(target)));
 }
 
-struct SeparateFromProducer : Workaround<tosa::RescaleOp> {
-  using Workaround::Workaround;
+LogicalResult separateFromProducer(tosa::RescaleOp op, Rebuilder &tosa) {
+  if (!canScaleResult(op) || isFusedIntoReader(op, tosa.target))
+    return tosa.decline("not fused into its producer");
+  if (!fusesWrongly(getSoleProducer(op.getInput()), op, tosa.target))
+    return tosa.decline("fusing keeps the values");
+  return tosa.insertSpacer(op.getInputMutable(), Spacer::Clamp);
+}
 
-  LogicalResult matchAndRewrite(tosa::RescaleOp op,
-                                PatternRewriter &rewriter) const override {
-    if (!canScaleResult(op) || isFusedIntoReader(op, target))
-      return rewriter.notifyMatchFailure(op, "not fused into its producer");
-    if (!fusesWrongly(getSoleProducer(op.getInput()), op, target))
-      return rewriter.notifyMatchFailure(op, "fusing keeps the values");
-    return insertSpacer(rewriter, op.getInputMutable(), Spacer::Clamp, target);
-  }
-};
+bool needsWidth(Operation *reader, tosa::RescaleOp op, const Target &target) {
+  if (!isU85(target))
+    return isa<tosa::ReduceMinOp>(reader) && hasUnitScale(op);
+  return isa<tosa::ClzOp>(reader) ||
+         (isa<tosa::Conv2DOp, tosa::DepthwiseConv2DOp>(reader) &&
+          hasUnitScale(op));
+}
 
 /// Vela lets an op read the narrow operand of a widening RESCALE, even if the
 /// op depends on the width.
-struct KeepWideOperand : Workaround<tosa::RescaleOp> {
-  using Workaround::Workaround;
-
-  bool needsWidth(Operation *reader, tosa::RescaleOp op) const {
-    if (target.family != TargetFamily::U85)
-      return isa<tosa::ReduceMinOp>(reader) && hasUnitScale(op);
-    return isa<tosa::ClzOp>(reader) ||
-           (isa<tosa::Conv2DOp, tosa::DepthwiseConv2DOp>(reader) &&
-            hasUnitScale(op));
-  }
-
-  LogicalResult matchAndRewrite(tosa::RescaleOp op,
-                                PatternRewriter &rewriter) const override {
-    // Vela also takes a sum of 48 bits to fit, if its scale is 1.
-    bool narrowsSum = getBits(op.getInput()) == 48 && getSoleUse(op) &&
-                      target.family != TargetFamily::U85;
-    if (!narrowsSum && (!widens(op) || !canScaleOperand(op)))
-      return rewriter.notifyMatchFailure(op, "not fused as a widening");
-    OpOperand &use = *getSoleUse(op);
-    if (!needsWidth(use.getOwner(), op))
-      return rewriter.notifyMatchFailure(op, "reader takes any width");
-    return insertSpacer(rewriter, use, Spacer::Clamp, target);
-  }
-};
+LogicalResult keepWideOperand(tosa::RescaleOp op, Rebuilder &tosa) {
+  // Vela also takes a sum of 48 bits to fit, if its scale is 1.
+  bool narrowsSum =
+      getBits(op.getInput()) == 48 && getSoleUse(op) && !isU85(tosa.target);
+  if (!narrowsSum && (!widens(op) || !canScaleOperand(op)))
+    return tosa.decline("not fused as a widening");
+  OpOperand &use = *getSoleUse(op);
+  if (!needsWidth(use.getOwner(), op, tosa.target))
+    return tosa.decline("reader takes any width");
+  return tosa.insertSpacer(use, Spacer::Clamp);
+}
 
 /// Vela's test for saturation misses a highest code that rounds up.
-struct SeparateFromReader : Workaround<tosa::RescaleOp> {
-  using Workaround::Workaround;
+LogicalResult separateFromReader(tosa::RescaleOp op, Rebuilder &tosa) {
+  if (!canScaleOperand(op) || getBits(op.getInput()) > 16)
+    return tosa.decline("not fused into its reader");
+  int64_t highest = llvm::maxIntN(getBits(op.getInput())) -
+                    getSplatValue(op.getInputZp()).value_or(0);
+  if (double(highest) * getScale(op)->toDouble() <
+      double(llvm::maxIntN(getBits(op))) + 0.5)
+    return tosa.decline("never saturates");
+  OpOperand &use = *getSoleUse(op);
+  auto next = dyn_cast<tosa::RescaleOp>(use.getOwner());
+  if (next ? !hasUnitScale(next) || !isFusedIntoReader(next, tosa.target)
+           : !isBinaryElementwise(use.getOwner()))
+    return tosa.decline("reader scales no operand");
+  return tosa.insertSpacer(use, Spacer::Clamp);
+}
 
-  LogicalResult matchAndRewrite(tosa::RescaleOp op,
-                                PatternRewriter &rewriter) const override {
-    if (!canScaleOperand(op) || getBits(op.getInput()) > 16)
-      return rewriter.notifyMatchFailure(op, "not fused into its reader");
-    int64_t highest = llvm::maxIntN(getBits(op.getInput())) -
-                      getSplatValue(op.getInputZp()).value_or(0);
-    if (double(highest) * getScale(op)->toDouble() <
-        double(llvm::maxIntN(getBits(op))) + 0.5)
-      return rewriter.notifyMatchFailure(op, "never saturates");
-    OpOperand &use = *getSoleUse(op);
-    auto next = dyn_cast<tosa::RescaleOp>(use.getOwner());
-    if (next ? !hasUnitScale(next) || !isFusedIntoReader(next, target)
-             : !isBinaryElementwise(use.getOwner()))
-      return rewriter.notifyMatchFailure(op, "reader scales no operand");
-    return insertSpacer(rewriter, use, Spacer::Clamp, target);
-  }
+struct SeparateRescalesPass
+    : WorkaroundPass<impl::SeparateRescalesPassBase<SeparateRescalesPass>,
+                     separateFromProducer, keepWideOperand,
+                     separateFromReader> {
+  using WorkaroundPass::WorkaroundPass;
 };
 
 } // namespace
 } // namespace vela
-
-namespace {
-struct SeparateRescalesPass
-    : ReportingPass<impl::SeparateRescalesPassBase<SeparateRescalesPass>> {
-  using ReportingPass::ReportingPass;
-
-  FailureOr<Change> transform() override {
-    return vela::workAround<vela::SeparateFromProducer, vela::KeepWideOperand,
-                            vela::SeparateFromReader>(getOperation());
-  }
-};
-} // namespace
 
 } // namespace mlir::armedge

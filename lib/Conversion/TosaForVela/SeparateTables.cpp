@@ -1,7 +1,5 @@
 #include "Recipes/TosaExpr.h"
-#include "TosaForVela/Utils/Fusion.h"
 #include "TosaForVela/Utils/Workaround.h"
-#include "armedge/Conversion/Passes.h"
 
 namespace mlir::armedge {
 
@@ -42,18 +40,13 @@ bool chainsRivalTable(Value value, tosa::TableOp table, int chained = 0,
 }
 
 /// The copy then looks up the table, so this costs one pass over the tensor.
-struct SeparateTable : Workaround<tosa::TableOp> {
-  using Workaround::Workaround;
-
-  LogicalResult matchAndRewrite(tosa::TableOp op,
-                                PatternRewriter &rewriter) const override {
-    Value input = op.getInput1();
-    if (target.family != TargetFamily::U85 ||
-        (!wrapsResult(getSoleProducer(input)) && !chainsRivalTable(input, op)))
-      return rewriter.notifyMatchFailure(op, "can be fused");
-    return insertSpacer(rewriter, op.getInput1Mutable(), Spacer::Copy, target);
-  }
-};
+LogicalResult separateTable(tosa::TableOp op, Rebuilder &tosa) {
+  Value input = op.getInput1();
+  if (!isU85(tosa.target) ||
+      (!wrapsResult(getSoleProducer(input)) && !chainsRivalTable(input, op)))
+    return tosa.decline("can be fused");
+  return tosa.insertSpacer(op.getInput1Mutable(), Spacer::Copy);
+}
 
 /// Whether `op` overwrites shared table memory, and Vela does not notice.
 bool dropsTablesUnseen(Operation *op) {
@@ -78,48 +71,36 @@ bool maySkipLoad(tosa::TableOp table, const Target &target) {
   });
 }
 
+bool isRepeated(tosa::TableOp op, const Target &target) {
+  HostTensor entries = getConstantData(op.getTable());
+  auto repeats = [&](tosa::TableOp other) {
+    if (other == op || !maySkipLoad(other, target))
+      return false;
+    HostTensor others = getConstantData(other.getTable());
+    return others && others.bytes() == entries.bytes();
+  };
+  return entries &&
+         llvm::any_of(op->getBlock()->getOps<tosa::TableOp>(), repeats);
+}
+
 /// A copy is an ordinary op, after which Vela loads each table anew.
-struct ForgetRepeatedTable : Workaround<tosa::TableOp> {
-  using Workaround::Workaround;
+LogicalResult forgetRepeatedTable(tosa::TableOp op, Rebuilder &tosa) {
+  if (!sharesTableMemory(tosa.target))
+    return failure();
+  Value result = followFusedRescale(op, tosa.target);
+  if (llvm::none_of(followViews(result).getUsers(), dropsTablesUnseen) ||
+      !isRepeated(op, tosa.target))
+    return tosa.decline("is loaded for each use");
+  return tosa.insertSpacerAfter(result.getDefiningOp(), Spacer::Copy);
+}
 
-  bool isRepeated(tosa::TableOp op) const {
-    HostTensor entries = getConstantData(op.getTable());
-    auto repeats = [&](tosa::TableOp other) {
-      if (other == op || !maySkipLoad(other, target))
-        return false;
-      HostTensor others = getConstantData(other.getTable());
-      return others && others.bytes() == entries.bytes();
-    };
-    return entries &&
-           llvm::any_of(op->getBlock()->getOps<tosa::TableOp>(), repeats);
-  }
-
-  LogicalResult matchAndRewrite(tosa::TableOp op,
-                                PatternRewriter &rewriter) const override {
-    if (!sharesTableMemory(target))
-      return failure();
-    Value result = followFusedRescale(op, target);
-    if (llvm::none_of(followViews(result).getUsers(), dropsTablesUnseen) ||
-        !isRepeated(op))
-      return rewriter.notifyMatchFailure(op, "is loaded for each use");
-    return insertSpacerAfter(rewriter, result.getDefiningOp(), Spacer::Copy,
-                             target);
-  }
+struct SeparateTablesPass
+    : WorkaroundPass<impl::SeparateTablesPassBase<SeparateTablesPass>,
+                     separateTable, forgetRepeatedTable> {
+  using WorkaroundPass::WorkaroundPass;
 };
 
 } // namespace
 } // namespace vela
-
-namespace {
-struct SeparateTablesPass
-    : ReportingPass<impl::SeparateTablesPassBase<SeparateTablesPass>> {
-  using ReportingPass::ReportingPass;
-
-  FailureOr<Change> transform() override {
-    return vela::workAround<vela::SeparateTable, vela::ForgetRepeatedTable>(
-        getOperation());
-  }
-};
-} // namespace
 
 } // namespace mlir::armedge

@@ -1,6 +1,4 @@
-#include "TosaForVela/Utils/Graph.h"
 #include "TosaForVela/Utils/Workaround.h"
-#include "armedge/Conversion/Passes.h"
 
 namespace mlir::armedge {
 
@@ -10,33 +8,24 @@ namespace mlir::armedge {
 namespace vela {
 namespace {
 
-struct UnshareDepthwiseWeights : Workaround<tosa::DepthwiseConv2DOp> {
-  using Workaround::Workaround;
+LogicalResult unshareDepthwiseWeights(tosa::DepthwiseConv2DOp op,
+                                      Rebuilder &tosa) {
+  auto weights = op.getWeight().getDefiningOp<tosa::ConstOp>();
+  if (!weights || weights->hasOneUse())
+    return tosa.decline("shares no constant");
+  tosa.rewriter.setInsertionPoint(op);
+  Value own = tosa.rewriter.clone(*weights)->getResult(0);
+  tosa.rewriter.modifyOpInPlace(op, [&] { op.getWeightMutable().set(own); });
+  return success();
+}
 
-  LogicalResult matchAndRewrite(tosa::DepthwiseConv2DOp op,
-                                PatternRewriter &rewriter) const override {
-    auto weights = op.getWeight().getDefiningOp<tosa::ConstOp>();
-    if (!weights || weights->hasOneUse())
-      return rewriter.notifyMatchFailure(op, "shares no constant");
-    rewriter.setInsertionPoint(op);
-    Value own = rewriter.clone(*weights)->getResult(0);
-    rewriter.modifyOpInPlace(op, [&] { op.getWeightMutable().set(own); });
-    return success();
-  }
+struct UnshareWeightsPass
+    : WorkaroundPass<impl::UnshareWeightsPassBase<UnshareWeightsPass>,
+                     unshareDepthwiseWeights> {
+  using WorkaroundPass::WorkaroundPass;
 };
 
 } // namespace
 } // namespace vela
-
-namespace {
-struct UnshareWeightsPass
-    : ReportingPass<impl::UnshareWeightsPassBase<UnshareWeightsPass>> {
-  using ReportingPass::ReportingPass;
-
-  FailureOr<Change> transform() override {
-    return vela::workAround<vela::UnshareDepthwiseWeights>(getOperation());
-  }
-};
-} // namespace
 
 } // namespace mlir::armedge

@@ -63,7 +63,7 @@ static bool readsNarrowOperands(Operation *op, const Target &target) {
   };
   tosa::RescaleOp lhs = findWidening(0);
   if (isa<tosa::AbsOp>(op))
-    return lhs && (target.family == TargetFamily::U85 || hasUnitScale(lhs));
+    return lhs && (isU85(target) || hasUnitScale(lhs));
   if (!isa<tosa::AddOp, tosa::SubOp, tosa::MulOp, tosa::MinimumOp,
            tosa::MaximumOp, tosa::EqualOp, tosa::GreaterOp,
            tosa::GreaterEqualOp>(op))
@@ -74,7 +74,7 @@ static bool readsNarrowOperands(Operation *op, const Target &target) {
     return false;
   if (hasUnitScale(lhs) && hasUnitScale(rhs))
     return true;
-  if (target.family == TargetFamily::U85)
+  if (isU85(target))
     return !isa<tosa::MulOp>(op);
   return isa<tosa::AddOp, tosa::SubOp>(op) &&
          isNarrowedByRescale(op->getResult(0)) &&
@@ -107,15 +107,15 @@ bool isFusedIntoProducer(tosa::RescaleOp op, const Target &target) {
   if (isa<tosa::ResizeOp>(producer))
     return scale->multiplier == 1 && getBits(op.getInput()) > 16;
 
-  bool isU85 = target.family == TargetFamily::U85;
   if (auto product = dyn_cast<tosa::MulOp>(producer);
       product && getSplatValue(product.getShift()) != 0)
     return scale == kUnitScale;
   if (isa<tosa::AddOp, tosa::SubOp, tosa::MulOp, tosa::AbsOp>(producer))
-    return scale->multiplier == 1 || (isU85 && !isa<tosa::MulOp>(producer)) ||
+    return scale->multiplier == 1 ||
+           (isU85(target) && !isa<tosa::MulOp>(producer)) ||
            readsNarrowOperands(producer, target);
   if (isa<tosa::MinimumOp, tosa::MaximumOp>(producer))
-    return isU85 || scale == kUnitScale;
+    return isU85(target) || scale == kUnitScale;
   return isa<tosa::ArithmeticRightShiftOp>(producer) && scale == kUnitScale;
 }
 

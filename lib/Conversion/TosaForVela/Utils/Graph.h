@@ -5,8 +5,7 @@
 #ifndef ARMEDGE_CONVERSION_TOSAFORVELA_UTILS_GRAPH_H
 #define ARMEDGE_CONVERSION_TOSAFORVELA_UTILS_GRAPH_H
 
-#include "armedge/Dialect/Ops.h"
-#include "mlir/Dialect/Tosa/IR/TosaOps.h"
+#include "Core/TosaBuilder.h"
 
 namespace mlir::armedge::vela {
 
@@ -69,10 +68,6 @@ Shape getStackedShape(ArrayRef<int64_t> shape);
 
 /// The number of every element of `value`, if that is such a constant.
 std::optional<int64_t> getSplatValue(Value value);
-
-inline unsigned getBits(Value value) {
-  return getElementTypeOrSelf(value).getIntOrFloatBitWidth();
-}
 
 } // namespace mlir::armedge::vela
 

@@ -1,19 +1,22 @@
 #include "TosaForVela/Utils/Workaround.h"
-#include "TosaForVela/Utils/Graph.h"
 #include "armedge/Conversion/VelaBarrier.h"
 
 namespace mlir::armedge::vela {
 
+/// No workaround asks for an alternative.
+static thread_local Alternatives noAlternatives;
+
 Rebuilder::Rebuilder(PatternRewriter &rewriter, Operation *op,
                      const Target &target)
-    : TosaBuilder(op->getBlock(), target, getNoAlternatives(), op->getLoc()) {
+    : TosaBuilder(op->getBlock(), target, noAlternatives, op->getLoc()),
+      rewriter(rewriter), op(op) {
   builder.setListener(rewriter.getListener());
   builder.setInsertionPoint(op);
 }
 
-Alternatives &Rebuilder::getNoAlternatives() {
-  static thread_local Alternatives none;
-  return none;
+void Rebuilder::moveBefore(Operation *other) {
+  builder.setInsertionPoint(other);
+  location = other->getLoc();
 }
 
 Value Rebuilder::sliceWhole(Value input) {
@@ -21,22 +24,29 @@ Value Rebuilder::sliceWhole(Value input) {
   return unary<tosa::SliceOp>(input, start, shape(getShape(input)));
 }
 
-tosa::RescaleOp Rebuilder::rescaleLike(tosa::RescaleOp op, Value input) {
-  return cloneWith(op, input, getShape(input)).getDefiningOp<tosa::RescaleOp>();
+tosa::RescaleOp Rebuilder::rescaleLike(tosa::RescaleOp model, Value input) {
+  return cloneWith(model, input, getShape(input))
+      .getDefiningOp<tosa::RescaleOp>();
 }
 
-Value Rebuilder::cloneWith(Operation *op, ValueRange operands,
+Value Rebuilder::cloneWith(Operation *model, ValueRange operands,
                            ArrayRef<int64_t> shape) {
-  Operation *copy = builder.clone(*op);
+  Operation *copy = builder.clone(*model);
   copy->setOperands(0, operands.size(), operands);
   Value result = copy->getResult(0);
   result.setType(RankedTensorType::get(shape, getElementTypeOrSelf(result)));
   return result;
 }
 
-void swapOperands(PatternRewriter &rewriter, Operation *op) {
+LogicalResult Rebuilder::replaceWith(Value result) {
+  rewriter.replaceOp(op, result);
+  return success();
+}
+
+LogicalResult Rebuilder::swapOperands() {
   Value lhs = op->getOperand(0), rhs = op->getOperand(1);
   rewriter.modifyOpInPlace(op, [&] { op->setOperands(0, 2, {rhs, lhs}); });
+  return success();
 }
 
 static Value createSpacer(Rebuilder &tosa, Value value, Spacer spacer) {
@@ -51,27 +61,24 @@ static Value createSpacer(Rebuilder &tosa, Value value, Spacer spacer) {
                                    IntegerAttr::get(type, llvm::maxIntN(bits)));
 }
 
-LogicalResult insertSpacer(PatternRewriter &rewriter, OpOperand &use,
-                           Spacer spacer, const Target &target) {
-  Operation *reader = use.getOwner();
-  Rebuilder tosa(rewriter, reader, target);
-  tosa.location = use.get().getLoc();
-  Value spaced = createSpacer(tosa, use.get(), spacer);
+LogicalResult Rebuilder::insertSpacer(OpOperand &use, Spacer spacer) {
+  builder.setInsertionPoint(use.getOwner());
+  location = use.get().getLoc();
+  Value spaced = createSpacer(*this, use.get(), spacer);
   if (!spaced)
-    return rewriter.notifyMatchFailure(reader, "the NPU cannot copy the type");
-  rewriter.modifyOpInPlace(reader, [&] { use.set(spaced); });
+    return decline("the NPU cannot copy the type");
+  rewriter.modifyOpInPlace(use.getOwner(), [&] { use.set(spaced); });
   return success();
 }
 
-LogicalResult insertSpacerAfter(PatternRewriter &rewriter, Operation *op,
-                                Spacer spacer, const Target &target) {
-  Value result = op->getResult(0);
+LogicalResult Rebuilder::insertSpacerAfter(Operation *producer, Spacer spacer) {
+  Value result = producer->getResult(0);
   auto uses = llvm::to_vector(llvm::make_pointer_range(result.getUses()));
-  Rebuilder tosa(rewriter, op, target);
-  tosa.builder.setInsertionPointAfter(op);
-  Value spaced = createSpacer(tosa, result, spacer);
+  builder.setInsertionPointAfter(producer);
+  location = producer->getLoc();
+  Value spaced = createSpacer(*this, result, spacer);
   if (!spaced)
-    return rewriter.notifyMatchFailure(op, "the NPU cannot copy the type");
+    return decline("the NPU cannot copy the type");
   for (OpOperand *use : uses)
     rewriter.modifyOpInPlace(use->getOwner(), [&] { use->set(spaced); });
   return success();

@@ -3,57 +3,11 @@
 #ifndef ARMEDGE_CONVERSION_TOSAFORVELA_UTILS_WORKAROUND_H
 #define ARMEDGE_CONVERSION_TOSAFORVELA_UTILS_WORKAROUND_H
 
-#include "Core/TosaBuilder.h"
+#include "TosaForVela/Utils/Fusion.h"
+#include "armedge/Conversion/Passes.h"
 #include "armedge/Dialect/Marks.h"
-#include "armedge/Pass/ReportingPass.h"
 
 namespace mlir::armedge::vela {
-
-/// A pattern that knows its target.
-template <typename OpT>
-struct Workaround : OpRewritePattern<OpT> {
-  Workaround(MLIRContext *context, const Target &target)
-      : OpRewritePattern<OpT>(context), target(target) {}
-
-  const Target &target;
-};
-
-/// This one matches ops of any kind.
-template <>
-struct Workaround<Operation *> : RewritePattern {
-  Workaround(MLIRContext *context, const Target &target)
-      : RewritePattern(MatchAnyOpTypeTag(), /*benefit=*/1, context),
-        target(target) {}
-
-  const Target &target;
-};
-
-/// Applies `Patterns` if the target of `module` is an Ethos-U.
-template <typename... Patterns>
-FailureOr<Change> workAround(ModuleOp module) {
-  const Target &target = getTarget(module);
-  if (!target.isEthosU())
-    return Change::Unchanged;
-  return rewriteWith<Patterns...>(module, target);
-}
-
-/// Builds in front of `op`, with its location, and tells `rewriter` about it.
-class Rebuilder : public TosaBuilder {
-public:
-  Rebuilder(PatternRewriter &rewriter, Operation *op, const Target &target);
-
-  /// Slices everything, which `slice` would skip.
-  Value sliceWhole(Value input);
-
-  /// A copy of `op` that reads `input`, which may have another shape.
-  tosa::RescaleOp rescaleLike(tosa::RescaleOp op, Value input);
-
-  /// A copy of `op` whose first operands are `operands`.
-  Value cloneWith(Operation *op, ValueRange operands, ArrayRef<int64_t> shape);
-
-private:
-  static Alternatives &getNoAlternatives();
-};
 
 /// What may stand between a tensor and its reader without changing a value.
 enum class Spacer {
@@ -67,16 +21,80 @@ enum class Spacer {
   Clamp,
 };
 
-/// Lets the owner of `use` read through `spacer`. Fails, and changes nothing,
-/// if the NPU has no such op for the type.
-LogicalResult insertSpacer(PatternRewriter &rewriter, OpOperand &use,
-                           Spacer spacer, const Target &target);
+/// Rewrites `op` through `rewriter`. It builds in front of `op`, with its
+/// location.
+class Rebuilder : public TosaBuilder {
+public:
+  Rebuilder(PatternRewriter &rewriter, Operation *op, const Target &target);
 
-void swapOperands(PatternRewriter &rewriter, Operation *op);
+  /// Builds in front of `other` from now on, with its location.
+  void moveBefore(Operation *other);
 
-/// Inserts a spacer for all uses of the result of `op`.
-LogicalResult insertSpacerAfter(PatternRewriter &rewriter, Operation *op,
-                                Spacer spacer, const Target &target);
+  /// Slices everything, which `slice` would skip.
+  Value sliceWhole(Value input);
+  /// A copy of `model` that reads `input`, which may have another shape.
+  tosa::RescaleOp rescaleLike(tosa::RescaleOp model, Value input);
+  /// A copy of `model` whose first operands are `operands`.
+  Value cloneWith(Operation *model, ValueRange operands,
+                  ArrayRef<int64_t> shape);
+
+  // A workaround returns what one of these does.
+
+  LogicalResult decline(const char *reason) {
+    return rewriter.notifyMatchFailure(op, reason);
+  }
+  LogicalResult replaceWith(Value result);
+  LogicalResult swapOperands();
+  /// Lets the owner of `use` read through `spacer`. Fails, and changes nothing,
+  /// if the NPU has no such op for the type.
+  LogicalResult insertSpacer(OpOperand &use, Spacer spacer);
+  /// Inserts a spacer for all uses of the result of `producer`.
+  LogicalResult insertSpacerAfter(Operation *producer, Spacer spacer);
+
+  PatternRewriter &rewriter;
+
+private:
+  Operation *op;
+};
+
+/// The pattern for a function `LogicalResult(OpT, Rebuilder &)`. One that takes
+/// an `Operation *` is tried on ops of any kind.
+template <auto Rewrite>
+struct Workaround : RewritePattern {
+  using OpT =
+      typename llvm::function_traits<decltype(Rewrite)>::template arg_t<0>;
+
+  static auto getRoot() {
+    if constexpr (std::is_pointer_v<OpT>)
+      return MatchAnyOpTypeTag();
+    else
+      return OpT::getOperationName();
+  }
+
+  Workaround(MLIRContext *context, const Target &target)
+      : RewritePattern(getRoot(), /*benefit=*/1, context), target(target) {}
+
+  LogicalResult matchAndRewrite(Operation *op,
+                                PatternRewriter &rewriter) const override {
+    Rebuilder tosa(rewriter, op, target);
+    return Rewrite(OpT(op), tosa);
+  }
+
+  const Target &target;
+};
+
+/// A pass that applies `Rewrites` if the target is an Ethos-U.
+template <typename GeneratedBase, auto... Rewrites>
+struct WorkaroundPass : ReportingPass<GeneratedBase> {
+  using ReportingPass<GeneratedBase>::ReportingPass;
+
+  FailureOr<Change> transform() override {
+    const Target &target = getTarget(this->getOperation());
+    if (!target.isEthosU())
+      return Change::Unchanged;
+    return rewriteWith<Workaround<Rewrites>...>(this->getOperation(), target);
+  }
+};
 
 } // namespace mlir::armedge::vela
 
