@@ -6,7 +6,6 @@ armedge_library(ArmEdgeConversion
   Core/Alternatives.cpp
   Core/Layout.cpp
   Core/Lowering.cpp
-  Core/Rows.cpp
   Core/TosaBuilder.cpp
   Core/Transpose.cpp
   Recipes/Arithmetic.cpp

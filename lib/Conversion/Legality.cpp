@@ -23,7 +23,7 @@ void registerLoweringModels(DialectRegistry &registry) {
   });
 }
 
-static MaybeRefusal checkActivation(Value value, const Target &target) {
+MaybeRefusal findTensorRefusal(Value value, const Target &target) {
   Type type = value.getType();
   if (!isa<TensorType>(type))
     return Refusal{"it works on a Python number",
@@ -103,14 +103,14 @@ static MaybeRefusal checkOperand(OpOperand &operand, const Target &target) {
                         : OperandRole::Activation;
   Value value = operand.get();
   if (role == OperandRole::Activation)
-    return checkActivation(value, target);
+    return findTensorRefusal(value, target);
   if (!isStored(value))
     return Refusal{"its weights are computed at run time",
                    "make them parameters or buffers of the model"};
   if (role == OperandRole::Coefficient)
     return kLegal;
   if (!isQuantizedTensor(value.getType()) || !target.isQuantized())
-    return checkActivation(value, target);
+    return findTensorRefusal(value, target);
 
   QuantParams params = QuantParams::of(value);
   if (params.bits > 8 || !params.isSigned ||
@@ -135,15 +135,11 @@ std::optional<Refusal> findRefusal(Operation *op, const Target &target) {
     if (MaybeRefusal refusal = checkOperand(operand, target))
       return refusal;
   for (Value result : op->getResults())
-    if (MaybeRefusal refusal = checkActivation(result, target))
+    if (MaybeRefusal refusal = findTensorRefusal(result, target))
       return refusal;
   if (MaybeRefusal refusal = checkQuantizedTypes(op))
     return refusal;
   return lowering.findOwnRefusal(target);
-}
-
-std::optional<Refusal> findTensorRefusal(Value value, const Target &target) {
-  return checkActivation(value, target);
 }
 
 } // namespace mlir::armedge

@@ -16,11 +16,6 @@ struct Encoding {
   /// holds a bool as an int8 of 0 or 1, since the U55 has no bools.
   static Encoding of(Type type, const Target &target);
 
-  /// Signed codes of `bits` around a zero point of 0.
-  static Encoding symmetric(MLIRContext *context, unsigned bits, double scale) {
-    return {IntegerType::get(context, bits), scale};
-  }
-
   bool isFloat() const { return isa<FloatType>(storage); }
   int64_t getBits() const { return storage.getIntOrFloatBitWidth(); }
   int64_t getMinCode() const {

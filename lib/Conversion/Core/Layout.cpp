@@ -1,5 +1,6 @@
 #include "Core/Layout.h"
-#include <numeric>
+#include "llvm/ADT/Sequence.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 
 namespace mlir::armedge {
 
@@ -76,9 +77,7 @@ Shape sortByStride(ArrayRef<Layout::Loop> loops) {
 }
 
 Shape getIdentityOrder(int64_t rank) {
-  Shape order(rank);
-  std::iota(order.begin(), order.end(), 0);
-  return order;
+  return llvm::to_vector(llvm::seq(rank));
 }
 
 Shape getChannelsLastOrder(int64_t rank) {
@@ -98,17 +97,12 @@ int64_t findAxis(ArrayRef<int64_t> order, int64_t axis) {
 }
 
 Shape getReordering(ArrayRef<int64_t> from, ArrayRef<int64_t> to) {
-  Shape moves;
-  for (int64_t axis : to)
-    moves.push_back(findAxis(from, axis));
-  return moves;
+  return llvm::map_to_vector(
+      to, [&](int64_t axis) { return findAxis(from, axis); });
 }
 
 Shape permuteShape(ArrayRef<int64_t> shape, ArrayRef<int64_t> order) {
-  Shape permuted;
-  for (int64_t axis : order)
-    permuted.push_back(shape[axis]);
-  return permuted;
+  return llvm::map_to_vector(order, [&](int64_t axis) { return shape[axis]; });
 }
 
 Shape padToRank(ArrayRef<int64_t> shape, int64_t rank) {

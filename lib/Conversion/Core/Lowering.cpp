@@ -10,7 +10,7 @@ Encoding Encoding::of(Type type, const Target &target) {
     return {Float32Type::get(context)};
   if (dtype == DType::Bool && !target.isQuantized())
     return {IntegerType::get(context, 1)};
-  Encoding encoding = symmetric(context, 8 * getByteWidth(dtype), 1);
+  Encoding encoding{IntegerType::get(context, 8 * getByteWidth(dtype))};
   encoding.isUnsigned = dtype == DType::U8;
   if (isQuantizedTensor(type)) {
     QuantParams params = QuantParams::of(type);
@@ -121,6 +121,26 @@ EncodedValue Lowering::get(Value value, ArrayRef<int64_t> order,
   Value storage = gather(source.storage, loops, newShape);
   set(value, {storage, Layout::of(shape, order)});
   return {storage, encoding};
+}
+
+Rows Lowering::getRows(Value value, ArrayRef<int64_t> axes, bool asLastAxis) {
+  ArrayRef<int64_t> shape = getShape(value);
+  Shape order = getOrder(value);
+  int64_t before = 1, length = 1, after = 1;
+  bool areNeighbours = true;
+  for (int64_t axis : order) {
+    if (llvm::is_contained(axes, axis)) {
+      length *= shape[axis];
+      areNeighbours &= after == 1 || shape[axis] == 1;
+    } else {
+      (length == 1 ? before : after) *= shape[axis];
+    }
+  }
+  if (after > 1 && areNeighbours && !asLastAxis)
+    return {order, get(value, order, {1, before, length, after}), 2};
+  order = withAxesLast(order, axes);
+  Shape rows = getRowsShape(before * after, length, target);
+  return {order, get(value, order, rows), 3};
 }
 
 void Lowering::set(Value value, Value storage, ArrayRef<int64_t> order) {

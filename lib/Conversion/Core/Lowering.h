@@ -3,11 +3,20 @@
 #ifndef ARMEDGE_CONVERSION_CORE_LOWERING_H
 #define ARMEDGE_CONVERSION_CORE_LOWERING_H
 
-#include "Core/Encoding.h"
 #include "Core/Layout.h"
 #include "Core/TosaBuilder.h"
 
 namespace mlir::armedge {
+
+/// A tensor with some of its axes merged into one.
+struct Rows {
+  int64_t getLength() const { return tensor.getShape()[axis]; }
+
+  Shape order;
+  EncodedValue tensor;
+  /// The merged axis of `tensor`.
+  int64_t axis;
+};
 
 /// A value may be held in several layouts at once. Ops ask for the order that
 /// they need and say in which they left their result; transposes appear only
@@ -41,6 +50,10 @@ public:
   /// This one also reshapes to `shape`.
   EncodedValue get(Value value, ArrayRef<int64_t> order,
                    ArrayRef<int64_t> shape);
+
+  /// Keeps the present order of `value` if `axes` are neighbours in it. If they
+  /// are not, or with `asLastAxis`, they move to the end.
+  Rows getRows(Value value, ArrayRef<int64_t> axes, bool asLastAxis = false);
 
   /// `storage` holds the elements of `value` in `order`, in any shape.
   void set(Value value, Value storage, ArrayRef<int64_t> order);

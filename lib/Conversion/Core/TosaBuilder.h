@@ -5,6 +5,7 @@
 #define ARMEDGE_CONVERSION_CORE_TOSABUILDER_H
 
 #include "Core/Alternatives.h"
+#include "Core/Encoding.h"
 #include "armedge/Dialect/Ops.h"
 #include "armedge/Target/CostModel.h"
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
@@ -95,7 +96,22 @@ public:
   Value tile(Value input, ArrayRef<int64_t> repeats);
   Value broadcast(Value input, ArrayRef<int64_t> shape);
 
+  // What only moves keeps its encoding.
+  EncodedValue reshape(const EncodedValue &input, ArrayRef<int64_t> shape) {
+    return input.with(reshape(input.value, shape));
+  }
+  EncodedValue slice(const EncodedValue &input, int64_t axis,
+                     SliceRange range) {
+    return input.with(slice(input.value, axis, range));
+  }
+
   Type getIntegerType(unsigned bits) { return builder.getIntegerType(bits); }
+  /// Signed codes of `bits` around a zero point of 0.
+  Encoding symmetric(unsigned bits, double scale = 1) {
+    return {getIntegerType(bits), scale};
+  }
+  /// An int16 encoding that reaches `reach`.
+  Encoding reaching(double reach) { return symmetric(16, reach / INT16_MAX); }
 
   OpBuilder builder;
   const Target &target;

@@ -24,11 +24,9 @@ static void lowerClamp(ClampOp op, Lowering &lowering) {
     if (!input.encoding.isUnsigned)
       return clamp(lowering, input, low, high);
     // TOSA compares all codes as signed.
-    Encoding shifted{input.encoding.storage, input.encoding.scale,
-                     input.encoding.zeroPoint - 128};
-    return rescale(
-        lowering, clamp(lowering, rescale(lowering, input, shifted), low, high),
-        input.encoding);
+    EncodedValue shifted = rescale(lowering, input, input.encoding.asSigned());
+    return rescale(lowering, clamp(lowering, shifted, low, high),
+                   input.encoding);
   });
 }
 

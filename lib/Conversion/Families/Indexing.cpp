@@ -311,11 +311,9 @@ static void lowerPut(PutOp op, Lowering &lowering) {
       lowering.get(op.getValues(), getIdentityOrder(getRank(op.getValues())),
                    {result.getShape()[0], count, result.getShape()[2]});
   for (int64_t index = 0; index < count; ++index) {
-    EncodedValue condition =
-        conditions.with(lowering.slice(conditions.value, 0, {index, 1, 1}));
+    EncodedValue condition = lowering.slice(conditions, 0, {index, 1, 1});
     result = select(lowering, condition,
-                    values.with(lowering.slice(values.value, 1, {index, 1, 1})),
-                    result);
+                    lowering.slice(values, 1, {index, 1, 1}), result);
   }
   lowering.set(op, result.value, getIdentityOrder(getRank(op)));
 }

@@ -8,10 +8,7 @@ namespace mlir::armedge {
 static constexpr int64_t kLeastHeadSize = 16;
 
 static Shape getSizes(ArrayRef<Layout::Loop> loops) {
-  Shape sizes;
-  for (Layout::Loop loop : loops)
-    sizes.push_back(loop.size);
-  return sizes;
+  return llvm::map_to_vector(loops, std::mem_fn(&Layout::Loop::size));
 }
 
 /// Into how many heads the result's channels are cut, if its only use is to

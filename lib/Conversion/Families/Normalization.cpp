@@ -1,4 +1,3 @@
-#include "Core/Rows.h"
 #include "Families/Checks.h"
 #include "Recipes/Arithmetic.h"
 #include "Recipes/Filter.h"
@@ -46,13 +45,11 @@ static EncodedValue standardizeFloat(TosaBuilder &tosa, const Rows &rows,
 static EncodedValue centre(TosaBuilder &tosa, const Rows &rows,
                            NormalizeOp op) {
   const Encoding &from = rows.tensor.encoding;
-  MLIRContext *context = op.getContext();
   bool isInt8 = from.getBits() == 8;
   auto convert =
       isInt8 && isLikeU55(tosa.target) ? rescaleByProduct : rescaleAlone;
   EncodedValue input = convert(
-      tosa, rows.tensor,
-      Encoding::symmetric(context, 16, from.scale / (isInt8 ? 128 : 1)));
+      tosa, rows.tensor, tosa.symmetric(16, from.scale / (isInt8 ? 128 : 1)));
   if (op.getUncentered())
     return input;
   // The U55 is not known to convolve between widths.
@@ -93,8 +90,7 @@ static EncodedValue standardizeInteger(TosaBuilder &tosa, const Rows &rows,
   auto [power, mantissa] = factorInverseRoot(tosa, variance);
   double reach =
       std::min(std::sqrt(length), to.getReach()) / kLeastRootMantissa;
-  EncodedValue lifted =
-      multiply(tosa, centred, power, getInt16Encoding(op.getContext(), reach));
+  EncodedValue lifted = multiply(tosa, centred, power, tosa.reaching(reach));
   return multiply(tosa, lifted, mantissa, to);
 }
 
@@ -132,8 +128,7 @@ static void applyAffine(NormalizeOp op, const EncodedValue &standardized,
   EncodedValue result = scaleChannels(
       lowering, standardized.with(lowering.reshape(moved, pixels)),
       factors.values<double>(), offsets.values<double>(),
-      narrowsAfter ? Encoding::symmetric(op.getContext(), 16, to.scale / 128)
-                   : to);
+      narrowsAfter ? lowering.symmetric(16, to.scale / 128) : to);
   if (narrowsAfter)
     result = rescaleByProduct(lowering, result, to);
   lowering.set(op, result.value, newOrder);
@@ -141,12 +136,12 @@ static void applyAffine(NormalizeOp op, const EncodedValue &standardized,
 
 static void lowerNormalize(NormalizeOp op, Lowering &lowering) {
   Rows rows =
-      Rows::of(op.getInput(), op.getAxes(), lowering, /*asLastAxis=*/true);
+      lowering.getRows(op.getInput(), op.getAxes(), /*asLastAxis=*/true);
   bool hasAffine = op.getWeight() || op.getBias();
   Encoding to = lowering.getEncoding(op);
   // No standardized value exceeds the root of the row's length.
   if (hasAffine && !to.isFloat())
-    to = getInt16Encoding(op.getContext(), std::sqrt(rows.getLength()));
+    to = lowering.reaching(std::sqrt(rows.getLength()));
   EncodedValue standardized = to.isFloat()
                                   ? standardizeFloat(lowering, rows, op)
                                   : standardizeInteger(lowering, rows, op, to);

@@ -61,14 +61,12 @@ static void lowerPool(OpT op, Lowering &lowering) {
   // it has another user.
   if (isGlobal && op.getInput().hasOneUse() && lowering.target.isEthosU() &&
       global.kernel <= kMaxSpreadKernel) {
-    input.value =
-        lowering.reshape(input.value, {shape[0], global.kernel, shape[1]});
+    input = lowering.reshape(input, {shape[0], global.kernel, shape[1]});
     axes = {{global}};
   }
-  EncodedValue result =
-      op.getKind() == PoolKind::max
-          ? poolMaximum(lowering, input, axes)
-          : poolSum(lowering, input, axes, lowering.getEncoding(op));
+  Encoding to =
+      op.getKind() == PoolKind::max ? input.encoding : lowering.getEncoding(op);
+  EncodedValue result = pool(lowering, input, op.getKind(), axes, to);
   lowering.set(op, skipReshape(result.value), order);
 }
 

@@ -1,4 +1,3 @@
-#include "Core/Rows.h"
 #include "Families/Checks.h"
 #include "Recipes/Integer.h"
 #include "Recipes/Logic.h"
@@ -17,8 +16,7 @@ static MaybeRefusal checkIntegerReduce(ReduceOp op, const Target &target) {
 }
 
 static void lowerIntegerReduce(ReduceOp op, Lowering &lowering) {
-  Rows rows =
-      Rows::of(op.getInput(), op.getAxes(), lowering, /*asLastAxis=*/false);
+  Rows rows = lowering.getRows(op.getInput(), op.getAxes());
   ReduceKind kind = op.getKind();
   Encoding to = lowering.getEncoding(op);
   bool isBool = getRealDType(op.getType()) == DType::Bool;
@@ -60,18 +58,14 @@ static MaybeRefusal checkReduce(ReduceOp op, const Target &target) {
 static void lowerReduce(ReduceOp op, Lowering &lowering) {
   if (!isRealTensor(op.getType()))
     return lowerIntegerReduce(op, lowering);
-  Rows rows =
-      Rows::of(op.getInput(), op.getAxes(), lowering, /*asLastAxis=*/false);
-  EncodedValue result;
-  if (op.getKind() == ReduceKind::max)
-    result = maxAlong(lowering, rows.tensor, rows.axis);
-  else if (op.getKind() == ReduceKind::min)
-    result = minAlong(lowering, rows.tensor, rows.axis);
-  else
-    result =
-        sumAlong(lowering, rows.tensor, rows.axis,
-                 op.getKind() == ReduceKind::mean ? 1.0 / rows.getLength() : 1,
-                 lowering.getEncoding(op));
+  Rows rows = lowering.getRows(op.getInput(), op.getAxes());
+  ReduceKind kind = op.getKind();
+  double factor = kind == ReduceKind::mean ? 1.0 / rows.getLength() : 1;
+  EncodedValue result = kind == ReduceKind::max || kind == ReduceKind::min
+                            ? findExtreme(lowering, rows.tensor, rows.axis,
+                                          kind == ReduceKind::min)
+                            : sumAlong(lowering, rows.tensor, rows.axis, factor,
+                                       lowering.getEncoding(op));
   lowering.set(op, result.value, rows.order);
 }
 

@@ -181,7 +181,7 @@ static void lowerToMatrices(ResizeOp op, ArrayRef<Resampling> axes,
         lowering, tensor, resampling,
         axis == resized.back()
             ? lowering.getEncoding(op)
-            : getIntermediateEncoding(resampling, tensor.encoding));
+            : getIntermediateEncoding(lowering, resampling, tensor.encoding));
   }
   lowering.set(op, skipReshape(tensor.value), order);
 }

@@ -1,4 +1,3 @@
-#include "Core/Rows.h"
 #include "Families/Checks.h"
 #include "Recipes/Arithmetic.h"
 #include "Recipes/Filter.h"
@@ -38,8 +37,7 @@ static Value findFirstExtreme(TosaBuilder &tosa, const EncodedValue &input,
 }
 
 static void lowerArgmax(ArgmaxOp op, Lowering &lowering) {
-  Rows rows =
-      Rows::of(op.getInput(), op.getAxis(), lowering, /*asLastAxis=*/false);
+  Rows rows = lowering.getRows(op.getInput(), op.getAxis());
   const Encoding &encoding = rows.tensor.encoding;
   bool isNative =
       encoding.isFloat() ||
@@ -85,7 +83,7 @@ static void lowerCumsum(CumsumOp op, Lowering &lowering) {
   static constexpr int64_t kMaxTriangle = 1024;
   bool isQuantized = isQuantizedTensor(op.getType());
   bool usesTriangle = isQuantized && getShape(op)[op.getAxis()] <= kMaxTriangle;
-  Rows rows = Rows::of(op.getInput(), op.getAxis(), lowering, usesTriangle);
+  Rows rows = lowering.getRows(op.getInput(), op.getAxis(), usesTriangle);
   Encoding to = lowering.getEncoding(op);
   EncodedValue result = rows.tensor;
   if (usesTriangle) {

@@ -1,4 +1,3 @@
-#include "Core/Rows.h"
 #include "Families/Families.h"
 #include "Recipes/Arithmetic.h"
 #include "Recipes/Reduce.h"
@@ -19,7 +18,8 @@ static MaybeRefusal checkSoftmax(SoftmaxOp op, const Target &target) {
 static EncodedValue lowerFloat(TosaBuilder &tosa, const EncodedValue &input,
                                int64_t axis, bool log) {
   const Encoding &real = input.encoding;
-  EncodedValue below = subtract(tosa, input, maxAlong(tosa, input, axis), real);
+  EncodedValue largest = findExtreme(tosa, input, axis, /*smallest=*/false);
+  EncodedValue below = subtract(tosa, input, largest, real);
   EncodedValue powers = below.with(tosa.unary<tosa::ExpOp>(below.value));
   Value sum = sumAlong(tosa, powers, axis, 1, real).value;
   if (log)
@@ -30,12 +30,12 @@ static EncodedValue lowerFloat(TosaBuilder &tosa, const EncodedValue &input,
 
 /// For how far each element lies below its row's maximum. Beyond `needed`, it
 /// may saturate.
-static Encoding getDistanceEncoding(const Encoding &input, double needed) {
-  MLIRContext *context = input.storage.getContext();
+static Encoding getDistanceEncoding(TosaBuilder &tosa, const Encoding &input,
+                                    double needed) {
   // Each int8 code then has an entry of its own in the table of exponentials.
   if (input.getBits() == 8)
-    return Encoding::symmetric(context, 16, input.scale / 128);
-  return getInt16Encoding(context, std::min(2 * input.getReach(), needed));
+    return tosa.symmetric(16, input.scale / 128);
+  return tosa.reaching(std::min(2 * input.getReach(), needed));
 }
 
 /// The sum of a long, flat row is so large that its inverse has few of 16 bits
@@ -50,17 +50,16 @@ static EncodedValue lowerInteger(TosaBuilder &tosa, const EncodedValue &input,
                                  int64_t axis, bool log, const Encoding &to) {
   // Below this, an exponential rounds to 0.
   static constexpr double kExpReach = 12;
-  MLIRContext *context = input.value.getContext();
-  EncodedValue largest = maxAlong(tosa, input, axis);
+  EncodedValue largest = findExtreme(tosa, input, axis, /*smallest=*/false);
   auto getDistances = [&](double needed) {
     return subtract(tosa, input, largest,
-                    getDistanceEncoding(input.encoding, needed));
+                    getDistanceEncoding(tosa, input.encoding, needed));
   };
-  Encoding unit = getInt16Encoding(context, 1);
+  Encoding unit = tosa.reaching(1);
   EncodedValue powers = lookUp(tosa, getDistances(kExpReach), unit,
                                [](double x) { return std::exp(x); });
-  EncodedValue sum = sumAlong(tosa, powers, axis, 1,
-                              Encoding::symmetric(context, 32, unit.scale));
+  EncodedValue sum =
+      sumAlong(tosa, powers, axis, 1, tosa.symmetric(32, unit.scale));
   if (!log && needsWideInverse(input.getShape()[axis], to))
     return divideByWide(tosa, powers, sum, to);
   if (!log)
@@ -70,8 +69,7 @@ static EncodedValue lowerInteger(TosaBuilder &tosa, const EncodedValue &input,
 }
 
 static void lowerSoftmax(SoftmaxOp op, Lowering &lowering) {
-  Rows rows =
-      Rows::of(op.getInput(), op.getAxis(), lowering, /*asLastAxis=*/false);
+  Rows rows = lowering.getRows(op.getInput(), op.getAxis());
   Encoding to = lowering.getEncoding(op);
   EncodedValue result =
       to.isFloat()

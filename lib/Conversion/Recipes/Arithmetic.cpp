@@ -170,9 +170,7 @@ EncodedValue rescale(TosaBuilder &tosa, const EncodedValue &input,
   const Encoding &other = from.isUnsigned ? to : from;
   if ((from.isUnsigned || to.isUnsigned) &&
       (other.isUnsigned || other.getBits() > 8)) {
-    Encoding signedCodes = from.isUnsigned ? from : to;
-    signedCodes.isUnsigned = false;
-    signedCodes.zeroPoint -= 128;
+    Encoding signedCodes = (from.isUnsigned ? from : to).asSigned();
     return rescale(tosa, rescale(tosa, input, signedCodes), to);
   }
   return rescaleBy(tosa, input, from.scale / to.scale, to);
@@ -186,8 +184,7 @@ EncodedValue rescaleByProduct(TosaBuilder &tosa, const EncodedValue &input,
 
 EncodedValue widen(TosaBuilder &tosa, const EncodedValue &input,
                    double factor) {
-  auto wide = Encoding::symmetric(input.value.getContext(), 32,
-                                  input.encoding.scale / factor);
+  auto wide = tosa.symmetric(32, input.encoding.scale / factor);
   if (input.encoding.isUnsigned || input.encoding == wide)
     return rescale(tosa, input, wide);
   return rescaleBy(tosa, input, factor, wide);
@@ -209,10 +206,6 @@ EncodedValue widenAlone(TosaBuilder &tosa, const EncodedValue &input) {
     return widen(tosa, input);
   Type int32 = tosa.getIntegerType(32);
   return {tosa.castTo(input.value, int32), {int32, from.scale}};
-}
-
-Encoding getInt16Encoding(MLIRContext *context, double reach) {
-  return Encoding::symmetric(context, 16, reach / INT16_MAX);
 }
 
 /// The NPU repeats only one operand of an elementwise op.

@@ -3,7 +3,6 @@
 #ifndef ARMEDGE_CONVERSION_RECIPES_ARITHMETIC_H
 #define ARMEDGE_CONVERSION_RECIPES_ARITHMETIC_H
 
-#include "Core/Encoding.h"
 #include "Core/TosaBuilder.h"
 
 namespace mlir::armedge {
@@ -40,9 +39,6 @@ EncodedValue widenAlone(TosaBuilder &tosa, const EncodedValue &input);
 /// int8 next to int16 becomes int16, exactly: Vela fuses only equal widths.
 EncodedValue matchWidth(TosaBuilder &tosa, const EncodedValue &operand,
                         const EncodedValue &other);
-
-/// An int16 encoding that reaches `reach`.
-Encoding getInt16Encoding(MLIRContext *context, double reach);
 
 // The operands of these have equal ranks and broadcast. They are floats, or
 // integers of any encoding. An int32 operand or result must have a scale of 1.

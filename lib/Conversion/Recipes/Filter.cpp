@@ -149,10 +149,9 @@ EncodedValue convolveByGroups(
   SmallVector<Value> parts;
   for (int64_t first = 0; first < filter.groups; first += groupsAtOnce) {
     int64_t count = std::min(groupsAtOnce, filter.groups - first);
-    Value channels =
-        tosa.slice(input.value, 3, {first * inputs, count * inputs, 1});
-    part =
-        convolveGroup(input.with(channels), filter.mergeGroups(first, count));
+    EncodedValue channels =
+        tosa.slice(input, 3, {first * inputs, count * inputs, 1});
+    part = convolveGroup(channels, filter.mergeGroups(first, count));
     parts.push_back(part.value);
   }
   return part.with(tosa.concat(parts, 3));
@@ -163,7 +162,7 @@ EncodedValue asPixels(TosaBuilder &tosa, const EncodedValue &input) {
   if (shape.size() != 4 || shape[0] != 1)
     shape = getRowsShape(countElements(shape) / shape.back(), shape.back(),
                          tosa.target);
-  return input.with(tosa.reshape(input.value, shape));
+  return tosa.reshape(input, shape);
 }
 
 EncodedValue rescaleAlone(TosaBuilder &tosa, const EncodedValue &input,
@@ -208,7 +207,7 @@ EncodedValue scaleChannels(TosaBuilder &tosa, const EncodedValue &input,
     filter.weights = codes;
   }
   EncodedValue result = convolve(tosa, asPixels(tosa, input), filter, to);
-  return result.with(tosa.reshape(result.value, input.getShape()));
+  return tosa.reshape(result, input.getShape());
 }
 
 } // namespace mlir::armedge

@@ -4,7 +4,6 @@
 #ifndef ARMEDGE_CONVERSION_RECIPES_FILTER_H
 #define ARMEDGE_CONVERSION_RECIPES_FILTER_H
 
-#include "Core/Encoding.h"
 #include "Recipes/Window.h"
 
 namespace mlir::armedge {

@@ -37,7 +37,7 @@ struct Fitter {
     return convolve(tosa, input.with(image), other.filter, to, other.window);
   }
   EncodedValue reshaped(const EncodedValue &result) const {
-    return result.with(tosa.reshape(result.value, conv.getResultShape()));
+    return tosa.reshape(result, conv.getResultShape());
   }
 
   TosaBuilder &tosa;
@@ -191,7 +191,7 @@ Fitter::Result Fitter::subsample(int64_t axis) const {
   if (dense.window[axis].padAfter >= along.getExtent(conv.getKernel(axis)))
     dense.window[axis].padAfter = along.padAfter;
   EncodedValue result = fitInstead(input.value, dense);
-  return result.with(tosa.slice(result.value, axis + 1, {0, count, step}));
+  return tosa.slice(result, axis + 1, {0, count, step});
 }
 
 /// The U85 takes as long for a 1x1 kernel on 17 to 32 channels as on 64, and
@@ -217,7 +217,7 @@ Fitter::Result Fitter::spreadDepth() const {
   spread.filter.weights = conv.filter.weights.reshaped(
       {conv.filter.getNumOutputs(), 1, taps, shape[3]});
   spread.window[1].stride = taps;
-  return spread.emit(tosa, input.with(tosa.reshape(input.value, shape)), to);
+  return spread.emit(tosa, tosa.reshape(input, shape), to);
 }
 
 /// Two pixels as one fill the NPU's blocks of channels, at the price of zeros
@@ -236,8 +236,7 @@ Fitter::Result Fitter::pairPixels() const {
   shape[3] *= 2;
   Convolution paired{shape, conv.filter.repeated(2).mergeGroups(0, 2),
                      conv.window};
-  return reshaped(
-      paired.emit(tosa, input.with(tosa.reshape(input.value, shape)), to));
+  return reshaped(paired.emit(tosa, tosa.reshape(input, shape), to));
 }
 
 /// The NPU works on blocks of pixels, of which an odd width wastes some.
@@ -249,8 +248,7 @@ Fitter::Result Fitter::flattenPixels() const {
       !tosa.chooses(Alternative::FlattenPixels, /*asARule=*/false))
     return std::nullopt;
   shape[2] *= std::exchange(shape[1], 1);
-  return reshaped(
-      flat.emit(tosa, input.with(tosa.reshape(input.value, shape)), to));
+  return reshaped(flat.emit(tosa, tosa.reshape(input, shape), to));
 }
 
 EncodedValue Fitter::fit() const {

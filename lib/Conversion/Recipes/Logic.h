@@ -4,7 +4,6 @@
 #ifndef ARMEDGE_CONVERSION_RECIPES_LOGIC_H
 #define ARMEDGE_CONVERSION_RECIPES_LOGIC_H
 
-#include "Core/Encoding.h"
 #include "Core/TosaBuilder.h"
 
 namespace mlir::armedge {

@@ -106,8 +106,8 @@ Value gatherByOneHot(const EncodedValue &input, TosaExpr positions) {
   EncodedValue condition = encodeOneHot(
       positions.with(tosa.reshape(positions, {at[0], at[1], 1, at[2]})), 2,
       data[1]);
-  EncodedValue codes = asRawCodes(input);
-  codes.value = tosa.reshape(input.value, {data[0], 1, data[1], data[2]});
+  EncodedValue codes =
+      tosa.reshape(asRawCodes(input), {data[0], 1, data[1], data[2]});
   EncodedValue kept = select(tosa, condition, codes,
                              codes.with(tosa.scalarLike(0, codes.value)));
   if (kept.encoding.getBits() == 1)

@@ -3,7 +3,6 @@
 #ifndef ARMEDGE_CONVERSION_RECIPES_ONEHOT_H
 #define ARMEDGE_CONVERSION_RECIPES_ONEHOT_H
 
-#include "Core/Encoding.h"
 #include "Recipes/TosaExpr.h"
 
 namespace mlir::armedge {

@@ -51,10 +51,11 @@ struct Pooler {
 } // namespace
 
 /// Holds the sums of windows whose weights add up to `gain` at most.
-static Encoding getPartialEncoding(const Encoding &input, double gain) {
+static Encoding getPartialEncoding(TosaBuilder &tosa, const Encoding &input,
+                                   double gain) {
   if (input.isFloat())
     return input;
-  return getInt16Encoding(input.storage.getContext(), input.getReach() * gain);
+  return tosa.reaching(input.getReach() * gain);
 }
 
 static int64_t getLongestKernel(const Target &target, PoolKind kind) {
@@ -187,7 +188,7 @@ Value Pooler::poolInSteps(Value input, int64_t axis,
     return poolRun(partial, axis,
                    {0, run.count, run.kernel - longest + 1, run.stride});
   }
-  Encoding partial = isMax() ? from : getPartialEncoding(from, 1);
+  Encoding partial = isMax() ? from : getPartialEncoding(tosa, from, 1);
   SmallVector<Value> results;
   for (int64_t index = 0; index < run.count; ++index) {
     int64_t first = run.first + index * run.stride;
@@ -280,8 +281,8 @@ static bool isIdentity(ArrayRef<WindowRun> runs, int64_t size) {
          run.factor == 1;
 }
 
-static EncodedValue pool(TosaBuilder &tosa, EncodedValue tensor, PoolKind kind,
-                         ArrayRef<WindowRuns> axes, const Encoding &to) {
+EncodedValue pool(TosaBuilder &tosa, EncodedValue tensor, PoolKind kind,
+                  ArrayRef<WindowRuns> axes, const Encoding &to) {
   ArrayRef<int64_t> sizes = tensor.getShape().drop_front().drop_back();
   size_t end = axes.size();
   while (end > 0 && isIdentity(axes[end - 1], sizes[end - 1]))
@@ -301,23 +302,13 @@ static EncodedValue pool(TosaBuilder &tosa, EncodedValue tensor, PoolKind kind,
       double gain = 0;
       for (const WindowRun &run : axes[index])
         gain = std::max(gain, run.kernel * std::abs(run.factor));
-      next = getPartialEncoding(from, gain);
+      next = getPartialEncoding(tosa, from, gain);
     }
     tensor = {Pooler{tosa, kind, from, next}.poolRuns(tensor.value, index + 1,
                                                       axes[index]),
               next};
   }
   return rescale(tosa, tensor, to);
-}
-
-EncodedValue poolMaximum(TosaBuilder &tosa, const EncodedValue &input,
-                         ArrayRef<WindowRuns> axes) {
-  return pool(tosa, input, PoolKind::max, axes, input.encoding);
-}
-
-EncodedValue poolSum(TosaBuilder &tosa, const EncodedValue &input,
-                     ArrayRef<WindowRuns> axes, const Encoding &to) {
-  return pool(tosa, input, PoolKind::avg, axes, to);
 }
 
 } // namespace mlir::armedge

@@ -3,7 +3,6 @@
 #ifndef ARMEDGE_CONVERSION_RECIPES_POOL_H
 #define ARMEDGE_CONVERSION_RECIPES_POOL_H
 
-#include "Core/Encoding.h"
 #include "Recipes/Window.h"
 
 namespace mlir::armedge {
@@ -30,15 +29,12 @@ using WindowRuns = SmallVector<WindowRun, 1>;
 /// Adds the single `window`, to the last run if it continues that.
 void appendWindow(WindowRuns &runs, const WindowRun &window);
 
-// The input is `[N, spatial..., C]`, and `axes` are the spatial ones. Padding
-// takes no part in a maximum, and adds nothing to a sum.
-
-EncodedValue poolMaximum(TosaBuilder &tosa, const EncodedValue &input,
-                         ArrayRef<WindowRuns> axes);
-
-/// `to` is float, int8 or int16. Sums along the first axes are held in int16.
-EncodedValue poolSum(TosaBuilder &tosa, const EncodedValue &input,
-                     ArrayRef<WindowRuns> axes, const Encoding &to);
+/// The input is `[N, spatial..., C]`, and `axes` are the spatial ones. Padding
+/// takes no part in a maximum, and adds nothing to a sum. For a maximum, `to`
+/// is the input's encoding; for a sum, it is float, int8 or int16. Sums along
+/// the first axes are held in int16.
+EncodedValue pool(TosaBuilder &tosa, EncodedValue tensor, PoolKind kind,
+                  ArrayRef<WindowRuns> axes, const Encoding &to);
 
 } // namespace mlir::armedge
 

@@ -28,7 +28,7 @@ EncodedValue mixChannels(TosaBuilder &tosa, const EncodedValue &pixels,
   EncodedValue result =
       convolve(tosa, pixels.with(tosa.reshape(cut, {1, rows, width, channels})),
                wide, to);
-  return result.with(tosa.reshape(result.value, shape));
+  return tosa.reshape(result, shape);
 }
 
 /// One MATMUL of operands of equal width, with its accumulator as the result.
@@ -36,9 +36,8 @@ static EncodedValue accumulate(TosaBuilder &tosa, const EncodedValue &lhs,
                                const EncodedValue &rhs) {
   Encoding sums = lhs.encoding;
   if (!sums.isFloat())
-    sums = Encoding::symmetric(lhs.value.getContext(),
-                               sums.getBits() == 8 ? 32 : 48,
-                               lhs.encoding.scale * rhs.encoding.scale);
+    sums = tosa.symmetric(sums.getBits() == 8 ? 32 : 48,
+                          lhs.encoding.scale * rhs.encoding.scale);
   Value lhsZero = tosa.scalar(lhs.encoding.zeroPoint, lhs.encoding.storage);
   Value rhsZero = tosa.scalar(rhs.encoding.zeroPoint, rhs.encoding.storage);
   return {tosa.create<tosa::MatMulOp>(
@@ -52,13 +51,11 @@ static constexpr int64_t kDigitBase = 257;
 
 static std::pair<EncodedValue, EncodedValue>
 splitDigits(TosaBuilder &tosa, const EncodedValue &matrices) {
-  auto digit = [&](double place) {
-    return Encoding::symmetric(matrices.value.getContext(), 8,
-                               matrices.encoding.scale * place);
-  };
-  EncodedValue high = rescale(tosa, matrices, digit(kDigitBase));
+  double step = matrices.encoding.scale;
+  EncodedValue high =
+      rescale(tosa, matrices, tosa.symmetric(8, step * kDigitBase));
   EncodedValue coarse = rescale(tosa, high, matrices.encoding);
-  return {high, subtract(tosa, matrices, coarse, digit(1))};
+  return {high, subtract(tosa, matrices, coarse, tosa.symmetric(8, step))};
 }
 
 /// int16 by int16 in int8 digits. The product of the low ones is left out: it
@@ -101,8 +98,7 @@ static EncodedValue accumulateInPieces(TosaBuilder &tosa,
     int64_t first = index * depth / pieces;
     SliceRange range{first, (index + 1) * depth / pieces - first, 1};
     EncodedValue sums =
-        accumulate(tosa, lhs.with(tosa.slice(lhs.value, 2, range)),
-                   rhs.with(tosa.slice(rhs.value, 1, range)));
+        accumulate(tosa, tosa.slice(lhs, 2, range), tosa.slice(rhs, 1, range));
     Value part =
         tosa.multiply(sums.value, tosa.scalarLike(1, sums.value), shift);
     total = sums.with(index == 0 ? part

@@ -26,13 +26,12 @@ static Value sumFloats(TosaBuilder &tosa, Value input, int64_t axis) {
   ArrayRef<int64_t> shape = getShape(input);
   if (shape[axis] <= kLongestSum)
     return reduceWith<tosa::ReduceSumOp>(tosa, input, axis);
-  int64_t outer = countElements(shape.take_front(axis));
-  int64_t inner = countElements(shape.drop_front(axis + 1));
+  Shape around = getShapeAround(shape, axis);
   int64_t count = llvm::divideCeil(shape[axis], kBlock);
   Value padded =
       padOrCrop(tosa, input, axis, 0, count * kBlock - shape[axis], 0);
   Value sums = reduceWith<tosa::ReduceSumOp>(
-      tosa, tosa.reshape(padded, {outer, count, kBlock, inner}), 2);
+      tosa, tosa.reshape(padded, {around[0], count, kBlock, around[2]}), 2);
   return tosa.reshape(sumFloats(tosa, sums, 1), getReducedShape(input, axis));
 }
 
@@ -64,23 +63,19 @@ static EncodedValue sumCodes(TosaBuilder &tosa, const EncodedValue &input,
   Shape around = getShapeAround(input.getShape(), axis);
   auto [before, length, after] = std::tuple(around[0], around[1], around[2]);
   if (after == 1)
-    return sumChannels(tosa,
-                       input.with(tosa.reshape(input.value, {before, length})),
-                       factor, to);
+    return sumChannels(tosa, tosa.reshape(input, {before, length}), factor, to);
   if (Value image = skipReshape(input.value);
       to.getBits() < 32 && getRank(image) == 4 &&
       getShape(image).front() == before && getShape(image).back() == after)
-    return poolSum(
-        tosa, input.with(image),
-        {WindowRuns{{.kernel = getShape(image)[1], .factor = factor}},
-         WindowRuns{{.kernel = getShape(image)[2]}}},
-        to);
+    return pool(tosa, input.with(image), PoolKind::avg,
+                {WindowRuns{{.kernel = getShape(image)[1], .factor = factor}},
+                 WindowRuns{{.kernel = getShape(image)[2]}}},
+                to);
   auto kernel = findKernel(length, before, tosa.target.limits);
   if (kernel && after <= tosa.target.limits.maxAxis) {
     auto [height, width] = *kernel;
-    Value image = tosa.reshape(input.value, {1, before * height, width, after});
     return convolve(
-        tosa, input.with(image),
+        tosa, tosa.reshape(input, {1, before * height, width, after}),
         Filter::summing(after, height, width, factor, input.encoding), to);
   }
   Value rows = tosa.transpose(tosa.reshape(input.value, around), {0, 2, 1});
@@ -105,7 +100,7 @@ EncodedValue sumAlong(TosaBuilder &tosa, const EncodedValue &input,
       getShapeAround(input.getShape(), axis)[2] == 1)
     return sumAlong(tosa, widen(tosa, input), axis, factor, to);
   EncodedValue sum = sumCodes(tosa, input, axis, factor, to);
-  return sum.with(tosa.reshape(sum.value, getReducedShape(input.value, axis)));
+  return tosa.reshape(sum, getReducedShape(input.value, axis));
 }
 
 /// Leaves each of `rows` the better element of each pair from its two halves,
@@ -114,9 +109,8 @@ template <typename OpT>
 static EncodedValue selectFromHalves(TosaBuilder &tosa,
                                      const EncodedValue &rows) {
   int64_t length = rows.getShape()[3], half = llvm::divideCeil(length, 2);
-  EncodedValue front = rows.with(tosa.slice(rows.value, 3, {0, half, 1}));
-  EncodedValue back =
-      rows.with(tosa.slice(rows.value, 3, {length - half, half, 1}));
+  EncodedValue front = tosa.slice(rows, 3, {0, half, 1});
+  EncodedValue back = tosa.slice(rows, 3, {length - half, half, 1});
   auto select = std::is_same_v<OpT, tosa::ReduceMaxOp> ? maximum : minimum;
   return select(tosa, front, back, rows.encoding);
 }
@@ -133,8 +127,7 @@ static EncodedValue selectAlong(TosaBuilder &tosa, const EncodedValue &input,
     return input.with(reduceWith<OpT>(tosa, input.value, axis));
   // The U85 compares two tensors many times faster than it transposes one.
   static constexpr int64_t kShortRow = 16;
-  EncodedValue rows =
-      input.with(tosa.reshape(input.value, {1, 1, around[0], around[1]}));
+  EncodedValue rows = tosa.reshape(input, {1, 1, around[0], around[1]});
   if (around[1] > kShortRow && input.encoding.getBits() <= 16 &&
       !input.encoding.isUnsigned &&
       tosa.chooses(Alternative::HalveRows, tosa.costs.transposesWhileWriting))
@@ -143,16 +136,6 @@ static EncodedValue selectAlong(TosaBuilder &tosa, const EncodedValue &input,
   Value columns = tosa.transpose(rows.value, {0, 1, 3, 2});
   return input.with(tosa.reshape(reduceWith<OpT>(tosa, columns, 2),
                                  getReducedShape(input.value, axis)));
-}
-
-EncodedValue maxAlong(TosaBuilder &tosa, const EncodedValue &input,
-                      int64_t axis) {
-  return selectAlong<tosa::ReduceMaxOp>(tosa, input, axis);
-}
-
-EncodedValue minAlong(TosaBuilder &tosa, const EncodedValue &input,
-                      int64_t axis) {
-  return selectAlong<tosa::ReduceMinOp>(tosa, input, axis);
 }
 
 EncodedValue findExtreme(TosaBuilder &tosa, const EncodedValue &input,
@@ -173,7 +156,8 @@ EncodedValue findExtreme(TosaBuilder &tosa, const EncodedValue &input,
         foldAlong({tosa, input.value}, axis, [&](TosaExpr x, TosaExpr y) {
           return smallest ? min(x, y) : max(x, y);
         }));
-  return smallest ? minAlong(tosa, input, axis) : maxAlong(tosa, input, axis);
+  return smallest ? selectAlong<tosa::ReduceMinOp>(tosa, input, axis)
+                  : selectAlong<tosa::ReduceMaxOp>(tosa, input, axis);
 }
 
 } // namespace mlir::armedge

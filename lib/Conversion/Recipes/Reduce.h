@@ -3,7 +3,6 @@
 #ifndef ARMEDGE_CONVERSION_RECIPES_REDUCE_H
 #define ARMEDGE_CONVERSION_RECIPES_REDUCE_H
 
-#include "Core/Encoding.h"
 #include "Core/TosaBuilder.h"
 
 namespace mlir::armedge {
@@ -12,13 +11,7 @@ namespace mlir::armedge {
 EncodedValue sumAlong(TosaBuilder &tosa, const EncodedValue &input,
                       int64_t axis, double factor, const Encoding &to);
 
-/// `input` holds floats, int8 or int16.
-EncodedValue maxAlong(TosaBuilder &tosa, const EncodedValue &input,
-                      int64_t axis);
-EncodedValue minAlong(TosaBuilder &tosa, const EncodedValue &input,
-                      int64_t axis);
-
-/// `input` may have any encoding.
+/// The largest or the smallest element. `input` may have any encoding.
 EncodedValue findExtreme(TosaBuilder &tosa, const EncodedValue &input,
                          int64_t axis, bool smallest);
 

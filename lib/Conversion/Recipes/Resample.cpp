@@ -83,7 +83,8 @@ std::optional<Period> Period::find(const Resampling &resampling,
   return std::nullopt;
 }
 
-Encoding getIntermediateEncoding(const Resampling &resampling,
+Encoding getIntermediateEncoding(TosaBuilder &tosa,
+                                 const Resampling &resampling,
                                  const Encoding &input) {
   if (input.isFloat() || resampling.isSelection())
     return input;
@@ -94,7 +95,7 @@ Encoding getIntermediateEncoding(const Resampling &resampling,
       sum += std::abs(weight);
     gain = std::max(gain, sum);
   }
-  return getInt16Encoding(input.storage.getContext(), input.getReach() * gain);
+  return tosa.reaching(input.getReach() * gain);
 }
 
 /// The int8 codes whose proportions come nearest to those of `weights`.
@@ -194,10 +195,10 @@ EncodedValue resamplePeriodically(TosaBuilder &tosa, const EncodedValue &input,
     steps.push_back(step);
   }
   for (const Step &step : steps) {
-    Encoding next =
-        &step == &steps.back()
-            ? to
-            : getIntermediateEncoding(axes[step.axis - 1], tensor.encoding);
+    Encoding next = &step == &steps.back()
+                        ? to
+                        : getIntermediateEncoding(tosa, axes[step.axis - 1],
+                                                  tensor.encoding);
     tensor = convolvePhases(tosa, tensor, step.axis, step.period, step.lead,
                             step.count, next);
   }

@@ -3,7 +3,6 @@
 #ifndef ARMEDGE_CONVERSION_RECIPES_RESAMPLE_H
 #define ARMEDGE_CONVERSION_RECIPES_RESAMPLE_H
 
-#include "Core/Encoding.h"
 #include "Core/TosaBuilder.h"
 
 namespace mlir::armedge {
@@ -43,7 +42,8 @@ struct Period {
 };
 
 /// Holds the results of `resampling`, for another to follow.
-Encoding getIntermediateEncoding(const Resampling &resampling,
+Encoding getIntermediateEncoding(TosaBuilder &tosa,
+                                 const Resampling &resampling,
                                  const Encoding &input);
 
 /// A depthwise convolution for each phase. `input` is `[N, spatial..., C]`, and

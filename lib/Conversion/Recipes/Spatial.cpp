@@ -40,8 +40,8 @@ static EncodedValue convolveVolume(TosaBuilder &tosa, const EncodedValue &input,
                                    ArrayRef<WindowAxis> axes) {
   ArrayRef<int64_t> shape = input.getShape();
   ArrayRef<int64_t> kernel = filter.weights.getShape().slice(1, 3);
-  EncodedValue planes = input.with(tosa.reshape(
-      input.value, {shape[0], shape[1], shape[2] * shape[3], shape[4]}));
+  EncodedValue planes =
+      tosa.reshape(input, {shape[0], shape[1], shape[2] * shape[3], shape[4]});
   if (kernel[1] * kernel[2] == 1 && axes[1] == WindowAxis() &&
       axes[2] == WindowAxis() &&
       isKernelLegal({kernel[0], 1}, {axes[0], {}}, tosa.target))
@@ -66,8 +66,8 @@ EncodedValue convolveSpatial(TosaBuilder &tosa, const EncodedValue &input,
     result = convolveVolume(tosa, input, filter, to, axes);
   } else {
     // Along W, where the NPU is faster than along H.
-    Value image = tosa.reshape(input.value, {shape[0], 1, shape[1], shape[2]});
-    result = convolve(tosa, input.with(image),
+    EncodedValue image = tosa.reshape(input, {shape[0], 1, shape[1], shape[2]});
+    result = convolve(tosa, image,
                       reshapeKernel(filter, 1, filter.weights.getDim(1)), to,
                       {WindowAxis(), axes[0]});
   }
@@ -75,7 +75,7 @@ EncodedValue convolveSpatial(TosaBuilder &tosa, const EncodedValue &input,
     shape[index + 1] =
         along.countWindows(shape[index + 1], filter.weights.getDim(index + 1));
   shape.back() = filter.getNumOutputs();
-  return result.with(tosa.reshape(result.value, shape));
+  return tosa.reshape(result, shape);
 }
 
 } // namespace mlir::armedge

@@ -53,9 +53,8 @@ EncodedValue lookUpAll(TosaBuilder &tosa, const EncodedValue &input,
 
   // Spread this way, int8 codes fall on the entries of an int16 table.
   auto spread = [&](const Encoding &encoding) {
-    if (encoding.getBits() != 8)
-      return Encoding{tosa.getIntegerType(16), encoding.scale};
-    return Encoding{tosa.getIntegerType(16), encoding.scale / kInt16TableStep};
+    int64_t step = encoding.getBits() == 8 ? kInt16TableStep : 1;
+    return tosa.symmetric(16, encoding.scale / step);
   };
   EncodedValue argument = rescale(tosa, input, spread(from));
   Encoding entries = spread(to);

@@ -3,7 +3,6 @@
 #ifndef ARMEDGE_CONVERSION_RECIPES_TABLE_H
 #define ARMEDGE_CONVERSION_RECIPES_TABLE_H
 
-#include "Core/Encoding.h"
 #include "Core/TosaBuilder.h"
 
 namespace mlir::armedge {

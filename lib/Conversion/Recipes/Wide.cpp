@@ -5,43 +5,27 @@
 
 namespace mlir::armedge {
 
-static Value subtractFrom(TosaBuilder &tosa, int64_t minuend, Value value) {
-  return tosa.binary<tosa::SubOp>(tosa.scalarLike(minuend, value), value);
-}
-
-static Value shiftRight(TosaBuilder &tosa, Value value, Value amount) {
-  return shiftAndRound({tosa, value}, {tosa, amount});
-}
-
 /// How far a positive value can be shifted left and stay positive.
-static Value getHeadroom(TosaBuilder &tosa, Value value) {
-  return tosa.binary<tosa::SubOp>(tosa.unary<tosa::ClzOp>(value),
-                                  tosa.scalarLike(1, value));
-}
+static TosaExpr getHeadroom(TosaExpr x) { return x.apply<tosa::ClzOp>() - 1; }
 
 /// `function(m / 2^30)` as int16 that reaches `reach`, where `m`, which is
 /// `value << shift`, lies between `lowest * 2^30` and 2^31. `lowest` is 1 or
 /// 1/2, and the table spans a power of two, so that a shift gives its index.
-static EncodedValue lookUpMantissa(TosaBuilder &tosa, Value value, Value shift,
-                                   double lowest, double reach,
+static EncodedValue lookUpMantissa(TosaBuilder &tosa, Value value,
+                                   TosaExpr shift, double lowest, double reach,
                                    function_ref<double(double)> function) {
-  MLIRContext *context = value.getContext();
   static constexpr double kCentre = 1.5;
-  Value mantissa = tosa.binary<tosa::LogicalLeftShiftOp>(value, shift);
-  EncodedValue offset{
-      tosa.binary<tosa::SubOp>(mantissa,
-                               tosa.scalarLike(kCentre * 0x1p30, mantissa)),
-      Encoding::symmetric(context, 32, 0x1p-30)};
+  EncodedValue offset{(shift.with(value) << shift) - kCentre * 0x1p30,
+                      tosa.symmetric(32, 0x1p-30)};
   EncodedValue index =
-      rescale(tosa, offset,
-              Encoding::symmetric(context, 16, (kCentre - lowest) * 0x1p-15));
-  return lookUp(tosa, index, getInt16Encoding(context, reach),
+      rescale(tosa, offset, tosa.symmetric(16, (kCentre - lowest) * 0x1p-15));
+  return lookUp(tosa, index, tosa.reaching(reach),
                 [&](double x) { return function(kCentre + x); });
 }
 
 /// `2^(15 - shift) / input`, for an input with a scale of 1/32767.
 static EncodedValue invertMantissa(TosaBuilder &tosa, const EncodedValue &input,
-                                   Value shift) {
+                                   TosaExpr shift) {
   // The input is m * 2^(15 - shift), nearly: its unit is 32767, not 2^15.
   static constexpr double kUnitError = INT16_MAX * 0x1p-15;
   return lookUpMantissa(tosa, input.value, shift, 1, 1,
@@ -51,60 +35,53 @@ static EncodedValue invertMantissa(TosaBuilder &tosa, const EncodedValue &input,
 /// `lhs * inverse`, shifted right by `amount`, in int32.
 static EncodedValue multiplyAndShift(TosaBuilder &tosa, const EncodedValue &lhs,
                                      const EncodedValue &inverse,
-                                     Value amount) {
+                                     TosaExpr amount) {
   Encoding products = inverse.encoding;
   products.scale *= lhs.encoding.scale;
-  return {
-      shiftRight(tosa, multiply(tosa, lhs, inverse, products).value, amount),
-      products};
+  TosaExpr product(tosa, multiply(tosa, lhs, inverse, products).value);
+  return {shiftAndRound(product, amount), products};
 }
 
 EncodedValue divideByWide(TosaBuilder &tosa, const EncodedValue &lhs,
                           const EncodedValue &rhs, const Encoding &to) {
-  Value shift = getHeadroom(tosa, rhs.value);
+  TosaExpr shift = getHeadroom({tosa, rhs.value});
   EncodedValue inverse = widen(tosa, invertMantissa(tosa, rhs, shift));
-  EncodedValue quotient =
-      multiplyAndShift(tosa, lhs, inverse, subtractFrom(tosa, 16, shift));
+  EncodedValue quotient = multiplyAndShift(tosa, lhs, inverse, 16 - shift);
   quotient.encoding.scale *= 2;
   return rescale(tosa, quotient, to);
 }
 
 EncodedValue invertWide(TosaBuilder &tosa, const EncodedValue &input) {
-  Value shift = getHeadroom(tosa, input.value);
+  TosaExpr shift = getHeadroom({tosa, input.value});
   EncodedValue inverse = invertMantissa(tosa, input, shift);
   // The shift may be 16, and a shift to the right cannot be negative.
   EncodedValue doubled = widen(tosa, inverse, 2);
-  EncodedValue result{
-      shiftRight(tosa, doubled.value, subtractFrom(tosa, 16, shift)),
-      {doubled.encoding.storage, inverse.encoding.scale}};
+  EncodedValue result{shiftAndRound({tosa, doubled.value}, 16 - shift),
+                      {doubled.encoding.storage, inverse.encoding.scale}};
   return rescale(tosa, result, inverse.encoding);
 }
 
 EncodedValue logWide(TosaBuilder &tosa, const EncodedValue &input,
                      double bound) {
-  Value shift = getHeadroom(tosa, input.value);
+  TosaExpr shift = getHeadroom({tosa, input.value});
   EncodedValue fraction = widenAlone(
       tosa, lookUpMantissa(tosa, input.value, shift, 1, std::numbers::ln2,
                            [](double m) { return std::log(m); }));
   // One doubling is as many codes as the table's whole range.
-  Value doublings = subtractFrom(tosa, 15, shift);
-  Value whole = tosa.multiply(doublings, tosa.scalarLike(INT16_MAX, doublings));
-  return rescale(
-      tosa, fraction.with(tosa.binary<tosa::AddOp>(whole, fraction.value)),
-      getInt16Encoding(input.value.getContext(), std::log(bound + 1)));
+  TosaExpr whole = (15 - shift) * INT16_MAX;
+  return rescale(tosa, fraction.with(whole + whole.with(fraction.value)),
+                 tosa.reaching(std::log(bound + 1)));
 }
 
 /// The reciprocals of 256 codes all fit int16 with at least 7 significant bits.
 static EncodedValue invertInt8(TosaBuilder &tosa, const EncodedValue &input) {
   double step = input.encoding.scale;
   bool hasNegatives = input.encoding.zeroPoint > input.encoding.getMinCode();
-  return lookUp(tosa, input,
-                getInt16Encoding(input.value.getContext(), 1 / step),
-                [&](double x) {
-                  if (hasNegatives)
-                    return std::abs(x) < step / 2 ? 0 : 1 / x;
-                  return 1 / std::max(x, step);
-                });
+  return lookUp(tosa, input, tosa.reaching(1 / step), [&](double x) {
+    if (hasNegatives)
+      return std::abs(x) < step / 2 ? 0 : 1 / x;
+    return 1 / std::max(x, step);
+  });
 }
 
 EncodedValue divide(TosaBuilder &tosa, const EncodedValue &lhs,
@@ -122,36 +99,31 @@ EncodedValue divide(TosaBuilder &tosa, const EncodedValue &lhs,
   };
   TosaExpr sign = isBelow(divisor, 0) * 2 + 1, size = divisor * sign;
   TosaExpr magnitude = size - isBelow(size, 1);
-  Value shift = getHeadroom(tosa, magnitude);
+  TosaExpr shift = getHeadroom(magnitude);
   EncodedValue inverse =
       widenAlone(tosa, lookUpMantissa(tosa, magnitude, shift, 1, 1,
                                       [](double m) { return 1 / m; }));
   inverse.value = tosa.multiply(inverse.value, sign);
 
-  EncodedValue quotient =
-      multiplyAndShift(tosa, lhs, inverse, subtractFrom(tosa, 30, shift));
+  EncodedValue quotient = multiplyAndShift(tosa, lhs, inverse, 30 - shift);
   quotient.encoding.scale /= rhs.encoding.scale;
   return rescale(tosa, quotient, to);
 }
 
 std::pair<EncodedValue, EncodedValue>
 factorInverseRoot(TosaBuilder &tosa, const EncodedValue &input) {
-  MLIRContext *context = input.value.getContext();
   // The shift is even, so that its root is a shift too. Half the headroom must
   // round down, which taking one more off the leading zeros does.
   TosaExpr zeros = TosaExpr(tosa, input.value).apply<tosa::ClzOp>();
-  Value half = shiftAndRound(zeros - 2, zeros.with(1));
-  Value shift = tosa.binary<tosa::AddOp>(half, half);
+  TosaExpr half = shiftAndRound(zeros - 2, zeros.with(1));
   EncodedValue mantissa =
-      lookUpMantissa(tosa, input.value, shift, 0.5, std::numbers::sqrt2,
+      lookUpMantissa(tosa, input.value, half + half, 0.5, std::numbers::sqrt2,
                      [](double m) { return 1 / std::sqrt(m); });
   // The largest power, 2^15, saturates to one less.
   Value one = tosa.constant(HostTensor::filled(DType::I32, getShape(half), 1));
   double unit = 0x1p-15 / std::sqrt(input.encoding.scale);
-  EncodedValue power{tosa.binary<tosa::LogicalLeftShiftOp>(one, half),
-                     Encoding::symmetric(context, 32, unit)};
-  return {rescale(tosa, power, Encoding::symmetric(context, 16, unit)),
-          mantissa};
+  EncodedValue power{half.with(one) << half, tosa.symmetric(32, unit)};
+  return {rescale(tosa, power, tosa.symmetric(16, unit)), mantissa};
 }
 
 } // namespace mlir::armedge
