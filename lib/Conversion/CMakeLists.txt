@@ -15,11 +15,9 @@ armedge_library(ArmEdgeConversion
   Recipes/Filter.cpp
   Recipes/FitConvolution.cpp
   Recipes/FloatFunctions.cpp
-  Recipes/Fusion.cpp
   Recipes/Integer.cpp
   Recipes/Logic.cpp
   Recipes/OneHot.cpp
-  Recipes/Pad.cpp
   Recipes/StaticGather.cpp
   Recipes/Pool.cpp
   Recipes/Products.cpp

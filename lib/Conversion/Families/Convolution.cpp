@@ -1,6 +1,5 @@
-#include "Families/Checks.h"
+#include "Families/Families.h"
 #include "Recipes/Spatial.h"
-#include "Recipes/TransposedConvolution.h"
 #include "armedge/Dialect/StoredTensor.h"
 
 namespace mlir::armedge {

@@ -1,4 +1,4 @@
-#include "Families/Unquantized.h"
+#include "Families/Families.h"
 #include "Recipes/Arithmetic.h"
 #include "Recipes/Filter.h"
 #include "Recipes/Table.h"

@@ -1,4 +1,4 @@
-#include "Families/Checks.h"
+#include "Families/Families.h"
 
 namespace mlir::armedge {
 

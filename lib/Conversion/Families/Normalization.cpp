@@ -1,7 +1,6 @@
-#include "Families/Checks.h"
+#include "Families/Families.h"
 #include "Recipes/Arithmetic.h"
 #include "Recipes/Filter.h"
-#include "Recipes/Fusion.h"
 #include "Recipes/Reduce.h"
 #include "Recipes/Wide.h"
 #include "armedge/Dialect/ChannelAffine.h"

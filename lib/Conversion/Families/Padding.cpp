@@ -1,5 +1,5 @@
 #include "Families/Families.h"
-#include "Recipes/Pad.h"
+#include "Recipes/Window.h"
 
 namespace mlir::armedge {
 

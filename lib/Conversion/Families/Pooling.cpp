@@ -1,4 +1,4 @@
-#include "Families/Checks.h"
+#include "Families/Families.h"
 #include "Recipes/Pool.h"
 
 namespace mlir::armedge {

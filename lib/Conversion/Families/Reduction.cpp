@@ -1,4 +1,4 @@
-#include "Families/Checks.h"
+#include "Families/Families.h"
 #include "Recipes/Integer.h"
 #include "Recipes/Logic.h"
 #include "Recipes/Reduce.h"

@@ -1,5 +1,5 @@
 #include "armedge/Execution/Resize.h"
-#include "Families/Checks.h"
+#include "Families/Families.h"
 #include "Recipes/Arithmetic.h"
 #include "Recipes/Resample.h"
 #include "Recipes/Window.h"

@@ -1,4 +1,4 @@
-#include "Families/Checks.h"
+#include "Families/Families.h"
 #include "Recipes/Arithmetic.h"
 #include "Recipes/Filter.h"
 #include "Recipes/Integer.h"

@@ -58,6 +58,10 @@ EncodedValue maximum(TosaBuilder &tosa, const EncodedValue &lhs,
 EncodedValue clamp(TosaBuilder &tosa, const EncodedValue &input, double low,
                    double high);
 
+/// The bits of the inputs of the NPU op that writes `value`, once Vela has
+/// fused the rescales around that op.
+unsigned findInputBits(Value value);
+
 } // namespace mlir::armedge
 
 #endif // ARMEDGE_CONVERSION_RECIPES_ARITHMETIC_H

@@ -56,6 +56,13 @@ struct Convolution {
   Window window;
 };
 
+/// Rearranges a dilation above the NPU's own. Declines if `conv`, whose windows
+/// are tight, is best as it is.
+std::optional<EncodedValue> reduceDilation(TosaBuilder &tosa,
+                                           const EncodedValue &input,
+                                           const Convolution &conv,
+                                           const Encoding &to);
+
 } // namespace mlir::armedge
 
 #endif // ARMEDGE_CONVERSION_RECIPES_CONVOLUTION_H

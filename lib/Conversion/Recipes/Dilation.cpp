@@ -1,4 +1,7 @@
-#include "Recipes/Dilation.h"
+// Dilations above the NPU's own, rearranged so that they need no op for each
+// phase.
+
+#include "Recipes/Convolution.h"
 
 namespace mlir::armedge {
 

@@ -1,7 +1,6 @@
 #include "Recipes/Filter.h"
 #include "Core/Layout.h"
 #include "Recipes/Arithmetic.h"
-#include "Recipes/Fusion.h"
 #include "armedge/Dialect/StoredTensor.h"
 
 namespace mlir::armedge {

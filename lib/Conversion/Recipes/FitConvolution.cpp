@@ -3,7 +3,6 @@
 
 #include "Core/Layout.h"
 #include "Recipes/Convolution.h"
-#include "Recipes/Dilation.h"
 
 namespace mlir::armedge {
 

@@ -1,7 +1,6 @@
 #include "Recipes/Integer.h"
 #include "Recipes/Arithmetic.h"
 #include "Recipes/Bounds.h"
-#include "Recipes/Fusion.h"
 #include "Recipes/Table.h"
 
 namespace mlir::armedge {

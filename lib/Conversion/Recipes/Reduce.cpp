@@ -1,6 +1,5 @@
 #include "Recipes/Reduce.h"
 #include "Recipes/Arithmetic.h"
-#include "Recipes/Fusion.h"
 #include "Recipes/Integer.h"
 #include "Recipes/Pool.h"
 #include "Recipes/Products.h"

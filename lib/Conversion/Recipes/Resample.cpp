@@ -1,7 +1,7 @@
 #include "Recipes/Resample.h"
 #include "Recipes/Arithmetic.h"
 #include "Recipes/Filter.h"
-#include "Recipes/Pad.h"
+#include "Recipes/Window.h"
 
 namespace mlir::armedge {
 

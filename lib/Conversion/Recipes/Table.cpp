@@ -1,6 +1,5 @@
 #include "Recipes/Table.h"
 #include "Recipes/Arithmetic.h"
-#include "Recipes/Fusion.h"
 
 namespace mlir::armedge {
 

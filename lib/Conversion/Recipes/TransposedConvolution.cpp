@@ -1,4 +1,5 @@
-#include "Recipes/TransposedConvolution.h"
+// A transposed convolution, as one plain convolution for each phase.
+
 #include "Recipes/Spatial.h"
 #include <numeric>
 

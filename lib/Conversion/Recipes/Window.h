@@ -84,6 +84,11 @@ Value skipReshape(Value value);
 /// Takes an element of each part in turn along `axis`, which is not the last.
 Value interleaveAlong(TosaBuilder &tosa, ArrayRef<Value> parts, int64_t axis);
 
+/// Pads with the tensor's own elements. `mode` is not `constant`, and the
+/// amounts are within what PyTorch allows it.
+Value padFromItself(TosaBuilder &tosa, Value input, PadMode mode, int64_t axis,
+                    int64_t before, int64_t after);
+
 } // namespace mlir::armedge
 
 #endif // ARMEDGE_CONVERSION_RECIPES_WINDOW_H

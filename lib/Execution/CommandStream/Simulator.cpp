@@ -1,7 +1,6 @@
 #include "armedge/Execution/CommandStream/Simulator.h"
 
 #include "Arithmetic/Arithmetic.h"
-#include "Arithmetic/WeightCache.h"
 #include "Memory/Hazards.h"
 #include "llvm/ADT/StringExtras.h"
 

@@ -1,7 +1,6 @@
 // The kernels that sum products: convolutions and the matrix product.
 
 #include "Arithmetic/Arithmetic.h"
-#include "Arithmetic/WeightCache.h"
 #include "llvm/Support/xxhash.h"
 
 namespace mlir::armedge::npu {

@@ -4,7 +4,7 @@
 // n - i blocks of the kernel before are unwritten. The pipeline keeps its
 // order, so only a read can come too early.
 
-#include "Memory/BlockDependency.h"
+#include "Memory/Hazards.h"
 
 #include "Errors.h"
 #include "Memory/Footprint.h"

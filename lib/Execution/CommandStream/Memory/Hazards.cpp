@@ -1,7 +1,6 @@
 #include "Memory/Hazards.h"
 
 #include "Errors.h"
-#include "Memory/BlockDependency.h"
 #include "Memory/Footprint.h"
 
 #include <cstring>

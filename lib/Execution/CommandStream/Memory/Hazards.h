@@ -13,6 +13,11 @@ namespace mlir::armedge::npu {
 /// that come from indices. Returns the sizes of the regions.
 Expected<RegionSizes> checkHazards(const CommandStream &stream, const Job &job);
 
+/// BLOCKDEP lets a kernel start before the one before it has ended. This fails
+/// if `kernel` may then read from memory what `previous` has yet to write. For
+/// a chain, `previous` is its last kernel.
+Error checkBlockDependency(const Kernel &previous, const Kernel &kernel);
+
 } // namespace mlir::armedge::npu
 
 #endif // ARMEDGE_LIB_EXECUTION_COMMANDSTREAM_MEMORY_HAZARDS_H
