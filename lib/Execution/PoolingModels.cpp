@@ -18,9 +18,9 @@ static HostTensor evaluatePool(PoolOp op, Operands operands) {
 }
 
 static HostTensor evaluateAdaptivePool(AdaptivePoolOp op, Operands operands) {
-  return op.getKind() == PoolKind::max
-             ? poolAdaptiveMax(operands[0], op.getSize())
-             : poolAdaptiveAverage(operands[0], op.getSize());
+  return poolAdaptively(operands[0], op.getSize(),
+                        op.getKind() == PoolKind::max ? Reduction::Max
+                                                      : Reduction::Mean);
 }
 
 static Interpolation::Mode getMode(ResizeMode mode) {

@@ -1,7 +1,6 @@
 #include "armedge/Kernels/Pooling.h"
 #include "WindowLayout.h"
 #include "armedge/Kernels/Movement.h"
-#include "armedge/Kernels/Reduction.h"
 #include "llvm/Support/MathExtras.h"
 #include <cmath>
 
@@ -57,8 +56,8 @@ HostTensor poolAverage(const HostTensor &input, const Windows &windows,
                                  : countTaps(windows, excludePadding));
 }
 
-static HostTensor poolAdaptively(HostTensor tensor, ArrayRef<int64_t> size,
-                                 Reduction reduction) {
+HostTensor poolAdaptively(HostTensor tensor, ArrayRef<int64_t> size,
+                          Reduction reduction) {
   if (countElements(size) == 1)
     return reduceAxes(tensor, reduction,
                       llvm::to_vector(llvm::seq<int64_t>(2, tensor.getRank())));
@@ -76,15 +75,6 @@ static HostTensor poolAdaptively(HostTensor tensor, ArrayRef<int64_t> size,
     tensor = concatenate(parts, axis);
   }
   return tensor;
-}
-
-HostTensor poolAdaptiveMax(const HostTensor &input, ArrayRef<int64_t> size) {
-  return poolAdaptively(input, size, Reduction::Max);
-}
-
-HostTensor poolAdaptiveAverage(const HostTensor &input,
-                               ArrayRef<int64_t> size) {
-  return poolAdaptively(input, size, Reduction::Mean);
 }
 
 } // namespace mlir::armedge

@@ -92,8 +92,13 @@ static Expected<Kernel> preparePad(const OpInfo &info) {
   };
 }
 
-/// The row of `values[N, K, C]`, seen as `[N * K, C]`, for each of
-/// `indices[N, W]`.
+/// `values[N, K, C]` as `[N * K, C]`.
+static HostTensor asRows(const HostTensor &values) {
+  return values.reshaped(
+      {values.getDim(0) * values.getDim(1), values.getDim(2)});
+}
+
+/// The row of `values` for each of `indices[N, W]`.
 static Expected<SmallVector<int64_t>> findRows(const HostTensor &values,
                                                const HostTensor &indices) {
   if (indices.getDType() != DType::I32)
@@ -117,14 +122,8 @@ static Expected<HostTensor> gather(Operands operands) {
   Expected<SmallVector<int64_t>> rows = findRows(values, indices);
   if (!rows)
     return rows.takeError();
-  HostTensor result = HostTensor::allocate(
-      values.getDType(),
-      {indices.getDim(0), indices.getDim(1), values.getDim(2)});
-  int64_t rowBytes = values.getDim(2) * getByteWidth(values.getDType());
-  char *out = result.mutableBytes().data();
-  for (int64_t row : *rows)
-    out = std::copy_n(&values.bytes()[row * rowBytes], rowBytes, out);
-  return result;
+  return takeSlices(asRows(values), 0, *rows)
+      .reshaped({indices.getDim(0), indices.getDim(1), values.getDim(2)});
 }
 
 static Expected<HostTensor> scatter(Operands operands) {
@@ -135,17 +134,10 @@ static Expected<HostTensor> scatter(Operands operands) {
   size_t rowBytes = values.getDim(2) * getByteWidth(values.getDType());
   if (updates.bytes().size() != rows->size() * rowBytes)
     return makeShapeError();
-  HostTensor result =
-      HostTensor::allocate(values.getDType(), values.getShape());
-  char *out = result.mutableBytes().data();
-  llvm::copy(values.bytes(), out);
-  DenseSet<int64_t> written;
-  for (auto [i, row] : llvm::enumerate(*rows)) {
-    if (!written.insert(row).second)
-      return makeUnpredictableError("an index is repeated");
-    std::copy_n(&updates.bytes()[i * rowBytes], rowBytes, out + row * rowBytes);
-  }
-  return result;
+  if (DenseSet<int64_t>(llvm::from_range, *rows).size() != rows->size())
+    return makeUnpredictableError("an index is repeated");
+  return putSlices(asRows(values), 0, *rows, updates)
+      .reshaped(values.getShape());
 }
 
 void populateDataLayoutRecipes(RecipeTable &table) {

@@ -27,8 +27,8 @@ static Fault mapTile(int64_t count, Function function, Out *out,
 }
 
 template <typename Out, typename Function, typename... In>
-static Fault mapElements(int64_t count, Function function, Out *out,
-                         const In *...in) {
+static Fault mapTiles(int64_t count, Function function, Out *out,
+                      const In *...in) {
   std::atomic<Fault> faults = 0;
   forEachTile(count, kTileElements, [&](int64_t begin, int64_t end) {
     faults |= mapTile(end - begin, function, out + begin, in + begin...);
@@ -53,7 +53,7 @@ static Expected<Kernel> prepareMap(const OpInfo &info, Function function,
   return [=](Operands operands) -> Expected<HostTensor> {
     HostTensor result = HostTensor::allocate(getDTypeOf<Out>(), shape);
     Fault fault = [&]<size_t... Index>(std::index_sequence<Index...>) {
-      return mapElements(
+      return mapTiles(
           result.getNumElements(), function, result.mutableValues<Out>().data(),
           operands[Index].broadcastTo(shape).template values<In>().data()...);
     }(std::index_sequence_for<In...>());

@@ -1,6 +1,7 @@
 #include "MatrixProduct.h"
 
 #include "Kernel.h"
+#include "armedge/Kernels/Elementwise.h"
 #include "armedge/Kernels/Gemm.h"
 
 namespace mlir::armedge::tosa_kernels {
@@ -11,21 +12,12 @@ static constexpr int64_t kExactFloatLimit = 1 << 24;
 /// `gemm` repacks the weights on each call, which fewer rows would not repay.
 static constexpr int64_t kMinTileRows = 256;
 
-template <typename Out, typename In, typename Function>
-static HostTensor transform(const HostTensor &tensor, Function function) {
-  HostTensor result =
-      HostTensor::allocate(getDTypeOf<Out>(), tensor.getShape());
-  llvm::transform(tensor.values<In>(), result.mutableValues<Out>().begin(),
-                  [=](In x) { return Out(function(x)); });
-  return result;
-}
-
 template <typename Out>
 static HostTensor subtractAs(const HostTensor &tensor, int32_t zeroPoint) {
-  auto subtract = [=](int32_t value) { return value - zeroPoint; };
+  auto subtract = [=](int32_t value) { return Out(value - zeroPoint); };
   if (tensor.getDType() == DType::I8)
-    return transform<Out, int8_t>(tensor, subtract);
-  return transform<Out, int16_t>(tensor, subtract);
+    return mapElements<int8_t>(tensor, subtract);
+  return mapElements<int16_t>(tensor, subtract);
 }
 
 HostTensor subtractZeroPoint(const HostTensor &tensor, int32_t zeroPoint,
@@ -50,9 +42,9 @@ Digits::Digits(const HostTensor &tensor, int32_t zeroPoint) {
   }
   // TOSA allows int16 no zero point. The low digit is signed, to keep it small.
   planes = {
-      transform<float, int16_t>(tensor, [](int16_t x) { return int8_t(x); }),
-      transform<float, int16_t>(tensor,
-                                [](int16_t x) { return (x + 128) >> 8; })};
+      mapElements<int16_t>(tensor, [](int16_t x) { return float(int8_t(x)); }),
+      mapElements<int16_t>(tensor,
+                           [](int16_t x) { return float((x + 128) >> 8); })};
   bound = 128;
 }
 

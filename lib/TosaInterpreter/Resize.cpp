@@ -1,6 +1,7 @@
 // RESIZE, by nearest neighbour and bilinear.
 
 #include "Kernel.h"
+#include "armedge/Kernels/Movement.h"
 
 namespace mlir::armedge::tosa_kernels {
 namespace {
@@ -37,27 +38,14 @@ static SmallVector<Position> locate(int64_t inputSize, int64_t outputSize,
   return positions;
 }
 
-static Shape getResultShape(const HostTensor &input, const Grid &grid) {
-  return {input.getDim(0), int64_t(grid.rows.size()),
-          int64_t(grid.columns.size()), input.getDim(3)};
-}
-
 static HostTensor resizeNearest(const HostTensor &input, const Grid &grid) {
-  HostTensor result =
-      HostTensor::allocate(input.getDType(), getResultShape(input, grid));
-  int64_t pixelBytes = input.getDim(3) * getByteWidth(input.getDType());
-  const char *in = input.bytes().data();
-  char *out = result.mutableBytes().data();
-  for (int64_t batch = 0; batch < input.getDim(0); ++batch) {
-    for (const Position &y : grid.rows) {
-      int64_t row =
-          (batch * input.getDim(1) + y.getNearest()) * input.getDim(2);
-      for (const Position &x : grid.columns)
-        out = std::copy_n(in + (row + x.getNearest()) * pixelBytes, pixelBytes,
-                          out);
-    }
-  }
-  return result;
+  auto take = [](const HostTensor &image, int64_t axis, ArrayRef<Position> at) {
+    return takeSlices(
+        image, axis,
+        llvm::map_to_vector(at, std::mem_fn(&Position::getNearest)));
+  };
+  // The slow axis comes first, while an enlarged image is still small.
+  return take(take(input, 2, grid.columns), 1, grid.rows);
 }
 
 /// An integer result stays multiplied by both units.
@@ -70,8 +58,9 @@ static T blend(T before, T after, const Position &position) {
 
 template <typename T>
 static HostTensor resizeBilinear(const HostTensor &input, const Grid &grid) {
-  HostTensor result =
-      HostTensor::allocate(input.getDType(), getResultShape(input, grid));
+  HostTensor result = HostTensor::allocate(
+      input.getDType(), {input.getDim(0), int64_t(grid.rows.size()),
+                         int64_t(grid.columns.size()), input.getDim(3)});
   int64_t channels = input.getDim(3), rowSize = input.getDim(2) * channels;
   T *out = result.mutableValues<T>().data();
   for (int64_t batch = 0; batch < input.getDim(0); ++batch) {

@@ -134,9 +134,7 @@ Error Program::prepareOp(Operation *op) {
     return error;
 
   auto constants =
-      llvm::map_to_vector(info.operands, [](const TensorInfo &operand) {
-        return operand.constant;
-      });
+      llvm::map_to_vector(info.operands, std::mem_fn(&TensorInfo::constant));
   if (llvm::all_of(constants, [](const HostTensor &t) { return bool(t); }))
     return runStep(step, constants).moveInto(result.constant);
   steps.push_back(std::move(step));

@@ -3,6 +3,7 @@
 #ifndef ARMEDGE_KERNELS_POOLING_H
 #define ARMEDGE_KERNELS_POOLING_H
 
+#include "armedge/Kernels/Reduction.h"
 #include "armedge/Kernels/Windows.h"
 
 namespace mlir::armedge {
@@ -15,8 +16,8 @@ HostTensor poolMax(const HostTensor &input, const Windows &windows);
 HostTensor poolAverage(const HostTensor &input, const Windows &windows,
                        bool excludePadding, std::optional<int64_t> divisor);
 
-HostTensor poolAdaptiveMax(const HostTensor &input, ArrayRef<int64_t> size);
-HostTensor poolAdaptiveAverage(const HostTensor &input, ArrayRef<int64_t> size);
+HostTensor poolAdaptively(HostTensor tensor, ArrayRef<int64_t> size,
+                          Reduction reduction);
 
 } // namespace mlir::armedge
 
