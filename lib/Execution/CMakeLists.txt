@@ -4,7 +4,6 @@ armedge_library(ArmEdgeExecution
   BinaryModels.cpp
   ConstantModels.cpp
   Context.cpp
-  CopyModels.cpp
   EvaluateOp.cpp
   Evaluator.cpp
   IndexingModels.cpp

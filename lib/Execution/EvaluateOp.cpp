@@ -9,7 +9,6 @@ void registerEvaluationModels(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, ArmEdgeDialect *) {
     attachBinaryEvaluations(*context);
     attachConstantEvaluations(*context);
-    attachCopyEvaluations(*context);
     attachIndexingEvaluations(*context);
     attachLinearEvaluations(*context);
     attachMovementEvaluations(*context);

@@ -46,7 +46,6 @@ void attachEvaluations(MLIRContext &context) {
 
 void attachBinaryEvaluations(MLIRContext &context);
 void attachConstantEvaluations(MLIRContext &context);
-void attachCopyEvaluations(MLIRContext &context);
 void attachIndexingEvaluations(MLIRContext &context);
 void attachLinearEvaluations(MLIRContext &context);
 void attachMovementEvaluations(MLIRContext &context);

@@ -3,6 +3,23 @@
 
 namespace mlir::armedge {
 
+/// Any change of type or scale is the work of evaluateOp.
+template <typename OpT>
+static HostTensor passOn(OpT, Operands operands) {
+  return operands[0];
+}
+
+static HostTensor evaluateCopy(CopyOp op, Operands operands) {
+  return operands[1].broadcastTo(getShape(op));
+}
+
+static Expected<HostTensor> evaluateDropout(DropoutOp op, Operands operands) {
+  if (op.getTraining() && op.getP() > 0)
+    return makeError("it is random while training; call eval() on the model "
+                     "before exporting it");
+  return operands[0];
+}
+
 static HostTensor evaluateReshape(ReshapeOp op, Operands operands) {
   return operands[0].reshaped(getShape(op));
 }
@@ -84,6 +101,10 @@ static HostTensor evaluateFlip(FlipOp op, Operands operands) {
 }
 
 void attachMovementEvaluations(MLIRContext &context) {
+  attachEvaluations<passOn<AliasOp>, passOn<CloneOp>, passOn<CastOp>,
+                    passOn<ToCopyOp>, passOn<ObserveOp>, passOn<QuantizeOp>,
+                    passOn<DequantizeOp>, passOn<RequantizeOp>, evaluateCopy,
+                    evaluateDropout>(context);
   attachEvaluations<evaluateReshape, evaluateExpand, evaluatePermute,
                     evaluateSlice, evaluateUpdateSlice, evaluateConcat,
                     evaluateTile, evaluatePad, evaluateFlip>(context);

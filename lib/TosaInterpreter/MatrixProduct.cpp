@@ -12,26 +12,17 @@ static constexpr int64_t kExactFloatLimit = 1 << 24;
 /// `gemm` repacks the weights on each call, which fewer rows would not repay.
 static constexpr int64_t kMinTileRows = 256;
 
-template <typename Out>
-static HostTensor subtractAs(const HostTensor &tensor, int32_t zeroPoint) {
-  auto subtract = [=](int32_t value) { return Out(value - zeroPoint); };
-  if (tensor.getDType() == DType::I8)
-    return mapElements<int8_t>(tensor, subtract);
-  return mapElements<int16_t>(tensor, subtract);
-}
-
 HostTensor subtractZeroPoint(const HostTensor &tensor, int32_t zeroPoint,
                              DType dtype) {
   if (isFloat(tensor.getDType()) ||
       (tensor.getDType() == dtype && zeroPoint == 0))
     return tensor;
-  if (dtype == DType::I16)
-    return subtractAs<int16_t>(tensor, zeroPoint);
-  if (dtype == DType::I32)
-    return subtractAs<int32_t>(tensor, zeroPoint);
-  if (dtype == DType::I64)
-    return subtractAs<int64_t>(tensor, zeroPoint);
-  return subtractAs<float>(tensor, zeroPoint);
+  return visitDType(dtype, [&]<typename Out>(Out) {
+    auto subtract = [=](int32_t value) { return Out(value - zeroPoint); };
+    return tensor.getDType() == DType::I8
+               ? mapElements<int8_t>(tensor, subtract)
+               : mapElements<int16_t>(tensor, subtract);
+  });
 }
 
 Digits::Digits(const HostTensor &tensor, int32_t zeroPoint) {

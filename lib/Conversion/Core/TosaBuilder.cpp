@@ -1,5 +1,4 @@
 #include "Core/TosaBuilder.h"
-#include "Core/Layout.h"
 #include "mlir/Dialect/Tosa/Utils/ConversionUtils.h"
 
 namespace mlir::armedge {
@@ -73,8 +72,7 @@ Value TosaBuilder::slice(Value input, ArrayRef<int64_t> start,
     return input;
   // Vela reads one slice in place, but copies a slice of a slice.
   if (auto outer = input.getDefiningOp<tosa::SliceOp>()) {
-    SmallVector<int64_t> total;
-    tosa::getConstShapeValues(outer.getStart().getDefiningOp(), total);
+    Shape total = getShapeValues(outer.getStart());
     std::ranges::transform(total, start, total.begin(), std::plus());
     return slice(outer.getInput1(), total, size);
   }
@@ -193,6 +191,12 @@ Value TosaBuilder::broadcast(Value input, ArrayRef<int64_t> newShape) {
   for (auto [from, to] : llvm::zip_equal(getShape(input), newShape))
     repeats.push_back(to / from);
   return tile(input, repeats);
+}
+
+Shape getShapeValues(Value shape) {
+  Shape values;
+  tosa::getConstShapeValues(shape.getDefiningOp(), values);
+  return values;
 }
 
 Shape getShapeAround(ArrayRef<int64_t> shape, int64_t axis) {

@@ -124,6 +124,9 @@ private:
   DenseMap<Attribute, Value> constants;
 };
 
+/// The numbers of a `tosa.const_shape`.
+Shape getShapeValues(Value shape);
+
 /// `[before, size, after]`: the elements around `axis`, and along it.
 Shape getShapeAround(ArrayRef<int64_t> shape, int64_t axis);
 

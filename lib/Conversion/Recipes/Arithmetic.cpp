@@ -4,29 +4,20 @@
 
 namespace mlir::armedge {
 
-namespace {
-/// `factor = multiplier / 2^shift`.
-struct FixedPoint {
-  int64_t multiplier;
-  int64_t shift;
-};
-} // namespace
-
-static FixedPoint toFixedPoint(double factor, int multiplierBits) {
-  static constexpr int64_t kMinShift = 2, kMaxShift = 62;
+static Scale toFixedPoint(double factor, int multiplierBits) {
   int exponent;
   double fraction = std::frexp(factor, &exponent);
-  FixedPoint result{std::llround(std::ldexp(fraction, multiplierBits)),
-                    multiplierBits - exponent};
+  Scale result{std::llround(std::ldexp(fraction, multiplierBits)),
+               multiplierBits - exponent};
   if (result.multiplier >> multiplierBits)
     result = {result.multiplier / 2, result.shift - 1};
-  if (result.shift > kMaxShift)
+  if (result.shift > kMostShift)
     return {result.multiplier >>
-                std::min<int64_t>(result.shift - kMaxShift, 31),
-            kMaxShift};
+                std::min<int64_t>(result.shift - kMostShift, 31),
+            kMostShift};
   // Such a factor saturates every value but 0, and so does the largest legal.
-  if (result.shift < kMinShift)
-    return {llvm::maxIntN(multiplierBits + 1), kMinShift};
+  if (result.shift < kLeastShift)
+    return {llvm::maxIntN(multiplierBits + 1), kLeastShift};
   return result;
 }
 
@@ -59,7 +50,7 @@ static EncodedValue emitRescale(TosaBuilder &tosa, const EncodedValue &input,
     // Rounding twice does harm unless many bits lie between, so a shift that is
     // only a little too long costs the multiplier some bits instead.
     static constexpr int64_t kGuardBits = 8;
-    FixedPoint fixed = toFixedPoint(factors.front(), 31);
+    Scale fixed = toFixedPoint(factors.front(), 31);
     if (int64_t rest = fixed.shift - kMaxProductShift;
         rest > 0 && rest < kGuardBits)
       fixed = toFixedPoint(factors.front(), 31 - rest);
@@ -71,7 +62,7 @@ static EncodedValue emitRescale(TosaBuilder &tosa, const EncodedValue &input,
   bool scale32 = from.getBits() != 48;
   SmallVector<int64_t> multipliers, shifts;
   for (double factor : factors) {
-    FixedPoint fixed = toFixedPoint(factor, scale32 ? 31 : 15);
+    Scale fixed = toFixedPoint(factor, scale32 ? 31 : 15);
     multipliers.push_back(fixed.multiplier);
     shifts.push_back(fixed.shift);
   }

@@ -7,6 +7,18 @@
 
 namespace mlir::armedge {
 
+/// `multiplier * 2^-shift`.
+struct Scale {
+  int64_t multiplier;
+  int64_t shift;
+
+  bool operator==(const Scale &) const = default;
+  double toDouble() const { return std::ldexp(multiplier, -int(shift)); }
+};
+
+/// TOSA's bounds on the shift of a RESCALE.
+inline constexpr int64_t kLeastShift = 2, kMostShift = 62;
+
 /// Multiplies by `factors`, one in all or one per element of the last axis,
 /// and moves to the zero point and type of `to`. The scales play no part.
 /// The result saturates, however far beyond its codes the product lies.

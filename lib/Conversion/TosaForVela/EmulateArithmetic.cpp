@@ -1,4 +1,3 @@
-#include "Recipes/Arithmetic.h"
 #include "Recipes/Integer.h"
 #include "TosaForVela/Utils/Workaround.h"
 

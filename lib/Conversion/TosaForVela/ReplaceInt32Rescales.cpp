@@ -8,9 +8,6 @@ namespace mlir::armedge {
 namespace vela {
 namespace {
 
-/// TOSA's bounds on the shift of a RESCALE.
-constexpr int64_t kLeastShift = 2, kMostShift = 62;
-
 /// Returns the scale as written, for a RESCALE with one 32-bit multiplier.
 std::optional<Scale> getWrittenScale(tosa::RescaleOp op) {
   std::optional<int64_t> multiplier = getSplatValue(op.getMultiplier());

@@ -1,5 +1,4 @@
 #include "TosaForVela/Utils/Workaround.h"
-#include "mlir/Dialect/Tosa/Utils/ConversionUtils.h"
 
 namespace mlir::armedge {
 
@@ -124,8 +123,7 @@ LogicalResult liftPair(Operation *op, Rebuilder &tosa) {
   for (Value image : images)
     operands.push_back(getSharedView(tosa, image, lift(getShape(image), 1)));
   if (bool pads = isa<tosa::PadOp>(op); pads || isa<tosa::TileOp>(op)) {
-    SmallVector<int64_t> amounts;
-    tosa::getConstShapeValues(op->getOperand(1).getDefiningOp(), amounts);
+    Shape amounts = getShapeValues(op->getOperand(1));
     operands.push_back(
         tosa.shape(pads ? lift(amounts, 0, 2) : lift(amounts, 1)));
   }

@@ -3,18 +3,10 @@
 #ifndef ARMEDGE_CONVERSION_TOSAFORVELA_UTILS_FUSION_H
 #define ARMEDGE_CONVERSION_TOSAFORVELA_UTILS_FUSION_H
 
+#include "Recipes/Arithmetic.h"
 #include "TosaForVela/Utils/Graph.h"
 
 namespace mlir::armedge::vela {
-
-/// `multiplier * 2^-shift`.
-struct Scale {
-  int64_t multiplier;
-  int64_t shift;
-
-  bool operator==(const Scale &) const = default;
-  double toDouble() const { return std::ldexp(multiplier, -int(shift)); }
-};
 
 inline constexpr Scale kUnitScale{1, 0};
 

@@ -1,5 +1,4 @@
 #include "TosaForVela/Utils/Graph.h"
-#include "mlir/Dialect/Tosa/Utils/ConversionUtils.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -34,12 +33,6 @@ OpOperand *getSoleUse(Value value) {
 Operation *getSoleProducer(Value value) {
   Value source = skipViews(value);
   return getSoleUse(source) ? source.getDefiningOp() : nullptr;
-}
-
-Shape getStart(tosa::SliceOp op) {
-  SmallVector<int64_t> start;
-  tosa::getConstShapeValues(op.getStart().getDefiningOp(), start);
-  return {start.begin(), start.end()};
 }
 
 bool isWhole(tosa::SliceOp op) {

@@ -26,7 +26,9 @@ OpOperand *getSoleUse(Value value);
 /// only one use.
 Operation *getSoleProducer(Value value);
 
-Shape getStart(tosa::SliceOp op);
+inline Shape getStart(tosa::SliceOp op) {
+  return getShapeValues(op.getStart());
+}
 
 /// Whether `op` takes all of its operand.
 bool isWhole(tosa::SliceOp op);

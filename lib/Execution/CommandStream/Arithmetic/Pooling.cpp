@@ -1,7 +1,5 @@
 #include "Arithmetic/Arithmetic.h"
 
-#include <numeric>
-
 namespace mlir::armedge::npu {
 
 /// The real taps of a window along one axis.
