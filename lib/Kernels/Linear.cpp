@@ -237,13 +237,21 @@ HostTensor applyLinear(const HostTensor &input, const HostTensor &weight,
   float *out = result.mutableValues<float>().data();
   const float *in = input.values<float>().data(),
               *weights = weight.values<float>().data();
-  // Fewer rows would not repay the transposition of the weights.
+  // The product packs its right-hand side, so that is the smaller of the two.
+  // Fewer rows than these would repay no packing at all.
   static constexpr int64_t kLeastRows = 12;
-  if (rows < kLeastRows)
+  if (rows < kLeastRows) {
     VectorLoops::get().dotRows(in, rows, weights, columns, depth, out);
-  else
+  } else if (2 * rows > columns) {
     gemm(rows, columns, depth, {in, depth},
          {weights, depth, /*transposed=*/true}, out, columns);
+  } else {
+    auto transposed = HostTensor::allocate(DType::F32, {columns, rows});
+    float *products = transposed.mutableValues<float>().data();
+    gemm(columns, rows, depth, {weights, depth},
+         {in, depth, /*transposed=*/true}, products, rows);
+    VectorLoops::get().transpose(products, rows, out, columns, columns, rows);
+  }
   for (int64_t row = 0; bias && row < rows; ++row)
     VectorLoops::get().addScaled(bias.values<float>(), 1, out + row * columns);
   return result;
