@@ -71,7 +71,7 @@ static Error describe(StringRef path, StringRef bytes,
     return Error::success();
   }
   if (!bytes.starts_with("{"))
-    return makeError("it is none of the forms that `armedge compile` writes");
+    return makeError("it is none of the formats that `armedge compile` writes");
   Expected<Manifest> manifest = Manifest::parse(bytes);
   if (!manifest)
     return manifest.takeError();

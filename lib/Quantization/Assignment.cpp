@@ -28,7 +28,7 @@ StringRef getReasonToStayFloat(Operation *op) {
   if (getScheme(op).isFloat())
     return "a rule leaves it in float";
   if (!isa<QuantRoleInterface>(op) || !isa<LoweringInterface>(op))
-    return "it has no integer form";
+    return "it has no integer lowering";
   return "";
 }
 

@@ -85,7 +85,7 @@ private:
         {"--calibration", "SAMPLES", &spec.calibration,
          "Typical inputs: a .npy, a .npz or a folder of .npy"},
         {"--output", "DIR", &folder, "The folder for the result", "-o"},
-        {"--emit", "FORMS", &formats,
+        {"--emit", "FORMATS", &formats,
          "Also write pte (ExecuTorch), tflite (TFLite Micro) or c\n"
          "(bare metal), as in --emit pte,c"},
         {"--c-name", "NAME", &emit.cName,

@@ -55,7 +55,7 @@ def AnnotatePass : ArmEdge_ModulePass<"annotate"> {
 
     A result gets the width of its widest reader, and narrower readers get an
     observer of their own. Observers that are there already are kept. Ops that
-    have no integer form stay float.
+    have no integer lowering stay float.
   }];
 }
 
