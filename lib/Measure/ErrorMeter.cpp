@@ -71,14 +71,32 @@ int64_t ErrorMeter::countFiniteMasks() const {
                            0);
 }
 
-double ErrorMeter::getNoiseRatio() const {
-  Sums sums = sumUpTo(findLargestUnmasked());
-  return sums.signal > 0 ? sums.noise / sums.signal : 0;
+ErrorMeter::Sums ErrorMeter::sumWorst() const {
+  double largest = findLargestUnmasked();
+  Sums worst = sumUpTo(largest), small;
+  for (const auto &[key, sides] : octaves) {
+    Sums next = sides[0];
+    next.add(sides[1]);
+    // Below smaller values lie improbable classes, whose loss does no harm.
+    if (holdsFloats && isFill(next.least) && next.most <= largest &&
+        next.least >= MaskBounds::kLeastGap * small.most &&
+        small.least < small.most && small.getRatio() > worst.getRatio() &&
+        !worst.isBroken)
+      return small;
+    small.add(next);
+  }
+  return worst;
 }
+
+bool ErrorMeter::judgesSmallValues() const {
+  return sumWorst().count < sumUpTo(findLargestUnmasked()).count;
+}
+
+double ErrorMeter::getNoiseRatio() const { return sumWorst().getRatio(); }
 
 std::optional<double> ErrorMeter::getDb() const {
   constexpr double kLimit = Manifest::kSqnrLimitDb;
-  Sums sums = sumUpTo(findLargestUnmasked());
+  Sums sums = sumWorst();
   if (sums.count == 0)
     return std::nullopt;
   if (sums.isBroken || sums.noise == 0)
@@ -89,31 +107,6 @@ std::optional<double> ErrorMeter::getDb() const {
 
 bool ErrorMeter::isPoor() const {
   return getDb().value_or(INFINITY) < Manifest::kPoorSqnrDb;
-}
-
-std::optional<std::string>
-ErrorMeter::describeSmallValues(const std::string &name) const {
-  // Fewer values may lie apart by chance.
-  static constexpr int64_t kLeastValues = 8;
-  double largest = findLargestUnmasked();
-  Sums small;
-  for (const auto &[key, sides] : octaves) {
-    Sums next = sides[0];
-    next.add(sides[1]);
-    double db = 10 * std::log10(small.signal / small.noise);
-    if (next.most <= largest &&
-        next.least >= MaskBounds::kLeastGap * small.most &&
-        small.count >= kLeastValues && small.least < small.most &&
-        small.signal >= small.count * kLeastMagnitude * kLeastMagnitude &&
-        db < Manifest::kPoorSqnrDb)
-      return llvm::formatv(
-          "output '{0}' has an SQNR of only {1:f1} dB in its values up to "
-          "{2:f1}, since a few large values take its codes; if they are a "
-          "mask, write it as -inf, and otherwise return them apart",
-          name, db, small.most);
-    small.add(next);
-  }
-  return std::nullopt;
 }
 
 } // namespace mlir::armedge

@@ -11,6 +11,8 @@ using Element = ErrorMeter::Element;
 static std::optional<std::string> findLostPosition(ArrayRef<Element> elements,
                                                    const Port &output,
                                                    int64_t sampleCount) {
+  // Smaller values are those of a dead channel, or of an improbable class.
+  static constexpr double kLeastMagnitude = 0.1;
   static constexpr int64_t kLongestAxis = 1024;
   auto shape = applyPermutation(ArrayRef(output.shape),
                                 invertPermutationVector(output.permutation));
@@ -27,7 +29,7 @@ static std::optional<std::string> findLostPosition(ArrayRef<Element> elements,
     double count = double(sampleCount * elements.size()) / shape[axis];
     for (auto [index, position] : llvm::enumerate(positions)) {
       double magnitude = std::sqrt(position.signal / count);
-      if (magnitude < ErrorMeter::kLeastMagnitude || magnitude > output.scale ||
+      if (magnitude < kLeastMagnitude || magnitude > output.scale ||
           4 * position.noise < position.signal)
         continue;
       SmallVector<std::string> subscripts(axis, ":");
@@ -74,7 +76,7 @@ std::optional<std::string> findHiddenError(const ErrorMeter &meter,
   for (auto find : {findLostPosition, findLostVariation})
     if (auto text = find(meter.getElements(), output, sampleCount))
       return text;
-  return meter.describeSmallValues(output.name);
+  return std::nullopt;
 }
 
 } // namespace mlir::armedge

@@ -126,6 +126,8 @@ struct ChooseRangesPass
               measure(function, samples, maxSamples ? maxSamples : SIZE_MAX,
                       measurements))
         return error;
+      markRoles(function,
+                std::bind_front(&Measurements::isMaskTerm, &measurements));
     }
     RangeChooser chooser(method);
     chooser.statistics = measurements.finish();

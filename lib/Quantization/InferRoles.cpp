@@ -62,8 +62,14 @@ MaskBounds getMaskBounds(ObserveOp observer) {
   return mark && mark.size() == 2 ? MaskBounds{mark[0], mark[1]} : MaskBounds();
 }
 
-bool markRoles(func::FuncOp function) {
-  MaskAnalysis masks(function);
+double getMaskedRowPeak(ObserveOp observer) {
+  // One code would then be a factor of e at 8 bits, and of 1.13 at 16.
+  return std::max(getMaskBounds(observer).low,
+                  observer.getBits() > 8 ? -4096.0 : -256.0);
+}
+
+bool markRoles(func::FuncOp function, function_ref<bool(Value)> isMaskTerm) {
+  MaskAnalysis masks(function, isMaskTerm);
   Builder builder(function);
   bool changed = false;
   for (ObserveOp observer : function.getOps<ObserveOp>()) {

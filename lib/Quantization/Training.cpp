@@ -160,8 +160,16 @@ Error TrainingRanges::finish(ArrayRef<HostTensor> tensors) {
           params[groupNumbers.at(observer)], function.getContext()));
 
   for (ObserveOp observer : observers) {
+    // A checkpoint of 0.1.0 has a cut mask where it was written, not returned.
+    Range cut = learned.lookup(observer).cutMasks;
+    for (Operation *user : observer->getUsers())
+      if (ObserveOp next =
+              user->getNumResults() ? getResultObserver(user) : nullptr;
+          next && cut != Range() && next->hasAttr(kMasksMark) &&
+          learned[next].cutMasks == Range())
+        learned[next].cutMasks = cut;
     if (isReturned(observer))
-      warnOfCutMasks(observer, learned.lookup(observer).cutMasks);
+      warnOfCutMasks(observer, cut);
     if (ObserveOp compared = findCompared(observer)) {
       LearnedRange range = learned.lookup(compared);
       settleFarThreshold(observer, *compared.getQuantizedType(),

@@ -23,6 +23,9 @@ from ._torch_ops import torch_dtype
 
 # Fewer values may all be near zero by chance.
 _LEAST_VALUES = 8
+_MASK_REMEDY = (
+    "a few large values take its codes: if they are a mask, write it as -inf, and otherwise return them apart"
+)
 _REMEDY = (
     "if its range is out of date, run more batches in training mode after freeze_observers(False) and "
     "freeze_batch_norm(), or else give prepare_qat a quantizer with 16 bits there"
@@ -74,10 +77,8 @@ def check_fidelity(prepared: PreparedModel, result: Result, ports: Sequence[Port
             worst = f", and layer '{layer}' is rounded worst" if layer else ""
             warn(
                 f"output '{name}' has an SQNR of only {meter.db:.1f} dB against float on the last training batch"
-                f"{worst}; {_REMEDY}"
+                f"{worst}; {_MASK_REMEDY if meter.judges_small_values else _REMEDY}"
             )
-        elif text := meter.describe_small_values(name):
-            warn(text)
     return lines
 
 

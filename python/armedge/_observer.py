@@ -65,6 +65,7 @@ class Observer(nn.Module):
         self.of_weight: bool = op.attributes["is_weight"] and self.symmetric
         self.masks: Pair = tuple(op.attributes.get("armedge.masks", (-math.inf, math.inf)))
         self.softmax_axes: list[int] = op.attributes.get("armedge.softmax_axes", [])
+        self.masked_row_peak: float = op.attributes["masked_row_peak"]
         channels = 1 if self.axis is None else (op.results[0].shape or ())[self.axis] or 1
         self.register_buffer("low", torch.zeros(channels))
         self.register_buffer("high", torch.zeros(channels))
@@ -139,9 +140,8 @@ class Observer(nn.Module):
         return [bound.item() for bound in (*x.aminmax(), *x.masked_fill(deep, 0).aminmax())] + coarse
 
     def _lowest_peak(self, x: Tensor) -> float:
-        masked = max(self.masks[0], -_native.infinite_magnitude)
         peaks = (x.amax(axis) for axis in self.softmax_axes)
-        return min((rows.where(rows > masked, math.inf).min().item() for rows in peaks), default=math.inf)
+        return min((rows.where(rows > self.masked_row_peak, math.inf).min().item() for rows in peaks), default=math.inf)
 
 
 def fake_quantize(x: Tensor, encoding: Encoding, axis: int | None) -> Tensor:

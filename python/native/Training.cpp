@@ -76,7 +76,7 @@ static void bindMeter(nb::module_ &scope) {
            [](ErrorMeter &self, const InputArray &want, const InputArray &got) {
              self.add(borrowArray(want), borrowArray(got));
            })
-      .def("describe_small_values", &ErrorMeter::describeSmallValues)
+      .def_prop_ro("judges_small_values", &ErrorMeter::judgesSmallValues)
       .def_prop_ro("noise_ratio", &ErrorMeter::getNoiseRatio)
       .def_prop_ro("db", &ErrorMeter::getDb)
       .def_prop_ro("is_poor", &ErrorMeter::isPoor);

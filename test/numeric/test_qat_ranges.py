@@ -56,6 +56,7 @@ CASES = {
     "nan_to_num": lambda _, x, keep: x.nan_to_num(),
     "added mask": lambda _, x, keep: (x + mask(-1e9)).softmax(-1),
     "shallow added mask": lambda _, x, keep: (x + (mask(-200) + RAMP)).softmax(-1),
+    "shallow mask before a sigmoid": lambda _, x, keep: (x + (1 - keep) * -500).sigmoid(),
     "negated mask": lambda _, x, keep: (-x.masked_fill(FUTURE, 1e9)).softmax(-1),
     "mask before factors of its own": lambda _, x, keep: (x.masked_fill(FUTURE, -1e9) * (RAMP + 2)).softmax(-1),
     "subtracted mask": lambda _, x, keep: (x - mask(1e9)).softmax(-1),
@@ -135,6 +136,18 @@ def test_large_quantity_is_not_cut(function, inputs):
     with pytest.warns(armedge.CompileWarning, match="a few large values take its codes"):
         result = armedge.compile(observe(model, *inputs))
     assert sqnr_db(model(*inputs).numpy(), result.run(*inputs)) > 35
+
+
+def test_checkpoint_that_cut_a_mask_ahead_of_the_output_still_warns(inputs):
+    """Release 0.1.0 noted a cut mask where it was written."""
+    model = Model(RETURNED_MASKS["filled before log_softmax"][0])
+    prepared = observe(model, *inputs)
+    entries = prepared.state_dict()
+    written, returned = (x for name, x in entries.items() if name.endswith(".cut") and re.search("where|softmax", name))
+    written.copy_(returned)
+    returned.zero_()
+    with pytest.warns(armedge.CompileWarning, match=re.escape("an output has a mask of -1e+09")):
+        armedge.compile(prepared)
 
 
 def test_mask_that_erases_an_output_is_warned_of(inputs):

@@ -104,6 +104,52 @@ def test_masks_keep_outputs_fine(export, depth, scheme):
     assert result.stderr.count("warning") == result.stderr.count("an output has a mask of") == warnings
 
 
+CAUSAL = torch.full((8, 8), -1e9).triu(1)
+
+
+def padding():
+    """As 0 and -1e9. The last rows are padding too, and so wholly masked."""
+    keep = (torch.arange(8) < torch.randint(3, 8, ())).float()
+    return (1 - keep[:, None] * keep) * -1e9
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, mask: (x + mask).clamp(-5e4, 5e4).softmax(-1),
+        lambda x, mask: torch.minimum(x, 2 * mask + 1e9).softmax(-1),
+        lambda x, mask: x.masked_fill(mask < 0, -500).softmax(-1),
+        lambda x, mask: x / 20 + mask / 2,
+        lambda x, mask: torch.where(mask < 0, x - 1e9, x),
+        lambda x, mask: torch.where(mask < 0, -1e9 * torch.ones_like(x), x),
+        lambda x, mask: (x + (CAUSAL - torch.arange(8) / 10)).log_softmax(-1).masked_fill(mask < 0, -1e9),
+        lambda x, mask: torch.cond(x.sum() > 0, lambda x, mask: x + mask, lambda x, mask: mask - x, (x, mask)),
+    ],
+)
+def test_ways_to_write_a_mask(export, function):
+    model = export(function, normal(8, 8), padding)
+    result, want = model.compile(), model.expected[0]
+    kept = (model.inputs[1] == 0) & (want > -1000)
+    assert sqnr_db(want[kept], result.outputs[0][kept]) > 30
+    assert 30 < result.manifest["outputs"][0]["sqnr_db"] < 50
+
+
+def test_deep_quantities_keep_their_values(export):
+    def function(x):
+        return torch.cat([x, torch.full((4, 1), 1013)], 1), x * 2 + 1
+
+    result = export(function, lambda: torch.randn(4, 2) + torch.tensor([0, -2e4])).compile(flags=["--scheme", "a16w8"])
+    for got, want in zip(result.outputs, result.model.expected, strict=True):
+        np.testing.assert_allclose(got, want, atol=2)
+
+
+def test_embedding_keeps_large_rows_that_no_sample_looks_up(export, tmp_path):
+    table = nn.Embedding.from_pretrained(torch.linspace(0, 5000, 50)[:, None])
+    result = export(table, lambda: torch.randint(5, (4,))).compile()
+    np.save(tmp_path / "later.npy", [[49, 30, 12, 0]])
+    np.testing.assert_allclose(result.run(tmp_path / "later.npy")[0][0], table.weight[[49, 30, 12, 0]], atol=15)
+
+
 def test_mask_from_a_table_keeps_its_input_fine(check):
     check(lambda x: torch.where(x < -1, -1e9, x).softmax(-1), lambda: torch.randint(-4, 8, (4, 8)) / 2 + 0.25)
 
@@ -122,12 +168,12 @@ def test_large_offset_is_no_mask(export, scheme):
 def test_large_quantity_is_no_mask(export):
     means = torch.tensor([-1e5, 20])
     result = export(lambda x: x * 5 + means, normal(8, 2)).compile().verify(40)
-    assert "output 'add' loses its values at [:, 1]" in result.stderr
+    assert "has an SQNR of only" in result.stderr
 
 
 def test_large_values_that_erase_the_others_are_warned_of(export):
     model = export(lambda x, far: x + 2000 * far, normal(4, 8), lambda: (torch.rand(4, 8) > 0.5).float())
-    assert "since a few large values take its codes" in model.compile().verify(40).stderr
+    assert "has an SQNR of only" in model.compile().verify(40).stderr
 
 
 def test_mask_leaves_an_argmax_right(export):

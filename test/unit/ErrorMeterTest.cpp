@@ -38,12 +38,13 @@ TEST(ErrorMeter, LeavesOutOnlyTheMasksThatItIsToldOf) {
   EXPECT_EQ(measure({10, -1e9}, {11, -1}, {.high = 9e8}).getDb(), 0);
 }
 
-TEST(ErrorMeter, FindsSmallValuesThatLargeOnesErase) {
-  std::vector<float> want{1, 2, 3, 4, 1, 2, 3, 4, 2000}, got(8, 0);
-  got.push_back(2000);
-  EXPECT_FALSE(measure(want, got).isPoor());
-  EXPECT_NE(measure(want, got).describeSmallValues("y"), std::nullopt);
-  EXPECT_EQ(measure(want, want).describeSmallValues("y"), std::nullopt);
+TEST(ErrorMeter, LargeValuesDoNotHideThatTheyEraseOthers) {
+  ErrorMeter erased = measure({0.01, 0.02, 2000}, {0, 0, 2000});
+  EXPECT_EQ(erased.getDb(), 0);
+  EXPECT_TRUE(erased.judgesSmallValues());
+  // The large values count as well.
+  EXPECT_EQ(measure({1, 2, 2000}, {1, 2, 1800}).getDb(), 20);
+  EXPECT_FALSE(measure({1e-9, 2e-9, 1}, {0, 0, 1}).isPoor());
 }
 
 TEST(MaskBounds, MasksMustStandApart) {

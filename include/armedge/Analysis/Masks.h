@@ -35,31 +35,36 @@ struct MaskBounds {
 };
 
 /// Follows each mask from the op that writes it into a tensor, through the ops
-/// that keep it one. It needs no samples, and takes a float function at any
-/// stage from the import on.
+/// that keep it one. It takes a float function at any stage from the import on.
 class MaskAnalysis {
 public:
-  explicit MaskAnalysis(func::FuncOp function);
+  /// Only values can show whether a computed term of a sum is a mask. Without
+  /// `isMaskTerm`, each that could be one counts.
+  explicit MaskAnalysis(func::FuncOp function,
+                        function_ref<bool(Value)> isMaskTerm = nullptr);
 
-  MaskBounds lookup(Value value) const { return facts.lookup(value).masks; }
+  MaskBounds lookup(Value value) const { return masks.lookup(value); }
 
 private:
-  struct Facts {
-    Facts unite(Facts other) const;
-    Facts negate() const;
-
-    MaskBounds masks;
-    /// Values that become masks once the tensor is added to another.
-    MaskBounds terms;
-  };
-
   void visit(Block &block);
-  Facts visit(Operation *op);
-  Facts visitSum(BinaryOp sum) const;
-  Facts visitProduct(BinaryOp product) const;
+  MaskBounds visit(Operation *op);
+  MaskBounds visitSum(BinaryOp sum);
+  MaskBounds visitProduct(BinaryOp product);
+  MaskBounds visitSelection(Operation *op);
 
-  DenseMap<Value, Facts> facts;
+  /// Null unless `value` is stored, or is small and follows from such values.
+  HostTensor findConstant(Value value);
+  std::vector<double> findNumbers(Value value);
+
+  function_ref<bool(Value)> isMaskTerm;
+  DenseMap<Value, MaskBounds> masks;
+  DenseMap<Value, HostTensor> constants;
+  /// The computed values that the caller or a deep constant can make deep.
+  DenseSet<Value> terms;
 };
+
+/// Whether `values` are masks that a model would add, or else 0.
+bool isAddedMask(ArrayRef<double> values);
 
 /// The bounds of each output of a float function.
 std::vector<MaskBounds> findOutputMasks(func::FuncOp function);

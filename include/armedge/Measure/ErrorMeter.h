@@ -9,7 +9,8 @@
 namespace mlir::armedge {
 
 /// Leaves out where the expected value is NaN, which no code stands for, or a
-/// mask, which would drown both the signal and the noise of all else.
+/// mask, which would drown both the signal and the noise of all else. A large
+/// quantity counts, but cannot hide that it erases the values far below it.
 class ErrorMeter {
 public:
   /// The sums over the samples of one element of the tensor.
@@ -18,10 +19,6 @@ public:
     double signal = 0;
     double noise = 0;
   };
-
-  /// Smaller values are those of a dead channel, or of an improbable class, so
-  /// nobody is warned of losing them.
-  static constexpr double kLeastMagnitude = 0.1;
 
   /// `masks` says where the expected tensor may hold them.
   explicit ErrorMeter(MaskBounds masks = {}) : masks(masks) {}
@@ -43,9 +40,8 @@ public:
   std::optional<double> getDb() const;
   bool isPoor() const;
 
-  /// A warning about the output `name`, if values that count fall into two
-  /// ranges far apart, and the small ones have a poor SQNR.
-  std::optional<std::string> describeSmallValues(const std::string &name) const;
+  /// Whether those two figures are of the small values alone.
+  bool judgesSmallValues() const;
 
   /// These count expected values: all, and two kinds that are left out.
   int64_t countValues() const { return valueCount; }
@@ -57,6 +53,7 @@ public:
 private:
   struct Sums {
     void add(const Sums &other);
+    double getRatio() const { return signal > 0 ? noise / signal : 0; }
 
     int64_t count = 0;
     double signal = 0;
@@ -71,6 +68,8 @@ private:
   /// The sums of the expected values whose magnitude is at most `limit`.
   Sums sumUpTo(double limit) const;
   double findLargestUnmasked() const;
+  /// The sums of all that counts, or of the small values if they fare worse.
+  Sums sumWorst() const;
 
   MaskBounds masks;
   /// Only all samples together can tell which values stand apart. So sums are

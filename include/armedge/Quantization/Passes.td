@@ -79,7 +79,7 @@ def InferRolesPass : ArmEdge_ModulePass<"infer-roles"> {
     `armedge.masks` holds the two values at or beyond which a tensor may hold
     finite masks. `armedge.threshold_of` names the observer that a stored
     threshold is compared with, and `armedge.softmax_axes` tells how a softmax
-    reads a tensor. Calibration and training both choose ranges by these marks.
+    reads a tensor. Training learns these facts from the marks alone.
   }];
 }
 

@@ -21,10 +21,16 @@ inline constexpr StringLiteral kSoftmaxAxesMark = "armedge.softmax_axes";
 /// readers see no difference, if there are such.
 inline constexpr StringLiteral kRelevantRangeMark = "armedge.relevant_range";
 
-/// Writes the first three marks. Returns whether that changed any.
-bool markRoles(func::FuncOp function);
+/// Writes the first three marks, with `isMaskTerm` as for `MaskAnalysis`.
+/// Returns whether that changed any.
+bool markRoles(func::FuncOp function,
+               function_ref<bool(Value)> isMaskTerm = nullptr);
 
 MaskBounds getMaskBounds(ObserveOp observer);
+
+/// A softmax's row whose peak is this low gets no codes, since reaching down to
+/// it would leave none for any row. As a rule such a row is padding.
+double getMaskedRowPeak(ObserveOp observer);
 
 /// Whether `use` of an observer only picks among values, within its group.
 bool staysInGroup(OpOperand &use);

@@ -32,9 +32,8 @@ static float findPeak(const float *values, int64_t length, int64_t stride) {
   return *llvm::max_element(peaks);
 }
 
-/// Nothing uses the result of a row that holds only masks.
 static double findLowestPeak(const HostTensor &scores, int64_t axis,
-                             MaskBounds masks) {
+                             double maskedPeak) {
   int64_t length = scores.getDim(axis);
   int64_t inner = countElements(scores.getShape().drop_front(axis + 1));
   ArrayRef<float> values = scores.values<float>();
@@ -42,7 +41,7 @@ static double findLowestPeak(const HostTensor &scores, int64_t axis,
   for (size_t first = 0; first < values.size(); first += length * inner) {
     for (int64_t column = 0; column < inner; ++column) {
       float peak = findPeak(&values[first + column], length, inner);
-      if (peak > masks.low && peak > -kInfiniteMagnitude)
+      if (peak > maskedPeak)
         lowest = std::min<double>(lowest, peak);
     }
   }
@@ -60,7 +59,7 @@ void Measurements::see(Value value, const HostTensor &tensor) {
   if (auto axes = observer->getAttrOfType<DenseI64ArrayAttr>(kSoftmaxAxesMark))
     for (int64_t axis : axes.asArrayRef())
       lowestPeak = std::min(
-          lowestPeak, findLowestPeak(tensor, axis, getMaskBounds(observer)));
+          lowestPeak, findLowestPeak(tensor, axis, getMaskedRowPeak(observer)));
 }
 
 /// The range of the table in which `exit` is looked up, without its masks.
@@ -74,10 +73,33 @@ static Range getRangeOfTable(ObserveOp exit) {
   if (!table || !observesStored(table) || isStored(take.getIndices()))
     return range;
   HostTensor rows = getStoredValues(table.getInput());
-  for (float value : rows.values<float>())
-    if (!isFill(value) && !std::isnan(value))
+  std::vector<double> levels;
+  for (float value : rows.values<float>()) {
+    if (isFill(value))
+      levels.push_back(value);
+    else if (!std::isnan(value))
       range = range.unite({value, value});
-  return range;
+  }
+  MaskBounds fills{std::nextafter(range.low, -INFINITY),
+                   std::nextafter(range.high, INFINITY)};
+  llvm::append_values(levels, range.low, range.high);
+  return fills.findUnmasked(std::move(levels));
+}
+
+bool Measurements::isMaskTerm(Value term) const {
+  const auto *found = measurements.find(term);
+  if (found == measurements.end())
+    return false;
+  const Histogram &histogram = found->second->histogram;
+  std::vector<double> levels;
+  auto zeros = double(histogram.getCount());
+  for (Histogram::Bin bin : histogram.getBins()) {
+    levels.push_back(bin.value);
+    zeros -= bin.count;
+  }
+  if (zeros > 0)
+    levels.push_back(0);
+  return isAddedMask(levels);
 }
 
 DenseMap<Value, Statistics> Measurements::finish() {

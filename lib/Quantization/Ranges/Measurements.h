@@ -20,6 +20,9 @@ public:
   /// Takes note of a value that the model computed. Safe on any thread.
   void see(Value value, const HostTensor &tensor);
 
+  /// Whether the samples bear out that `term` is a mask.
+  bool isMaskTerm(Value term) const;
+
   /// The statistics point into this object. Warns of the first NaN.
   DenseMap<Value, Statistics> finish();
 

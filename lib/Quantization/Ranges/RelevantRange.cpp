@@ -142,12 +142,14 @@ Range RangeChooser::getRangeForUse(OpOperand &use,
   if (isa<BinaryOp>(user))
     return getRangeForArithmetic(use);
 
-  // Ordinary values that a function flattens are left to the error model.
+  // Calibration leaves ordinary values that a function flattens to the error
+  // model, which training lacks.
   Range bounds = seen.getBounds();
   MaskBounds masks = getMaskBounds(exit);
   if (!isa<UnaryOp, PointwiseOp>(user) ||
       !isFloatTensor(user->getResult(0).getType()) ||
-      !(masks.admits(bounds.low) || masks.admits(bounds.high)))
+      !(method == RangeMethod::Running || masks.admits(bounds.low) ||
+        masks.admits(bounds.high)))
     return Range::everything();
   return findSaturation(user, getKnownReach(getResultObserver(user)));
 }
