@@ -8,13 +8,6 @@
 
 namespace mlir::armedge {
 
-std::pair<int64_t, int64_t> getCodeRange(DType dtype) {
-  int64_t bits = 8 * getByteWidth(dtype);
-  if (dtype == DType::Bool || dtype == DType::U8)
-    return {0, dtype == DType::Bool ? 1 : 255};
-  return {llvm::minIntN(bits), llvm::maxIntN(bits)};
-}
-
 InputSignature TypedPort::getSignature() const {
   SmallVector<int64_t> inverse = invertPermutationVector(port.permutation);
   return {port.name, Shape(applyPermutation(ArrayRef(port.shape), inverse)),

@@ -6,7 +6,6 @@
 #include "armedge/Support/Messages.h"
 #include "armedge/TosaFile/TosaFile.h"
 #include "armedge/TosaFile/TosaTensors.h"
-#include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -43,11 +42,7 @@ Expected<std::string> replaceOrigins(StringRef program, size_t region,
       llvm::map_to_vector(sources, [&](size_t source) { return old[source]; });
   declaration->setAttr(kOriginsAttribute,
                        ArrayAttr::get(context.get(), origins));
-  std::string bytes;
-  llvm::raw_string_ostream stream(bytes);
-  if (failed(writeBytecodeToFile(*module, stream)))
-    return makeError("cannot write {0}", CompiledModel::kProgramFile);
-  return bytes;
+  return writeBytecode(*module);
 }
 
 /// Whether TOSA's tensors hold the same bytes as the declared ones.
@@ -151,9 +146,8 @@ void StoredProgram::recordCall(size_t region, ArrayRef<HostTensor> operands,
   RegionCall &call = tracedCalls->emplace_back(
       RegionCall{.region = region, .outputs = results});
   // The evaluator may only have lent these their elements.
-  for (auto [operand, bytes] : llvm::zip(operands, viewAsBytes(operands)))
-    call.inputs.push_back(
-        readNpuBytes(bytes, operand.getDType(), operand.getShape()));
+  for (const HostTensor &operand : operands)
+    call.inputs.push_back(operand.clone());
   if (boundary.hasPlainIntegers())
     call.overflow = toString(static_cast<TosaRunner &>(*regions[region].runner)
                                  .checkDefined(operands));

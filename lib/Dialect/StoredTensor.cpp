@@ -30,11 +30,7 @@ static HostTensor viewBytes(DType dtype, ArrayRef<int64_t> shape,
                             ArrayRef<char> bytes) {
   if (bytes.size() != countElements(shape) * getByteWidth(dtype))
     return {};
-  if (llvm::isAddrAligned(llvm::Align(getByteWidth(dtype)), bytes.data()))
-    return HostTensor::borrow(dtype, shape, bytes.data());
-  HostTensor copy = HostTensor::allocate(dtype, shape);
-  llvm::copy(bytes, copy.mutableBytes().begin());
-  return copy;
+  return HostTensor::borrow(dtype, shape, bytes.data());
 }
 
 HostTensor loadTensor(ElementsAttr attribute) {

@@ -95,6 +95,13 @@ Type getElementType(DType dtype, MLIRContext *context) {
   }
 }
 
+std::pair<int64_t, int64_t> getCodeRange(DType dtype) {
+  int64_t bits = 8 * getByteWidth(dtype);
+  if (dtype == DType::Bool || dtype == DType::U8)
+    return {0, dtype == DType::Bool ? 1 : 255};
+  return {llvm::minIntN(bits), llvm::maxIntN(bits)};
+}
+
 QuantParams QuantParams::of(Type type) {
   auto quantized = cast<quant::QuantizedType>(getElementTypeOrSelf(type));
   QuantParams params{.bits = quantized.getStorageTypeIntegralWidth(),
@@ -111,6 +118,19 @@ QuantParams QuantParams::of(Type type) {
     params.zeroPoints = {perTensor.getZeroPoint()};
   }
   return params;
+}
+
+Type getQuantizedType(const QuantParams &params, MLIRContext *context) {
+  unsigned flags = params.isSigned ? quant::QuantizationFlags::Signed : 0;
+  Type storage = IntegerType::get(context, params.bits);
+  Type real = Float32Type::get(context);
+  if (!params.axis)
+    return quant::UniformQuantizedType::get(
+        flags, storage, real, params.getScale(), params.getZeroPoint(),
+        params.minCode, params.maxCode);
+  return quant::UniformQuantizedPerAxisType::get(
+      flags, storage, real, params.scales, params.zeroPoints, *params.axis,
+      params.minCode, params.maxCode);
 }
 
 template <typename Code>

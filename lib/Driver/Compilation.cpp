@@ -11,7 +11,6 @@
 #include "armedge/Support/Progress.h"
 #include "armedge/TosaFile/TosaFile.h"
 #include "armedge/Vela/Repair.h"
-#include "mlir/Bytecode/BytecodeWriter.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/Path.h"
 
@@ -59,15 +58,6 @@ void Compilation::describeTarget() {
   manifest.flashBudget = options.flashBudget;
 }
 
-LogicalResult Compilation::storeBytecode(ModuleOp module, const char *name) {
-  std::string bytes;
-  llvm::raw_string_ostream stream(bytes);
-  if (failed(writeBytecodeToFile(module, stream)))
-    return module.emitError("cannot write ") << name;
-  model.addFile(name, std::move(bytes));
-  return success();
-}
-
 LogicalResult Compilation::keepFloatGraph(ModuleOp module) {
   std::string pipeline;
   if (failed(messages.check(buildReferencePipeline(spec).moveInto(pipeline))))
@@ -77,7 +67,8 @@ LogicalResult Compilation::keepFloatGraph(ModuleOp module) {
   if (failed(runPipeline(*reference, pipeline)))
     return failure();
   work = estimateTotalWork(*reference);
-  return storeBytecode(*reference, CompiledModel::kFloatFile);
+  model.addFile(CompiledModel::kFloatFile, writeBytecode(*reference));
+  return success();
 }
 
 LogicalResult Compilation::runStages(std::vector<PassRecord> *passes) {
@@ -157,7 +148,8 @@ LogicalResult Compilation::emit(ModuleOp module) {
       regionCompiler->start(function, model.getFiles().at(name));
     reduceToDeclaration(function);
   }
-  return storeBytecode(module, CompiledModel::kProgramFile);
+  model.addFile(CompiledModel::kProgramFile, writeBytecode(module));
+  return success();
 }
 
 Error Compilation::measureAccuracy(size_t sampleLimit) {

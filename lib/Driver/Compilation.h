@@ -29,7 +29,6 @@ public:
 private:
   void describeTarget();
   LogicalResult translate(std::vector<PassRecord> *passes);
-  LogicalResult storeBytecode(ModuleOp module, const char *name);
   LogicalResult keepFloatGraph(ModuleOp module);
   LogicalResult runStages(std::vector<PassRecord> *passes);
   Error describeBoundary(func::FuncOp entry);

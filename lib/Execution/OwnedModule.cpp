@@ -24,14 +24,19 @@ static AsmResourceBlob share(AsmResourceBlob &blob,
   return makeView(owner, context);
 }
 
-OwnedModule OwnedModule::clone() const {
-  // Bytecode is MLIR's only way from one context to another.
+std::string writeBytecode(ModuleOp module, bool withWeights) {
   std::string bytes;
   llvm::raw_string_ostream stream(bytes);
   BytecodeWriterConfig config;
-  config.setElideResourceDataFlag();
+  config.setElideResourceDataFlag(!withWeights);
   // Only a request for an older version can fail.
-  std::ignore = writeBytecodeToFile(*module, stream, config);
+  std::ignore = writeBytecodeToFile(module, stream, config);
+  return bytes;
+}
+
+OwnedModule OwnedModule::clone() const {
+  // Bytecode is MLIR's only way from one context to another.
+  std::string bytes = writeBytecode(*module, /*withWeights=*/false);
   OwnedModule copy;
   copy.context->appendDialectRegistry(context->getDialectRegistry());
   copy.module = parseSourceString<ModuleOp>(

@@ -1,5 +1,5 @@
 #include "armedge/Measure/Saturation.h"
-#include "armedge/Artifact/Ports.h"
+#include "armedge/Dialect/Types.h"
 #include "armedge/Measure/ErrorMeter.h"
 
 namespace mlir::armedge {

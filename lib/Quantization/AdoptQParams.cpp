@@ -18,34 +18,26 @@ Type toSigned(Type type) {
   QuantParams params = QuantParams::of(type);
   if (params.isSigned)
     return getElementTypeOrSelf(type);
-  auto quantized = cast<quant::QuantizedType>(getElementTypeOrSelf(type));
   int64_t shift = -llvm::minIntN(params.bits);
   for (int64_t &zeroPoint : params.zeroPoints)
     zeroPoint -= shift;
-  Type storage = IntegerType::get(type.getContext(), params.bits);
-  if (params.axis)
-    return quant::UniformQuantizedPerAxisType::get(
-        quant::QuantizationFlags::Signed, storage, quantized.getExpressedType(),
-        params.scales, params.zeroPoints, *params.axis, params.minCode - shift,
-        params.maxCode - shift);
-  return quant::UniformQuantizedType::get(
-      quant::QuantizationFlags::Signed, storage, quantized.getExpressedType(),
-      params.getScale(), params.getZeroPoint(), params.minCode - shift,
-      params.maxCode - shift);
+  params.minCode -= shift;
+  params.maxCode -= shift;
+  params.isSigned = true;
+  return getQuantizedType(params, type.getContext());
 }
 
 /// An activation's type with all the codes of its storage, at which alone the
 /// NPU saturates. A type that lacks only the lowest is as good, and is kept.
 Type withAllCodes(Type type) {
-  auto narrow = cast<quant::UniformQuantizedType>(type);
-  unsigned bits = narrow.getStorageTypeIntegralWidth();
-  int64_t lowest = llvm::minIntN(bits), highest = llvm::maxIntN(bits);
-  if (narrow.getStorageTypeMin() <= lowest + 1 &&
-      narrow.getStorageTypeMax() == highest)
+  QuantParams params = QuantParams::of(type);
+  int64_t lowest = llvm::minIntN(params.bits);
+  int64_t highest = llvm::maxIntN(params.bits);
+  if (params.minCode <= lowest + 1 && params.maxCode == highest)
     return type;
-  return quant::UniformQuantizedType::get(
-      narrow.getFlags(), narrow.getStorageType(), narrow.getExpressedType(),
-      narrow.getScale(), narrow.getZeroPoint(), lowest, highest);
+  params.minCode = lowest;
+  params.maxCode = highest;
+  return getQuantizedType(params, type.getContext());
 }
 
 /// Whether rounding to `fine` first changes what `type` gives by a code at

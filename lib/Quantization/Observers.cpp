@@ -210,17 +210,4 @@ QuantParams getParamsForRange(const QuantSpec &spec, Range range) {
   return params;
 }
 
-Type getQuantizedType(const QuantParams &params, MLIRContext *context) {
-  unsigned flags = params.isSigned ? quant::QuantizationFlags::Signed : 0;
-  Type storage = IntegerType::get(context, params.bits);
-  Type real = Float32Type::get(context);
-  if (!params.axis)
-    return quant::UniformQuantizedType::get(
-        flags, storage, real, params.getScale(), params.getZeroPoint(),
-        params.minCode, params.maxCode);
-  return quant::UniformQuantizedPerAxisType::get(
-      flags, storage, real, params.scales, params.zeroPoints, *params.axis,
-      params.minCode, params.maxCode);
-}
-
 } // namespace mlir::armedge

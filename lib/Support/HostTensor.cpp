@@ -83,7 +83,15 @@ HostTensor HostTensor::borrow(DType dtype, ArrayRef<int64_t> shape,
   tensor.data =
       static_cast<char *>(const_cast<void *>(data ? data : &kNoElements));
   tensor.owner = std::move(owner);
+  if (!llvm::isAddrAligned(llvm::Align(getByteWidth(dtype)), tensor.data))
+    return tensor.clone();
   return tensor;
+}
+
+HostTensor HostTensor::clone() const {
+  HostTensor copy = allocate(dtype, shape);
+  llvm::copy(bytes(), copy.data);
+  return copy;
 }
 
 double HostTensor::getElement(int64_t index) const {

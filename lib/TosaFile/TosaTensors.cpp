@@ -38,11 +38,7 @@ static HostTensor decodeBytes(ArrayRef<char> bytes, unsigned bits, DType dtype,
     return {};
   if (bits % 8 != 0 || bits == 48)
     return widen(bytes, bits, dtype, shape);
-  if (llvm::isAddrAligned(llvm::Align(getByteWidth(dtype)), bytes.data()))
-    return HostTensor::borrow(dtype, shape, bytes.data());
-  HostTensor tensor = HostTensor::allocate(dtype, shape);
-  llvm::copy(bytes, tensor.mutableBytes().begin());
-  return tensor;
+  return HostTensor::borrow(dtype, shape, bytes.data());
 }
 
 HostTensor decodeTosaConstant(ElementsAttr values) {

@@ -23,12 +23,6 @@ HostTensor borrowArray(const InputArray &array) {
   throw nb::type_error("unsupported dtype");
 }
 
-HostTensor copyTensor(const HostTensor &tensor) {
-  HostTensor copy = HostTensor::allocate(tensor.getDType(), tensor.getShape());
-  llvm::copy(tensor.bytes(), copy.mutableBytes().begin());
-  return copy;
-}
-
 nb::object copyToArray(const HostTensor &tensor) {
   SmallVector<size_t> shape(tensor.getShape());
   return nb::ndarray<nb::numpy>(const_cast<char *>(tensor.bytes().data()),

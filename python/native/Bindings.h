@@ -42,8 +42,6 @@ T unwrap(Expected<T> value, Messages &messages) {
 /// Valid while `array` lives.
 HostTensor borrowArray(const InputArray &array);
 
-HostTensor copyTensor(const HostTensor &tensor);
-
 /// A writable NumPy array with a copy of the elements.
 nb::object copyToArray(const HostTensor &tensor);
 

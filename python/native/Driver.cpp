@@ -113,7 +113,7 @@ private:
       // The next state may be an input itself, and outlives the caller's array.
       Sample inputs = llvm::cantFail(samples.read(index));
       for (HostTensor &input : inputs)
-        input = copyTensor(input);
+        input = input.clone();
       if (Error error =
               engine.run(inputs, &state).moveInto(rows.emplace_back()))
         return error;

@@ -8,7 +8,6 @@
 #include "armedge/Pipelines/Pipelines.h"
 #include "armedge/Quantization/Rules.h"
 #include "armedge/Quantization/Training.h"
-#include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/Parser/Parser.h"
 
 #include <nanobind/stl/map.h>
@@ -21,10 +20,7 @@ namespace {
 class Module : public LoadedModel {
 public:
   nb::bytes getBytecode() const {
-    std::string bytes;
-    llvm::raw_string_ostream stream(bytes);
-    // Only a request for an older version can fail.
-    (void)writeBytecodeToFile(*module, stream);
+    std::string bytes = writeBytecode(*module);
     return nb::bytes(bytes.data(), bytes.size());
   }
 

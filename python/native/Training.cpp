@@ -49,7 +49,7 @@ static void bindRanges(nb::module_ &scope) {
              std::vector<HostTensor> tensors;
              tensors.reserve(arrays.size());
              for (const InputArray &array : arrays)
-               tensors.push_back(copyTensor(borrowArray(array)));
+               tensors.push_back(borrowArray(array).clone());
              ScopedDiagnosticHandler handler =
                  collectDiagnostics(self.getContext(), messages);
              check(messages.check(self.finish(tensors)));

@@ -10,9 +10,6 @@
 
 namespace mlir::armedge {
 
-/// The lowest and the highest value of an integer `dtype`.
-std::pair<int64_t, int64_t> getCodeRange(DType dtype);
-
 /// An argument or result of the entry function.
 struct TypedPort {
   /// The name, shape and dtype that PyTorch's tensor has.

@@ -37,6 +37,9 @@ DType getRealDType(Type type);
 
 Type getElementType(DType dtype, MLIRContext *context);
 
+/// The lowest and the highest value of an integer `dtype`.
+std::pair<int64_t, int64_t> getCodeRange(DType dtype);
+
 /// The scales, zero points and range of a `!quant.uniform` type.
 struct QuantParams {
   /// `type` is a quantized tensor or element type.
@@ -58,6 +61,10 @@ struct QuantParams {
   int64_t minCode;
   int64_t maxCode;
 };
+
+/// The element type that has `params`. A context never frees a type, so
+/// training makes none until it ends.
+Type getQuantizedType(const QuantParams &params, MLIRContext *context);
 
 /// The codes of `values` in the quantized tensor or element type `type`.
 HostTensor quantizeTensor(const HostTensor &values, Type type);

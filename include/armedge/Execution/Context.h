@@ -18,6 +18,9 @@ std::unique_ptr<MLIRContext> createContext();
 ScopedDiagnosticHandler collectDiagnostics(MLIRContext *context,
                                            Messages &messages);
 
+/// Without its weights, the bytecode only names their resources.
+std::string writeBytecode(ModuleOp module, bool withWeights = true);
+
 /// A module with a context of its own. A context never frees an attribute, so
 /// only the end of both gives the memory back.
 class OwnedModule {

@@ -83,9 +83,6 @@ QuantParams getParamsForRange(const QuantSpec &spec, Range range);
 /// Symmetric codes with the given scale, or one scale for each channel.
 QuantParams getSymmetricParams(const QuantSpec &spec, ArrayRef<double> scales);
 
-/// A context never frees a type, so training makes none until it ends.
-Type getQuantizedType(const QuantParams &params, MLIRContext *context);
-
 inline Type getTypeForRange(const QuantSpec &spec, Range range,
                             MLIRContext *context) {
   return getQuantizedType(getParamsForRange(spec, range), context);

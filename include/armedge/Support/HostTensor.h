@@ -86,8 +86,8 @@ public:
   static HostTensor allocate(DType dtype, ArrayRef<int64_t> shape);
   static HostTensor filled(DType dtype, ArrayRef<int64_t> shape, double value);
 
-  /// Refers to `data`, which must be aligned for `dtype`, and keeps `owner`
-  /// alive. Without an owner, `data` must outlive the tensor and its copies.
+  /// Refers to `data`, and keeps `owner` alive. Without an owner, `data` must
+  /// outlive the tensor and its copies. Data that is not aligned is copied.
   static HostTensor borrow(DType dtype, ArrayRef<int64_t> shape,
                            const void *data,
                            std::shared_ptr<const void> owner = nullptr);
@@ -128,6 +128,9 @@ public:
 
   /// One element of any dtype, by its row-major index. Slow.
   double getElement(int64_t index) const;
+
+  /// A tensor with elements of its own.
+  HostTensor clone() const;
 
   /// The same elements in another shape, without a copy.
   HostTensor reshaped(ArrayRef<int64_t> newShape) const;

@@ -171,13 +171,7 @@ static HostTensor viewStorage(const SharedBytes &storage, DType dtype,
   int64_t width = getByteWidth(dtype);
   StringRef bytes = storage.bytes.drop_front(meta.offset * width);
   int64_t capacity = bytes.size() / width;
-  HostTensor flat;
-  if (llvm::isAddrAligned(llvm::Align(width), bytes.data())) {
-    flat = HostTensor::borrow(dtype, capacity, bytes.data(), storage.owner);
-  } else {
-    flat = HostTensor::allocate(dtype, capacity);
-    llvm::copy(bytes.take_front(capacity * width), flat.mutableBytes().begin());
-  }
+  auto flat = HostTensor::borrow(dtype, capacity, bytes.data(), storage.owner);
   if (meta.strides == getContiguousStrides(meta.exampleShape))
     return flat.reshaped(meta.exampleShape);
   return flat.strided(meta.exampleShape, meta.strides);

@@ -6,13 +6,6 @@
 
 namespace mlir::armedge {
 
-static std::pair<int64_t, int64_t> getCodeRange(DType dtype) {
-  int64_t bits = 8 * getByteWidth(dtype);
-  if (dtype == DType::U8)
-    return {0, llvm::maxUIntN(bits)};
-  return {llvm::minIntN(bits), llvm::maxIntN(bits)};
-}
-
 Type getQuantizedType(DType dtype, double scale, int64_t zeroPoint,
                       MLIRContext *context) {
   auto [minCode, maxCode] = getCodeRange(dtype);
