@@ -11,6 +11,5 @@ armedge_library(ArmEdgeArtifact
   Verify/SeededInputs.cpp
   Verify/SelfTest.cpp
   Verify/TestVectors.cpp
-  Verify/Verification.cpp
   PUBLIC ArmEdgeAnalysis ArmEdgeData ArmEdgeExecution ArmEdgeTarget ArmEdgeTosaInterpreter
   PRIVATE ArmEdgeTosaFile)

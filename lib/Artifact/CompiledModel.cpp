@@ -1,58 +1,12 @@
 #include "armedge/Artifact/CompiledModel.h"
 
-#include "OutputFolder.h"
 #include "armedge/Artifact/StoredProgram.h"
 #include "armedge/Support/Ownership.h"
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/Path.h"
 
 namespace mlir::armedge {
 
-Error checkAgainstManifest(StringRef path, StringRef bytes) {
-  SmallString<128> name = llvm::sys::path::parent_path(path);
-  llvm::sys::path::append(name, CompiledModel::kManifestFile);
-  if (!llvm::sys::fs::is_regular_file(name))
-    return Error::success();
-  auto file = llvm::MemoryBuffer::getFile(name);
-  std::optional<Manifest> manifest = llvm::expectedToOptional(
-      Manifest::parse(file ? (*file)->getBuffer() : ""));
-  if (!manifest ||
-      manifest->matchesChecksum(llvm::sys::path::filename(path).str(), bytes))
-    return Error::success();
-  return makeDamageError("it {0}", kWrongChecksum);
-}
-
-Expected<CompiledModel> CompiledModel::load(StringRef folder) {
-  CompiledModel model;
-  if (Error error = readOutputFolder(folder).moveInto(model.files))
-    return error;
-  auto manifestFile = model.files.extract(kManifestFile);
-  if (Error error =
-          Manifest::parse(*manifestFile.mapped()).moveInto(model.manifest))
-    return makeDamageError("cannot read '{0}/{1}': {2}", folder, kManifestFile,
-                           toString(std::move(error)));
-  // Damage would crash MLIR's reader of bytecode, and quietly change weights.
-  for (const auto &[name, bytes] : model.files)
-    if (isGraphFile(name) && !model.manifest.matchesChecksum(name, *bytes))
-      return makeDamageError("cannot read '{0}/{1}': it {2}", folder, name,
-                             kWrongChecksum);
-  llvm::erase_if(model.manifest.files, [&](const std::string &name) {
-    return !model.files.contains(name);
-  });
-  return model;
-}
-
 bool CompiledModel::isGraphFile(StringRef name) {
   return name.ends_with(".mlirbc") || name.ends_with(".tosa");
-}
-
-Error CompiledModel::save(StringRef folder, Messages &messages,
-                          const Checksums &recovered) const {
-  FileMap all = files;
-  all[kManifestFile] =
-      std::make_shared<std::string>(formatManifestFile(manifest));
-  return writeOutputFolder(folder, all, recovered, messages);
 }
 
 Error CompiledModel::checkHasBinaries() const {

@@ -3,7 +3,7 @@
 // so a folder that has a manifest is whole, and one whose update was cut off by
 // SIGKILL can be rolled back by the next.
 
-#include "OutputFolder.h"
+#include "armedge/Artifact/CompiledModel.h"
 
 #include "armedge/Support/DeferredInterrupts.h"
 #include "armedge/Support/Json.h"
@@ -202,8 +202,11 @@ static StringRef explainForeign(const Inventory &earlier,
   return "it may have been changed after armedge wrote it";
 }
 
-Error writeOutputFolder(StringRef folder, const FileMap &files,
-                        const Checksums &recovered, Messages &messages) {
+Error CompiledModel::save(StringRef folder, Messages &messages,
+                          const Checksums &recovered) const {
+  FileMap all = files;
+  all[kManifestFile] =
+      std::make_shared<std::string>(formatManifestFile(manifest));
   auto fail = [&](std::error_code error) {
     return makeError("cannot write to the folder '{0}': {1}; nothing in it has "
                      "changed",
@@ -223,15 +226,15 @@ Error writeOutputFolder(StringRef folder, const FileMap &files,
   Inventory earlier(root);
   earlier.checksums.insert(recovered.begin(), recovered.end());
   std::vector<std::string> names = earlier.names, oldNames, keptNames;
-  for (const std::string &name : llvm::make_first_range(files))
+  for (const std::string &name : llvm::make_first_range(all))
     if (!llvm::is_contained(names, name))
       names.push_back(name);
   for (const std::string &name : names) {
     fs::path path = root / name;
     if (!isPresent(path))
       continue;
-    auto file = files.find(name);
-    bool isWanted = file != files.end();
+    auto file = all.find(name);
+    bool isWanted = file != all.end();
     if (earlier.owns(path) ||
         (isWanted && readChecksum(path) == getChecksum(*file->second)))
       oldNames.push_back(name);
@@ -243,12 +246,12 @@ Error writeOutputFolder(StringRef folder, const FileMap &files,
                        path.string(), explainForeign(earlier, name));
   }
 
-  error = update.apply(files, oldNames);
+  error = update.apply(all, oldNames);
   update.settle();
   if (!error) {
     // Rules that the user edits are an input, and so are never out of date.
     for (const std::string &name : keptNames)
-      if (name != CompiledModel::kRulesFile)
+      if (name != kRulesFile)
         messages.warn(llvm::formatv(
             "'{0}' is kept, since {1}; it belongs to the earlier result",
             (root / name).string(), explainForeign(earlier, name)));
@@ -259,7 +262,8 @@ Error writeOutputFolder(StringRef folder, const FileMap &files,
   return fail(error);
 }
 
-Expected<FileMap> readOutputFolder(StringRef folder) {
+/// Reads the manifest and the files that it lists.
+static Expected<FileMap> readOutputFolder(StringRef folder) {
   fs::path root = folder.str();
   FolderLock lock(root, LOCK_SH);
   if (!isPresent(root / kManifestName))
@@ -285,6 +289,36 @@ Expected<FileMap> readOutputFolder(StringRef folder) {
                       (root / kManifestName).string()),
         ", into an empty folder");
   return files;
+}
+
+Expected<CompiledModel> CompiledModel::load(StringRef folder) {
+  CompiledModel model;
+  if (Error error = readOutputFolder(folder).moveInto(model.files))
+    return error;
+  auto manifestFile = model.files.extract(kManifestFile);
+  if (Error error =
+          Manifest::parse(*manifestFile.mapped()).moveInto(model.manifest))
+    return makeDamageError("cannot read '{0}/{1}': {2}", folder, kManifestFile,
+                           toString(std::move(error)));
+  // Damage would crash MLIR's reader of bytecode, and quietly change weights.
+  for (const auto &[name, bytes] : model.files)
+    if (isGraphFile(name) && !model.manifest.matchesChecksum(name, *bytes))
+      return makeDamageError("cannot read '{0}/{1}': it {2}", folder, name,
+                             kWrongChecksum);
+  llvm::erase_if(model.manifest.files, [&](const std::string &name) {
+    return !model.files.contains(name);
+  });
+  return model;
+}
+
+Error checkAgainstManifest(StringRef path, StringRef bytes) {
+  fs::path file = path.str();
+  auto text =
+      llvm::expectedToOptional(readFile(file.parent_path() / kManifestName));
+  auto manifest = llvm::expectedToOptional(Manifest::parse(text.value_or("")));
+  if (!manifest || manifest->matchesChecksum(file.filename().string(), bytes))
+    return Error::success();
+  return makeDamageError("it {0}", kWrongChecksum);
 }
 
 bool CompiledModel::isOwnFile(StringRef path) {

@@ -5,13 +5,17 @@ namespace mlir::armedge {
 
 PassCall &PassCall::with(StringRef option, const std::string &value) {
   if (!value.empty())
-    options.push_back({option.str(), {value}, /*isList=*/false});
+    options.push_back(option.str() + "=" + quote(value));
   return *this;
 }
 
 PassCall &PassCall::with(StringRef option, ArrayRef<std::string> values) {
+  std::vector<std::string> quoted;
+  for (const std::string &value : values)
+    quoted.push_back(quote(value));
+  // The parser strips one pair of quotes or braces before it splits a list.
   if (!values.empty())
-    options.push_back({option.str(), values, /*isList=*/true});
+    options.push_back(option.str() + "={" + llvm::join(quoted, ",") + "}");
   return *this;
 }
 
@@ -20,7 +24,7 @@ PassCall &PassCall::withFlag(StringRef option, bool isSet) {
 }
 
 /// MLIR's parser knows quotes but no escapes, and counts braces within them.
-static Expected<std::string> quote(StringRef value) {
+std::string PassCall::quote(StringRef value) {
   auto isPlain = [](char letter) {
     return llvm::isAlnum(letter) || StringRef("+-./:_").contains(letter);
   };
@@ -31,25 +35,17 @@ static Expected<std::string> quote(StringRef value) {
     if (depth >= 0)
       depth += (letter == '{') - (letter == '}');
   char mark = value.contains('"') ? '\'' : '"';
-  if (depth != 0 || value.contains(mark))
-    return makeError("cannot pass '{0}' to a pass, since it has an unmatched "
-                     "brace or both kinds of quotes; rename it",
-                     value);
+  if (unquotable.empty() && (depth != 0 || value.contains(mark)))
+    unquotable = value;
   return mark + value.str() + mark;
 }
 
 Expected<std::string> PassCall::print() const {
-  std::vector<std::string> printed;
-  for (const auto &[option, values, isList] : options) {
-    std::vector<std::string> quoted;
-    for (const std::string &value : values)
-      if (Error error = quote(value).moveInto(quoted.emplace_back()))
-        return error;
-    std::string text = llvm::join(quoted, ",");
-    // The parser strips one pair of quotes or braces before it splits a list.
-    printed.push_back(option + "=" + (isList ? "{" + text + "}" : text));
-  }
-  return printed.empty() ? name : name + "{" + llvm::join(printed, " ") + "}";
+  if (!unquotable.empty())
+    return makeError("cannot pass '{0}' to a pass, since it has an unmatched "
+                     "brace or both kinds of quotes; rename it",
+                     unquotable);
+  return options.empty() ? name : name + "{" + llvm::join(options, " ") + "}";
 }
 
 std::vector<std::string> getPassNames(StringRef pipeline) {

@@ -25,14 +25,13 @@ public:
   Expected<std::string> print() const;
 
 private:
-  struct Option {
-    std::string name;
-    std::vector<std::string> values;
-    bool isList;
-  };
+  std::string quote(StringRef value);
 
   std::string name;
-  std::vector<Option> options;
+  /// Each reads `option=value`.
+  std::vector<std::string> options;
+  /// The first value that `quote` had to give up on, or else empty.
+  std::string unquotable;
 };
 
 using PassList = std::vector<PassCall>;

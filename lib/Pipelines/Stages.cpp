@@ -16,12 +16,8 @@ static PassList getTargetPasses(const CompileSpec &spec) {
 
 /// Where the spec names no target the IR does, and the passes find out.
 static bool mayQuantize(const CompileSpec &spec) {
-  std::optional<bool> isQuantized;
-  if (Expected<const Target &> target = findTarget(spec.target))
-    isQuantized = target->isQuantized();
-  else
-    llvm::consumeError(target.takeError());
-  return isQuantized.value_or(true);
+  Expected<const Target &> target = findTarget(spec.target);
+  return llvm::errorToBool(target.takeError()) || target->isQuantized();
 }
 
 PassList getReferencePasses(const CompileSpec &spec) {

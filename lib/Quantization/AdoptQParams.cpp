@@ -119,17 +119,14 @@ private:
     for (OpOperand *use : uses) {
       OperandRole role = getOperandRole(*use);
       use->set(reals);
+      // A mark, unlike an observer, lets legalization see a stored weight.
       if (role == OperandRole::Weight && isStored(reals))
-        markWeight(use->getOwner(), toSigned(codes.getType()));
+        use->getOwner()->setAttr(kWeightTypeMark,
+                                 TypeAttr::get(toSigned(codes.getType())));
       else if (role != OperandRole::Coefficient)
         if (ObserveOp observer = observe(reals, codes.getType()))
           use->set(observer);
     }
-  }
-
-  /// A mark, unlike an observer, lets legalization see a stored weight.
-  static void markWeight(Operation *op, Type type) {
-    op->setAttr(kWeightTypeMark, TypeAttr::get(type));
   }
 
   /// The observers of `value`, if there are several and nothing else reads it.

@@ -108,19 +108,16 @@ Expected<std::vector<Rule>> parseRules(StringRef text, StringRef source) {
   return rules;
 }
 
-static Expected<std::vector<Rule>> readRuleFile(StringRef path) {
-  Expected<std::string> text = readTextFile(path, "the rule file");
-  if (!text)
-    return text.takeError();
-  return parseRules(*text, path);
-}
-
 Expected<std::vector<Rule>> gatherRules(StringRef path, ArrayRef<Rule> more,
                                         StringRef scheme) {
   std::vector<Rule> rules;
-  if (!path.empty())
-    if (Error error = readRuleFile(path).moveInto(rules))
+  if (!path.empty()) {
+    Expected<std::string> text = readTextFile(path, "the rule file");
+    if (!text)
+      return text.takeError();
+    if (Error error = parseRules(*text, path).moveInto(rules))
       return error;
+  }
   llvm::append_range(rules, more);
   if (!scheme.empty())
     if (Error error =

@@ -42,20 +42,13 @@ static CompileSpec withRules(CompileSpec spec, ArrayRef<std::string> rules) {
 }
 
 namespace {
-class PrecisionSearch {
-public:
-  PrecisionSearch(const OwnedModule &source, const CompileSpec &spec,
-                  double minSqnrDb, const VelaSession &session,
-                  RunTrial runTrial, Messages &messages)
-      : source(source), spec(spec), minSqnrDb(minSqnrDb), session(session),
-        runTrial(runTrial), messages(messages) {}
-
+struct PrecisionSearch {
   FailureOr<PrecisionChoice> run() {
-    FailureOr<MeasuredFrontier> frontier;
-    if (failed(quietly([&](Messages &own) -> LogicalResult {
-          return frontier = measureFrontier(source, spec, session, own);
-        })))
-      return failure();
+    Messages own;
+    FailureOr<MeasuredFrontier> frontier =
+        measureFrontier(source, spec, session, own);
+    if (failed(frontier))
+      return failWith(own);
     FailureOr<size_t> count = searchFrontier(*frontier);
     if (failed(count))
       return failure();
@@ -72,12 +65,9 @@ public:
     return choice;
   }
 
-private:
-  /// The compile that follows repeats the warnings of each step.
-  LogicalResult quietly(function_ref<LogicalResult(Messages &)> step) {
-    Messages own;
-    if (succeeded(step(own)))
-      return success();
+  /// Only a step that fails is heard, since the compile that follows repeats
+  /// the warnings of the others.
+  LogicalResult failWith(const Messages &own) {
     for (const Message &message : own.getAll())
       messages.add(message);
     return failure();
@@ -85,12 +75,11 @@ private:
 
   /// The SQNR of each output, with `rules` after the user's.
   FailureOr<std::vector<double>> measure(ArrayRef<std::string> rules) {
-    CompileSpec changed = withRules(spec, rules);
-    FailureOr<std::vector<double>> sqnrDb;
-    if (failed(quietly([&](Messages &own) -> LogicalResult {
-          return sqnrDb = runTrial(changed, own);
-        })))
-      return failure();
+    Messages own;
+    FailureOr<std::vector<double>> sqnrDb =
+        runTrial(withRules(spec, rules), own);
+    if (failed(sqnrDb))
+      return failWith(own);
     if (sqnrDb->empty())
       return messages.check(
           makeError("--min-sqnr needs a float model to compare with, but this "
@@ -160,7 +149,7 @@ choosePrecision(const OwnedModule &source, const CompileSpec &spec,
   if (spec.calibration.empty())
     return messages.check(makeError(
         "--min-sqnr measures on samples; pass some with --calibration"));
-  return PrecisionSearch(source, spec, minSqnrDb, session, runTrial, messages)
+  return PrecisionSearch{source, spec, minSqnrDb, session, runTrial, messages}
       .run();
 }
 

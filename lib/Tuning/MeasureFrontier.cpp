@@ -68,13 +68,10 @@ PrecisionTimings::measure(const OwnedModule &source, const CompileSpec &spec,
   Expected<Costs> costs = estimateAll(schemes.size(), start, progress);
   if (!costs)
     return costs.takeError();
-  std::vector<Cost> timed;
-  for (std::optional<Cost> &cost : *costs) {
+  for (const std::optional<Cost> &cost : *costs)
     if (!cost || cost->cycles == 0)
       return std::nullopt;
-    timed.push_back(std::move(*cost));
-  }
-  return PrecisionTimings{timed[0], timed[1], timed[2]};
+  return PrecisionTimings{*(*costs)[0], *(*costs)[1], *(*costs)[2]};
 }
 
 /// The present scheme comes first.

@@ -57,9 +57,7 @@ PreLoweredModel::create(const OwnedModule &source, const CompileSpec &spec,
                         bool isRough) {
   Stage start = getStage(*source.module);
   OwnedModule ir = source.clone();
-  Messages ignored;
-  ScopedDiagnosticHandler handler =
-      collectDiagnostics(ir.context.get(), ignored);
+  ScopedDiagnosticHandler silence(ir.context.get(), [](Diagnostic &) {});
   auto pipeline = llvm::expectedToStdOptional(
       Pipeline::build(spec, start, {.quickSamples = isRough ? 2 : 0}));
   if (start == Stage::Lowered || !pipeline ||
@@ -78,9 +76,7 @@ PendingCost PreLoweredModel::estimate(ArrayRef<std::string> alternatives,
   variant.alternatives = alternatives;
   OwnedModule copy = ir.clone();
   ModuleOp lowered = *copy.module;
-  Messages ignored;
-  ScopedDiagnosticHandler handler =
-      collectDiagnostics(copy.context.get(), ignored);
+  ScopedDiagnosticHandler silence(copy.context.get(), [](Diagnostic &) {});
   PendingCost pending;
   auto pipeline = llvm::expectedToStdOptional(
       Pipeline::build(variant, start, {.listsAlternatives = true}));

@@ -1,7 +1,6 @@
 #include "BisectFailure.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Execution/Context.h"
-#include "armedge/Support/Messages.h"
 #include "armedge/TosaFile/TosaFile.h"
 #include "mlir/Parser/Parser.h"
 
@@ -49,15 +48,13 @@ void cutAfter(func::FuncOp function, size_t last) {
   OpBuilder builder = OpBuilder::atBlockEnd(&body);
   func::ReturnOp::create(builder, function.getLoc(), results);
   function.removeResAttrsAttr();
-  function.setFunctionType(builder.getFunctionType(
-      body.getArgumentTypes(), ValueRange(results).getTypes()));
+  updateSignature(function);
 }
 
 const Origin *findFailingLayer(Vela &vela, VelaJob job,
                                ArrayRef<Origin> origins) {
   std::unique_ptr<MLIRContext> context = createContext();
-  Messages ignored;
-  ScopedDiagnosticHandler handler = collectDiagnostics(context.get(), ignored);
+  ScopedDiagnosticHandler silence(context.get(), [](Diagnostic &) {});
   auto module = llvm::expectedToOptional(readTosaFile(job.tosa, context.get()));
   auto harmless = parseSourceString<ModuleOp>(kHarmlessGraph, context.get());
   if (!module || !harmless)

@@ -7,7 +7,6 @@
 #include "armedge/Conversion/VelaBarrier.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Execution/Context.h"
-#include "armedge/Support/Messages.h"
 #include "armedge/Support/Progress.h"
 #include "armedge/TosaFile/TosaFile.h"
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
@@ -46,7 +45,7 @@ struct Trial {
 class Repairer {
 public:
   Repairer(Vela &vela, VelaJob job, func::FuncOp graph,
-           const TestVectors &vectors, const Target &target);
+           const TestVectors &vectors);
 
   /// Null if no repair is found.
   Expected<std::optional<CompiledRegion>> run();
@@ -70,7 +69,6 @@ private:
   const TestVectors &vectors;
   const Target &target;
   std::vector<Operation *> ops;
-  DenseMap<Operation *, size_t> positions;
   Barriers kept;
   /// Of the whole graph, with the barriers that are kept.
   Trial current;
@@ -84,13 +82,12 @@ static size_t getSource(Operation &op) {
 }
 
 Repairer::Repairer(Vela &vela, VelaJob job, func::FuncOp graph,
-                   const TestVectors &vectors, const Target &target)
+                   const TestVectors &vectors)
     : vela(vela), job(std::move(job)), graph(graph), vectors(vectors),
-      target(target) {
+      target(llvm::cantFail(findTarget(this->job.accelerator))) {
   this->job.wantsProfile = true;
   for (Operation &op : graph.front()) {
     op.setLoc(OpaqueLoc::get(ops.size(), TypeID::get<Location>(), op.getLoc()));
-    positions[&op] = ops.size();
     ops.push_back(&op);
   }
 }
@@ -119,9 +116,7 @@ static TestVectors rerun(func::FuncOp graph, const TestVectors &vectors) {
 Expected<Trial> Repairer::attempt(const Barriers &barriers,
                                   std::optional<size_t> last) {
   OwningOpRef<func::FuncOp> copy = graph.clone();
-  std::vector<Operation *> copies;
-  for (Operation &op : copy->front())
-    copies.push_back(&op);
+  auto copies = llvm::to_vector(llvm::make_pointer_range(copy->front()));
   for (auto [position, number, isSequencing] : barriers) {
     if (position > last.value_or(position))
       break;
@@ -181,7 +176,7 @@ Expected<size_t> Repairer::bisect() {
   std::vector<size_t> ends;
   for (Operation *op : ArrayRef(ops).drop_back())
     if (isCuttable(op))
-      ends.push_back(positions.lookup(op));
+      ends.push_back(getSource(*op));
   if (ends.empty())
     return 0;
   size_t low = 0, high = ends.size() - 1;
@@ -212,7 +207,7 @@ std::vector<Barriers> Repairer::listRemedies(size_t suspect,
         Operation *producer = edge->get().getDefiningOp();
         if ((!producer || isCuttable(producer)) &&
             (takesWide || !getElementTypeOrSelf(edge->get()).isInteger(32)))
-          barriers.insert({positions.lookup(edge->getOwner()),
+          barriers.insert({getSource(*edge->getOwner()),
                            edge->getOperandNumber(), isSequencing});
       }
       if (barriers != kept && !llvm::is_contained(remedies, barriers))
@@ -307,14 +302,12 @@ Expected<CompiledRegion> repairRegion(Vela &vela, const VelaJob &job,
                                       const BinaryFault &fault) {
   Progress progress("Repairing the binary");
   std::unique_ptr<MLIRContext> context = createContext();
-  Messages ignored;
-  ScopedDiagnosticHandler handler = collectDiagnostics(context.get(), ignored);
+  ScopedDiagnosticHandler silence(context.get(), [](Diagnostic &) {});
   Expected<OwningOpRef<ModuleOp>> module =
       readTosaFile(job.tosa, context.get());
   if (!module)
     return module.takeError();
-  Repairer repairer(vela, job, getEntryFunction(**module), vectors,
-                    llvm::cantFail(findTarget(job.accelerator)));
+  Repairer repairer(vela, job, getEntryFunction(**module), vectors);
   // Whatever ends the search, the wrong binary is what the user must hear of.
   if (std::optional<CompiledRegion> region =
           llvm::expectedToOptional(repairer.run()).value_or(std::nullopt)) {

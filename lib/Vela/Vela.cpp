@@ -260,12 +260,10 @@ Error Vela::execute(ArrayRef<std::string> arguments) {
 /// Vela's own complaint about a mistyped name offers no other. Succeeds if
 /// Vela knows both names of `job`, or cannot tell which it knows.
 static Error checkSectionNames(const VelaJob &job, const VelaOptions &options) {
-  Expected<std::string> list = runToEnd(
-      options.path, {"--list-configs", "Arm/vela.ini"}, options.timeout);
-  if (!list) {
-    llvm::consumeError(list.takeError());
+  std::optional<std::string> list = llvm::expectedToOptional(runToEnd(
+      options.path, {"--list-configs", "Arm/vela.ini"}, options.timeout));
+  if (!list)
     return Error::success();
-  }
   for (auto [prefix, flag, choice] :
        {std::tuple{"System_Config.", "--system-config", job.systemConfig},
         {"Memory_Mode.", "--memory-mode", job.memoryMode}}) {
@@ -289,8 +287,31 @@ static Error writeInput(const std::string &path, StringRef bytes) {
   return Error::success();
 }
 
-Error Vela::run(const VelaJob &job, StringRef format,
-                function_ref<Error(StringRef folder)> collect) {
+/// Adds a remedy where Vela's complaint is about its configuration. `config` is
+/// the file that Vela was given.
+static Error explainComplaint(Error error, const VelaJob &job, StringRef config,
+                              const VelaOptions &options) {
+  if (!error.isA<VelaFailure>())
+    return error;
+  std::string complaint = toString(std::move(error));
+  // Vela's complaints about a board's file do not name it.
+  if (!job.configFile.empty())
+    return llvm::make_error<VelaFailure>(llvm::formatv(
+        "{0}; check the keys and values in '{1}', which Vela takes letter "
+        "for letter",
+        llvm::join(llvm::split(complaint, config), job.configFile),
+        job.configFile));
+  if (StringRef(complaint).contains("Vela config file"))
+    if (Error typo = checkSectionNames(job, options))
+      return typo;
+  if (StringRef(complaint).contains("_mem_area"))
+    return makeError("{0}; choose a --system-config and a --memory-mode that "
+                     "go together",
+                     complaint);
+  return llvm::make_error<VelaFailure>(complaint);
+}
+
+Expected<VelaResult> Vela::compile(const VelaJob &job) {
   DeferredInterrupts interrupts;
   SmallString<128> folder;
   if (std::error_code error = fs::createUniqueDirectory("armedge", folder))
@@ -317,47 +338,16 @@ Error Vela::run(const VelaJob &job, StringRef format,
   if (job.wantsProfile)
     arguments.emplace_back("--enable-debug-db");
   llvm::append_values(arguments, "--accelerator-config=" + job.accelerator,
-                      "--config=" + config, "--output-format=" + format.str(),
+                      "--config=" + config, "--output-format=raw",
                       "--system-config=" + job.systemConfig,
                       "--memory-mode=" + job.memoryMode,
                       ("--output-dir=" + folder).str(), network);
-  if (Error error = execute(arguments)) {
-    // Vela's complaints about a board's file do not name it.
-    if (error.isA<VelaFailure>() && !job.configFile.empty())
-      return llvm::make_error<VelaFailure>(llvm::formatv(
-          "{0}; check the keys and values in '{1}', which Vela takes letter "
-          "for letter",
-          llvm::join(llvm::split(toString(std::move(error)), config),
-                     job.configFile),
-          job.configFile));
-    return llvm::handleErrors(
-        std::move(error), [&](std::unique_ptr<VelaFailure> failure) -> Error {
-          if (StringRef(failure->getMessage()).contains("Vela config file"))
-            if (Error typo = checkSectionNames(job, options))
-              return typo;
-          if (StringRef(failure->getMessage()).contains("_mem_area"))
-            return makeError("{0}; choose a --system-config and a "
-                             "--memory-mode that go together",
-                             failure->getMessage());
-          return {std::move(failure)};
-        });
-  }
-  if (Error error = collect(folder))
+  if (Error error = execute(arguments))
+    return explainComplaint(std::move(error), job, config, options);
+  Expected<VelaResult> result = readResult(folder, job.wantsProfile);
+  if (!result)
     return makeError("cannot use the result of Vela ('{0}'): {1}", options.path,
-                     toString(std::move(error)));
-  return Error::success();
-}
-
-Expected<VelaResult> Vela::compile(const VelaJob &job) {
-  VelaResult result;
-  if (Error error = run(job, "raw", [&](StringRef folder) -> Error {
-        if (Error error = readResult(folder).moveInto(result))
-          return error;
-        return job.wantsProfile
-                   ? readProfile(folder + "/network_debug.xml", result)
-                   : Error::success();
-      }))
-    return error;
+                     toString(result.takeError()));
   return result;
 }
 

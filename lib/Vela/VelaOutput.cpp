@@ -175,15 +175,6 @@ static Error readCost(StringRef folder, NpuCost &cost) {
   return Error::success();
 }
 
-Expected<VelaResult> readResult(StringRef folder) {
-  VelaResult result;
-  if (Error error = readProgram(folder, result.program))
-    return error;
-  if (Error error = readCost(folder, result.cost))
-    return error;
-  return result;
-}
-
 /// The debug database is XML in which each table is a block of CSV.
 static StringRef findTable(StringRef database, StringRef name) {
   return database.split(("<table name=\"" + name + "\">").str())
@@ -192,8 +183,8 @@ static StringRef findTable(StringRef database, StringRef name) {
       .first;
 }
 
-Error readProfile(const Twine &path, VelaResult &result) {
-  auto file = llvm::MemoryBuffer::getFile(path);
+static Error readProfile(StringRef folder, VelaResult &result) {
+  auto file = llvm::MemoryBuffer::getFile(folder + "/network_debug.xml");
   if (!file)
     return makeError("it wrote no debug database");
   StringRef database = (*file)->getBuffer();
@@ -229,6 +220,18 @@ Error readProfile(const Twine &path, VelaResult &result) {
          .sramBytes = costs.get(row, "staging_usage"),
          .weightBytes = weightBytes.lookup(costs.get(row, "id"))});
   return Error::success();
+}
+
+Expected<VelaResult> readResult(StringRef folder, bool withProfile) {
+  VelaResult result;
+  if (Error error = readProgram(folder, result.program))
+    return error;
+  if (Error error = readCost(folder, result.cost))
+    return error;
+  if (Error error =
+          withProfile ? readProfile(folder, result) : Error::success())
+    return error;
+  return result;
 }
 
 } // namespace mlir::armedge

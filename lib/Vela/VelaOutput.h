@@ -7,11 +7,9 @@
 
 namespace mlir::armedge {
 
-/// Reads the raw output and the summary in `folder`.
-Expected<VelaResult> readResult(StringRef folder);
-
-/// Adds the cost of each operation from Vela's debug database.
-Error readProfile(const Twine &path, VelaResult &result);
+/// Reads the raw output and the summary in `folder`. A profile adds the cost of
+/// each operation from Vela's debug database.
+Expected<VelaResult> readResult(StringRef folder, bool withProfile);
 
 } // namespace mlir::armedge
 

@@ -1,4 +1,4 @@
-// Executes one region's binary, and compares it with its graph bit for bit.
+// Executes binaries, and compares each with its region's graph bit for bit.
 
 #ifndef ARMEDGE_ARTIFACT_CHECKBINARY_H
 #define ARMEDGE_ARTIFACT_CHECKBINARY_H
@@ -28,6 +28,11 @@ Check checkBinary(StringRef binary, int64_t fastScratchBytes, StringRef target,
 
 /// Adds a region's result to that of its model.
 void merge(std::optional<Verification> &model, const Verification &region);
+
+/// Makes the check of a compile again. Fails if a binary is wrong or damaged.
+/// Without a `samplesPath`, all inputs are seeded.
+Expected<Verification> verifyBinaries(const CompiledModel &model,
+                                      StringRef samplesPath);
 
 } // namespace mlir::armedge
 

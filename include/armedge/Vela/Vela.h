@@ -64,11 +64,6 @@ public:
 
   Expected<VelaResult> compile(const VelaJob &job);
 
-  /// Runs Vela with `--output-format=format`, and shows `collect` the folder
-  /// with its files before that is removed.
-  Error run(const VelaJob &job, StringRef format,
-            function_ref<Error(StringRef folder)> collect);
-
 private:
   Error execute(ArrayRef<std::string> arguments);
   Error checkVersion(StringRef found) const;
