@@ -30,19 +30,19 @@ static Error store(const Flag &flag, StringRef value) {
   return Error::success();
 }
 
-Error Command::require(const std::string &value, StringRef name) const {
+Error Invocation::require(const std::string &value, StringRef name) const {
   if (!value.empty())
     return Error::success();
   return makeError("{0} is missing; the usage is `armedge {1} {2}`", name,
-                   description.name, description.usage);
+                   command.name, command.usage);
 }
 
-Error Command::parse(ArrayRef<StringRef> arguments,
-                     ArrayRef<Flag> flags) const {
+Error Invocation::storeAll(ArrayRef<Flag> flags) const {
+  ArrayRef<StringRef> rest = arguments;
   ArrayRef<Flag> operands = flags.take_while(isOperand);
   bool flagsEnded = false;
-  while (!arguments.empty()) {
-    StringRef argument = arguments.consume_front();
+  while (!rest.empty()) {
+    StringRef argument = rest.consume_front();
     if (!flagsEnded && argument == "--") {
       flagsEnded = true;
       continue;
@@ -51,7 +51,7 @@ Error Command::parse(ArrayRef<StringRef> arguments,
       if (operands.empty())
         return makeError("'{0}' is one argument too many; the usage is "
                          "`armedge {1} {2}`",
-                         argument, description.name, description.usage);
+                         argument, command.name, command.usage);
       if (Error error = store(operands.front(), argument))
         return error;
       if (!std::holds_alternative<std::vector<std::string> *>(
@@ -68,8 +68,7 @@ Error Command::parse(ArrayRef<StringRef> arguments,
       for (const Flag &known : flags.drop_while(isOperand))
         names.push_back(known.name.ltrim('-').str());
       return makeError("unknown flag '{0}'{1}; see `armedge {2} --help`", name,
-                       suggestName(name.ltrim('-'), names, "--"),
-                       description.name);
+                       suggestName(name.ltrim('-'), names, "--"), command.name);
     }
     if (auto *const *isSet = std::get_if<bool *>(&flag->destination)) {
       if (name != argument)
@@ -77,8 +76,8 @@ Error Command::parse(ArrayRef<StringRef> arguments,
       **isSet = true;
       continue;
     }
-    if (name == argument && !arguments.empty()) {
-      StringRef next = arguments.consume_front();
+    if (name == argument && !rest.empty()) {
+      StringRef next = rest.consume_front();
       if (next.starts_with("--") || findFlag(flags, next))
         return makeError("{0} needs a value, as in {0}={1}, but '{2}' looks "
                          "like a flag",
@@ -94,9 +93,9 @@ Error Command::parse(ArrayRef<StringRef> arguments,
   return Error::success();
 }
 
-void Command::printHelp(ArrayRef<Flag> flags) const {
-  llvm::outs() << description.summary << "\n\nUsage: armedge "
-               << description.name << " " << description.usage << "\n\n";
+static void printCommandHelp(const Command &command, ArrayRef<Flag> flags) {
+  llvm::outs() << command.summary << "\n\nUsage: armedge " << command.name
+               << " " << command.usage << "\n\n";
   for (const Flag &flag : flags) {
     std::string label = (flag.name + " " + flag.valueName).str();
     if (!flag.shortName.empty())
@@ -105,13 +104,11 @@ void Command::printHelp(ArrayRef<Flag> flags) const {
       llvm::outs() << llvm::formatv("  {0,-28} {1}\n", std::exchange(label, ""),
                                     line);
   }
-  llvm::outs() << "\nExamples:\n" << description.examples;
+  llvm::outs() << "\nExamples:\n" << command.examples;
 }
 
-LogicalResult Command::execute(ArrayRef<StringRef> arguments) {
+Error Invocation::parse(std::vector<Flag> flags) {
   unsigned threads = 0;
-  bool wantsHelp = false;
-  std::vector<Flag> flags = getFlags();
   llvm::append_values(
       flags,
       Flag{"--threads", "N", &threads, "Use N threads (default: all cores)"},
@@ -119,30 +116,35 @@ LogicalResult Command::execute(ArrayRef<StringRef> arguments) {
            "-q"},
       Flag{"--help", "", &wantsHelp, "Print this help", "-h"});
 
-  Messages messages;
-  FailureOr<std::string> output = failure();
-  LogicalResult parsed = messages.check(parse(arguments, flags));
+  Error error = storeAll(flags);
   // People add --help to the very line that was refused.
-  if (wantsHelp || (failed(parsed) && (arguments.back() == "--help" ||
-                                       arguments.back() == "-h"))) {
-    printHelp(flags);
-    return success();
+  wantsHelp |=
+      error && (arguments.back() == "--help" || arguments.back() == "-h");
+  if (wantsHelp) {
+    llvm::consumeError(std::move(error));
+    printCommandHelp(command, flags);
+    return llvm::make_error<Stopped>();
   }
-  if (succeeded(parsed)) {
-    llvm::parallel::strategy =
-        llvm::hardware_concurrency(std::min(threads, kMaxThreads));
-    Progress::setEnabled(!quiet);
-    output = run(messages);
-  }
+  llvm::parallel::strategy =
+      llvm::hardware_concurrency(std::min(threads, kMaxThreads));
+  Progress::setEnabled(!quiet);
+  return error;
+}
 
-  for (const Message &message : messages.getAll())
-    if (!quiet || message.severity != DiagnosticSeverity::Remark)
+LogicalResult Command::execute(ArrayRef<StringRef> arguments) const {
+  Invocation call(*this, arguments);
+  std::string output;
+  Error error = run(call).moveInto(output);
+  bool hasFailed = error && !call.wantsHelp;
+  std::ignore = call.messages.check(
+      llvm::handleErrors(std::move(error), [](const Stopped &) {}));
+  for (const Message &message : call.messages.getAll()) {
+    hasFailed |= message.severity == DiagnosticSeverity::Error;
+    if (!call.quiet || message.severity != DiagnosticSeverity::Remark)
       llvm::errs() << message.format() << "\n";
-  llvm::outs() << output.value_or("");
-  return failure(failed(output) ||
-                 llvm::any_of(messages.getAll(), [](const Message &message) {
-                   return message.severity == DiagnosticSeverity::Error;
-                 }));
+  }
+  llvm::outs() << output;
+  return failure(hasFailed);
 }
 
 } // namespace mlir::armedge

@@ -25,49 +25,53 @@ struct Flag {
   StringRef shortName;
 };
 
-class Command {
-public:
-  struct Description {
-    StringRef name;
-    /// What follows the name.
-    StringRef usage;
-    StringRef summary;
-    StringRef examples;
-  };
+class Invocation;
 
-  explicit Command(Description description) : description(description) {}
-  Command(const Command &) = delete;
-  virtual ~Command() = default;
-
-  const Description &getDescription() const { return description; }
-
+struct Command {
   /// Takes the arguments after the command's name, and prints all messages.
-  LogicalResult execute(ArrayRef<StringRef> arguments);
+  LogicalResult execute(ArrayRef<StringRef> arguments) const;
 
-protected:
+  StringRef name;
+  /// What follows the name.
+  StringRef usage;
+  StringRef summary;
+  StringRef examples;
+  /// Returns what goes to standard output after the messages. An error among
+  /// them fails the command all the same.
+  Expected<std::string> (*run)(Invocation &call);
+};
+
+extern const Command kCompileCommand, kEvalCommand, kImportCommand,
+    kInspectCommand, kRunCommand, kVerifyCommand;
+
+/// Ends a command whose messages, or whose help, have said all.
+struct Stopped : llvm::ErrorInfo<Stopped, llvm::StringError> {
+  Stopped() : ErrorInfo(llvm::inconvertibleErrorCode()) {}
+
+  static inline char ID; // NOLINT(readability-identifier-naming)
+};
+
+/// One call of a command.
+class Invocation {
+public:
+  Invocation(const Command &command, ArrayRef<StringRef> arguments)
+      : command(command), arguments(arguments) {}
+
+  /// Stores the arguments where `flags` say, or prints the help and stops.
+  Error parse(std::vector<Flag> flags);
+
   /// An error unless the user gave `value`.
   Error require(const std::string &value, StringRef name) const;
 
-  bool quiet = false;
+  Messages messages;
+  bool quiet = false, wantsHelp = false;
 
 private:
-  virtual std::vector<Flag> getFlags() = 0;
-  /// Returns what goes to standard output after the messages. An error among
-  /// them fails the command all the same.
-  virtual FailureOr<std::string> run(Messages &messages) = 0;
+  Error storeAll(ArrayRef<Flag> flags) const;
 
-  Error parse(ArrayRef<StringRef> arguments, ArrayRef<Flag> flags) const;
-  void printHelp(ArrayRef<Flag> flags) const;
-
-  Description description;
+  const Command &command;
+  ArrayRef<StringRef> arguments;
 };
-
-std::unique_ptr<Command> createCompileCommand();
-std::unique_ptr<Command> createEvalCommand();
-std::unique_ptr<Command> createImportCommand();
-std::unique_ptr<Command> createInspectCommand();
-std::unique_ptr<Command> createRunCommand();
-std::unique_ptr<Command> createVerifyCommand();
 
 } // namespace mlir::armedge
 

@@ -11,16 +11,6 @@
 
 namespace mlir::armedge {
 
-static constexpr Command::Description kCompileDescription = {
-    "compile", "MODEL --target TARGET [--calibration SAMPLES] -o DIR",
-    "Compile a model for an Ethos-U NPU",
-    R"(  armedge compile model.pt2 --target ethos-u55-128 --calibration samples.npz -o out
-  armedge compile model.pt2 --target ethos-u55-128 --calibration samples.npz --emit pte -o out
-  armedge compile model.pt2 --target ethos-u85-256 --calibration samples.npz \
-      --io-layout nhwc --io-type inputs=uint8 --emit tflite,c -o camera
-  armedge compile model.pt2 --target tosa-1.0+fp -o float
-)"};
-
 static Error parseInsertions(ArrayRef<std::string> values,
                              PassInsertion::Side side, CompileSpec &spec) {
   for (StringRef value : values) {
@@ -70,12 +60,8 @@ static void printPasses(ArrayRef<PassRecord> passes) {
 }
 
 namespace {
-class CompileCommand : public Command {
-public:
-  CompileCommand() : Command(kCompileDescription) {}
-
-private:
-  std::vector<Flag> getFlags() override {
+struct CompileRequest {
+  std::vector<Flag> getFlags() {
     return {
         {"MODEL", "", &model, "A .pt2 from torch.export.save, MLIR, or TOSA"},
         {"--target", "TARGET", &spec.target,
@@ -165,15 +151,18 @@ private:
     return Error::success();
   }
 
-  Error completeSpec() {
+  Error parse(Invocation &call) {
+    if (Error error = call.parse(getFlags()))
+      return error;
     if (velaTimeout)
       options.vela.timeout = std::chrono::seconds(velaTimeout);
     if (Error error =
-            printPipeline ? Error::success() : require(model, "MODEL"))
+            printPipeline ? Error::success() : call.require(model, "MODEL"))
       return error;
-    if (Error error = require(spec.target, "--target"))
+    if (Error error = call.require(spec.target, "--target"))
       return error;
-    if (Error error = printPipeline ? Error::success() : require(folder, "-o"))
+    if (Error error =
+            printPipeline ? Error::success() : call.require(folder, "-o"))
       return error;
     if (llvm::sys::fs::exists(folder) && !llvm::sys::fs::is_directory(folder))
       return makeError("'{0}' is not a folder; give -o one, or a new name",
@@ -215,14 +204,15 @@ private:
     return parseInsertions(after, PassInsertion::Side::After, spec);
   }
 
-  FailureOr<std::string> run(Messages &messages) override {
-    if (failed(messages.check(completeSpec())))
-      return failure();
+  Expected<std::string> run(Invocation &call) {
+    Messages &messages = call.messages;
+    if (Error error = parse(call))
+      return error;
     if (printPipeline) {
       FailureOr<std::string> pipeline = getPipeline(model, spec, messages);
-      if (succeeded(pipeline))
-        *pipeline += "\n";
-      return pipeline;
+      if (failed(pipeline))
+        return llvm::make_error<Stopped>();
+      return *pipeline + "\n";
     }
 
     std::vector<PassRecord> passes;
@@ -233,10 +223,10 @@ private:
     if (failed(result) || failed(emitFormats(*result, emit, messages)) ||
         failed(messages.check(saveModel(*result, folder, messages))) ||
         failed(messages.check(saveReport(result->manifest))))
-      return failure();
+      return llvm::make_error<Stopped>();
     if (json)
       return formatManifestFile(result->manifest);
-    return quiet ? std::string() : result->manifest.summarize();
+    return call.quiet ? std::string() : result->manifest.summarize();
   }
 
   std::string model, folder, reportPath, sramBudget, flashBudget, minSqnr;
@@ -250,8 +240,15 @@ private:
 };
 } // namespace
 
-std::unique_ptr<Command> createCompileCommand() {
-  return std::make_unique<CompileCommand>();
-}
+constexpr Command kCompileCommand = {
+    "compile", "MODEL --target TARGET [--calibration SAMPLES] -o DIR",
+    "Compile a model for an Ethos-U NPU",
+    R"(  armedge compile model.pt2 --target ethos-u55-128 --calibration samples.npz -o out
+  armedge compile model.pt2 --target ethos-u55-128 --calibration samples.npz --emit pte -o out
+  armedge compile model.pt2 --target ethos-u85-256 --calibration samples.npz \
+      --io-layout nhwc --io-type inputs=uint8 --emit tflite,c -o camera
+  armedge compile model.pt2 --target tosa-1.0+fp -o float
+)",
+    [](Invocation &call) { return CompileRequest().run(call); }};
 
 } // namespace mlir::armedge

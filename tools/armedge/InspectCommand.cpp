@@ -3,43 +3,26 @@
 
 namespace mlir::armedge {
 
-static constexpr Command::Description kInspectDescription = {
+static Expected<std::string> runInspect(Invocation &call) {
+  std::string path;
+  bool listsCommands = false;
+  if (Error error = call.parse(
+          {{"PATH", "", &path,
+            "A folder that `armedge compile` wrote, or a file in it"},
+           {"--commands", "", &listsCommands,
+            "List the operations of each command stream"}}))
+    return error;
+  if (Error error = call.require(path, "PATH"))
+    return error;
+  return listsCommands ? inspectCommands(path) : inspect(path);
+}
+
+constexpr Command kInspectCommand = {
     "inspect", "PATH", "Tell what a result, or one of its files, holds",
     R"(  armedge inspect out
   armedge inspect out/npu0.tosa
   armedge inspect out --commands
-)"};
-
-namespace {
-class InspectCommand : public Command {
-public:
-  InspectCommand() : Command(kInspectDescription) {}
-
-private:
-  std::vector<Flag> getFlags() override {
-    return {{"PATH", "", &path,
-             "A folder that `armedge compile` wrote, or a file in it"},
-            {"--commands", "", &listsCommands,
-             "List the operations of each command stream"}};
-  }
-
-  FailureOr<std::string> run(Messages &messages) override {
-    std::string text;
-    if (failed(messages.check(require(path, "PATH"))) ||
-        failed(messages.check(
-            (listsCommands ? inspectCommands(path) : inspect(path))
-                .moveInto(text))))
-      return failure();
-    return text;
-  }
-
-  std::string path;
-  bool listsCommands = false;
-};
-} // namespace
-
-std::unique_ptr<Command> createInspectCommand() {
-  return std::make_unique<InspectCommand>();
-}
+)",
+    runInspect};
 
 } // namespace mlir::armedge

@@ -11,42 +11,27 @@
 
 namespace mlir::armedge {
 
-static constexpr Command::Description kRunDescription = {
-    "run", "PATH SAMPLES -o OUTPUTS.npz",
-    "Run a compiled model on this machine",
-    R"(  armedge run out test.npz -o int8.npz
-  armedge run out test.npz --float -o float.npz
-  armedge run out test.npz --binary -o npu.npz
-  armedge run out/model.pte test.npz -o npu.npz
-)"};
-
 namespace {
-class RunCommand : public Command {
-public:
-  RunCommand() : Command(kRunDescription) {}
-
-private:
-  std::vector<Flag> getFlags() override {
-    return {
-        {"PATH", "", &path,
-         "A folder that `armedge compile` wrote, or a .pte or .tflite\n"
-         "of any compiler that is wholly on the NPU"},
-        {"SAMPLES", "", &samplesPath,
-         "Inputs as PyTorch takes them: a .npy, a .npz or a folder"},
-        {"--output", "FILE", &outputPath,
-         "The .npz for output_0, ..., dequantized, a row for each sample",
-         "-o"},
-        {"--binary", "", &useBinary,
-         "Execute the command streams, in simulation"},
-        {"--float", "", &useFloat, "Run the float graph, to compare with"},
-    };
-  }
-
-  Error checkArguments() const {
+struct RunRequest {
+  Error parse(Invocation &call) {
+    if (Error error = call.parse(
+            {{"PATH", "", &path,
+              "A folder that `armedge compile` wrote, or a .pte or .tflite\n"
+              "of any compiler that is wholly on the NPU"},
+             {"SAMPLES", "", &samplesPath,
+              "Inputs as PyTorch takes them: a .npy, a .npz or a folder"},
+             {"--output", "FILE", &outputPath,
+              "The .npz for output_0, ..., dequantized, a row for each sample",
+              "-o"},
+             {"--binary", "", &useBinary,
+              "Execute the command streams, in simulation"},
+             {"--float", "", &useFloat,
+              "Run the float graph, to compare with"}}))
+      return error;
     for (auto [value, name] : {std::pair{&path, "PATH"},
                                {&samplesPath, "SAMPLES"},
                                {&outputPath, "-o"}})
-      if (Error error = require(*value, name))
+      if (Error error = call.require(*value, name))
         return error;
     if (useBinary && useFloat)
       return makeError("--binary runs the command streams, and --float the "
@@ -128,28 +113,32 @@ private:
     });
   }
 
-  Error loadAndRun(Messages &messages) const {
-    if (Error error = checkArguments())
-      return error;
-    bool isFile = llvm::sys::fs::is_regular_file(path) ||
-                  (!llvm::sys::fs::exists(path) &&
-                   (path.ends_with(".pte") || path.ends_with(".tflite")));
-    return isFile ? runFile(messages) : runFolder(messages);
-  }
-
-  FailureOr<std::string> run(Messages &messages) override {
-    if (failed(messages.check(loadAndRun(messages))))
-      return failure();
-    return std::string();
-  }
-
   std::string path, samplesPath, outputPath;
   bool useBinary = false, useFloat = false;
 };
 } // namespace
 
-std::unique_ptr<Command> createRunCommand() {
-  return std::make_unique<RunCommand>();
+static Expected<std::string> runModel(Invocation &call) {
+  RunRequest request;
+  if (Error error = request.parse(call))
+    return error;
+  StringRef path = request.path;
+  bool isFile = llvm::sys::fs::is_regular_file(path) ||
+                (!llvm::sys::fs::exists(path) &&
+                 (path.ends_with(".pte") || path.ends_with(".tflite")));
+  if (Error error = isFile ? request.runFile(call.messages)
+                           : request.runFolder(call.messages))
+    return error;
+  return "";
 }
+
+constexpr Command kRunCommand = {"run", "PATH SAMPLES -o OUTPUTS.npz",
+                                 "Run a compiled model on this machine",
+                                 R"(  armedge run out test.npz -o int8.npz
+  armedge run out test.npz --float -o float.npz
+  armedge run out test.npz --binary -o npu.npz
+  armedge run out/model.pte test.npz -o npu.npz
+)",
+                                 runModel};
 
 } // namespace mlir::armedge

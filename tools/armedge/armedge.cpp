@@ -14,7 +14,9 @@
 using namespace mlir;
 using namespace mlir::armedge;
 
-using Commands = ArrayRef<std::unique_ptr<Command>>;
+static constexpr const Command *kCommands[] = {
+    &kCompileCommand, &kRunCommand,     &kEvalCommand,
+    &kVerifyCommand,  &kInspectCommand, &kImportCommand};
 
 /// By default glibc returns each large tensor to the kernel, and the next one
 /// pays for fresh pages again. And it keeps what one thread frees from the
@@ -46,18 +48,16 @@ static void keepFreedMemory() {
   std::_Exit(1);
 }
 
-static void printHelp(Commands commands) {
+static void printHelp() {
   llvm::outs() << "armedge compiles PyTorch models for Arm's Ethos-U NPUs.\n\n"
                   "Usage: armedge COMMAND ...\n\n";
-  for (const std::unique_ptr<Command> &command : commands)
-    llvm::outs() << llvm::formatv("  {0,-12}{1}\n",
-                                  command->getDescription().name,
-                                  command->getDescription().summary);
+  for (const Command *command : kCommands)
+    llvm::outs() << llvm::formatv("  {0,-12}{1}\n", command->name,
+                                  command->summary);
   llvm::outs() << "  --version   Print the versions of armedge, MLIR and Vela\n"
                   "\nExamples:\n";
-  for (const std::unique_ptr<Command> &command : commands)
-    llvm::outs() << command->getDescription().examples.split('\n').first
-                 << "\n";
+  for (const Command *command : kCommands)
+    llvm::outs() << command->examples.split('\n').first << "\n";
   llvm::outs() << "\n`armedge COMMAND --help` lists a command's flags.\n";
 }
 
@@ -79,13 +79,12 @@ static void printVersions() {
                << "\n";
 }
 
-static LogicalResult dispatch(Commands commands,
-                              ArrayRef<StringRef> arguments) {
+static LogicalResult dispatch(ArrayRef<StringRef> arguments) {
   StringRef name = arguments.empty() ? "" : arguments.consume_front();
   if (name == "help" && !arguments.empty())
-    return dispatch(commands, {arguments.front(), "--help"});
+    return dispatch({arguments.front(), "--help"});
   if (name == "help" || name == "--help" || name == "-h") {
-    printHelp(commands);
+    printHelp();
     return success();
   }
   if (name == "--version") {
@@ -94,10 +93,10 @@ static LogicalResult dispatch(Commands commands,
   }
 
   std::vector<std::string> names = {"--help", "--version"};
-  for (const std::unique_ptr<Command> &command : commands) {
-    if (command->getDescription().name == name)
+  for (const Command *command : kCommands) {
+    if (command->name == name)
       return command->execute(arguments);
-    names.push_back(command->getDescription().name.str());
+    names.push_back(command->name.str());
   }
   if (name.empty())
     llvm::errs() << "error: a command is missing";
@@ -117,11 +116,8 @@ int main(int argc, char **argv) {
   std::signal(SIGXFSZ, SIG_IGN);
   std::signal(SIGBUS, exitForLostPage);
 
-  std::unique_ptr<Command> commands[] = {
-      createCompileCommand(), createRunCommand(),     createEvalCommand(),
-      createVerifyCommand(),  createInspectCommand(), createImportCommand()};
   LogicalResult result =
-      dispatch(commands, SmallVector<StringRef>(argv + 1, argv + argc));
+      dispatch(SmallVector<StringRef>(argv + 1, argv + argc));
   llvm::outs().flush();
   if (std::error_code error = llvm::outs().error()) {
     llvm::outs().clear_error();
