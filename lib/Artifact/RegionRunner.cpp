@@ -29,7 +29,23 @@ RegionRunner::Tensors TosaRunner::relabel(ArrayRef<HostTensor> inputs) const {
 
 namespace {
 struct BinaryRunner : RegionRunner {
-  Expected<Tensors> run(ArrayRef<HostTensor> inputs) const override;
+  Expected<Tensors> run(ArrayRef<HostTensor> inputs) const override {
+    Expected<std::vector<std::string>> outputs =
+        simulator->run(viewAsBytes(inputs));
+    if (!outputs)
+      return outputs.takeError();
+    auto fits = [](const std::string &bytes, const ResultType &type) {
+      return int64_t(bytes.size()) ==
+             countElements(type.shape) * getByteWidth(type.dtype);
+    };
+    if (!llvm::equal(*outputs, resultTypes, fits))
+      return makeError(
+          "its outputs are not as many or as large as its graph's");
+    Tensors results;
+    for (auto [bytes, type] : llvm::zip(*outputs, resultTypes))
+      results.push_back(readNpuBytes(bytes, type.dtype, type.shape));
+    return results;
+  }
 
   SmallVector<ResultType> resultTypes;
   NpuProgram program;
@@ -44,24 +60,6 @@ Expected<std::unique_ptr<TosaRunner>> TosaRunner::create(func::FuncOp graph) {
           TosaInterpreter::create(graph).moveInto(runner->interpreter))
     return error;
   return runner;
-}
-
-Expected<RegionRunner::Tensors>
-BinaryRunner::run(ArrayRef<HostTensor> inputs) const {
-  Expected<std::vector<std::string>> outputs =
-      simulator->run(viewAsBytes(inputs));
-  if (!outputs)
-    return outputs.takeError();
-  auto fits = [](const std::string &bytes, const ResultType &type) {
-    return int64_t(bytes.size()) ==
-           countElements(type.shape) * getByteWidth(type.dtype);
-  };
-  if (!llvm::equal(*outputs, resultTypes, fits))
-    return makeError("its outputs are not as many or as large as its graph's");
-  Tensors results;
-  for (auto [bytes, type] : llvm::zip(*outputs, resultTypes))
-    results.push_back(readNpuBytes(bytes, type.dtype, type.shape));
-  return results;
 }
 
 Expected<std::unique_ptr<RegionRunner>>

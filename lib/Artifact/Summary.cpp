@@ -69,46 +69,46 @@ std::string Verification::describe() const {
 std::vector<std::pair<StringRef, std::string>>
 Manifest::getSummaryLines() const {
   std::vector<std::pair<StringRef, std::string>> lines;
-  lines.emplace_back("Target", systemConfig.empty()
-                                   ? target
-                                   : formatv("{0} ({1}, {2})", target,
-                                             systemConfig, memoryMode));
-  lines.emplace_back("Placement", describePlacement(*this));
+  auto addLine = [&](StringRef label, const std::string &value) {
+    lines.emplace_back(label, value);
+  };
+  addLine("Target", systemConfig.empty() ? target
+                                         : formatv("{0} ({1}, {2})", target,
+                                                   systemConfig, memoryMode));
+  addLine("Placement", describePlacement(*this));
   for (auto [label, ports] :
        {std::pair{"Input", &inputs}, {"Output", &outputs}, {"State", &state}})
     for (const Port &port : *ports)
-      lines.emplace_back(label, describePort(port));
+      addLine(label, describePort(port));
 
   NpuRegion total = sumRegions(regions);
   if (const NpuCost &cost = total.cost; cost.clockHz > 0) {
-    lines.emplace_back(
+    addLine(
         "Inference",
         formatv("{0:N} cycles, {1:f3} ms at {2:f0} MHz (Vela's estimate{3})",
                 cost.cycles, 1e3 * cost.cycles / cost.clockHz,
                 cost.clockHz / 1e6, isSplit() ? ", without the CPU" : ""));
-    lines.emplace_back("SRAM", describeUse(cost.sramBytes, sramBudget));
+    addLine("SRAM", describeUse(cost.sramBytes, sramBudget));
     // Where the SRAM is for a fast scratch area, the ordinary one lies in DRAM.
     if (total.fastScratchBytes > 0 || cost.sramBytes < total.scratchBytes)
-      lines.emplace_back("DRAM", formatByteSize(total.scratchBytes));
-    lines.emplace_back("Flash", describeUse(total.binaryBytes, flashBudget));
+      addLine("DRAM", formatByteSize(total.scratchBytes));
+    addLine("Flash", describeUse(total.binaryBytes, flashBudget));
   }
   if (pte)
-    lines.emplace_back(
-        "ExecuTorch",
-        formatByteSize(pte->plannedBytes) + " of planned memory; " +
-            (pte->kernels.empty()
-                 ? "no kernels to link"
-                 : "link the kernels " + llvm::join(pte->kernels, ", ")));
+    addLine("ExecuTorch",
+            formatByteSize(pte->plannedBytes) + " of planned memory; " +
+                (pte->kernels.empty()
+                     ? "no kernels to link"
+                     : "link the kernels " + llvm::join(pte->kernels, ", ")));
 
   for (const Port &port : outputs)
     if (port.sqnrDb)
-      lines.emplace_back(
-          "SQNR",
-          formatv("{0}: {1}{2:f1} dB against float, on {3}", port.name,
-                  *port.sqnrDb >= kSqnrLimitDb ? "at least " : "", *port.sqnrDb,
-                  count(sqnrSamples, "calibration sample")));
+      addLine("SQNR",
+              formatv("{0}: {1}{2:f1} dB against float, on {3}", port.name,
+                      *port.sqnrDb >= kSqnrLimitDb ? "at least " : "",
+                      *port.sqnrDb, count(sqnrSamples, "calibration sample")));
   if (verification)
-    lines.emplace_back("Verified", verification->describe());
+    addLine("Verified", verification->describe());
   return lines;
 }
 

@@ -1,6 +1,7 @@
 #include "Compilation.h"
 
 #include "armedge/Analysis/Work.h"
+#include "armedge/Artifact/CheckBinary.h"
 #include "armedge/Artifact/Ports.h"
 #include "armedge/Data/Npy.h"
 #include "armedge/Dialect/Layer.h"
@@ -10,7 +11,6 @@
 #include "armedge/Measure/NoiseWarning.h"
 #include "armedge/Support/Progress.h"
 #include "armedge/TosaFile/TosaFile.h"
-#include "armedge/Vela/Repair.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/Path.h"
 

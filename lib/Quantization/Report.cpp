@@ -1,4 +1,5 @@
-#include "Report.h"
+// Tells the user what the rules came to.
+
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Quantization/Assignment.h"
 #include "armedge/Quantization/Observers.h"

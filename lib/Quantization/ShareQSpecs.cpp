@@ -1,5 +1,3 @@
-#include "Report.h"
-#include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/Signature.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Quantization/Assignment.h"

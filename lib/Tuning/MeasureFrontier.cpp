@@ -8,11 +8,6 @@ namespace mlir::armedge {
 namespace {
 /// What Vela makes of the model in the extremes of precision.
 struct PrecisionTimings {
-  /// None if the model cannot be timed.
-  static Expected<std::optional<PrecisionTimings>>
-  measure(const OwnedModule &source, const CompileSpec &spec,
-          const VelaSession &session);
-
   bool gainsByCoarseWeights(const std::string &node) const {
     static constexpr double kOfNode = 0.03, kOfModel = 0.001;
     double cycles = plain.nodes.lookup(node).cycles;
@@ -47,9 +42,10 @@ static Scheme findGlobalScheme(const CompileSpec &spec) {
   return scheme;
 }
 
-Expected<std::optional<PrecisionTimings>>
-PrecisionTimings::measure(const OwnedModule &source, const CompileSpec &spec,
-                          const VelaSession &session) {
+/// None if the model cannot be timed.
+static Expected<std::optional<PrecisionTimings>>
+measureTimings(const OwnedModule &source, const CompileSpec &spec,
+               const VelaSession &session) {
   Scheme plain = findGlobalScheme(spec);
   if (plain.isFloat())
     return std::nullopt;
@@ -136,7 +132,7 @@ FailureOr<MeasuredFrontier> measureFrontier(const OwnedModule &source,
   std::optional<PrecisionTimings> timings;
   if (spec.isTuned() &&
       failed(messages.check(
-          PrecisionTimings::measure(source, spec, session).moveInto(timings))))
+          measureTimings(source, spec, session).moveInto(timings))))
     return failure();
   auto mayCoarsen = [&](const std::string &node) {
     return timings && spec.goal == Goal::Cycles &&

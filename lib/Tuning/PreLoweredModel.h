@@ -26,8 +26,7 @@ struct Cost {
 };
 
 /// Vela at work on one lowering of a model, which it may outlive.
-class PendingCost {
-public:
+struct PendingCost {
   /// No cost if the lowering or Vela refused the model, or if it exceeds the
   /// budget. An error, such as an interrupt, is to end the search.
   Expected<std::optional<Cost>> wait();
@@ -37,10 +36,7 @@ public:
   /// This follows from the size of the TOSA, so that it is the same on each
   /// run.
   double expectedWork = 0;
-
-private:
-  friend class PreLoweredModel;
-
+  /// Null if the lowering failed.
   std::unique_ptr<RegionCompiler> compiler;
 };
 

@@ -15,8 +15,6 @@ namespace mlir::armedge {
 struct ProcessOutcome {
   enum class Ending { Exited, Killed, TimedOut, Interrupted };
 
-  bool succeeded() const { return ending == Ending::Exited && code == 0; }
-
   Ending ending;
   /// The exit status or the signal.
   int code = 0;

@@ -1,7 +1,7 @@
 #include "armedge/Vela/RegionCompiler.h"
 
 #include "BisectFailure.h"
-#include "armedge/Vela/Repair.h"
+#include "Repair.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Parallel.h"
 

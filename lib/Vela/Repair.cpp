@@ -1,7 +1,7 @@
 // Nearly all of Vela's faults come from fusing two ops, or from moving one into
 // another. A barrier on the edge between them, which is a copy, prevents that.
 
-#include "armedge/Vela/Repair.h"
+#include "Repair.h"
 
 #include "BisectFailure.h"
 #include "armedge/Conversion/VelaBarrier.h"

@@ -177,7 +177,7 @@ static Error checkOutcome(const ProcessOutcome &outcome, StringRef program,
   case ProcessOutcome::Ending::Exited:
     break;
   }
-  if (outcome.succeeded())
+  if (outcome.code == 0)
     return Error::success();
   return llvm::make_error<VelaFailure>(
       llvm::formatv("Vela ('{0}') failed with status {1}: {2}", program,

@@ -51,6 +51,9 @@ DenseSet<Operation *> findWeightPreparation(func::FuncOp function);
 /// Removes the marks above. Returns whether there were any.
 bool removeRuleMarks(ModuleOp module);
 
+/// Emits the summary and the detail as remarks, if the module asks for them.
+void reportAnnotation(func::FuncOp function);
+
 } // namespace mlir::armedge
 
 #endif // ARMEDGE_QUANTIZATION_ASSIGNMENT_H

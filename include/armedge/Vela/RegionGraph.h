@@ -21,6 +21,15 @@ public:
   static inline char ID; // NOLINT(readability-identifier-naming)
 };
 
+/// A binary failed its check, and no repair helped.
+class WrongBinary : public llvm::ErrorInfo<WrongBinary, llvm::StringError> {
+public:
+  explicit WrongBinary(const std::string &message)
+      : ErrorInfo(message, llvm::inconvertibleErrorCode()) {}
+
+  static inline char ID; // NOLINT(readability-identifier-naming)
+};
+
 class RegionGraph {
 public:
   /// `tosa` is `function` serialized.
