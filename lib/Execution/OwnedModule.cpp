@@ -15,7 +15,7 @@ static DialectResourceBlobManager &getBlobManager(MLIRContext &context) {
 static AsmResourceBlob share(AsmResourceBlob &blob,
                              const std::shared_ptr<MLIRContext> &context) {
   auto owner = std::make_shared<AsmResourceBlob>(std::move(blob));
-  auto makeView = [&](auto... kept) {
+  auto makeView = [&](const auto &...kept) {
     return AsmResourceBlob(
         owner->getData(), owner->getDataAlignment(),
         [kept...](void *, size_t, size_t) {}, /*dataIsMutable=*/false);

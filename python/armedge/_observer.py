@@ -136,7 +136,7 @@ class Observer(nn.Module):
         x = x.where(x.abs() < limit, 0)
         deep = (x <= self.masks[0]) | (x >= self.masks[1])
         # Coarse floats keep the list short.
-        coarse: list[float] = x[deep].bfloat16().float().unique().tolist()
+        coarse: list[float] = torch.unique(x[deep].bfloat16().float()).tolist()
         return [bound.item() for bound in (*x.aminmax(), *x.masked_fill(deep, 0).aminmax())] + coarse
 
     def _lowest_peak(self, x: Tensor) -> float:

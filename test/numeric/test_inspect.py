@@ -55,5 +55,5 @@ def test_damaged_file(compiled, tmp_path, name):
 
 
 def test_other_files(compiled, tmp_path):
-    assert "none of the forms" in armedge_error("inspect", compiled.model.samples)
+    assert "none of the formats" in armedge_error("inspect", compiled.model.samples)
     assert "model.json': No such file" in armedge_error("inspect", tmp_path)

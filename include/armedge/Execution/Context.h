@@ -26,7 +26,7 @@ std::string writeBytecode(ModuleOp module, bool withWeights = true);
 class OwnedModule {
 public:
   OwnedModule() = default;
-  OwnedModule(OwnedModule &&) = default;
+  OwnedModule(OwnedModule &&) noexcept = default;
 
   /// A copy in a new context. The two share each weight until both have let go
   /// of it, so either may outlive the other.

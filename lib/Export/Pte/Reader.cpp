@@ -237,7 +237,7 @@ Expected<NpuFile> PteReader::read() {
       entry = method;
     else if (!method.count(ExecutionPlanSlot::Inputs) && outputs.size() == 1)
       if (std::optional<double> number = getNumber(method, outputs[0]))
-        constants[name] = *number;
+        constants[name] = number;
   }
   if (entry)
     wire(*entry);
