@@ -50,23 +50,22 @@ void GptqRounder::add(Operation *layer, const HostTensor &input,
   HostTensor patches = gatherPatches(layer, input);
   HostTensor errors =
       exact ? subtract(gatherPatches(layer, exact), patches) : HostTensor();
-  int64_t rows = patches.getDim(0), width = patches.getDim(1);
-  count += rows;
+  int64_t width = patches.getDim(0), length = patches.getDim(1);
+  count += length;
   llvm::parallelForEach(blocks, [&](Block &block) {
     int64_t size = block.size,
-            offset = block.group * (width / groups) + block.first;
+            offset = (block.group * (width / groups) + block.first) * length;
     auto accumulate = [&](const HostTensor &other, std::vector<double> &sums,
                           std::vector<float> &products) {
-      const float *data = other.values<float>().data() + offset;
+      ArrayRef<float> data = other.values<float>().slice(offset, size * length);
       sums.resize(size);
       products.resize(size * size);
-      gemm(
-          size, size, rows,
-          {patches.values<float>().data() + offset, width, /*transposed=*/true},
-          {data, width}, products.data(), size, /*accumulate=*/true);
-      for (int64_t row = 0; row < rows; ++row)
-        for (int64_t column = 0; column < size; ++column)
-          sums[column] += data[row * width + column];
+      gemm(size, size, length,
+           {patches.values<float>().data() + offset, length},
+           {data.data(), length, /*transposed=*/true}, products.data(), size,
+           /*accumulate=*/true);
+      for (auto [index, sum] : llvm::enumerate(sums))
+        sum += VectorLoops::get().sum(data.slice(index * length, length));
     };
     accumulate(patches, block.sums, block.products);
     if (errors)

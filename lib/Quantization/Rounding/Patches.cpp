@@ -52,7 +52,7 @@ HostTensor gatherPatches(Operation *layer, const HostTensor &input) {
     float *to = patches.mutableValues<float>().data();
     for (int64_t row : rows)
       to = llvm::copy(values.slice(row * depth, depth), to);
-    return patches;
+    return patches.permuted({1, 0});
   }
 
   ArrayRef<int64_t> kernel = getShape(conv.getWeight()).drop_front(2);
@@ -61,21 +61,27 @@ HostTensor gatherPatches(Operation *layer, const HostTensor &input) {
   int64_t channels = input.getDim(1);
   int64_t area = countElements(input.getShape().drop_front(2));
   SmallVector<int64_t> rows = choosePositions(input.getDim(0) * pixels);
+  // Where each tap of each patch lies in the first channel, or -1.
+  std::vector<int64_t> offsets(taps * rows.size());
+  SmallVector<SmallVector<int64_t>> places;
+  for (int64_t tap = 0; tap < taps; ++tap)
+    places.push_back(delinearize(tap, getContiguousStrides(kernel)));
+  for (auto [index, row] : llvm::enumerate(rows)) {
+    auto position = delinearize(row % pixels, getContiguousStrides(result));
+    for (auto [tap, place] : llvm::enumerate(places)) {
+      int64_t offset = findTap(conv, position, place);
+      offsets[tap * rows.size() + index] =
+          offset < 0 ? -1 : row / pixels * channels * area + offset;
+    }
+  }
   auto patches =
-      HostTensor::allocate(DType::F32, {int64_t(rows.size()), channels * taps});
+      HostTensor::allocate(DType::F32, {channels * taps, int64_t(rows.size())});
   float *to = patches.mutableValues<float>().data();
-  llvm::parallelFor(0, rows.size(), [&](size_t row) {
-    auto position =
-        delinearize(rows[row] % pixels, getContiguousStrides(result));
-    SmallVector<int64_t> offsets;
-    for (int64_t tap = 0; tap < taps; ++tap)
-      offsets.push_back(findTap(
-          conv, position, delinearize(tap, getContiguousStrides(kernel))));
-    const float *from = values.data() + rows[row] / pixels * channels * area;
-    float *patch = to + row * channels * taps;
-    for (int64_t channel = 0; channel < channels; ++channel, from += area)
-      for (int64_t offset : offsets)
-        *patch++ = offset < 0 ? 0 : from[offset];
+  llvm::parallelFor(0, channels, [&](size_t channel) {
+    const float *from = values.data() + channel * area;
+    float *next = to + channel * offsets.size();
+    for (int64_t offset : offsets)
+      *next++ = offset < 0 ? 0 : from[offset];
   });
   return patches;
 }
