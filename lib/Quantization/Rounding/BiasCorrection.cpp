@@ -114,12 +114,18 @@ Expected<std::vector<double>> estimateBiasShift(WeightedOpInterface op,
                                        .cast(DType::F32)
                                        .broadcastTo(getShape(op.getInput())),
                                    subtract(exact, rounded)};
-  if (Value bias = op.getBias())
-    operands.push_back(HostTensor::filled(DType::F32, getShape(bias), 0));
-  Expected<HostTensor> errors = evaluateOp(op, operands);
-  if (!errors)
-    return errors.takeError();
-  return averageChannels(*errors, axis);
+  HostTensor bias = op.getBias() ? getStoredValues(op.getBias()) : HostTensor();
+  if (!bias)
+    bias = HostTensor::filled(DType::F32, op.getNumOutputChannels(), 0);
+  if (op.getBias())
+    operands.push_back(bias);
+  Expected<HostTensor> corrected = evaluateOp(op, operands);
+  if (!corrected)
+    return corrected.takeError();
+  std::vector<double> shifts = averageChannels(*corrected, axis);
+  std::ranges::transform(shifts, bias.values<float>(), shifts.begin(),
+                         std::minus());
+  return shifts;
 }
 
 std::vector<double> averageChannels(const Batch &batch, int64_t axis) {
