@@ -66,9 +66,7 @@ BatchRange TrainingRanges::cover(size_t observer,
   if (!hasForwardingReader(exit))
     return range;
   // In the first batch no reader has a range yet, by which to cut a mask.
-  MaskBounds masks = getMaskBounds(exit);
-  if (!learned.contains(exit) &&
-      (masks.admits(bounds.low) || masks.admits(bounds.high)))
+  if (!learned.contains(exit) && mayHoldMasks(exit, seen))
     range.rounded = {};
   else if (bounds.clampTo(relevant) != bounds)
     range.rounded = relevant;
@@ -134,6 +132,16 @@ static Error store(ParameterOp parameter, const HostTensor &tensor) {
   return Error::success();
 }
 
+/// A checkpoint of 0.1.0 has a cut mask where it was written, not returned.
+static void handOnCutMasks(ObserveOp observer, Range cut,
+                           DenseMap<Value, LearnedRange> &learned) {
+  for (Operation *user : observer->getUsers()) {
+    ObserveOp next = user->getNumResults() ? getResultObserver(user) : nullptr;
+    if (next && next->hasAttr(kMasksMark) && learned[next].cutMasks == Range())
+      learned[next].cutMasks = cut;
+  }
+}
+
 Error TrainingRanges::finish(ArrayRef<HostTensor> tensors) {
   SmallVector<ParameterOp> parameters;
   function.walk([&](Operation *op) {
@@ -160,14 +168,9 @@ Error TrainingRanges::finish(ArrayRef<HostTensor> tensors) {
           params[groupNumbers.at(observer)], function.getContext()));
 
   for (ObserveOp observer : observers) {
-    // A checkpoint of 0.1.0 has a cut mask where it was written, not returned.
     Range cut = learned.lookup(observer).cutMasks;
-    for (Operation *user : observer->getUsers())
-      if (ObserveOp next =
-              user->getNumResults() ? getResultObserver(user) : nullptr;
-          next && cut != Range() && next->hasAttr(kMasksMark) &&
-          learned[next].cutMasks == Range())
-        learned[next].cutMasks = cut;
+    if (cut != Range())
+      handOnCutMasks(observer, cut, learned);
     if (isReturned(observer))
       warnOfCutMasks(observer, cut);
     if (ObserveOp compared = findCompared(observer)) {

@@ -80,6 +80,9 @@ Range cover(ObserveOp exit, const Statistics &seen, Range relevant);
 /// values of `exit`, or 0. A reader that only ranks or returns them cuts these.
 Range findCutMasks(ObserveOp exit, const Statistics &seen);
 
+/// Whether `exit` was seen to reach an infinity, or one of its mask bounds.
+bool mayHoldMasks(ObserveOp exit, const Statistics &seen);
+
 /// Warns if the type of the output `exit` is too narrow for its `masks`, each
 /// of which may be 0.
 void warnOfCutMasks(ObserveOp exit, Range masks);

@@ -17,18 +17,29 @@ static Range findUnmasked(ObserveOp exit, const Statistics &seen) {
       seen.levels, exit.getBits() > 8 ? kInt16Gap : MaskBounds::kLeastGap);
 }
 
-Range findCutMasks(ObserveOp exit, const Statistics &seen) {
-  Range unmasked = findUnmasked(exit, seen), masks;
+static Range findMasksBeyond(Range unmasked, const Statistics &seen) {
+  Range masks;
   for (double level : seen.levels)
     if (level < unmasked.low || level > unmasked.high)
       masks = masks.unite(Range{level, level}.clampTo(seen.extremes));
   return masks;
 }
 
+Range findCutMasks(ObserveOp exit, const Statistics &seen) {
+  return findMasksBeyond(findUnmasked(exit, seen), seen);
+}
+
+bool mayHoldMasks(ObserveOp exit, const Statistics &seen) {
+  MaskBounds masks = getMaskBounds(exit);
+  Range bounds = seen.getBounds();
+  return masks.admits(bounds.low) || masks.admits(bounds.high);
+}
+
 /// A reader that does not compute with masks needs them only just beyond the
 /// other values.
 static Range getRangeForRanking(ObserveOp exit, const Statistics &seen) {
-  Range unmasked = findUnmasked(exit, seen), masks = findCutMasks(exit, seen);
+  Range unmasked = findUnmasked(exit, seen);
+  Range masks = findMasksBeyond(unmasked, seen);
   double depth = unmasked.getSpan() * kRankedMaskDepth;
   return {masks.low < 0 ? unmasked.low - depth : -INFINITY,
           masks.high > 0 ? unmasked.high + depth : INFINITY};
@@ -144,12 +155,9 @@ Range RangeChooser::getRangeForUse(OpOperand &use,
 
   // Calibration leaves ordinary values that a function flattens to the error
   // model, which training lacks.
-  Range bounds = seen.getBounds();
-  MaskBounds masks = getMaskBounds(exit);
   if (!isa<UnaryOp, PointwiseOp>(user) ||
       !isFloatTensor(user->getResult(0).getType()) ||
-      !(method == RangeMethod::Running || masks.admits(bounds.low) ||
-        masks.admits(bounds.high)))
+      !(method == RangeMethod::Running || mayHoldMasks(exit, seen)))
     return Range::everything();
   return findSaturation(user, getKnownReach(getResultObserver(user)));
 }

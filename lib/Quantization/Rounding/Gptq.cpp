@@ -13,6 +13,12 @@ namespace mlir::armedge {
 /// time and memory.
 static constexpr int64_t kMaxBlockSize = 400;
 
+/// 0 for an op whose weight is not `[outputs, inputs of one output...]`.
+static int64_t countGroups(Operation *op) {
+  auto weighted = cast<WeightedOpInterface>(op);
+  return weighted.getTransposed() ? 0 : weighted.getGroups();
+}
+
 static int64_t getSafeBlockSize(ObserveOp weight, int64_t numSamples) {
   static constexpr int64_t kPatchesPerInput = 8;
   int64_t results = 0, outputs = std::max<int64_t>(getShape(weight).front(), 1);

@@ -7,11 +7,6 @@ namespace mlir::armedge {
 /// Of a layer's positions in one sample, at most about this many are looked at.
 static constexpr int64_t kMaxPatches = 512;
 
-int64_t countGroups(Operation *layer) {
-  auto conv = dyn_cast<ConvOp>(layer);
-  return !conv ? 1 : conv.getTransposed() ? 0 : conv.getGroups();
-}
-
 /// Scattered, so as to fall on all rows and columns of an image.
 static SmallVector<int64_t> choosePositions(int64_t total) {
   if (total <= kMaxPatches)

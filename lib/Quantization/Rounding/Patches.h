@@ -7,9 +7,6 @@
 
 namespace mlir::armedge {
 
-/// 0 for a layer whose weight is not `[outputs, inputs of one output...]`.
-int64_t countGroups(Operation *layer);
-
 /// One column for each of up to a few hundred positions of the result, always
 /// the same ones, with the values of `input` in the order of the weights.
 HostTensor gatherPatches(Operation *layer, const HostTensor &input);
