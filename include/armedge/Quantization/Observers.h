@@ -11,6 +11,10 @@
 
 namespace mlir::armedge {
 
+/// On an int8 observer: the graph shows that its tensor needs 16 bits, for the
+/// reason that this string gives the user.
+inline constexpr StringLiteral kNeedsInt16Mark = "armedge.needs_int16";
+
 /// The layout of an observer's codes, whatever their scale.
 struct QuantSpec {
   static QuantSpec of(ObserveOp observer);
