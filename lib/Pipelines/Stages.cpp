@@ -92,7 +92,8 @@ static PassList getAnnotatePasses(const CompileSpec &spec) {
           foldConstants(/*forTraining=*/false),
           PassCall("armedge-equalize")
               .with("samples", spec.calibration)
-              .withFlag("migrate-outliers", spec.goal == Goal::Accuracy),
+              .withFlag("migrate-outliers", spec.goal == Goal::Accuracy)
+              .withFlag("cross-activations", spec.goal == Goal::Accuracy),
           "armedge-annotate", "armedge-share-qspecs"};
 }
 

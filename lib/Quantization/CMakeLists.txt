@@ -18,7 +18,11 @@ armedge_library(ArmEdgeQuantization
   Training.cpp
   Weights.cpp
   Equalization/ChannelPath.cpp
+  Equalization/ChannelStatistics.cpp
+  Equalization/CrossingFactors.cpp
   Equalization/Factors.cpp
+  Equalization/Gate.cpp
+  Equalization/ReaderNoise.cpp
   Ranges/ErrorModel.cpp
   Ranges/GrowingState.cpp
   Ranges/Histogram.cpp

@@ -18,22 +18,58 @@ namespace {
 /// must see others too, or its ranges would clip them on new data.
 constexpr size_t kEqualizedSamples = 8;
 
+/// What to measure of a tensor's channels.
+struct ChannelRequest {
+  bool needsExtremes = false;
+  /// No reader tells values below this apart.
+  double floor = -INFINITY;
+};
+using ChannelRequests =
+    DenseMap<Value, llvm::SmallDenseMap<int64_t, ChannelRequest, 2>>;
+
+ChannelRequests listRequests(ArrayRef<ChannelPath> paths) {
+  ChannelRequests requests;
+  auto request = [&](Channels channels) -> ChannelRequest & {
+    return requests[channels.first][channels.second];
+  };
+  for (const ChannelPath &path : paths) {
+    request(path.getTensor());
+    for (const ChannelPath::Cut &cut : path.cuts)
+      request(cut.result);
+    if (path.isPlain())
+      continue;
+    for (const ChannelPath::Reader &reader : path.readers)
+      request(reader.getResult());
+    for (const ChannelPath::Tensor &tensor : path.tensors) {
+      request(tensor.channels).needsExtremes = true;
+      if (!tensor.gate)
+        continue;
+      Channels argument = path.tensors[*tensor.source].channels;
+      if (argument.first.hasOneUse())
+        request(argument).floor = tensor.gate->floor;
+    }
+  }
+  return requests;
+}
+
 Expected<PathStatistics> measure(const Simulation &simulation,
                                  ArrayRef<ChannelPath> paths, size_t limit) {
-  DenseMap<Value, int64_t> axes;
-  for (const ChannelPath &path : paths) {
-    axes[path.getTensor()] = path.axis;
-    for (const ChannelPath::Cut &cut : path.cuts)
-      axes[cut.result] = cut.axis;
-  }
+  const ChannelRequests requests = listRequests(paths);
   PathStatistics statistics;
   auto visit = [&](Value value, const HostTensor &tensor) -> OrderedStep {
-    auto axis = axes.find(value);
-    if (axis == axes.end())
+    auto found = requests.find(value);
+    if (found == requests.end())
       return {};
-    return [&statistics, value,
-            sample = ChannelStatistics::of(tensor, axis->second)] {
-      statistics[value].merge(sample);
+    SmallVector<std::pair<Channels, ChannelStatistics>, 1> seen;
+    for (auto [axis, request] : found->second)
+      seen.emplace_back(
+          Channels(value, axis),
+          request.needsExtremes
+              ? ChannelStatistics::withExtremes(tensor, axis, request.floor)
+              : ChannelStatistics::of(tensor, axis));
+    return [&statistics, seen = std::move(seen)] {
+      for (const auto &[channels, sample] : seen)
+        statistics[channels].merge(sample);
       return Error::success();
     };
   };
@@ -52,15 +88,26 @@ Expected<bool> equalize(func::FuncOp function, StringRef samplesPath,
   if (Error error =
           measure(*simulation, paths, kEqualizedSamples).moveInto(ofFew))
     return error;
+  auto canMeasureMore = [&] {
+    return ofAll.empty() && simulation->getNumSamples() > kEqualizedSamples;
+  };
+  auto getOfAll = [&]() -> const PathStatistics & {
+    return ofAll.empty() ? ofFew : ofAll;
+  };
+  // A crossing adds ops, after which the simulation no longer fits the graph.
+  if (canMeasureMore() &&
+      !llvm::all_of(paths, std::mem_fn(&ChannelPath::isPlain)))
+    if (Error error = measure(*simulation, paths, SIZE_MAX).moveInto(ofAll))
+      return error;
 
   // Later paths come first, so that a reader is weighed with its own factors.
   bool changed = false;
   for (const ChannelPath &path : llvm::reverse(paths)) {
     std::vector<double> factors =
-        chooseFactors(path, ofFew, ofAll.empty() ? ofFew : ofAll);
+        path.isPlain() ? chooseFactors(path, ofFew, getOfAll())
+                       : chooseCrossingFactors(path, ofFew, getOfAll());
     // All samples take as long as calibration, so they wait for a reason.
-    if (!factors.empty() && ofAll.empty() &&
-        simulation->getNumSamples() > kEqualizedSamples &&
+    if (!factors.empty() && canMeasureMore() &&
         (!path.cuts.empty() || ofFew.at(path.getTensor()).isErratic())) {
       if (Error error = measure(*simulation, paths, SIZE_MAX).moveInto(ofAll))
         return error;
@@ -68,7 +115,12 @@ Expected<bool> equalize(func::FuncOp function, StringRef samplesPath,
     }
     if (factors.empty())
       continue;
-    path.scale(factors);
+    path.scale(factors, findGateFloor(path, getOfAll(), factors));
+    for (PathStatistics *statistics : {&ofFew, &ofAll})
+      for (const ChannelPath::Tensor &tensor : path.tensors)
+        if (auto found = statistics->find(tensor.channels);
+            found != statistics->end())
+          found->second.scale(factors);
     changed = true;
   }
   return changed;
@@ -85,7 +137,8 @@ struct EqualizePass : ReportingPass<impl::EqualizePassBase<EqualizePass>> {
     for (Operation &op : function.getOps())
       // A gain costs a norm that has none another pass over its tensor.
       if (outliers || !isa<NormalizeOp>(op))
-        if (std::optional<ChannelPath> path = ChannelPath::startingAt(&op))
+        if (std::optional<ChannelPath> path =
+                ChannelPath::startingAt(&op, crosses))
           paths.push_back(*path);
     if (paths.empty())
       return Change::Unchanged;

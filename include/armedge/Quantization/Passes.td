@@ -151,7 +151,9 @@ def CalibratePass : ArmEdge_ModulePass<"calibrate",
 def EqualizePass : ArmEdge_ModulePass<"equalize", [
     Option<"samples", "samples", "std::string", "", "The path of the samples">,
     Option<"outliers", "migrate-outliers", "bool", "false",
-           "Also even out the results of norms">]> {
+           "Also even out the results of norms">,
+    Option<"crosses", "cross-activations", "bool", "false",
+           "Also cross hardswish, SiLU and their kin, products and branches">]> {
   let summary = "Evens out the ranges of a tensor's channels, which share one scale";
   let description = [{
     This is cross-layer equalization.
@@ -162,6 +164,14 @@ def EqualizePass : ArmEdge_ModulePass<"equalize", [
     which the estimated noise of the activations and of the later weights is
     least, and a tensor with little to gain is left alone. Without samples, or
     once observers are placed, the pass does nothing.
+
+    With `cross-activations`, the factors also pass through a product with
+    another tensor, as in a squeeze-and-excite block, and through any function
+    that can be written as `x * gate(x)` with a smooth and bounded gate. There
+    `x` is raised, and the gate reads it after a product with the inverse
+    factors. A reader that can take no factor, such as a residual sum, gets
+    such a product too. These ops cost cycles, so they are only added where
+    the noise is large and most of it goes away.
   }];
 }
 

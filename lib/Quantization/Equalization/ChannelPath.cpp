@@ -1,5 +1,4 @@
 #include "Equalization/ChannelPath.h"
-#include "armedge/Dialect/GraphBuilder.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Quantization/Assignment.h"
 #include "armedge/Quantization/Weights.h"
@@ -59,7 +58,75 @@ static std::optional<int64_t> followChannels(Operation *op, int64_t axis) {
       .Default(Axis());
 }
 
-std::optional<ChannelPath> ChannelPath::startingAt(Operation *producer) {
+/// Whether the result of `use` is its tensor times another, as in the product
+/// of a squeeze-and-excite block or of a gated linear unit.
+static bool isFactorOfProduct(OpOperand &use, int64_t axis) {
+  auto product = dyn_cast<BinaryOp>(use.getOwner());
+  return product && product.getKind() == BinaryKind::mul &&
+         getEffectiveRole(product) == QuantRole::Observed &&
+         getRank(product) == getRank(use.get()) &&
+         getShape(product)[axis] == getShape(use.get())[axis];
+}
+
+static ChannelPath::Tensor describeResult(Operation *op, int64_t axis,
+                                          std::optional<size_t> source) {
+  bool isObserved = getEffectiveRole(op) == QuantRole::Observed;
+  Operation *before = source ? op->getOperand(0).getDefiningOp() : nullptr;
+  return {.channels = {op->getResult(0), axis},
+          .source = source,
+          .isRounded = isObserved
+                           ? !getFusedUser(op)
+                           : isa<ClampOp>(op) && getFusedUser(before) == op,
+          .isAverage = isObserved && isa<PoolOp, AdaptivePoolOp, ReduceOp>(op)};
+}
+
+/// Adds to `path` what `use` makes of the tensor at `index`. Returns false if
+/// the path cannot be scaled.
+static bool followUse(ChannelPath &path, size_t index, OpOperand &use,
+                      bool mayCross) {
+  Operation *user = use.getOwner();
+  int64_t axis = path.tensors[index].channels.second;
+  WeightedOpInterface reader = getScalableOp(user);
+  if (reader && reader.getChannelAxis() == axis) {
+    path.readers.push_back({reader, index});
+    return true;
+  }
+  if (std::optional<int64_t> next = followChannels(user, axis)) {
+    path.tensors.push_back(describeResult(user, *next, index));
+    if (auto clamp = dyn_cast<ClampOp>(user))
+      for (double bound : {-clamp.getLowerBound(), clamp.getUpperBound()})
+        if (bound != 0 && std::isfinite(bound))
+          path.cuts.push_back({{clamp, *next}, bound});
+    return true;
+  }
+  if (!mayCross)
+    return false;
+
+  if (isFactorOfProduct(use, axis)) {
+    // A product of two of the path's tensors would take each factor twice.
+    if (llvm::any_of(path.tensors, [&](const ChannelPath::Tensor &tensor) {
+          return tensor.channels.first == user->getResult(0);
+        }))
+      return false;
+    path.tensors.push_back(describeResult(user, axis, index));
+    path.tensors.back().isProduct = true;
+    return true;
+  }
+  // Two paths can share what follows a product, and a gate serves only one.
+  bool isShared = false;
+  for (std::optional<size_t> at = index; at; at = path.tensors[*at].source)
+    isShared |= path.tensors[*at].isProduct;
+  if (std::optional<Gate> gate = isShared ? std::nullopt : Gate::of(user)) {
+    path.tensors.push_back(describeResult(user, axis, index));
+    path.tensors.back().gate = gate;
+    return true;
+  }
+  path.tensors[index].branches.push_back(&use);
+  return true;
+}
+
+std::optional<ChannelPath> ChannelPath::startingAt(Operation *producer,
+                                                   bool mayCross) {
   auto norm = dyn_cast<NormalizeOp>(producer);
   bool isNorm =
       norm && getEffectiveRole(norm) != QuantRole::None && getRank(norm) > 0 &&
@@ -75,38 +142,102 @@ std::optional<ChannelPath> ChannelPath::startingAt(Operation *producer) {
   if (!hasStaticShape(producer->getResult(0)))
     return std::nullopt;
 
-  ChannelPath path{producer,
-                   isNorm ? getRank(norm) - 1 : weighted.getChannelAxis()};
-  SmallVector<std::pair<Value, int64_t>> open{
-      {producer->getResult(0), path.axis}};
-  while (!open.empty()) {
-    auto [value, axis] = open.pop_back_val();
-    for (Operation *user : value.getUsers()) {
-      WeightedOpInterface reader = getScalableOp(user);
-      if (reader && reader.getChannelAxis() == axis) {
-        path.readers.push_back(reader);
-        continue;
-      }
-      std::optional<int64_t> next = followChannels(user, axis);
-      if (!next)
+  int64_t axis = isNorm ? getRank(norm) - 1 : weighted.getChannelAxis();
+  ChannelPath path{producer, {describeResult(producer, axis, std::nullopt)}};
+  for (size_t index = 0; index < path.tensors.size(); ++index)
+    for (OpOperand &use : path.tensors[index].channels.first.getUses())
+      if (!followUse(path, index, use, mayCross))
         return std::nullopt;
-      open.emplace_back(user->getResult(0), *next);
-      if (auto clamp = dyn_cast<ClampOp>(user))
-        for (double bound : {-clamp.getLowerBound(), clamp.getUpperBound()})
-          if (bound != 0 && std::isfinite(bound))
-            path.cuts.push_back({clamp, *next, bound});
-    }
-  }
   return path.readers.empty() ? std::nullopt : std::optional(path);
 }
 
-Value ChannelPath::getTensor() const {
-  bool isClamped =
-      producer->hasOneUse() && isa<ClampOp>(*producer->user_begin());
-  return (isClamped ? *producer->user_begin() : producer)->getResult(0);
+bool ChannelPath::isPlain() const {
+  return countAddedPasses() == 0 &&
+         llvm::none_of(tensors, std::mem_fn(&Tensor::isProduct));
 }
 
-void ChannelPath::scale(ArrayRef<double> factors) const {
+int64_t ChannelPath::countAddedPasses() const {
+  int64_t passes = 0;
+  for (const Tensor &tensor : tensors) {
+    if (tensor.gate)
+      passes += tensor.gate->slope == 1 ? 2 : 3;
+    passes += !tensor.branches.empty();
+  }
+  return passes;
+}
+
+Channels ChannelPath::getTensor() const {
+  bool isClamped =
+      producer->hasOneUse() && isa<ClampOp>(*producer->user_begin());
+  return tensors[isClamped ? 1 : 0].channels;
+}
+
+double ChannelPath::roundFactor(double factor) const {
+  // The inverses are a stored tensor, whose 8 bits span 0 to 1.
+  static constexpr double kSteps = 255;
+  return countAddedPasses() == 0 ? factor : kSteps / std::ceil(kSteps / factor);
+}
+
+/// Builds ops after `value`, with the location and the rule of `layer`.
+static Value buildAfter(Value value, Operation *layer,
+                        function_ref<Value(GraphBuilder &)> build) {
+  Operation *previous = value.getDefiningOp(), *next = previous->getNextNode();
+  OpBuilder builder(next);
+  GraphBuilder graph(builder, layer->getLoc());
+  Value result = build(graph);
+  for (Operation *op = previous->getNextNode(); op != next;
+       op = op->getNextNode())
+    if (!isStoredOp(op))
+      for (StringRef mark : {kSchemeMark, kRuleMark})
+        if (Attribute attribute = layer->getDiscardableAttr(mark))
+          op->setDiscardableAttr(mark, attribute);
+  return result;
+}
+
+static Value undoFactors(GraphBuilder &graph, Value raised, int64_t axis,
+                         ArrayRef<double> factors) {
+  Shape shape(getRank(raised), 1);
+  shape[axis] = factors.size();
+  auto inverses = llvm::map_to_vector(
+      factors, [](double factor) { return float(1 / factor); });
+  return graph.binary(
+      BinaryKind::mul, raised,
+      graph.constant(HostTensor::copyOf<float>(shape, inverses), "inverses"));
+}
+
+/// Adds the ops by which `tensor` and its branches bear the factors.
+static void addCrossingOps(const ChannelPath::Tensor &tensor,
+                           ArrayRef<double> factors, double floor) {
+  int64_t axis = tensor.channels.second;
+  if (tensor.gate) {
+    Operation *activation = tensor.gate->activation;
+    Value result = activation->getResult(0);
+    result.replaceAllUsesWith(
+        buildAfter(result, activation, [&](GraphBuilder &graph) {
+          Value raised = activation->getOperand(0);
+          // Without the cut, codes would go to where the gate is shut.
+          if (std::isfinite(floor))
+            raised = graph.clamp(raised, floor, std::nullopt);
+          return tensor.gate->build(graph, raised,
+                                    undoFactors(graph, raised, axis, factors));
+        }));
+    activation->erase();
+  }
+  // Another path through the same product may have put its own op in between.
+  DenseMap<Value, Value> restored;
+  for (OpOperand *use : tensor.branches) {
+    Value raised = use->get();
+    Value &plain = restored[raised];
+    if (!plain)
+      plain =
+          buildAfter(raised, raised.getDefiningOp(), [&](GraphBuilder &graph) {
+            return undoFactors(graph, raised, axis, factors);
+          });
+    use->set(plain);
+  }
+}
+
+void ChannelPath::scale(ArrayRef<double> factors, double floor) const {
   if (auto norm = dyn_cast<NormalizeOp>(producer); norm && !norm.getWeight()) {
     OpBuilder builder(norm);
     norm.getWeightMutable().assign(
@@ -123,7 +254,7 @@ void ChannelPath::scale(ArrayRef<double> factors) const {
         value *= float(factor);
     replaceStored(operand, values);
   }
-  for (WeightedOpInterface reader : readers) {
+  for (auto [reader, input] : readers) {
     HostTensor weights = copyStored(reader.getWeight());
     reader.forEachKernel(
         weights.mutableValues<float>(),
@@ -133,6 +264,8 @@ void ChannelPath::scale(ArrayRef<double> factors) const {
         });
     replaceStored(reader.getWeightOperand(), weights);
   }
+  for (const Tensor &tensor : tensors)
+    addCrossingOps(tensor, factors, floor);
 }
 
 } // namespace mlir::armedge

@@ -4,32 +4,72 @@
 #ifndef ARMEDGE_QUANTIZATION_EQUALIZATION_CHANNELPATH_H
 #define ARMEDGE_QUANTIZATION_EQUALIZATION_CHANNELPATH_H
 
-#include "armedge/Dialect/Ops.h"
+#include "Equalization/Gate.h"
 
 namespace mlir::armedge {
 
-/// A tensor whose channels can each be multiplied by a positive factor at no
-/// cost: its producer and all its readers have stored weights to take it.
+/// A tensor, and the axis along which its channels lie.
+using Channels = std::pair<Value, int64_t>;
+
+/// The tensors whose channels can each be multiplied by a positive factor: the
+/// producer and the readers have stored weights to take it.
 struct ChannelPath {
-  /// The path that starts at `producer`, if one does.
-  static std::optional<ChannelPath> startingAt(Operation *producer);
+  /// The path that starts at `producer`, if one does. It is plain unless it
+  /// `mayCross`.
+  static std::optional<ChannelPath> startingAt(Operation *producer,
+                                               bool mayCross);
+
+  /// A plain path has no gate, no product and no branch.
+  bool isPlain() const;
+
+  /// How many more passes over a tensor the NPU makes once the path is scaled.
+  int64_t countAddedPasses() const;
 
   /// The tensor that is rounded first: after a clamp, if one comes first.
-  Value getTensor() const;
+  Channels getTensor() const;
+
+  /// The largest factor up to `factor` that the added ops can undo exactly.
+  double roundFactor(double factor) const;
 
   /// Multiplies each channel by its factor, and has the readers divide by it.
-  void scale(ArrayRef<double> factors) const;
+  /// The argument of a gated activation is cut at `floor` after that.
+  void scale(ArrayRef<double> factors, double floor = -INFINITY) const;
 
-  Operation *producer;
-  int64_t axis;
-  SmallVector<WeightedOpInterface> readers;
+  struct Tensor {
+    Channels channels;
+    /// The position in `tensors` of the one that this is computed from.
+    std::optional<size_t> source;
+    /// Whether it gets codes of its own, and so adds noise.
+    bool isRounded = false;
+    /// Whether it is a mean or a sum, in which earlier noise cancels.
+    bool isAverage = false;
+    bool isProduct = false;
+    /// The activation that computes it, if that needs a gate.
+    std::optional<Gate> gate;
+    /// The uses that can take no factor. A product undoes it for them.
+    SmallVector<OpOperand *, 0> branches;
+  };
+
+  struct Reader {
+    WeightedOpInterface op;
+    /// The position in `tensors` of its input.
+    size_t input;
+
+    Channels getResult() const {
+      return {op->getResult(0), WeightedOpInterface(op).getChannelAxis()};
+    }
+  };
 
   /// A magnitude, other than 0, at which a clamp on the way cuts.
   struct Cut {
-    Value result;
-    int64_t axis;
+    Channels result;
     double bound;
   };
+
+  Operation *producer;
+  /// The producer's result comes first.
+  SmallVector<Tensor, 0> tensors;
+  SmallVector<Reader> readers;
   SmallVector<Cut, 1> cuts;
 };
 
