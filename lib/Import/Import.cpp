@@ -7,6 +7,7 @@
 #include "armedge/Dialect/StoredTensor.h"
 #include "mlir/IR/Iterators.h"
 #include "mlir/IR/Verifier.h"
+#include "llvm/ADT/StringExtras.h"
 #include <map>
 
 namespace mlir::armedge {
@@ -49,6 +50,7 @@ private:
   LogicalResult addOutput(const Argument &argument, const Port &port);
   LogicalResult addState();
   void eraseDeadOps();
+  void warnOfDroppedInputs();
 
   ImportState &state;
   Archive &archive;
@@ -254,6 +256,35 @@ void ProgramImporter::eraseDeadOps() {
   });
 }
 
+/// Of the inputs that had one example tensor, an export reads only one.
+void ProgramImporter::warnOfDroppedInputs() {
+  SmallVector<const Argument *> unread, read;
+  for (auto [argument, port] :
+       llvm::zip_equal(program.graph.inputs, program.inputs))
+    if (port.kind == Port::Kind::User && argument.isReference())
+      (importer.isUsed(argument) ? read : unread).push_back(&argument);
+  if (unread.empty() || read.empty() ||
+      archive.hasDistinctExamples(unread.size() + read.size()))
+    return;
+  for (const Argument *dropped : unread) {
+    const pt2::TensorMeta &meta = *program.graph.findMeta(*dropped);
+    SmallVector<StringRef> twins;
+    for (const Argument *other : read) {
+      const pt2::TensorMeta &its = *program.graph.findMeta(*other);
+      if (its.exampleShape == meta.exampleShape &&
+          its.scalarType == meta.scalarType)
+        twins.push_back(other->text);
+    }
+    if (!twins.empty())
+      emitWarning(UnknownLoc::get(state.context))
+          << "the model never reads its input '" << dropped->text
+          << "', as happens when the export gets one example tensor for both "
+             "it and '"
+          << llvm::join(twins, "' or '")
+          << "'; export again with a clone() for each input";
+  }
+}
+
 LogicalResult ProgramImporter::run() {
   llvm::StringSet<> mutated;
   for (const Port &port : program.outputs)
@@ -284,6 +315,7 @@ LogicalResult ProgramImporter::run() {
   main.setAllArgAttrs(argumentMarks);
   main.setAllResultAttrs(resultMarks);
   eraseDeadOps();
+  warnOfDroppedInputs();
   return success();
 }
 

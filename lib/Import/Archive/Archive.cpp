@@ -55,7 +55,16 @@ Error Archive::checkSize() const {
   return Error::success();
 }
 
+bool Archive::hasDistinctExamples(size_t count) const {
+  // This file is a zip archive too, whose entries number the storages from 0.
+  std::optional<SharedBytes> examples = llvm::expectedToStdOptional(
+      read("data/sample_inputs/" + modelName + ".pt"));
+  return examples &&
+         examples->bytes.contains("/data/" + std::to_string(count - 1));
+}
+
 Error Archive::readModel(StringRef name) {
+  modelName = name;
   Expected<llvm::json::Value> json = readJson("models/" + name + ".json");
   if (!json)
     return json.takeError();

@@ -22,6 +22,10 @@ public:
   /// the file holds them so.
   Expected<HostTensor> loadTensor(StringRef name);
 
+  /// Whether the export had `count` example tensors in as many storages. False
+  /// if the file does not tell.
+  bool hasDistinctExamples(size_t count) const;
+
 private:
   Expected<SharedBytes> read(const Twine &name) const;
   Expected<llvm::json::Value> readJson(const Twine &name) const;
@@ -31,6 +35,7 @@ private:
   std::unique_ptr<ZipArchive> zip;
   /// The top folder, with its slash.
   std::string root;
+  std::string modelName;
   pt2::Program program;
   llvm::StringMap<pt2::Payload> payloads;
   /// Several tensors may be views of one file.
