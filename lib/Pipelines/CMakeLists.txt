@@ -7,6 +7,7 @@ armedge_library(ArmEdgePipelines
   Registration.cpp
   RunPipeline.cpp
   Stages.cpp
+  TrainingPipelines.cpp
   PUBLIC
     ArmEdgeConversion
     ArmEdgeExecution

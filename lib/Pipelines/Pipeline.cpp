@@ -189,13 +189,6 @@ static Expected<std::string> printOnModule(const CompileSpec &spec,
   return onModule(*text);
 }
 
-Expected<std::string> buildTrainingPipeline(const CompileSpec &spec) {
-  PassList passes = getPreparePasses(spec, /*forTraining=*/true);
-  llvm::append_values(passes, "armedge-fold-sliced-concats", "armedge-annotate",
-                      "armedge-share-qspecs", "armedge-infer-roles");
-  return printOnModule(spec, passes);
-}
-
 Expected<std::string> buildReferencePipeline(const CompileSpec &spec) {
   return printOnModule(spec, getReferencePasses(spec));
 }

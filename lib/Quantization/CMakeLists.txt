@@ -7,6 +7,7 @@ armedge_library(ArmEdgeQuantization
   ChooseRanges.cpp
   Convert.cpp
   CorrectBias.cpp
+  DeployedCopy.cpp
   Equalize.cpp
   FoldSlicedConcats.cpp
   InferRoles.cpp

@@ -2,6 +2,7 @@
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Quantization/Assignment.h"
+#include "armedge/Quantization/DeployedCopy.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include <cmath>
 
@@ -88,7 +89,7 @@ ObserveOp getSoleObserver(Value value) {
 
 /// Whether `norm` scales the very channels along which the weight of `op` runs.
 static bool foldsInto(BatchNormOp norm, Operation *op) {
-  bool isTrained = norm.getTraining();
+  bool isTrained = norm.getTraining() || norm->hasAttr(kWillFoldMark);
   for (Value operand :
        llvm::concat<Value>(norm->getOperands(), op->getOperands())) {
     if (auto observer = operand.getDefiningOp<ObserveOp>())

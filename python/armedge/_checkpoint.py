@@ -7,10 +7,12 @@ passes that prepare a model, needs a new `FORMAT` and an upgrade on loading. `te
 from __future__ import annotations
 
 import hashlib
+import json
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import torch
 from torch import Tensor
 
 from ._graph import Block, Graph, Op, Value
@@ -18,6 +20,9 @@ from ._messages import Error
 
 FORMAT = 1
 FORMAT_KEY, RANGES_PREFIX = "_armedge_format", "_armedge_observers."
+# Samples decide which ops and observers a calibrated graph has, so its checkpoint brings that graph along. The first
+# entry is MLIR bytecode, and the second JSON.
+GRAPH_KEY, NOTES_KEY = "_armedge_calibrated_graph", "_armedge_calibrated_notes"
 
 # Their results hold the values of their first operand, so it does not matter how many of them the compiler leaves.
 _TRANSPARENT = {"alias", "clone", "dropout", "expand", "observe", "permute", "reshape"}
@@ -69,10 +74,10 @@ def choose_keys(graph: Graph, observers: Collection[Op], stored: Mapping[Op, str
     keys, counts = {}, Counter[str]()
     for op in observers:
         label, digest = origins[op.results[0]]
-        form = f"int{op.attributes['bits']}" + "s" * ("symmetric" in op.attributes)
+        rounding = f"int{op.attributes['bits']}" + "s" * ("symmetric" in op.attributes)
         if "axis" in op.attributes:
-            form += f"_axis{op.attributes['axis']}"
-        key = f"@{label.replace('.', '/')}:{form}:{digest}"
+            rounding += f"_axis{op.attributes['axis']}"
+        key = f"@{label.replace('.', '/')}:{rounding}:{digest}"
         counts[key] += 1
         keys[op] = key if counts[key] == 1 else f"{key}:{counts[key]}"
     return keys
@@ -103,15 +108,48 @@ def check_format(entries: Mapping[str, Any]) -> None:
 
 
 def range_keys(entries: Mapping[str, Any]) -> list[str]:
-    """Those of `choose_keys`, in order."""
+    """Lists the keys of `choose_keys` that `entries` has, in order."""
     names = (name.removeprefix(RANGES_PREFIX) for name in entries if name.startswith(RANGES_PREFIX))
     return list(dict.fromkeys(name.rpartition(".")[0] for name in names))
 
 
-def check_ranges(entries: Mapping[str, Any], layers: Mapping[str, str]) -> None:
-    """Fails unless `entries` has exactly the ranges whose keys `layers` has."""
+class Notes(NamedTuple):
+    """What a checkpoint says of its calibrated graph."""
+
+    target: str
+    input_shapes: list[list[int | None]]
+    uncalibrated_keys: list[str]
+    """The keys of the ranges that the model has without calibration. They tell its computation and its rules."""
+    tensor_names: list[str]
+    report: str
+
+
+def write_calibrated(bytecode: bytes, notes: Notes) -> dict[str, Tensor]:
+    files = {GRAPH_KEY: bytecode, NOTES_KEY: json.dumps(notes._asdict()).encode()}
+    return {key: torch.frombuffer(bytearray(data), dtype=torch.uint8) for key, data in files.items()}
+
+
+def read_calibrated(entries: Mapping[str, Any]) -> tuple[bytes, Notes] | None:
+    if GRAPH_KEY not in entries and NOTES_KEY not in entries:
+        return None
+    try:
+        # An average of checkpoints may have made floats of the bytes.
+        bytecode, text = (entries[key].cpu().float().round().byte().numpy().tobytes() for key in (GRAPH_KEY, NOTES_KEY))
+        return bytecode, Notes(**json.loads(text))
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise damaged() from None
+
+
+def damaged() -> Error:
+    return Error(
+        f"the checkpoint's entries '{GRAPH_KEY}' and '{NOTES_KEY}' are damaged; save the state_dict whole, or load "
+        "it without them and with strict=False, and then run some batches in training mode"
+    )
+
+
+def check_ranges(saved: Sequence[str], layers: Mapping[str, str]) -> None:
+    """Fails unless `saved` has exactly the keys that `layers` has."""
     remedy = "load what fits with strict=False, and then run some batches in training mode"
-    saved = range_keys(entries)
     if layers and not saved:
         raise Error(f"the checkpoint has no ranges, so it is not that of a prepared model; {remedy}")
     missing = next((key for key in layers if key not in saved), None)

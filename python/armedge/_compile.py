@@ -15,7 +15,6 @@ from . import _native
 from ._arguments import is_torch
 from ._calibration import spool
 from ._messages import Error, call
-from ._module import describe
 from ._quantizer import Quantizer
 from ._result import Result
 from ._source import Source, is_prepared, open_model, refuse_prepared_parts
@@ -129,12 +128,14 @@ def prepare_qat(
     *,
     example_kwargs: Mapping[str, Any] | None = None,
     target: str,
+    calibration: Any = None,
     quantizer: Quantizer | PathLike | None = None,
     quant_report: str = "summary",
 ) -> PreparedModel:
     """A copy of `model` that rounds as the NPU will. Train it at any batch size, then pass it to `compile`.
 
-    The arguments are those of `compile`. `model` is left as it is.
+    The arguments are those of `compile`. `model` is left as it is. With `calibration`, training starts from the
+    precisions, equalization, rounding and ranges of a compile with optimize="accuracy".
     """
     if not is_torch(model, "nn.Module"):
         raise Error(f"prepare_qat takes a torch.nn.Module, not {type(model).__name__}")
@@ -144,17 +145,15 @@ def prepare_qat(
 
     target = call(_native.canonical_target, f"{target}")
 
-    def annotate(module: _native.Module) -> str:
-        spec, remarks = _native.Spec(), list[str]()
+    def make_spec(source: Source) -> _native.Spec:
+        spec = _native.Spec()
         spec.target = target
-        _set_rules(spec, quantizer, Source.of(module), quant_report)
-        call(module.prepare_training, spec, remarks=remarks)
-        if not describe(module).find("observe"):
-            raise Error(f"nothing in the model is quantized for {target} under these rules; train it as it is")
-        return "\n".join(remarks)
+        _set_rules(spec, quantizer, source, quant_report)
+        return spec
 
     with _scratch_folder() as folder:
-        return prepare(model, Example.of(example_inputs, example_kwargs), target, annotate, folder)
+        store_samples = None if calibration is None else lambda source: _store_samples(calibration, source, folder)
+        return prepare(model, Example.of(example_inputs, example_kwargs), make_spec, store_samples, folder)
 
 
 @contextlib.contextmanager

@@ -39,7 +39,7 @@ def decompose_missing(program: ExportedProgram, load: Callable[[ExportedProgram]
         origins: Origins = {}
         module = original
         for _ in range(_MAX_DEPTH):
-            nodes = [node for node in _nodes(version) if (node.name, str(node.target)) in missing]
+            nodes = [node for node in list_nodes(version) if (node.name, str(node.target)) in missing]
             if not sum(_splice(node, origins) for node in nodes):
                 break
             module = load(version)
@@ -61,12 +61,12 @@ def _copy(program: ExportedProgram) -> ExportedProgram:
     version = copy.copy(program)
     version._graph_module = copy.deepcopy(program.graph_module)
     # A copy renames nodes such as `input`, which the signature refers to.
-    for old, new in zip(_nodes(program), _nodes(version), strict=True):
+    for old, new in zip(list_nodes(program), list_nodes(version), strict=True):
         new.name = old.name
     return version
 
 
-def _nodes(program: ExportedProgram) -> Iterator[fx.Node]:
+def list_nodes(program: ExportedProgram) -> Iterator[fx.Node]:
     for module in program.graph_module.modules():
         if isinstance(module, fx.GraphModule):
             yield from module.graph.nodes

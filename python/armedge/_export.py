@@ -23,6 +23,7 @@ from ._arguments import Constants
 from ._decompose import decompose_missing
 from ._messages import Error, warn
 from ._module import load_module
+from ._numbers import warning_of_changed_numbers
 
 _ASSIGNED = r"The tensor attributes? .* assigned during export"
 
@@ -56,6 +57,21 @@ class Example:
     @property
     def tensors(self) -> list[Tensor]:
         return [leaf for leaf in tree_leaves((self.args, self.kwargs)) if isinstance(leaf, Tensor)]
+
+    @property
+    def device(self) -> torch.device:
+        """Beside the tensors of an accelerator, a scalar may lie on the CPU."""
+        return next((x.device for x in self.tensors if not x.is_cpu), torch.device("cpu"))
+
+
+def autocast_dtype(device: torch.device) -> torch.dtype | None:
+    """None unless autocast is on for `device`."""
+    is_on = torch.amp.is_autocast_available(device.type) and torch.is_autocast_enabled(device.type)
+    return torch.get_autocast_dtype(device.type) if is_on else None
+
+
+def without_autocast(device: torch.device) -> contextlib.AbstractContextManager[Any]:
+    return torch.autocast(device.type, enabled=False) if autocast_dtype(device) else contextlib.nullcontext()
 
 
 @contextlib.contextmanager
@@ -103,7 +119,7 @@ def _explaining_assignments() -> Iterator[None]:
 
 def export(model: nn.Module, example: Example, dynamic_shapes: Any = None) -> ExportedProgram:
     try:
-        with _explaining_assignments():
+        with _explaining_assignments(), warning_of_changed_numbers(model), without_autocast(example.device):
             return torch.export.export(model, example.args, example.kwargs, dynamic_shapes=dynamic_shapes)
     except Warning:
         raise

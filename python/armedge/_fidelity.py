@@ -14,7 +14,7 @@ from torch import Tensor
 
 from . import _native
 from ._arguments import to_numpy
-from ._export import in_mode
+from ._export import in_mode, without_autocast
 from ._graph import Op, Port
 from ._messages import warn
 from ._prepared import PreparedModel
@@ -35,8 +35,8 @@ _REMEDY = (
 @torch.no_grad()
 def check_fidelity(prepared: PreparedModel, result: Result, ports: Sequence[Port]) -> list[str]:
     """Warns of each poor output. Returns lines for the report."""
-    graph = prepared._preparation.graph
-    device = prepared._armedge_format.device
+    graph = prepared._graph
+    device = prepared._device
     noise_ratios: dict[str, float] = {}
     prepared._ranges.restore()
 
@@ -54,7 +54,7 @@ def check_fidelity(prepared: PreparedModel, result: Result, ports: Sequence[Port
     for sample in _samples(prepared._last_batch, ports):
         types = graph.body.arguments[len(sample) :]
         state = [torch.tensor(x).to(torch_dtype(of.dtype)) for (_, x), of in zip(graph.state, types, strict=True)]
-        with in_mode(prepared, training=False), prepared._observing_with(observe):
+        with in_mode(prepared, training=False), without_autocast(device), prepared._observing_with(observe):
             outputs = prepared._run(graph.body, [x.to(device) for x in [*sample, *state]])
         wants.append([x.cpu() for x in outputs[: len(outputs) - len(state)] if isinstance(x, Tensor)])
         got = result.run(*sample)

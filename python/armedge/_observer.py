@@ -63,6 +63,8 @@ class Observer(nn.Module):
         self.is_fixed = "quantized_type" in op.attributes
         self.is_constant: bool = op.attributes["is_constant"]
         self.of_weight: bool = op.attributes["is_weight"] and self.symmetric
+        self.is_calibrated = False
+        self.is_returned: bool = op.attributes["is_returned"]
         self.masks: Pair = tuple(op.attributes.get("armedge.masks", (-math.inf, math.inf)))
         self.softmax_axes: list[int] = op.attributes.get("armedge.softmax_axes", [])
         self.masked_row_peak: float = op.attributes["masked_row_peak"]
@@ -86,6 +88,23 @@ class Observer(nn.Module):
         return not self.is_fixed and (not self.batches or (self.training and not frozen))
 
     @torch.no_grad()
+    def start_at(self, encoding: Encoding) -> None:
+        """Takes the range that calibration has chosen. A few samples must have shown the masks and whole numbers."""
+        self.batches.fill_(_WEIGHT_WARM_UP)
+        if self.of_weight:
+            self.high.copy_(torch.tensor(encoding.scales, dtype=torch.float64) * encoding.max_code)
+            self.low.copy_(-self.high)
+            return
+        (low, high), codes = encoding.reach, 1 / encoding.scales[0]
+        if self.symmetric:
+            low = -high
+        self.whole &= math.isclose(codes, round(codes), rel_tol=1e-6)
+        if self.whole:
+            low, high = math.ceil(low - 0.5 / codes), math.floor(high + 0.5 / codes)
+        self.low.fill_(low)
+        self.high.fill_(high)
+
+    @torch.no_grad()
     def observe(self, x: Tensor, cover: Cover) -> Pair:
         """Returns the range beyond which `x` is to stay as it is."""
         batches = int(self.batches)
@@ -95,9 +114,29 @@ class Observer(nn.Module):
             return self._follow(x, cover, afresh=self.is_constant or not batches)
         if batches < _WEIGHT_WARM_UP or (batches + 1) % _WEIGHT_INTERVAL == 0:
             lows, highs = _native.choose_weight_range(to_numpy(x.contiguous()), self.bits, self.axis)
-            self.low.copy_(torch.tensor(lows))
-            self.high.copy_(torch.tensor(highs))
+            low, high = self.low.new_tensor(lows), self.high.new_tensor(highs)
+            if self.is_calibrated and batches:
+                # Calibration has put the weights on a grid, which the search does not know of.
+                is_better = self._weight_error(x, high) < self._weight_error(x, self.high)
+                low, high = low.where(is_better, self.low), high.where(is_better, self.high)
+            self.low.copy_(low)
+            self.high.copy_(high)
         return -math.inf, math.inf
+
+    def _weight_error(self, x: Tensor, highs: Tensor) -> Tensor:
+        """The squared error of each channel, if its codes reach `highs`."""
+        rows = x.reshape(1, -1) if self.axis is None else x.movedim(self.axis, 0).reshape(len(highs), -1)
+        last = 2 ** (self.bits - 1) - 1
+        steps = highs[:, None].float() / last
+        return ((rows / steps).round().clamp(-last, last) * steps - rows).square().sum(1)
+
+    def _clips_little(self, x: Tensor, batch: Pair, old: Pair) -> bool:
+        """Calibration gives up rare values for finer steps. That holds while they add less noise than rounding does."""
+        if not self.is_calibrated or self.is_returned or self.softmax_axes:
+            return False
+        x = x.clamp(*batch)
+        step = (old[1] - old[0]) / 2**self.bits
+        return bool((x - x.clamp(*old)).square().mean() < step**2 / 12)
 
     def _follow(self, x: Tensor, cover: Cover, *, afresh: bool) -> Pair:
         if afresh:
@@ -113,6 +152,8 @@ class Observer(nn.Module):
             # The rarest id needs its code too.
             low, high = min(low, old_low), max(high, old_high)
         elif not afresh:
+            if (low < old_low or high > old_high) and self._clips_little(x, (low, high), (old_low, old_high)):
+                low, high = max(low, old_low), min(high, old_high)
             limit = _MAX_OUTLIER * max(-old_low, old_high) or math.inf
             low, high = (min(max(bound, -limit), limit) for bound in (low, high))
             low = old_low + (low - old_low) * (_WIDENING if low < old_low else _NARROWING)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,36 +15,81 @@ from torch.export.graph_signature import ConstantArgument, OutputKind
 from torch.utils._pytree import tree_leaves, tree_map
 
 from . import _native
-from ._export import Example, export, fixed_arguments, import_program, in_mode, quietly
+from ._export import Example, export, fixed_arguments, import_program, in_mode, quietly, without_autocast
 from ._folding import find_partly_folded
-from ._messages import Error, hold_warnings, warn
+from ._messages import Error, call, hold_warnings, warn
 from ._module import describe
-from ._prepared import Preparation, PreparedModel
+from ._node_names import are_former_names, match_names, rename
+from ._numbers import keeping_numbers
+from ._observer import Encoding
+from ._prepared import Preparation, PreparedModel, list_tensors
+from ._source import Source
+from ._training_graph import Annotation
 
 # Annotates a module, and returns the quantizer's report.
 Annotate = Callable[[_native.Module], str]
 
 
-def prepare(model: nn.Module, example: Example, target: str, annotate: Annotate, folder: Path) -> PreparedModel:
+def prepare(
+    model: nn.Module,
+    example: Example,
+    make_spec: Callable[[Source], _native.Spec],
+    store_samples: Callable[[Source], str] | None,
+    folder: Path,
+) -> PreparedModel:
+    """`make_spec` gives the target and the rules for a model, and `store_samples` the path of its samples."""
+    with hold_warnings() as warnings:
+        prepared, program, spec = _prepare_best(model, example, make_spec, folder)
+        if store_samples:
+            source = Source.of(import_program(program, folder))
+            source.pin(prepared._preparation.example_shapes)
+            spec.input_shapes, spec.calibration = source.input_shapes, store_samples(source)
+            _calibrate(prepared, source.module, spec)
+    # Several steps may have come across the same thing.
+    for text in dict.fromkeys(warnings):
+        warn(text)
+    return prepared
+
+
+def _prepare_best(
+    model: nn.Module, example: Example, make_spec: Callable[[Source], _native.Spec], folder: Path
+) -> tuple[PreparedModel, ExportedProgram, _native.Spec]:
     """Tries the most useful export first: one in training mode, with a dynamic batch."""
     expected = _run_float(model, example)
+    with in_mode(model, training=False):
+        deployed = export(model, example.copy())
+    compiled = Source.of(import_program(deployed, folder))
+    # Predicates are asked once, and see the nodes that they would in a compile.
+    spec = make_spec(compiled)
+    named = call(_native.list_named_nodes, spec)
 
-    def attempt(*, training: bool, dynamic: bool) -> PreparedModel:
-        with in_mode(model, training=training), _without_batch_counts(model):
-            program = _export_dynamic(model, example) if dynamic else export(model, example.copy())
-        prepared = _build(model, program, example, target, annotate, folder)
+    def annotate(module: _native.Module) -> str:
+        remarks: list[str] = []
+        call(module.prepare_training, spec, remarks=remarks)
+        if not describe(module).find("observe"):
+            raise Error(f"nothing in the model is quantized for {spec.target} under these rules; train it as it is")
+        return "\n".join(remarks)
+
+    def attempt(*, training: bool, dynamic: bool) -> tuple[PreparedModel, ExportedProgram]:
+        program = deployed
+        if training or dynamic:
+            with in_mode(model, training=training), _without_batch_counts(model):
+                program = _export_dynamic(model, example) if dynamic else export(model, example.copy())
+        former = _name_as_deployed(model, program, deployed, named, annotate, folder)
+        prepared = _build(model, program, example, spec.target, annotate, folder)
+        prepared._preparation = replace(prepared._preparation, former_annotation=former)
         if training:
-            _check_state(prepared, model, example, folder)
+            _check_state(prepared, compiled)
         if dynamic:
             _check_any_batch(prepared)
         _check_outputs(prepared, example, expected)
-        return prepared
+        return prepared, program
 
     failures: dict[tuple[bool, bool], Error] = {}
     for training, dynamic in [(True, True), (True, False), (False, True), (False, False)]:
         try:
             with hold_warnings() as warnings:
-                prepared = attempt(training=training, dynamic=dynamic)
+                result = attempt(training=training, dynamic=dynamic)
         except Error as error:
             failures[training, dynamic] = error
             continue
@@ -56,8 +102,39 @@ def prepare(model: nn.Module, example: Example, target: str, annotate: Annotate,
             )
         if not dynamic:
             warn(f"the prepared model takes only the batch size of the example: {failures[training, True]}")
-        return prepared
+        return *result, spec
     raise failures[False, False]
+
+
+def _name_as_deployed(
+    model: nn.Module,
+    program: ExportedProgram,
+    deployed: ExportedProgram,
+    named: Collection[str],
+    annotate: Annotate,
+    folder: Path,
+) -> Annotation | None:
+    """Renames the nodes of `program`. Returns what the rules gave under the old names, if that may be otherwise."""
+    if are_former_names(named, program, deployed):
+        return None
+    names, former = match_names(program, deployed), None
+    if any(node.name in named or "*" in "".join(named) for node in names):
+        with hold_warnings(), contextlib.suppress(Error):
+            module = import_program(program, folder)
+            former = Annotation.of(module, annotate(module), list_tensors(model))
+    rename(program, names)
+    return former
+
+
+def _calibrate(prepared: PreparedModel, module: _native.Module, spec: _native.Spec) -> None:
+    remarks: list[str] = []
+    encodings, samples = call(module.prepare_training, spec, remarks=remarks)
+    annotation = Annotation.of(module, "\n".join(remarks), list_tensors(prepared), is_calibrated=True)
+    batches = [[torch.from_numpy(array) for array in sample] for sample in samples]
+    graph = prepared._graph
+    if not graph.state and all(port.shape[:1] == (None,) for port in graph.inputs):
+        batches = [[torch.cat(column)[: max(len(column), len(column[0]))] for column in zip(*batches, strict=True)]]
+    prepared._start_calibrated(annotation, {name: Encoding(*x) for name, x in encodings.items()}, batches)
 
 
 @contextlib.contextmanager
@@ -107,33 +184,27 @@ def _build(
     if imported.quantized:
         raise Error("the model is quantized already; prepare the float model, or compile this one as it is")
     report = annotate(module)
-    graph = describe(module, tensors=True)
+    graph = describe(module)
     outputs = [spec.arg for spec in program.graph_signature.output_specs if spec.kind == OutputKind.USER_OUTPUT]
     fixed = {position: arg.value for position, arg in enumerate(outputs) if isinstance(arg, ConstantArgument)}
     if len(graph.body.results) - len(graph.state) > len(outputs) - len(fixed):
         fixed = {position: value for position, value in fixed.items() if value is None or isinstance(value, str)}
     preparation = Preparation(
-        bytecode=module.bytecode(),
-        graph=graph,
+        annotation=Annotation.of(module, report, list_tensors(model)),
         target=target,
-        report=report,
         example_shapes=tuple(tuple(tensor.shape) for tensor in example.tensors),
         fixed_arguments=fixed_arguments(program),
         output_structure=program.call_spec.out_spec,
         fixed_outputs=fixed,
         partly_folded=find_partly_folded(imported, graph),
     )
-    return PreparedModel(model, preparation)
+    return PreparedModel(model, preparation, example.device)
 
 
-def _check_state(prepared: PreparedModel, model: nn.Module, example: Example, folder: Path) -> None:
+def _check_state(prepared: PreparedModel, compiled: Source) -> None:
     """What only training updates would become state of the binary, and start there from its untrained value."""
-    names = {name for name, _ in prepared._preparation.graph.state}
-    if not names:
-        return
-    with in_mode(model, training=False), hold_warnings():
-        deployed = describe(import_program(export(model, example.copy()), folder))
-    if extra := names - {name for name, _ in deployed.state}:
+    assert compiled.graph is not None
+    if extra := {name for name, _ in prepared._graph.state} - {name for name, _ in compiled.graph.state}:
         raise Error(
             f"forward updates '{min(extra)}', which it does not in evaluation mode; to train the other layers in "
             "training mode, call train() on the model and then eval() on that layer"
@@ -141,9 +212,20 @@ def _check_state(prepared: PreparedModel, model: nn.Module, example: Example, fo
 
 
 def _check_any_batch(prepared: PreparedModel) -> None:
-    first = next(port for port in prepared._preparation.graph.inputs if port.shape)
+    first = next(port for port in prepared._graph.inputs if port.shape)
     if first.shape[0] is not None:
         raise Error(f"forward fixes the first dimension of '{first.name}'")
+
+
+@contextlib.contextmanager
+def _in_full_precision(device: torch.device) -> Iterator[None]:
+    """By default cuDNN multiplies in TF32, whose error would pass for another computation."""
+    used_cudnn, torch.backends.cudnn.enabled = torch.backends.cudnn.enabled, False
+    try:
+        with without_autocast(device):
+            yield
+    finally:
+        torch.backends.cudnn.enabled = used_cudnn
 
 
 @torch.no_grad()
@@ -152,7 +234,7 @@ def _run_unchanged(model: nn.Module, example: Example) -> list[Any]:
     example = example.copy()
     buffers = {name: buffer.clone() for name, buffer in model.named_buffers()}
     try:
-        with in_mode(model, training=False):
+        with in_mode(model, training=False), _in_full_precision(example.device):
             return tree_leaves(tree_map(_snapshot, model(*example.args, **example.kwargs)))
     finally:
         for name, buffer in model.named_buffers():
@@ -167,7 +249,8 @@ def _snapshot(leaf: Any) -> Any:
 
 def _run_float(model: nn.Module, example: Example) -> list[Any]:
     try:
-        return _run_unchanged(model, example)
+        with keeping_numbers(model):
+            return _run_unchanged(model, example)
     except Exception as error:
         raise Error(f"{type(model).__name__} does not run on example_inputs: {error}") from error
 

@@ -83,7 +83,7 @@ def open_model(model: Any, example_inputs: Any, example_kwargs: Mapping[str, Any
         source = Source.of(model._trained_module())
         preparation = model._preparation
         source.fixed_arguments = preparation.fixed_arguments
-        source.target, source.report = preparation.target, preparation.report
+        source.target, source.report = preparation.target, model.report
         if example_inputs is None and example_kwargs is None:
             source.pin(preparation.example_shapes)
     elif is_torch(model, "nn.Module"):

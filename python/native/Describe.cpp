@@ -98,6 +98,7 @@ private:
     };
     if (auto observer = dyn_cast<ObserveOp>(op)) {
       attributes["is_exit"] = isExit(observer);
+      attributes["is_returned"] = isReturned(observer);
       attributes["masked_row_peak"] = getMaskedRowPeak(observer);
       attributes["is_constant"] = isConstant(observer);
       attributes["is_weight"] =

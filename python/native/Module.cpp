@@ -4,6 +4,7 @@
 
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/Marks.h"
+#include "armedge/Driver/PrepareTraining.h"
 #include "armedge/Import/LoadModel.h"
 #include "armedge/Pipelines/Pipelines.h"
 #include "armedge/Quantization/Rules.h"
@@ -45,11 +46,24 @@ public:
     });
   }
 
-  void prepareTraining(const CompileSpec &spec, Messages &messages) {
-    std::string pipeline = unwrap(buildTrainingPipeline(spec), messages);
-    ScopedDiagnosticHandler handler =
-        collectDiagnostics(context.get(), messages);
-    check(runPipeline(*module, pipeline));
+  /// The encodings of the observers by their names, and a few samples.
+  nb::tuple prepare(const CompileSpec &spec, Messages &messages) {
+    FailureOr<TrainingStart> start = [&] {
+      nb::gil_scoped_release release;
+      return prepareTraining(*this, spec, messages);
+    }();
+    check(start);
+    nb::dict encodings;
+    for (const auto &[name, type] : start->types)
+      encodings[toStr(name)] = describeEncoding(QuantParams::of(type));
+    nb::list samples;
+    for (const Sample &sample : start->samples) {
+      nb::list inputs;
+      for (const HostTensor &input : sample)
+        inputs.append(copyToArray(input));
+      samples.append(inputs);
+    }
+    return nb::make_tuple(encodings, samples);
   }
 
   std::unique_ptr<TrainingRanges> getTrainingRanges(Messages &messages) {
@@ -80,6 +94,17 @@ static Module parseModule(const nb::bytes &bytecode, Messages &messages) {
   return model;
 }
 
+/// The names that rules give to nodes, inputs and outputs.
+static std::vector<std::string> listNamedNodes(const CompileSpec &spec,
+                                               Messages &messages) {
+  std::vector<std::string> names;
+  for (const Rule &rule : unwrap(spec.readRules(), messages))
+    if (rule.selector == Rule::Selector::Node ||
+        rule.selector == Rule::Selector::Io)
+      llvm::append_range(names, rule.names);
+  return names;
+}
+
 void bindModule(nb::module_ &scope) {
   nb::class_<LoadedModel> base(scope, "LoadedModel");
   nb::class_<Module>(scope, "Module", base)
@@ -88,10 +113,11 @@ void bindModule(nb::module_ &scope) {
       .def("bytecode", &Module::getBytecode)
       .def("describe", &Module::describeEntry)
       .def("rename_nodes", &Module::renameNodes)
-      .def("prepare_training", &Module::prepareTraining, WithoutGil())
+      .def("prepare_training", &Module::prepare)
       .def("training_ranges", &Module::getTrainingRanges,
            nb::keep_alive<0, 1>());
 
+  scope.def("list_named_nodes", listNamedNodes);
   scope.def("canonical_scheme",
             [](const std::string &text, Messages &messages) {
               return unwrap(Scheme::parse(text), messages).str();

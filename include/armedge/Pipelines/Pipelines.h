@@ -75,9 +75,6 @@ private:
 /// report unknown operators and pin dynamic shapes.
 Expected<std::string> buildReferencePipeline(const CompileSpec &spec);
 
-/// The passes that prepare and annotate an imported module for training.
-Expected<std::string> buildTrainingPipeline(const CompileSpec &spec);
-
 /// Runs a string for `--pass-pipeline`, with `records` as in `Pipeline::run`.
 LogicalResult runPipeline(ModuleOp module, StringRef pipeline,
                           std::vector<PassRecord> *records = nullptr);

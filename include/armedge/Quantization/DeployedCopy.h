@@ -1,0 +1,75 @@
+// Lets calibration's passes work for a graph that is still to be trained.
+
+#ifndef ARMEDGE_QUANTIZATION_DEPLOYEDCOPY_H
+#define ARMEDGE_QUANTIZATION_DEPLOYEDCOPY_H
+
+#include "armedge/Dialect/ChannelAffine.h"
+#include "armedge/Dialect/Ops.h"
+#include "llvm/ADT/StringMap.h"
+
+namespace mlir::armedge {
+
+/// On a batch norm of a graph in training: a compile will fold it into the
+/// weight before it, however its operands are computed.
+inline constexpr StringLiteral kWillFoldMark = "armedge.will_fold";
+
+/// A copy of `module` in evaluation mode. It shares the weights.
+OwningOpRef<ModuleOp> cloneForEvaluation(ModuleOp module);
+
+/// A graph in training has a dynamic batch, live batch norms and weights that
+/// are computed, but the passes need it as it will be deployed. So they run on
+/// a copy, and their changes are carried back. These become frozen factors and
+/// offsets beside the parameters, which keep their names and values.
+class DeployedCopy {
+public:
+  explicit DeployedCopy(ModuleOp trained);
+
+  ModuleOp getModule() const { return *copy; }
+
+  /// Has `fold` fold the norms of the copy, whose constants must be folded by
+  /// then. Whatever changes after this can be carried back.
+  LogicalResult foldNorms(function_ref<LogicalResult(ModuleOp)> fold);
+
+  /// Carries back rescaled tensors and new ops. There are no observers yet.
+  LogicalResult carryEqualization();
+
+  /// Carries back new weights and biases, and the groups of the observers.
+  /// Returns their types by their names.
+  llvm::StringMap<Type> carryCalibration();
+
+private:
+  /// An operand of the copy, which may be absent.
+  struct Operand {
+    Value value;
+    /// This is null unless the operand is a stored float, observed or not.
+    HostTensor stored;
+  };
+
+  /// What is known of an op of the copy that the trained graph has too.
+  struct Twin {
+    Operation *trained;
+    SmallVector<Operand, 3> operands;
+    /// The trained norm that the copy has folded into this op, if any.
+    BatchNormOp norm;
+    /// What folding has multiplied each output channel by.
+    SmallVector<double> gains;
+  };
+
+  static SmallVector<Operand, 3> readOperands(Operation *op);
+  Twin *findTwin(Operation *op);
+  Value carryValue(Value value, Value replaced, OpOperand &use);
+  void carryWeightedOp(WeightedOpInterface op, Twin &twin, bool isRescaled);
+  void carryGroups();
+
+  ModuleOp trained;
+  OwningOpRef<ModuleOp> copy;
+  /// The ops of the trained graph, at the numbers that mark their copies.
+  std::vector<Operation *> originals;
+  DenseMap<Operation *, Twin> twins;
+  DenseMap<std::pair<Value, Value>, Value> carriedValues;
+  DenseSet<Operation *> carriedObservers;
+};
+
+} // namespace mlir::armedge
+
+#endif // ARMEDGE_QUANTIZATION_DEPLOYEDCOPY_H

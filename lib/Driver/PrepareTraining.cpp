@@ -1,0 +1,82 @@
+#include "armedge/Driver/PrepareTraining.h"
+#include "armedge/Dialect/Marks.h"
+#include "armedge/Dialect/Signature.h"
+#include "armedge/Execution/Simulation.h"
+#include "armedge/Pipelines/TrainingPipelines.h"
+#include "armedge/Quantization/DeployedCopy.h"
+
+namespace mlir::armedge {
+
+static Expected<std::vector<Sample>> readFewSamples(func::FuncOp function,
+                                                    StringRef path) {
+  static constexpr size_t kCount = 8;
+  Signature signature(function);
+  std::vector<InputSignature> inputs;
+  for (BlockArgument input : signature.getInputs())
+    inputs.push_back({signature.getName(input), Shape(getShape(input)),
+                      getRealDType(input.getType())});
+  Expected<std::unique_ptr<Samples>> samples = Samples::open(path, inputs);
+  if (!samples)
+    return samples.takeError();
+  std::vector<Sample> few;
+  for (size_t index :
+       chooseSamples((*samples)->size(), kCount, signature.hasState())) {
+    if (Error error = (*samples)->read(index).moveInto(few.emplace_back()))
+      return error;
+    // A sample may be a view of the file.
+    for (HostTensor &input : few.back())
+      input = input.clone();
+  }
+  return few;
+}
+
+/// Takes `copy` to where it is deployed, and runs `passes` on it.
+static LogicalResult runDeployed(DeployedCopy &copy,
+                                 const TrainingPipelines &pipelines,
+                                 StringRef passes) {
+  auto fold = [&](ModuleOp module) {
+    return runPipeline(module, pipelines.foldNorms);
+  };
+  return failure(failed(runPipeline(copy.getModule(), pipelines.pin)) ||
+                 failed(copy.foldNorms(fold)) ||
+                 failed(runPipeline(copy.getModule(), passes)));
+}
+
+static LogicalResult equalizeForTraining(ModuleOp module,
+                                         const TrainingPipelines &pipelines) {
+  DeployedCopy copy(module);
+  return failure(failed(runDeployed(copy, pipelines, pipelines.equalize)) ||
+                 failed(copy.carryEqualization()));
+}
+
+FailureOr<TrainingStart> prepareTraining(OwnedModule &model, CompileSpec spec,
+                                         Messages &messages) {
+  bool calibrates = !spec.calibration.empty();
+  if (calibrates)
+    spec.goal = Goal::Accuracy;
+  TrainingPipelines pipelines;
+  if (failed(
+          messages.check(TrainingPipelines::build(spec).moveInto(pipelines))))
+    return failure();
+  ScopedDiagnosticHandler handler =
+      collectDiagnostics(model.context.get(), messages);
+  ModuleOp module = *model.module;
+  if (failed(runPipeline(module, pipelines.prepare)) ||
+      (calibrates && failed(equalizeForTraining(module, pipelines))) ||
+      failed(runPipeline(module, pipelines.annotate)))
+    return failure();
+  TrainingStart start;
+  if (!calibrates)
+    return start;
+
+  DeployedCopy copy(module);
+  if (failed(runDeployed(copy, pipelines, pipelines.calibrate)) ||
+      failed(messages.check(
+          readFewSamples(getEntryFunction(copy.getModule()), spec.calibration)
+              .moveInto(start.samples))))
+    return failure();
+  start.types = copy.carryCalibration();
+  return start;
+}
+
+} // namespace mlir::armedge

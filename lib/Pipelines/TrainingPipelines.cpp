@@ -1,0 +1,39 @@
+#include "armedge/Pipelines/TrainingPipelines.h"
+#include "Stages.h"
+
+namespace mlir::armedge {
+
+static PassList::iterator findPass(PassList &passes, StringRef name) {
+  return std::ranges::find(passes, name, &PassCall::getName);
+}
+
+Expected<TrainingPipelines> TrainingPipelines::build(const CompileSpec &spec) {
+  PassList trained = getStagePasses(Stage::Annotated, spec, Stage::Annotated);
+  auto folding = findPass(trained, "armedge-fold-batch-norm");
+  PassList annotating = getStagePasses(Stage::Annotated, spec);
+
+  PassList prepare = getPreparePasses(spec, /*forTraining=*/true);
+  prepare.emplace_back("armedge-fold-sliced-concats");
+  PassList calibrate(std::next(folding), trained.end());
+  for (Stage stage : {Stage::Calibrated, Stage::Quantized})
+    llvm::append_range(calibrate, getStagePasses(stage, spec));
+  calibrate.erase(findPass(calibrate, "armedge-convert"), calibrate.end());
+
+  TrainingPipelines pipelines;
+  std::pair<std::string &, PassList> all[] = {
+      {pipelines.prepare, prepare},
+      {pipelines.annotate,
+       {"armedge-annotate", "armedge-share-qspecs", "armedge-infer-roles"}},
+      {pipelines.pin, PassList(trained.begin(), folding)},
+      {pipelines.foldNorms, {*folding}},
+      {pipelines.equalize, {*findPass(annotating, "armedge-equalize")}},
+      {pipelines.calibrate, calibrate}};
+  for (auto &[text, passes] : all) {
+    if (Error error = printPasses(spec, passes).moveInto(text))
+      return error;
+    text = llvm::formatv("builtin.module({0})", text);
+  }
+  return pipelines;
+}
+
+} // namespace mlir::armedge
