@@ -49,6 +49,11 @@ static IntegerRange combineBits(BinaryKind kind, IntegerRange x,
   return {both.low >= 0 ? 0 : -power, power - 1};
 }
 
+/// A condition that is sure to hold has the range of 1 alone.
+static IntegerRange decide(bool isSure, bool isPossible) {
+  return {double(isSure), double(isPossible)};
+}
+
 static std::optional<IntegerRange> inferBinary(BinaryKind kind, IntegerRange x,
                                                IntegerRange y) {
   switch (kind) {
@@ -63,9 +68,10 @@ static std::optional<IntegerRange> inferBinary(BinaryKind kind, IntegerRange x,
     return upTo(std::ceil(x.getMagnitude() / std::max(y.low, 1.0)),
                 x.low >= 0 && y.low >= 0);
   case BinaryKind::remainder:
-    return upTo(y.getMagnitude(), y.low >= 0);
+    return upTo(std::max(y.getMagnitude() - 1, 0.0), y.low >= 0);
   case BinaryKind::fmod:
-    return upTo(std::min(x.getMagnitude(), y.getMagnitude()), x.low >= 0);
+    return upTo(std::clamp(y.getMagnitude() - 1, 0.0, x.getMagnitude()),
+                x.low >= 0);
   case BinaryKind::pow:
     return raise(x, y.high);
   case BinaryKind::min:
@@ -80,6 +86,18 @@ static std::optional<IntegerRange> inferBinary(BinaryKind kind, IntegerRange x,
     return multiply(x, {0, std::exp2(std::min(y.high, 64.0))});
   case BinaryKind::shift_right:
     return x.unite({0, 0});
+  case BinaryKind::lt:
+    return decide(x.high < y.low, x.low < y.high);
+  case BinaryKind::le:
+    return decide(x.high <= y.low, x.low <= y.high);
+  case BinaryKind::gt:
+    return inferBinary(BinaryKind::lt, y, x);
+  case BinaryKind::ge:
+    return inferBinary(BinaryKind::le, y, x);
+  case BinaryKind::eq:
+    return decide(x.unite(y).count() == 1, x.low <= y.high && y.low <= x.high);
+  case BinaryKind::ne:
+    return decide(x.high < y.low || y.high < x.low, x.unite(y).count() > 1);
   default:
     return std::nullopt;
   }
@@ -103,6 +121,16 @@ static std::optional<IntegerRange> inferUnary(UnaryKind kind, IntegerRange x) {
   default:
     return std::nullopt;
   }
+}
+
+/// On conditions, the bitwise kinds are logical.
+static BinaryKind getArithmeticKind(BinaryOp op) {
+  if (getRealDType(op.getType()) != DType::Bool)
+    return op.getKind();
+  if (op.getKind() == BinaryKind::bitwise_and)
+    return BinaryKind::min;
+  return op.getKind() == BinaryKind::bitwise_or ? BinaryKind::max
+                                                : op.getKind();
 }
 
 static IntegerRange inferReduce(ReduceOp op, IntegerRange x) {
@@ -135,8 +163,15 @@ std::optional<IntegerRange> IntegerRanges::infer(Operation *op) const {
     return IntegerRange{0, double(getShape(op.getInput())[op.getAxis()] - 1)};
   };
   return TypeSwitch<Operation *, std::optional<IntegerRange>>(op)
-      .Case([&](BinaryOp op) { return inferBinary(op.getKind(), x, last); })
-      .Case([&](UnaryOp op) { return inferUnary(op.getKind(), x); })
+      .Case([&](BinaryOp op) {
+        return inferBinary(getArithmeticKind(op), x, last);
+      })
+      .Case([&](UnaryOp op) -> std::optional<IntegerRange> {
+        if (op.getKind() == UnaryKind::bitwise_not &&
+            getRealDType(op.getType()) == DType::Bool)
+          return IntegerRange{1 - x.high, 1 - x.low};
+        return inferUnary(op.getKind(), x);
+      })
       .Case([&](ClampOp op) { return clampIntegerRange(op, x); })
       .Case([&](ReduceOp op) { return inferReduce(op, x); })
       .Case([&](CumsumOp op) {
@@ -145,7 +180,10 @@ std::optional<IntegerRange> IntegerRanges::infer(Operation *op) const {
       .Case([&](ArgmaxOp op) { return getPositions(op); })
       .Case([&](SortOp op) { return op.getIndices() ? getPositions(op) : x; })
       .Case([&](PadOp op) { return x.unite({op.getValue(), op.getValue()}); })
-      .Case([&](WhereOp op) { return get(op.getOnTrue()).unite(last); })
+      .Case([&](WhereOp op) {
+        IntegerRange onTrue = get(op.getOnTrue());
+        return x.low == 1 ? onTrue : x.high == 0 ? last : onTrue.unite(last);
+      })
       .Case<TakeOp, GatherOp>([&](auto) { return x; })
       .Case([&](PutOp) { return x.unite(last); })
       .Case<CastOp, ToCopyOp, CopyOp>([&](auto) { return last; })
@@ -162,17 +200,24 @@ std::optional<IntegerRange> IntegerRanges::infer(Operation *op) const {
 
 static bool holdsIntegers(Value value) { return !holdsReals(value.getType()); }
 
+void IntegerRanges::set(Value value, IntegerRange range) {
+  // Beyond its type's range, a value wraps to anything.
+  IntegerRange all = getRangeOfType(value.getType());
+  ranges[value] =
+      (all.contains(range) ? range : all).clampTo(limits.lookup_or(value, all));
+}
+
+void IntegerRanges::update(Operation *op) {
+  set(op->getResult(0), infer(op).value_or(IntegerRange::within(INFINITY)));
+}
+
 IntegerRanges::IntegerRanges(Block &block,
-                             function_ref<IntegerRange(Value)> assume) {
-  auto record = [&](Value value, IntegerRange range) {
-    // Beyond its type's range, a value wraps to anything.
-    IntegerRange all = getRangeOfType(value.getType());
-    if (range.low >= all.low && range.high <= all.high)
-      ranges[value] = range;
-  };
+                             function_ref<IntegerRange(Value)> assume,
+                             IntegerLimits limits)
+    : limits(std::move(limits)) {
   for (BlockArgument argument : block.getArguments())
     if (holdsIntegers(argument))
-      record(argument, assume(argument));
+      set(argument, assume(argument));
   for (Operation &op : block) {
     if (op.getNumResults() != 1 || !holdsIntegers(op.getResult(0)))
       continue;
@@ -180,12 +225,83 @@ IntegerRanges::IntegerRanges(Block &block,
         !holdsIntegers(op.getOperands().back())) {
       Value source = op.getOperands().back();
       auto clamp = source.getDefiningOp<ClampOp>();
-      record(op.getResult(0),
-             clamp ? clampIntegerRange(clamp, assume(source)) : assume(source));
-    } else if (std::optional<IntegerRange> range = infer(&op)) {
-      record(op.getResult(0), *range);
+      set(op.getResult(0),
+          clamp ? clampIntegerRange(clamp, assume(source)) : assume(source));
+    } else {
+      update(&op);
     }
   }
+}
+
+static void addLimit(IntegerLimits &limits, Value value, IntegerRange range) {
+  if (isStored(value) || !holdsIntegers(value) || !(range.low <= range.high))
+    return;
+  auto [entry, isNew] = limits.try_emplace(value, range);
+  entry->second = entry->second.clampTo(range);
+}
+
+/// What a `result` of `op` demands of the operand that is not stored.
+static void limitOperand(BinaryOp op, IntegerRange result,
+                         IntegerLimits &limits) {
+  bool isLeft = !isStored(op.getLhs());
+  Value operand = op->getOperand(isLeft ? 0 : 1);
+  HostTensor stored = getStoredTensor(op->getOperand(isLeft ? 1 : 0));
+  if (!stored || !hasStaticShape(operand))
+    return;
+  IntegerRange other = IntegerRange::of(stored);
+  if (other.count() == 1 && other.low > 0) {
+    double factor = other.low;
+    if (op.getKind() == BinaryKind::mul)
+      addLimit(
+          limits, operand,
+          {std::ceil(result.low / factor), std::floor(result.high / factor)});
+    if (op.getKind() == BinaryKind::floor_div && isLeft)
+      addLimit(limits, operand,
+               {result.low * factor, (result.high + 1) * factor - 1});
+  }
+  // A lone element meets every stored one, and others are sure to meet one.
+  if (countElements(getShape(operand)) == 1)
+    std::swap(other.low, other.high);
+  if (op.getKind() == BinaryKind::add)
+    addLimit(limits, operand,
+             {result.low - other.high, result.high - other.low});
+  if (op.getKind() == BinaryKind::sub)
+    addLimit(
+        limits, operand,
+        isLeft
+            ? IntegerRange{result.low + other.low, result.high + other.high}
+            : IntegerRange{other.low - result.high, other.high - result.low});
+}
+
+void propagateLimits(Block &block, IntegerLimits &limits) {
+  for (Operation &op : llvm::reverse(block)) {
+    if (op.getNumResults() != 1 || !limits.contains(op.getResult(0)))
+      continue;
+    IntegerRange result = limits.at(op.getResult(0));
+    // A result of a narrow type may have wrapped into its limits.
+    bool isWide = getByteWidth(getRealDType(op.getResult(0).getType())) >= 4;
+    if (isa<ReshapeOp, PermuteOp, ExpandOp, TileOp, FlipOp, AliasOp, CloneOp>(
+            op) ||
+        (isWide && isa<CastOp, ToCopyOp>(op)))
+      addLimit(limits, op.getOperand(0), result);
+    else if (isa<ConcatOp>(op))
+      for (Value operand : op.getOperands())
+        addLimit(limits, operand, result);
+    else if (auto binary = dyn_cast<BinaryOp>(op); binary && isWide)
+      limitOperand(binary, result, limits);
+  }
+}
+
+IntegerLimits findIndexLimits(Block &block) {
+  IntegerLimits limits;
+  for (Operation &op : block)
+    TypeSwitch<Operation *>(&op).Case<TakeOp, GatherOp, PutOp>([&](auto op) {
+      int64_t size = getShape(op.getInput())[op.getAxis()];
+      if (!ShapedType::isDynamic(size))
+        addLimit(limits, op.getIndices(), {-double(size), double(size - 1)});
+    });
+  propagateLimits(block, limits);
+  return limits;
 }
 
 IntegerRange IntegerRanges::get(Value value) const {

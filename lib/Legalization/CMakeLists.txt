@@ -1,4 +1,5 @@
 armedge_library(ArmEdgeLegalization
+  CountInIntegers.cpp
   Decompose.cpp
   FoldAffine.cpp
   FoldBatchNorm.cpp
@@ -7,6 +8,7 @@ armedge_library(ArmEdgeLegalization
   MergePointwise.cpp
   NarrowIntegers.cpp
   SplitLayers.cpp
+  TabulatePositions.cpp
   UnrollControlFlow.cpp
   Decompositions/Arithmetic.cpp
   Decompositions/Decompositions.cpp
@@ -16,5 +18,6 @@ armedge_library(ArmEdgeLegalization
   Decompositions/Reduction.cpp
   Decompositions/Weights.cpp
   Utils/AffineFolding.cpp
+  Utils/IntegerFunctions.cpp
   PUBLIC ArmEdgePass
   PRIVATE ArmEdgeAnalysis ArmEdgeData ArmEdgeExecution ArmEdgeTarget)

@@ -1,5 +1,4 @@
-#include "armedge/Analysis/IntegerRanges.h"
-#include "armedge/Data/Samples.h"
+#include "armedge/Analysis/Positions.h"
 #include "armedge/Dialect/GraphBuilder.h"
 #include "armedge/Dialect/Signature.h"
 #include "armedge/Dialect/StoredTensor.h"
@@ -33,43 +32,34 @@ bool fitsInt32(IntegerRange range) {
 }
 
 Expected<Magnitudes> measureInputs(func::FuncOp function, StringRef path) {
-  Signature signature(function);
-  ArrayRef<BlockArgument> arguments = signature.getInputs();
+  Expected<IntegerInputs> inputs =
+      IntegerInputs::read(function, path, mayBeLarge);
+  if (!inputs)
+    return inputs.takeError();
   Magnitudes magnitudes;
-  if (path.empty() || llvm::none_of(arguments, mayBeLarge))
-    return magnitudes;
-  SmallVector<InputSignature> inputs;
-  for (BlockArgument argument : arguments)
-    inputs.push_back({signature.getName(argument), Shape(getShape(argument)),
-                      getRealDType(argument.getType())});
-  auto samples = Samples::open(path, inputs);
-  if (!samples)
-    return samples.takeError();
-  for (size_t index = 0; index < (*samples)->size(); ++index) {
-    Expected<Sample> sample = (*samples)->read(index);
-    if (!sample)
-      return sample.takeError();
-    for (auto [argument, tensor] : llvm::zip_equal(arguments, *sample))
-      if (!isFloat(tensor.getDType()))
-        magnitudes[argument] = std::max(
-            magnitudes[argument], IntegerRange::of(tensor).getMagnitude());
-  }
+  for (auto [argument, range] : inputs->ranges)
+    magnitudes[argument] = range.getMagnitude();
   return magnitudes;
 }
 
-/// Which int64 tensors can be int32, given bounds on what comes from outside.
+/// Tells which int64 tensors can be int32, given bounds on what comes from
+/// outside.
 class Plan {
 public:
   Plan(func::FuncOp function, function_ref<IntegerRange(Value)> assume) {
     // State keeps its width unless both its old and its new value fit.
     ValueSet wideState;
     Signature signature(function);
+    IntegerLimits limits = findIndexLimits(function.front());
     for (size_t before = -1; before != wideState.size();) {
       before = wideState.size();
-      IntegerRanges ranges(function.front(), [&](Value value) {
-        return wideState.contains(value) ? IntegerRange::within(INFINITY)
-                                         : assume(value);
-      });
+      IntegerRanges ranges(
+          function.front(),
+          [&](Value value) {
+            return wideState.contains(value) ? IntegerRange::within(INFINITY)
+                                             : assume(value);
+          },
+          limits);
       findNarrowValues(function.front(), ranges);
       for (auto [old, updated] :
            llvm::zip(signature.getOldState(), signature.getNewState()))

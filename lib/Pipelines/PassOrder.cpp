@@ -13,7 +13,8 @@ static StringRef getLaterPass(StringRef name) {
       .Cases({"armedge-unroll-control-flow", "armedge-decompose",
               "armedge-fold-affine", "armedge-merge-norms",
               "armedge-merge-pointwise", "armedge-equalize",
-              "armedge-split-layers"},
+              "armedge-split-layers", "armedge-count-in-integers",
+              "armedge-tabulate-positions"},
              "armedge-annotate")
       .Case("armedge-annotate", "armedge-share-qspecs")
       .Case("armedge-share-qspecs", "armedge-choose-ranges")

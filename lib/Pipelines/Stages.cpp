@@ -74,6 +74,13 @@ PassList getPreparePasses(const CompileSpec &spec, bool forTraining) {
   append(passes, {"armedge-unroll-control-flow", "armedge-fold-padding",
                   "armedge-merge-norms", "armedge-decompose",
                   foldConstants(forTraining)});
+  std::string samples = forTraining ? "" : spec.calibration;
+  if (!forTraining)
+    passes.push_back(
+        PassCall("armedge-count-in-integers").with("samples", samples));
+  passes.push_back(PassCall("armedge-tabulate-positions")
+                       .with("samples", samples)
+                       .withFlag("preserve-trainable", forTraining));
   if (!forTraining)
     append(passes, {"armedge-fold-batch-norm", "armedge-fold-affine",
                     "armedge-split-layers"});

@@ -28,6 +28,7 @@ armedge_library(ArmEdgeQuantization
   Ranges/GrowingState.cpp
   Ranges/Histogram.cpp
   Ranges/Measurements.cpp
+  Ranges/PositionSweep.cpp
   Ranges/RangeChooser.cpp
   Ranges/RelevantRange.cpp
   Ranges/ScalarFactors.cpp

@@ -1,5 +1,6 @@
 #include "Ranges/GrowingState.h"
 #include "Ranges/Measurements.h"
+#include "Ranges/PositionSweep.h"
 #include "Ranges/ScalarFactors.h"
 #include "Ranges/Splitting.h"
 #include "Ranges/Thresholds.h"
@@ -87,12 +88,21 @@ static Error measure(func::FuncOp function, StringRef samplesPath, size_t limit,
   for (WeightedOpInterface op : ops)
     means.watch(op.getInput(), op.getChannelAxis());
   GrowingState growth(function);
-  auto tap = [&](Value value, const HostTensor &tensor) {
-    growth.see(value, tensor);
+  PositionSweep sweep(function, std::min(simulation->getNumSamples(), limit));
+  auto tap = [&](Value value, const HostTensor &tensor) -> OrderedStep {
     measurements.see(value, tensor);
-    return means.see(value, tensor);
+    OrderedStep step = means.see(value, tensor);
+    if (!growth.watches(value) && !sweep.watches(value))
+      return step;
+    return [&, value, tensor, step = std::move(step)]() mutable {
+      growth.see(value, tensor);
+      sweep.see(value, tensor);
+      return step ? step() : Error::success();
+    };
   };
   if (Error error = simulation->stream("Calibrating", limit, tap))
+    return error;
+  if (Error error = sweep.run(measurements))
     return error;
   growth.warn();
   for (WeightedOpInterface op : ops)

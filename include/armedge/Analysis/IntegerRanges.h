@@ -23,23 +23,48 @@ struct IntegerRange {
   IntegerRange unite(IntegerRange other) const {
     return {std::min(low, other.low), std::max(high, other.high)};
   }
+  /// Ranges that do not meet give the nearest end of `other`.
+  IntegerRange clampTo(IntegerRange other) const {
+    return {std::clamp(low, other.low, other.high),
+            std::clamp(high, other.low, other.high)};
+  }
+  bool contains(IntegerRange other) const {
+    return low <= other.low && other.high <= high;
+  }
+  double count() const { return high - low + 1; }
+  bool operator==(const IntegerRange &) const = default;
 
   double low;
   double high;
 };
 
+/// Ranges within which all elements of some integer tensors must lie.
+using IntegerLimits = DenseMap<Value, IntegerRange>;
+
+/// Adds what `limits` demand of the values from which theirs are computed.
+void propagateLimits(Block &block, IntegerLimits &limits);
+
+/// The limits that hold whenever no index of `block` is out of range.
+IntegerLimits findIndexLimits(Block &block);
+
 class IntegerRanges {
 public:
   /// Sweeps over `block` once. `assume` bounds what comes from outside the
   /// integers: the block's arguments, and floats that are cast.
-  IntegerRanges(Block &block, function_ref<IntegerRange(Value)> assume);
+  IntegerRanges(Block &block, function_ref<IntegerRange(Value)> assume,
+                IntegerLimits limits = IntegerLimits());
 
   /// The result is at most what the value's type can hold.
   IntegerRange get(Value value) const;
 
+  /// These two repeat a part of the sweep under another assumption.
+  void set(Value value, IntegerRange range);
+  void update(Operation *op);
+
 private:
   std::optional<IntegerRange> infer(Operation *op) const;
 
+  IntegerLimits limits;
   DenseMap<Value, IntegerRange> ranges;
 };
 

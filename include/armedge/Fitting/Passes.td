@@ -3,6 +3,21 @@
 
 include "armedge/Pass/Base.td"
 
+def CountInIntegersPass : ArmEdge_ModulePass<"count-in-integers", [
+    Option<"samples", "samples", "std::string", "",
+           "Samples of the inputs, which tell which of them count">]> {
+  let summary = "Turns a counter in a float buffer into an int32";
+  let description = [{
+    State that only steps by stored amounts, wraps, is clamped or is reset
+    becomes int32, and stays exact however long the stream. If its steps are
+    not whole, it counts in units of its step, or of a small part of its period.
+
+    Where a position is converted to float, its comparisons and remainders with
+    stored numbers are made on the integers. On a float target the pass does
+    nothing.
+  }];
+}
+
 def DecomposePass : ArmEdge_Pass<"decompose"> {
   let summary = "Rewrites ops that the target lacks into ops that it has";
   let description = [{
@@ -74,7 +89,8 @@ def NarrowIntegersPass : ArmEdge_ModulePass<"narrow-integers", [
     them. Other ops keep int64, behind casts, and run on the CPU.
 
     An int64 input becomes int32 unless a sample exceeds that, and a float that
-    is cast to int64 is taken to fit as well. Where this proves too little, as
+    is cast to int64 is taken to fit as well. An index is taken to lie within its
+    axis. Where this proves too little, as
     for `ids + 1`, each input is taken to stay within 16 times its largest
     sample, or 1024 if that is more, and whatever has no samples within 2^20.
     A warning then names the inputs that matter, with these bounds doubled for as
@@ -89,6 +105,25 @@ def SplitLayersPass : ArmEdge_Pass<"split-layers"> {
     few slices of its channels, as by `chunk`, or by the queries, keys and values
     of attention. Reshapes and permutes may lie between. Each part gets a range
     of its own, and the NPU can fuse the activation that follows it.
+  }];
+}
+
+def TabulatePositionsPass : ArmEdge_ModulePass<"tabulate-positions", [
+    Option<"samples", "samples", "std::string", "",
+           "Samples of the inputs, which tell which of them count, and their signs">,
+    Option<"preserveTrainable", "preserve-trainable", "bool", "false",
+           "Put no trainable tensor into a table">]> {
+  let summary = "Replaces what depends only on a position by a table";
+  let description = [{
+    A position is bounded by what it indexes, by a remainder or a clamp, or by
+    its type. Each function of it and of stored tensors, other than a linear
+    one, becomes an `armedge.take` from a table of at most 8192 rows and 2^18
+    elements. Beyond that, a function that levels off still gets a table, and
+    the angle of a sine or cosine is reduced to one turn in integers.
+
+    The ops through which a bounded position reaches floats get the mark
+    `armedge.position`, so that calibration covers its bounds. On a float target
+    the pass does nothing.
   }];
 }
 

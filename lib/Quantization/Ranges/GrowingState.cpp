@@ -1,5 +1,7 @@
 #include "Ranges/GrowingState.h"
+#include "armedge/Analysis/Positions.h"
 #include "armedge/Dialect/Signature.h"
+#include "armedge/Quantization/Observers.h"
 #include <cmath>
 
 namespace mlir::armedge {
@@ -9,6 +11,10 @@ GrowingState::GrowingState(func::FuncOp function) {
   for (OpOperand &next : signature.getNewState())
     if (next.get().getDefiningOp<ObserveOp>())
       states[next.get()].name = signature.getName(signature.getOldState(next));
+  for (CastOp cast : function.getOps<CastOp>())
+    if (!holdsReals(cast.getInput().getType()) && getResultObserver(cast) &&
+        isFloatTensor(cast.getType()) && !cast->hasAttr(kPositionMark))
+      states[cast];
 }
 
 void GrowingState::see(Value value, const HostTensor &tensor) {
@@ -38,16 +44,22 @@ static bool keepsGrowing(ArrayRef<float> reach) {
 }
 
 void GrowingState::warn() const {
-  for (const auto &[next, state] : states)
-    if (keepsGrowing(state.reach))
-      emitWarning(next.getLoc())
-          << llvm::formatv(
-                 "state '{0}' still grows at the end of the samples, "
-                 "and will saturate near {1:f2}; calibrate on a stream "
-                 "as long as the longest in use, or count in an "
-                 "integer buffer",
-                 state.name, state.reach.back())
-                 .str();
+  for (const auto &[value, state] : states) {
+    if (!keepsGrowing(state.reach))
+      continue;
+    if (state.name.empty())
+      emitWarning(value.getLoc()) << llvm::formatv(
+          "this converts an integer to float that still grows at the end of "
+          "the samples, and will saturate near {0:f0}; clamp it to its largest "
+          "value in use, or give it a narrower type",
+          state.reach.back());
+    else
+      emitWarning(value.getLoc()) << llvm::formatv(
+          "state '{0}' still grows at the end of the samples, and will "
+          "saturate near {1:f2}; calibrate on a stream as long as the longest "
+          "in use",
+          state.name, state.reach.back());
+  }
 }
 
 } // namespace mlir::armedge

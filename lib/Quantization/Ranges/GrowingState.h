@@ -1,4 +1,5 @@
-// Finds state whose range the samples cannot tell, such as a float counter.
+// Finds state whose range the samples cannot tell, such as a running total, and
+// integers that count without a bound.
 
 #ifndef ARMEDGE_QUANTIZATION_RANGES_GROWINGSTATE_H
 #define ARMEDGE_QUANTIZATION_RANGES_GROWINGSTATE_H
@@ -12,19 +13,22 @@ class GrowingState {
 public:
   explicit GrowingState(func::FuncOp function);
 
-  /// A model with state runs its samples one at a time.
+  bool watches(Value value) const { return states.contains(value); }
+
+  /// The samples must come in their order.
   void see(Value value, const HostTensor &tensor);
 
   void warn() const;
 
 private:
   struct State {
+    /// The name is empty for an integer.
     std::string name;
     /// The largest magnitude so far, after each sample.
     std::vector<float> reach;
   };
 
-  /// By the observer of the next value.
+  /// The key is the observer of the next value, or the integer's cast to float.
   llvm::MapVector<Value, State> states;
 };
 

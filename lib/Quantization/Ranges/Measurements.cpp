@@ -118,8 +118,10 @@ DenseMap<Value, Statistics> Measurements::finish() {
                              .hasHighInfinity = histogram.hasHighInfinity(),
                              .isWhole = histogram.hasOnlyWholeNumbers(),
                              .lowestPeak = measurement->lowestPeak,
-                             .table = getRangeOfTable(observer),
+                             .certain = getRangeOfTable(observer),
                              .histogram = &histogram};
+    if (certain.contains(value) && !observer->hasAttr(kMasksMark))
+      seen.certain = seen.certain.unite(seen.extremes);
     // A stored factor shows its sign, which a histogram's range does not.
     if (stored && histogram.getCount() > 0 && !histogram.hasNan()) {
       auto [least, most] = std::ranges::minmax(stored.values<float>());

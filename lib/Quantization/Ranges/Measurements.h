@@ -20,6 +20,9 @@ public:
   /// Takes note of a value that the model computed. Safe on any thread.
   void see(Value value, const HostTensor &tensor);
 
+  /// Notes that the extremes of `value` are sure to occur, however rarely.
+  void keepExtremes(Value value) { certain.insert(value); }
+
   /// Whether the samples bear out that `term` is a mask.
   bool isMaskTerm(Value term) const;
 
@@ -34,6 +37,7 @@ private:
   };
 
   llvm::MapVector<Value, std::unique_ptr<Measurement>> measurements;
+  DenseSet<Value> certain;
 };
 
 } // namespace mlir::armedge

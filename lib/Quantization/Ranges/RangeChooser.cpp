@@ -111,7 +111,7 @@ Range RangeChooser::choose(const ObserverGroup &group) const {
     if (ObserveOp compared = findCompared(exit); compared && find(compared))
       own = leaveRoomBeyond(own, find(compared)->getRange());
     all = all.unite(own);
-    kept = kept.unite(seen.table.clampTo(relevant));
+    kept = kept.unite(seen.certain.clampTo(relevant));
     areWhole &= seen.isWhole;
     if (!seen.histogram || method == RangeMethod::MinMax ||
         mustKeepExtremes(exit, seen))

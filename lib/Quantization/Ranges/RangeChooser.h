@@ -31,9 +31,9 @@ struct Statistics {
   /// Enough of the finite values to show whether masks stand apart.
   std::vector<double> levels;
 
-  /// The rows of a table that the values are looked up in. No samples cover a
-  /// vocabulary.
-  Range table;
+  /// These values are sure to occur, such as the rows of a table that is looked
+  /// up. No samples cover a vocabulary.
+  Range certain;
 
   /// Only calibration has one.
   const Histogram *histogram = nullptr;
