@@ -78,6 +78,25 @@ Expected<PathStatistics> measure(const Simulation &simulation,
   return statistics;
 }
 
+/// Takes the path that meets `path` in a product out of `open`, if there is
+/// one.
+const ChannelPath *takePartner(const ChannelPath &path,
+                               SmallVectorImpl<const ChannelPath *> &open) {
+  for (const ChannelPath::Tensor &tensor : path.tensors) {
+    if (!tensor.isProduct)
+      continue;
+    auto *found = llvm::find_if(open, [&](const ChannelPath *other) {
+      return other->contains(tensor.channels);
+    });
+    if (found == open.end())
+      continue;
+    const ChannelPath *partner = *found;
+    open.erase(found);
+    return partner;
+  }
+  return nullptr;
+}
+
 /// Returns whether it raised any channel.
 Expected<bool> equalize(func::FuncOp function, StringRef samplesPath,
                         ArrayRef<ChannelPath> paths) {
@@ -100,21 +119,10 @@ Expected<bool> equalize(func::FuncOp function, StringRef samplesPath,
     if (Error error = measure(*simulation, paths, SIZE_MAX).moveInto(ofAll))
       return error;
 
-  // Later paths come first, so that a reader is weighed with its own factors.
   bool changed = false;
-  for (const ChannelPath &path : llvm::reverse(paths)) {
-    std::vector<double> factors =
-        path.isPlain() ? chooseFactors(path, ofFew, getOfAll())
-                       : chooseCrossingFactors(path, ofFew, getOfAll());
-    // All samples take as long as calibration, so they wait for a reason.
-    if (!factors.empty() && canMeasureMore() &&
-        (!path.cuts.empty() || ofFew.at(path.getTensor()).isErratic())) {
-      if (Error error = measure(*simulation, paths, SIZE_MAX).moveInto(ofAll))
-        return error;
-      factors = chooseFactors(path, ofFew, ofAll);
-    }
+  auto apply = [&](const ChannelPath &path, ArrayRef<double> factors) {
     if (factors.empty())
-      continue;
+      return;
     path.scale(factors, findGateFloor(path, getOfAll(), factors));
     for (PathStatistics *statistics : {&ofFew, &ofAll})
       for (const ChannelPath::Tensor &tensor : path.tensors)
@@ -122,6 +130,30 @@ Expected<bool> equalize(func::FuncOp function, StringRef samplesPath,
             found != statistics->end())
           found->second.scale(factors);
     changed = true;
+  };
+
+  // Later paths come first, so that a reader is weighed with its own factors.
+  auto open = llvm::to_vector(llvm::make_pointer_range(paths));
+  while (!open.empty()) {
+    const ChannelPath &path = *open.pop_back_val();
+    if (!path.isPlain()) {
+      const ChannelPath *partner = takePartner(path, open);
+      CrossingFactors factors =
+          chooseCrossingFactors(path, partner, ofFew, getOfAll());
+      apply(path, factors.own);
+      if (partner)
+        apply(*partner, factors.partners);
+      continue;
+    }
+    std::vector<double> factors = chooseFactors(path, ofFew, getOfAll());
+    // All samples take as long as calibration, so they wait for a reason.
+    if (!factors.empty() && canMeasureMore() &&
+        (!path.cuts.empty() || ofFew.at(path.getTensor()).isErratic())) {
+      if (Error error = measure(*simulation, paths, SIZE_MAX).moveInto(ofAll))
+        return error;
+      factors = chooseFactors(path, ofFew, ofAll);
+    }
+    apply(path, factors);
   }
   return changed;
 }
@@ -133,6 +165,7 @@ struct EqualizePass : ReportingPass<impl::EqualizePassBase<EqualizePass>> {
     func::FuncOp function = getFunctionToQuantize(getOperation());
     if (!function || samples.empty() || !function.getOps<ObserveOp>().empty())
       return Change::Unchanged;
+    bool hasFolded = crosses && turnHardsigmoidsIntoClamps(function);
     std::vector<ChannelPath> paths;
     for (Operation &op : function.getOps())
       // A gain costs a norm that has none another pass over its tensor.
@@ -141,12 +174,12 @@ struct EqualizePass : ReportingPass<impl::EqualizePassBase<EqualizePass>> {
                 ChannelPath::startingAt(&op, crosses))
           paths.push_back(*path);
     if (paths.empty())
-      return Change::Unchanged;
+      return changedIf(hasFolded);
     Expected<bool> changed = equalize(function, samples, paths);
     if (!changed)
       return emitError(UnknownLoc::get(&getContext()),
                        toString(changed.takeError()));
-    return changedIf(*changed);
+    return changedIf(*changed || hasFolded);
   }
 };
 

@@ -94,3 +94,17 @@ func.func @left_alone(%x: !t) -> (!t, !t, !t, !t, !t) {
   %14 = armedge.linear %13, %b : (!t, !w) -> !t
   return %2, %5, %8, %11, %14 : !t, !t, !t, !t, !t
 }
+
+// -----
+
+!t = tensor<1x256x2xf32>
+// CHECK-LABEL: func @hardsigmoid
+// CHECK-DAG:     armedge.parameter "first" {{.*}}dense<{{\[\[}}1.000000e+00, 0.000000e+00], [0.000000e+00, 2.000000e+00]]>
+// CHECK-DAG:     dense<5.000000e-01> : tensor<2xf32>
+// CHECK:         armedge.clamp %{{.*}} {max = 1.000000e+00 : f64, min = 0.000000e+00 : f64}
+func.func @hardsigmoid(%x: !t) -> !t {
+  %a = armedge.parameter "first" = dense<[[6.0, 0.0], [0.0, 12.0]]> : tensor<2x2xf32>
+  %0 = armedge.linear %x, %a : (!t, tensor<2x2xf32>) -> !t
+  %1 = armedge.unary hardsigmoid %0 : (!t) -> !t
+  return %1 : !t
+}

@@ -78,3 +78,15 @@ def test_both_halves_of_a_gated_linear_unit_are_equalized(check):
     layers = {"gate": loud(nn.Linear(6, 8), GAINS.sqrt()), "up": loud(nn.Linear(6, 8), GAINS.sqrt())}
     model = Net(block, **layers, down=heedful(nn.Linear(8, 4, bias=False)))
     check(model, normal(1, 64, 6), count=16, target=U85, flags=STRONGER, min_sqnr=20)
+
+
+def test_nearly_shut_gates_of_large_values_are_raised(check):
+    def block(x, first, excite, last):
+        return last(F.relu(first(x)) * F.hardsigmoid(excite(x.mean((2, 3), keepdim=True))))
+
+    gains = torch.tensor([1, 1, 1, 1, 100, 100, 100, 100.0])
+    excite = nn.Conv2d(3, 8, 1)
+    excite.weight.data /= gains.view(8, 1, 1, 1)
+    excite.bias.data = 4 / gains - 3
+    model = Net(block, first=loud(nn.Conv2d(3, 8, 3), gains), excite=excite, last=nn.Conv2d(8, 4, 1, bias=False))
+    check(model, normal(1, 3, 16, 16), count=16, flags=STRONGER, min_sqnr=27)

@@ -156,6 +156,12 @@ bool ChannelPath::isPlain() const {
          llvm::none_of(tensors, std::mem_fn(&Tensor::isProduct));
 }
 
+bool ChannelPath::contains(Channels channels) const {
+  return llvm::any_of(tensors, [&](const Tensor &tensor) {
+    return tensor.channels == channels;
+  });
+}
+
 int64_t ChannelPath::countAddedPasses() const {
   int64_t passes = 0;
   for (const Tensor &tensor : tensors) {
@@ -266,6 +272,36 @@ void ChannelPath::scale(ArrayRef<double> factors, double floor) const {
   }
   for (const Tensor &tensor : tensors)
     addCrossingOps(tensor, factors, floor);
+}
+
+bool turnHardsigmoidsIntoClamps(func::FuncOp function) {
+  bool changed = false;
+  for (UnaryOp gate : llvm::make_early_inc_range(function.getOps<UnaryOp>())) {
+    Value input = gate.getInput();
+    if (gate.getKind() != UnaryKind::hardsigmoid || !input.hasOneUse() ||
+        !input.getDefiningOp() || getEffectiveRole(gate) == QuantRole::None)
+      continue;
+    WeightedOpInterface producer = getScalableOp(input.getDefiningOp());
+    if (!producer)
+      continue;
+    HostTensor weights = copyStored(producer.getWeight());
+    HostTensor bias =
+        producer.getBias()
+            ? copyStored(producer.getBias())
+            : HostTensor::filled(DType::F32, weights.getDim(0), 0);
+    for (float &weight : weights.mutableValues<float>())
+      weight /= 6;
+    for (float &term : bias.mutableValues<float>())
+      term = term / 6 + 0.5F;
+    replaceStored(producer.getWeightOperand(), weights);
+    producer.setStoredBias(bias);
+    gate.replaceAllUsesWith(buildAfter(input, gate, [&](GraphBuilder &graph) {
+      return graph.clamp(input, 0, 1);
+    }));
+    gate.erase();
+    changed = true;
+  }
+  return changed;
 }
 
 } // namespace mlir::armedge

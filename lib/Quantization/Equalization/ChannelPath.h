@@ -5,6 +5,7 @@
 #define ARMEDGE_QUANTIZATION_EQUALIZATION_CHANNELPATH_H
 
 #include "Equalization/Gate.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 
 namespace mlir::armedge {
 
@@ -21,6 +22,8 @@ struct ChannelPath {
 
   /// A plain path has no gate, no product and no branch.
   bool isPlain() const;
+
+  bool contains(Channels channels) const;
 
   /// How many more passes over a tensor the NPU makes once the path is scaled.
   int64_t countAddedPasses() const;
@@ -72,6 +75,10 @@ struct ChannelPath {
   SmallVector<Reader> readers;
   SmallVector<Cut, 1> cuts;
 };
+
+/// Folds each hardsigmoid into the weighted op before it and a clamp, which a
+/// path can follow. Returns whether there was one.
+bool turnHardsigmoidsIntoClamps(func::FuncOp function);
 
 } // namespace mlir::armedge
 

@@ -24,19 +24,28 @@ public:
     }
   }
 
-  double estimate(ArrayRef<double> factors) const {
+  /// The tensors that the path shares with `partner` take `theirs` as well.
+  double estimate(ArrayRef<double> own, const ChannelPath *partner,
+                  ArrayRef<double> theirs) const {
+    std::vector<double> both(own), ones(own.size(), 1);
+    for (auto [factor, other] : llvm::zip(both, theirs))
+      factor *= other;
+    std::vector<ArrayRef<double>> factors;
+    for (const ChannelPath::Tensor &tensor : path.tensors)
+      factors.push_back(
+          partner && partner->contains(tensor.channels) ? ArrayRef(both) : own);
+
     double total = 0;
     for (auto [reader, noise] : llvm::zip_equal(path.readers, readers))
-      total += relate(weigh(noise.energies, findNoise(reader.input, factors)) +
-                          noise.ofWeights(getSeen(reader.input), factors),
-                      statistics.at(reader.getResult()));
-
-    std::vector<double> ones(factors.size(), 1);
+      total += relate(
+          weigh(noise.energies, findNoise(reader.input, factors)) +
+              noise.ofWeights(getSeen(reader.input), factors[reader.input]),
+          statistics.at(reader.getResult()));
     for (auto [index, tensor] : llvm::enumerate(path.tensors)) {
       if (tensor.branches.empty())
         continue;
       double noise = weigh(ones, findNoise(index, factors));
-      if (factors != ArrayRef(ones))
+      if (own != ArrayRef(ones))
         noise += weigh(ones, findOwnNoise(index, ones));
       total += relate(noise, getSeen(index));
     }
@@ -80,11 +89,12 @@ private:
   }
 
   /// This adds the noise that comes down the path, which grows with the signal.
-  std::vector<double> findNoise(size_t index, ArrayRef<double> factors) const {
+  std::vector<double> findNoise(size_t index,
+                                ArrayRef<ArrayRef<double>> factors) const {
     const ChannelPath::Tensor &tensor = path.tensors[index];
-    std::vector<double> noises = tensor.isRounded
-                                     ? findOwnNoise(index, factors)
-                                     : std::vector<double>(factors.size());
+    std::vector<double> noises =
+        tensor.isRounded ? findOwnNoise(index, factors[index])
+                         : std::vector<double>(factors[index].size());
     if (!tensor.source)
       return noises;
     const ChannelStatistics &to = getSeen(index),
@@ -106,69 +116,116 @@ private:
 };
 } // namespace
 
-/// The factor at which each channel would be the widest of some tensor.
+/// The factor at which each channel would be the widest of some tensor. Those
+/// that the path shares with `partner` count as raised by `theirs`, or do not
+/// count if that is empty.
 static std::vector<double> findHeadroom(const ChannelPath &path,
-                                        const PathStatistics &statistics) {
+                                        const PathStatistics &statistics,
+                                        const ChannelPath *partner,
+                                        ArrayRef<double> theirs) {
   static constexpr double kMaxFactor = 255;
   std::vector<double> headroom(statistics.at(path.getTensor()).channels.size(),
                                kMaxFactor);
   for (const ChannelPath::Tensor &tensor : path.tensors) {
-    const ChannelStatistics &seen = statistics.at(tensor.channels);
-    double widest = seen.getWidest();
+    bool isShared = partner && partner->contains(tensor.channels);
     // A mean has few values, and is no wider than what it averages.
-    if (!tensor.isRounded || tensor.isAverage)
+    if (!tensor.isRounded || tensor.isAverage || (isShared && theirs.empty()))
       continue;
-    if (widest == 0 || !std::isfinite(widest))
-      return {};
-    for (auto [room, channel] : llvm::zip_equal(headroom, seen.channels))
-      room = std::min(room, widest / channel.estimateReach(widest));
+    ChannelStatistics seen = statistics.at(tensor.channels);
+    if (isShared)
+      seen.scale(theirs);
+    double widest = seen.getWidest();
+    bool isUsable = widest > 0 && std::isfinite(widest);
+    for (auto [room, channel] : llvm::zip_equal(headroom, seen.channels)) {
+      double reach = channel.estimateReach(widest);
+      // A gate has one value for each sample. One that is never shut can grow,
+      // but does not wake up.
+      if (channel.nonzero == seen.count)
+        reach = std::min(reach, channel.reach * (1 + 8 / double(seen.count)));
+      room = std::min(room, isUsable ? widest / reach : 1);
+    }
   }
   return headroom;
 }
 
-/// Whether it is worth `passes` more passes of the NPU that the noise over the
-/// signal falls from `before` to `after`.
-static bool pays(double before, double after, int64_t passes) {
-  // On trained MobileNets and EfficientNet, a bar of twice this loses little
-  // and saves little, and one of six times costs up to 5 dB.
-  static constexpr double kGainPerPass = 1e-3;
-  if (passes == 0)
-    return after < kWorthwhileNoise * before;
-  return after < before / 2 && before - after > kGainPerPass * double(passes);
-}
-
-std::vector<double> chooseCrossingFactors(const ChannelPath &path,
-                                          const PathStatistics &ofFew,
-                                          const PathStatistics &ofAll) {
-  std::vector<double> headroom = findHeadroom(path, ofFew);
-  std::vector<double> limits = findHeadroom(path, ofAll);
-  if (headroom.empty() || limits.empty())
-    return {};
+/// Lists factors of growing strength, the first of which are all 1.
+static std::vector<std::vector<double>> listFactors(const ChannelPath &path,
+                                                    const PathStatistics &ofFew,
+                                                    const PathStatistics &ofAll,
+                                                    const ChannelPath *partner,
+                                                    ArrayRef<double> theirs) {
+  std::vector<double> limits = findHeadroom(path, ofAll, partner, theirs);
   // The samples that did not choose a factor may widen the range, up to twice.
   for (double &limit : limits)
     limit *= 2;
-  for (const ChannelPath::Cut &cut : path.cuts)
-    for (auto [limit, channel] :
-         llvm::zip_equal(limits, ofAll.at(cut.result).channels))
-      if (channel.reach > 0)
-        limit = std::clamp(cut.bound / 2 / channel.reach, 1.0, limit);
-
-  PathNoise noise(path, ofAll);
-  double before = noise.estimate(std::vector<double>(headroom.size(), 1));
-  double least = INFINITY;
-  std::vector<double> best;
-  for (double strength : {0.25, 0.5, 0.75, 1.0}) {
-    std::vector<double> factors;
+  for (const ChannelPath::Cut &cut : path.cuts) {
+    ChannelStatistics seen = ofAll.at(cut.result);
+    if (!theirs.empty() && partner->contains(cut.result))
+      seen.scale(theirs);
+    for (auto [limit, channel] : llvm::zip_equal(limits, seen.channels))
+      // A channel that never woke could still do so.
+      limit = channel.reach > 0
+                  ? std::clamp(cut.bound / 2 / channel.reach, 1.0, limit)
+                  : 1;
+  }
+  std::vector<double> headroom = findHeadroom(path, ofFew, partner, theirs);
+  std::vector<std::vector<double>> all;
+  for (double strength : {0.0, 0.25, 0.5, 0.75, 1.0}) {
+    std::vector<double> &factors = all.emplace_back();
     for (auto [room, limit] : llvm::zip_equal(headroom, limits))
       factors.push_back(
           path.roundFactor(std::min(std::pow(room, strength), limit)));
-    if (double after = noise.estimate(factors); after < least) {
-      least = after;
-      best = std::move(factors);
-    }
   }
-  return pays(before, least, path.countAddedPasses()) ? best
-                                                      : std::vector<double>();
+  return all;
+}
+
+/// One more pass of the NPU must remove this much noise over the signal. On
+/// trained MobileNets and EfficientNet, twice as much changes little, and six
+/// times as much costs up to 5 dB.
+static constexpr double kGainPerPass = 1e-3;
+
+CrossingFactors chooseCrossingFactors(const ChannelPath &path,
+                                      const ChannelPath *partner,
+                                      const PathStatistics &ofFew,
+                                      const PathStatistics &ofAll) {
+  PathNoise noise(path, ofAll);
+  std::optional<PathNoise> partnersNoise;
+  if (partner)
+    partnersNoise.emplace(*partner, ofAll);
+  auto estimate = [&](ArrayRef<double> own, ArrayRef<double> theirs) {
+    return noise.estimate(own, partner, theirs) +
+           (partner ? partnersNoise->estimate(theirs, &path, own) : 0);
+  };
+  const std::vector<double> ones(ofAll.at(path.getTensor()).channels.size(), 1);
+  double before = estimate(ones, ones), leastCost = kWorthwhileNoise * before;
+  CrossingFactors best;
+  auto consider = [&](std::vector<double> own, std::vector<double> theirs) {
+    double after = estimate(own, theirs);
+    for (std::vector<double> *factors : {&own, &theirs})
+      if (*factors == ones)
+        factors->clear();
+    int64_t passes = (own.empty() ? 0 : path.countAddedPasses()) +
+                     (theirs.empty() ? 0 : partner->countAddedPasses());
+    double cost = after + kGainPerPass * double(passes);
+    if (cost < leastCost && (passes == 0 || after < before / 2)) {
+      leastCost = cost;
+      best = {std::move(own), std::move(theirs)};
+    }
+  };
+
+  if (!partner) {
+    for (const auto &own : listFactors(path, ofFew, ofAll, nullptr, {}))
+      consider(own, ones);
+    return best;
+  }
+  // A small gate often meets a large value. Their product is even, so neither
+  // could be raised alone: one goes first, and the other evens the product out.
+  for (const auto &own : listFactors(path, ofFew, ofAll, partner, {}))
+    for (const auto &theirs : listFactors(*partner, ofFew, ofAll, &path, own))
+      consider(own, theirs);
+  for (const auto &own : listFactors(path, ofFew, ofAll, partner, ones))
+    consider(own, ones);
+  return best;
 }
 
 double findGateFloor(const ChannelPath &path, const PathStatistics &ofAll,

@@ -17,11 +17,17 @@ std::vector<double> chooseFactors(const ChannelPath &path,
                                   const PathStatistics &ofFew,
                                   const PathStatistics &ofAll);
 
+struct CrossingFactors {
+  std::vector<double> own, partners;
+};
+
 /// Does so for any other path, whose statistics must have their extremes. The
-/// gain must be the larger, the more passes the NPU would have to add.
-std::vector<double> chooseCrossingFactors(const ChannelPath &path,
-                                          const PathStatistics &ofFew,
-                                          const PathStatistics &ofAll);
+/// gain must be the larger, the more passes the NPU would have to add. Its
+/// `partner`, which may be null, is a path that meets it in a product.
+CrossingFactors chooseCrossingFactors(const ChannelPath &path,
+                                      const ChannelPath *partner,
+                                      const PathStatistics &ofFew,
+                                      const PathStatistics &ofAll);
 
 /// The value at which to cut the raised arguments of the path's gates, since
 /// all channels that come near it are flat there. It may be infinite.
