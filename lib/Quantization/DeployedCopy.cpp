@@ -96,6 +96,8 @@ static void carryStored(MutableOperandRange operand, const HostTensor &before,
                        .constant(after, "calibrated"));
     return;
   }
+  if (before.bytes() == after.bytes())
+    return;
   Shape shape = getBroadcastShape(before.getShape(), after.getShape());
   HostTensor factors = isRescaled ? findFactors(before.broadcastTo(shape),
                                                 after.broadcastTo(shape))
@@ -160,6 +162,7 @@ DeployedCopy::readOperands(Operation *op) {
     if (range.empty())
       continue;
     Value source = operand.value = range[0].get();
+    operand.counterpart = findCounterpart(source);
     if (auto observer = source.getDefiningOp<ObserveOp>())
       source = observer.getInput();
     if (isFloatTensor(source.getType()))
@@ -206,12 +209,9 @@ DeployedCopy::foldNorms(function_ref<LogicalResult(ModuleOp)> fold) {
     return failure();
 
   DenseSet<Operation *> remaining;
-  for (Operation &op : body) {
-    if (Twin *twin = findTwin(&op)) {
-      twin->operands = readOperands(&op);
+  for (Operation &op : body)
+    if (Twin *twin = findTwin(&op))
       remaining.insert(twin->trained);
-    }
-  }
   for (const Norm &norm : norms) {
     auto found = twins.find(norm.producer);
     if (remaining.contains(norm.trained) || found == twins.end())
@@ -224,41 +224,76 @@ DeployedCopy::foldNorms(function_ref<LogicalResult(ModuleOp)> fold) {
     for (auto [gain, factor] : llvm::zip(twin.gains, norm.affine.factors))
       gain *= factor;
   }
+  for (Operation &op : body)
+    if (Twin *twin = findTwin(&op))
+      twin->operands = readOperands(&op);
   return success();
 }
 
-/// What is to stand in `use` of the trained graph, where the copy now reads
-/// `value` in place of `replaced`. Null if the trained graph has no such value.
-Value DeployedCopy::carryValue(Value value, Value replaced, OpOperand &use) {
-  Operation *op = value.getDefiningOp();
-  Twin *twin = op ? findTwin(op) : nullptr;
-  // The trained graph may have a dropout there.
-  if (value == replaced && (twin || !op))
-    return use.get();
-  if (!op)
-    return getEntryFunction(trained).getArgument(
-        cast<BlockArgument>(value).getArgNumber());
-  if (twin && twin->norm)
-    return twin->norm;
-  if (twin)
-    return twin->trained->getResult(cast<OpResult>(value).getResultNumber());
-  if (Value carried = carriedValues.lookup({value, use.get()}))
+Value DeployedCopy::findCounterpart(Value value) {
+  if (auto argument = dyn_cast<BlockArgument>(value))
+    return getEntryFunction(trained).getArgument(argument.getArgNumber());
+  Twin *twin = findTwin(value.getDefiningOp());
+  if (!twin)
+    return nullptr;
+  Operation *op = twin->norm ? twin->norm : twin->trained;
+  return op->getResult(cast<OpResult>(value).getResultNumber());
+}
+
+/// Builds `value` in the trained graph. Null if that cannot be done.
+Value DeployedCopy::carryValue(Value value, OpBuilder &builder) {
+  if (Value counterpart = findCounterpart(value))
+    return counterpart;
+  if (Value carried = carriedValues.lookup(value))
     return carried;
   // Other ops state the sizes of their results, the batch among them.
+  Operation *op = value.getDefiningOp();
   if (!isa<ParameterOp, LiteralOp, UnaryOp, BinaryOp, ClampOp, PointwiseOp>(op))
     return nullptr;
 
   SmallVector<Value> operands;
-  for (Value operand : op->getOperands())
-    if (!operands.emplace_back(carryValue(operand, replaced, use)))
+  Twin *former = replaced.lookup(op->getLoc());
+  for (Value operand : op->getOperands()) {
+    if (!operands.emplace_back(carryValue(operand, builder)))
       return nullptr;
-  Operation *carried = OpBuilder(use.getOwner()).clone(*op);
+    // The op that this one replaces may have read it through a dropout.
+    if (former && operands.back() == former->operands[0].counterpart)
+      operands.back() = former->trained->getOperand(0);
+  }
+  Operation *carried = builder.clone(*op);
   carried->setOperands(operands);
   carried->removeDiscardableAttr(kOriginalMark);
   if (auto inferring = dyn_cast<InferShapeInterface>(carried))
     if (failed(updateResultShape(inferring)))
       return nullptr;
-  return carriedValues[{value, use.get()}] = carried->getResult(0);
+  return carriedValues[value] = carried->getResult(0);
+}
+
+/// Makes `use` read `value` of the copy in place of `counterpart`, and through
+/// the dropouts that stood between those two.
+LogicalResult DeployedCopy::carryOperand(OpOperand &use, Value counterpart,
+                                         Value value) {
+  SmallVector<DropoutOp> dropouts;
+  for (Value old = use.get(); counterpart && old != counterpart;) {
+    Operation *bypassed = old.getDefiningOp();
+    if (!bypassed || bypassed->getNumOperands() == 0)
+      break;
+    if (auto dropout = dyn_cast<DropoutOp>(bypassed))
+      dropouts.push_back(dropout);
+    old = bypassed->getOperand(0);
+  }
+  OpBuilder builder(use.getOwner());
+  Value carried = carryValue(value, builder);
+  if (!carried)
+    return failure();
+  for (DropoutOp dropout : llvm::reverse(dropouts)) {
+    Operation *again = builder.clone(*dropout);
+    again->setOperand(0, carried);
+    again->getResult(0).setType(carried.getType());
+    carried = again->getResult(0);
+  }
+  use.set(carried);
+  return success();
 }
 
 void DeployedCopy::carryWeightedOp(WeightedOpInterface op, Twin &twin,
@@ -292,8 +327,28 @@ void DeployedCopy::carryWeightedOp(WeightedOpInterface op, Twin &twin,
                 weights, isRescaled);
 }
 
+/// What has lost its readers would still keep the op before it from fusing.
+static void eraseUnreadOps(func::FuncOp function) {
+  for (Operation &op :
+       llvm::make_early_inc_range(llvm::reverse(function.front()))) {
+    if (isa<DropoutOp, UnaryOp, PointwiseOp>(op) &&
+        llvm::all_of(op.getUsers(), llvm::IsaPred<SymSizeOp>))
+      op.getResult(0).replaceAllUsesWith(op.getOperand(0));
+    if (isOpTriviallyDead(&op) || (isa<DropoutOp>(op) && op.use_empty()))
+      op.erase();
+  }
+}
+
 LogicalResult DeployedCopy::carryEqualization() {
-  for (Operation &op : getEntryFunction(*copy).front()) {
+  Block &body = getEntryFunction(*copy).front();
+  DenseSet<Twin *> remaining;
+  for (Operation &op : body)
+    remaining.insert(findTwin(&op));
+  for (Twin &twin : llvm::make_second_range(twins))
+    if (!remaining.contains(&twin) && twin.operands.size() == 1)
+      replaced[twin.trained->getLoc()] = &twin;
+
+  for (Operation &op : body) {
     Twin *twin = findTwin(&op);
     if (!twin)
       continue;
@@ -302,24 +357,23 @@ LogicalResult DeployedCopy::carryEqualization() {
       carryWeightedOp(weighted, *twin, /*isRescaled=*/true);
     for (auto [index, before, after] :
          llvm::enumerate(twin->operands, readOperands(&op))) {
-      if (after.value == before.value || (weighted && index > 0))
+      bool isSame = after.value == before.value &&
+                    after.counterpart == before.counterpart;
+      if (after.stored ? weighted && index > 0 : isSame)
         continue;
       MutableOperandRange operand = listOperands(twin->trained)[index];
-      if (after.stored) {
+      if (after.stored)
         carryStored(operand, before.stored, after.stored, /*isRescaled=*/true);
-        continue;
-      }
-      Value carried = after.value && before.value
-                          ? carryValue(after.value, before.value, operand[0])
-                          : nullptr;
-      if (!carried)
+      else if (!after.value || !before.value ||
+               failed(
+                   carryOperand(operand[0], before.counterpart, after.value)))
         return emitError(op.getLoc())
                << "training cannot follow how calibration rewrites "
                << Layer::of(op.getLoc()).describe()
                << "; leave calibration out of prepare_qat";
-      operand.assign(carried);
     }
   }
+  eraseUnreadOps(getEntryFunction(trained));
   return success();
 }
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import copy
+import itertools
 import logging
 import re
 import warnings
@@ -21,9 +23,9 @@ from torch.utils._pytree import tree_leaves, tree_map
 from . import _native
 from ._arguments import Constants
 from ._decompose import decompose_missing
-from ._messages import Error, warn
+from ._messages import Error, logger, warn
 from ._module import load_module
-from ._numbers import warning_of_changed_numbers
+from ._numbers import keeping_numbers, warning_of_changed_numbers
 
 _ASSIGNED = r"The tensor attributes? .* assigned during export"
 
@@ -62,6 +64,27 @@ class Example:
     def device(self) -> torch.device:
         """Beside the tensors of an accelerator, a scalar may lie on the CPU."""
         return next((x.device for x in self.tensors if not x.is_cpu), torch.device("cpu"))
+
+
+def find_device(model: nn.Module, example: Example) -> torch.device:
+    tensors = itertools.chain(model.parameters(), model.buffers())
+    return next((x.device for x in tensors), example.device)
+
+
+def move_to_cpu(model: nn.Module, example: Example) -> tuple[nn.Module, Example]:
+    """An accelerator's kernels may give an export other nodes. A model that needs its device is returned as it is."""
+    if find_device(model, example).type == example.device.type == "cpu":
+        return model, example
+    try:
+        on_cpu = copy.deepcopy(model).cpu()
+        inputs = Example(*tree_map(lambda x: x.cpu() if isinstance(x, Tensor) else x, (example.args, example.kwargs)))
+        trial, arguments = copy.deepcopy(on_cpu), inputs.copy()
+        with torch.no_grad(), in_mode(trial, training=False), keeping_numbers(trial):
+            trial(*arguments.args, **arguments.kwargs)
+    except Exception as error:
+        logger.debug("the model stays on its device: %s", error)
+        return model, example
+    return on_cpu, inputs
 
 
 def autocast_dtype(device: torch.device) -> torch.dtype | None:

@@ -51,7 +51,7 @@ def check_fidelity(prepared: PreparedModel, result: Result, ports: Sequence[Port
         return x
 
     wants, gots = [], []
-    for sample in _samples(prepared._last_batch, ports):
+    for sample in _samples([x.cpu() for x in prepared._last_batch], ports):
         types = graph.body.arguments[len(sample) :]
         state = [torch.tensor(x).to(torch_dtype(of.dtype)) for (_, x), of in zip(graph.state, types, strict=True)]
         with in_mode(prepared, training=False), without_autocast(device), prepared._observing_with(observe):

@@ -64,7 +64,7 @@ class PreparedModel(nn.Module):
     _armedge_observers_frozen: Tensor
     _armedge_batch_norm_frozen: Tensor
 
-    def __init__(self, model: nn.Module, preparation: Preparation, example_device: torch.device) -> None:
+    def __init__(self, model: nn.Module, preparation: Preparation, device: torch.device) -> None:
         super().__init__()
         self._preparation = preparation
         self._observe_instead: Callable[[Op, Tensor], Tensor] | None = None
@@ -80,7 +80,6 @@ class PreparedModel(nn.Module):
         }
         self._copy_tensors(model)
         own = list_tensors(self)
-        device = next((tensor.device for tensor in own.values()), example_device)
         self.register_buffer(_checkpoint.FORMAT_KEY, torch.tensor(_checkpoint.FORMAT, device=device))
         self.register_buffer("_armedge_observers_frozen", torch.tensor(False, device=device))
         self.register_buffer("_armedge_batch_norm_frozen", torch.tensor(False, device=device))

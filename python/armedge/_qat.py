@@ -15,7 +15,17 @@ from torch.export.graph_signature import ConstantArgument, OutputKind
 from torch.utils._pytree import tree_leaves, tree_map
 
 from . import _native
-from ._export import Example, export, fixed_arguments, import_program, in_mode, quietly, without_autocast
+from ._export import (
+    Example,
+    export,
+    find_device,
+    fixed_arguments,
+    import_program,
+    in_mode,
+    move_to_cpu,
+    quietly,
+    without_autocast,
+)
 from ._folding import find_partly_folded
 from ._messages import Error, call, hold_warnings, warn
 from ._module import describe
@@ -38,6 +48,8 @@ def prepare(
     folder: Path,
 ) -> PreparedModel:
     """`make_spec` gives the target and the rules for a model, and `store_samples` the path of its samples."""
+    device = find_device(model, example)
+    model, example = move_to_cpu(model, example)
     with hold_warnings() as warnings:
         prepared, program, spec = _prepare_best(model, example, make_spec, folder)
         if store_samples:
@@ -48,7 +60,7 @@ def prepare(
     # Several steps may have come across the same thing.
     for text in dict.fromkeys(warnings):
         warn(text)
-    return prepared
+    return prepared.to(device)
 
 
 def _prepare_best(
@@ -198,7 +210,7 @@ def _build(
         fixed_outputs=fixed,
         partly_folded=find_partly_folded(imported, graph),
     )
-    return PreparedModel(model, preparation, example.device)
+    return PreparedModel(model, preparation, find_device(model, example))
 
 
 def _check_state(prepared: PreparedModel, compiled: Source) -> None:

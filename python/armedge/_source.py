@@ -87,10 +87,10 @@ def open_model(model: Any, example_inputs: Any, example_kwargs: Mapping[str, Any
         if example_inputs is None and example_kwargs is None:
             source.pin(preparation.example_shapes)
     elif is_torch(model, "nn.Module"):
-        from ._export import Example, export, in_mode
+        from ._export import Example, export, in_mode, move_to_cpu
 
         refuse_prepared_parts(model)
-        example = Example.of(example_inputs, example_kwargs)
+        model, example = move_to_cpu(model, Example.of(example_inputs, example_kwargs))
         with in_mode(model, training=False):
             return _open_program(export(model, example), folder)
     elif is_torch(model, "export.ExportedProgram"):

@@ -41,6 +41,8 @@ private:
   /// An operand of the copy, which may be absent.
   struct Operand {
     Value value;
+    /// The same tensor in the trained graph, if that has it.
+    Value counterpart;
     /// This is null unless the operand is a stored float, observed or not.
     HostTensor stored;
   };
@@ -55,9 +57,11 @@ private:
     SmallVector<double> gains;
   };
 
-  static SmallVector<Operand, 3> readOperands(Operation *op);
+  SmallVector<Operand, 3> readOperands(Operation *op);
   Twin *findTwin(Operation *op);
-  Value carryValue(Value value, Value replaced, OpOperand &use);
+  Value findCounterpart(Value value);
+  Value carryValue(Value value, OpBuilder &builder);
+  LogicalResult carryOperand(OpOperand &use, Value counterpart, Value value);
   void carryWeightedOp(WeightedOpInterface op, Twin &twin, bool isRescaled);
   void carryGroups();
 
@@ -66,7 +70,9 @@ private:
   /// The ops of the trained graph, at the numbers that mark their copies.
   std::vector<Operation *> originals;
   DenseMap<Operation *, Twin> twins;
-  DenseMap<std::pair<Value, Value>, Value> carriedValues;
+  /// The twins of the ops that equalization has replaced, by their locations.
+  DenseMap<Location, Twin *> replaced;
+  DenseMap<Value, Value> carriedValues;
   DenseSet<Operation *> carriedObservers;
 };
 
