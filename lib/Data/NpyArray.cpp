@@ -72,6 +72,15 @@ Error NpyArray::parseDescription(StringRef description) {
   return Error::success();
 }
 
+Error NpyArray::checkNothingAppended(uint64_t end) const {
+  if (source->getSize() == end)
+    return Error::success();
+  return makeError("{0} has {1} more bytes after its array of shape {2}, as if "
+                   "several arrays were written to it in turn; join them with "
+                   "np.stack or np.concatenate, and call np.save once",
+                   getLabel(), source->getSize() - end, formatShape(shape));
+}
+
 Error NpyArray::checkSize() const {
   // Empty dimensions are left out so that no product of the others overflows.
   int64_t size = std::max<int64_t>(itemSize, 1);
@@ -83,7 +92,7 @@ Error NpyArray::checkSize() const {
     return source->makeCorruptError(llvm::formatv(
         "shape {0} needs {1} bytes, but it has {2}", formatShape(shape), size,
         source->getSize() - dataOffset));
-  return Error::success();
+  return checkNothingAppended(dataOffset + size);
 }
 
 Error NpyArray::parseHeader() {

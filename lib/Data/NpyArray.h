@@ -33,6 +33,7 @@ private:
   Error parseHeader();
   Error parseDescription(StringRef description);
   Error checkSize() const;
+  Error checkNothingAppended(uint64_t end) const;
   Expected<HostTensor> readElements(const ByteSource &from, uint64_t offset,
                                     ArrayRef<int64_t> partShape) const;
   Expected<std::unique_ptr<FileSource>> gatherRows() const;

@@ -163,7 +163,10 @@ TosaExpr applyFloatUnary(UnaryKind kind, ArrayRef<double> coefficients,
   case UnaryKind::sigmoid:
     return sigmoid(x);
   case UnaryKind::logit: {
-    TosaExpr p = a < 0 ? x : limit(x, a, 1 - a);
+    // Where the bounds cross, PyTorch still asks first for the lower one.
+    TosaExpr p = a < 0      ? x
+                 : a <= 0.5 ? limit(x, a, 1 - a)
+                            : choose(x < a, a, min(x, 1 - a));
     return log(p / (1 - p));
   }
   case UnaryKind::log_sigmoid:

@@ -130,18 +130,59 @@ static Tensor translatePad(Translation &t, PadOp op) {
                 getShape(op));
 }
 
-/// There is no kernel that sorts, but `topk` of all elements does.
-static Tensor translateSort(Translation &t, SortOp op) {
-  Tensor x = t.getCodes(op.getInput());
-  if (x.getRank() == 0 || x.dtype == DType::Bool)
-    return {};
+/// There is no kernel that sorts, but `topk` of all elements does. It returns
+/// the values and their positions, those of equal values in any order.
+static std::pair<Tensor, Tensor> sortUnstably(Translation &t, const Tensor &x,
+                                              int64_t axis, bool descending) {
   Tensor values = t.method.allocate(x.dtype, x.shape);
   Tensor indices = t.method.allocate(DType::I64, x.shape);
-  t.method.callKernel("aten::topk.values",
-                      {x, x.shape[op.getAxis()], op.getAxis(),
-                       op.getDescending(), true, values, indices},
-                      {values, indices});
-  return op.getIndices() ? indices : values;
+  t.method.callKernel(
+      "aten::topk.values",
+      {x, x.shape[axis], axis, descending, true, values, indices},
+      {values, indices});
+  return {values, indices};
+}
+
+/// 1 where an element of `sorted` differs from the one before it, and else 0.
+static Tensor findChanges(Translation &t, const Tensor &sorted, int64_t axis) {
+  int64_t length = sorted.shape[axis];
+  SmallVector<int64_t> positions{0};
+  llvm::append_range(positions, llvm::seq(length - 1));
+  Tensor before = t.call(
+      "index_select.out",
+      {sorted, axis,
+       t.method.addConstant(HostTensor::copyOf<int64_t>(length, positions))},
+      sorted.shape);
+  Tensor differs = t.combine(BinaryKind::ne, sorted, before);
+  // A sort takes all NaNs as equal.
+  if (isFloat(sorted.dtype))
+    differs = t.combine(BinaryKind::bitwise_and, differs,
+                        t.combine(BinaryKind::bitwise_or,
+                                  t.combine(BinaryKind::eq, sorted, sorted),
+                                  t.combine(BinaryKind::eq, before, before)));
+  return t.convert(differs, DType::I64);
+}
+
+static Tensor translateSort(Translation &t, SortOp op) {
+  Tensor x = t.getCodes(op.getInput());
+  int64_t axis = op.getAxis();
+  if (x.getRank() == 0 || x.dtype == DType::Bool)
+    return {};
+  auto [values, indices] = sortUnstably(t, x, axis, op.getDescending());
+  if (!op.getIndices() || x.shape[axis] < 2)
+    return op.getIndices() ? indices : values;
+
+  // A second sort, by the run of equal values and then the position, has no
+  // ties.
+  Tensor runs = t.call(
+      "cumsum.out",
+      {findChanges(t, values, axis), axis, getScalarType(DType::I64)}, x.shape);
+  Tensor starts = t.combine(BinaryKind::mul, runs,
+                            t.scalar(double(x.shape[axis]), DType::I64));
+  Tensor keys = t.combine(BinaryKind::add, starts, indices);
+  return t.combine(BinaryKind::sub,
+                   sortUnstably(t, keys, axis, /*descending=*/false).first,
+                   starts);
 }
 
 static Tensor translateArgmax(Translation &t, ArgmaxOp op) {

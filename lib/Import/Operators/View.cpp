@@ -263,10 +263,10 @@ static Value buildDiagonal(Call &call) {
 }
 
 /// Follows strides only within the operand's own elements.
-static Value buildAsStrided(Call &call) {
-  call.ignore({"size", "stride", "storage_offset"});
+/// The elements that `to` addresses in the memory of the operand.
+static Value readStrided(Call &call, const pt2::TensorMeta &to) {
   Value input = call.tensor(0);
-  const pt2::TensorMeta &from = call.getMeta(0), &to = call.getResultMeta();
+  const pt2::TensorMeta &from = call.getMeta(0);
   auto movesAlike = [&](size_t axis) {
     return from.exampleShape[axis] == 1 ||
            from.strides[axis] == to.strides[axis];
@@ -297,6 +297,26 @@ static Value buildAsStrided(Call &call) {
     return {};
   Value flat = flatten(call, permuteTo(call, input, order));
   return take(call, flat, makeIndices(call, to.shape, to.strides, first), 0);
+}
+
+static Value buildAsStrided(Call &call) {
+  // A view's record has the strides of the example, also where they are
+  // dynamic.
+  call.ignore({"size", "stride", "storage_offset"});
+  return readStrided(call, call.getResultMeta());
+}
+
+/// The record of a copy tells nothing of where its elements came from.
+static Value buildAsStridedCopy(Call &call) {
+  call.ignore({"size"});
+  pt2::TensorMeta to = call.getResultMeta();
+  Shape strides = call.integers("stride");
+  to.strides.assign(strides.begin(), strides.end());
+  to.offset = call.integer("storage_offset", call.getMeta(0).offset);
+  if (!call.require(strides.size() == to.shape.size(),
+                    "it lacks a stride for each axis"))
+    return {};
+  return readStrided(call, to);
 }
 
 /// A copy of the operand, with `src` written through one of its views.
@@ -348,6 +368,7 @@ void addViewOperators(OperatorTable &table) {
   table.addView("unfold", buildUnfold);
   table.addView("diagonal", buildDiagonal);
   table.addView("as_strided", buildAsStrided);
+  table.add("as_strided_copy", buildAsStridedCopy);
 
   table.add("slice_scatter", writeThroughView(buildSlice));
   table.add("select_scatter", writeThroughView(buildSelect));
