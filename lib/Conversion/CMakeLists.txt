@@ -14,15 +14,21 @@ armedge_library(ArmEdgeConversion
   Recipes/Dilation.cpp
   Recipes/Filter.cpp
   Recipes/FitConvolution.cpp
+  Recipes/FitFunction.cpp
+  Recipes/FitJumps.cpp
+  Recipes/FitPeriods.cpp
+  Recipes/FitPole.cpp
   Recipes/FloatFunctions.cpp
   Recipes/Integer.cpp
   Recipes/Logic.cpp
   Recipes/OneHot.cpp
+  Recipes/Squares.cpp
   Recipes/StaticGather.cpp
   Recipes/Pool.cpp
   Recipes/Products.cpp
   Recipes/Reduce.cpp
   Recipes/Resample.cpp
+  Recipes/ScalarFunction.cpp
   Recipes/Spatial.cpp
   Recipes/Table.cpp
   Recipes/TosaExpr.cpp

@@ -1,7 +1,7 @@
 #include "Families/Families.h"
 #include "Recipes/Arithmetic.h"
 #include "Recipes/Filter.h"
-#include "Recipes/Table.h"
+#include "Recipes/FitFunction.h"
 #include "Recipes/Wide.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Execution/Tabulate.h"
@@ -36,26 +36,6 @@ static void lowerRequantize(RequantizeOp op, Lowering &lowering) {
   });
 }
 
-/// Moves the argument nearest to each number that `op` compares its operand
-/// with onto that number: it is the code that the number itself would get.
-static HostTensor snapToThresholds(Operation *op, const HostTensor &arguments) {
-  auto snapped =
-      HostTensor::copyOf(arguments.getShape(), arguments.values<float>());
-  MutableArrayRef<float> values = snapped.mutableValues<float>();
-  double first = values[0],
-         step = (values.back() - first) / (values.size() - 1);
-  op->walk([&](BinaryOp binary) {
-    std::optional<double> threshold = getStoredScalar(binary.getRhs());
-    if (!binary.isComparison() || !threshold ||
-        !isa<BlockArgument>(binary.getLhs()))
-      return;
-    double index = std::nearbyint((*threshold - first) / step);
-    if (index >= 0 && index < values.size())
-      values[size_t(index)] = *threshold;
-  });
-  return snapped;
-}
-
 static bool isQuantized(Operation *op) {
   return isQuantizedTensor(op->getResult(0).getType());
 }
@@ -75,11 +55,9 @@ static void lowerToTable(Operation *op, Lowering &lowering) {
   if (!isQuantized(op))
     return lowerUnquantizedElementwise(op, lowering);
   lowerInPlace(op, lowering, [&](const EncodedValue &input) {
-    return lookUpAll(lowering, input, lowering.getEncoding(op->getResult(0)),
-                     [&](const HostTensor &arguments) {
-                       return llvm::cantFail(
-                           evaluateOn(op, snapToThresholds(op, arguments)));
-                     });
+    return applyFunction(lowering, input,
+                         lowering.getEncoding(op->getResult(0)),
+                         ScalarFunction(op, input.encoding));
   });
 }
 

@@ -2,6 +2,7 @@
 #include "Recipes/Arithmetic.h"
 #include "Recipes/Filter.h"
 #include "Recipes/Reduce.h"
+#include "Recipes/Squares.h"
 #include "Recipes/Wide.h"
 #include "armedge/Dialect/ChannelAffine.h"
 #include "armedge/Dialect/StoredTensor.h"
@@ -73,12 +74,14 @@ static EncodedValue standardizeInteger(TosaBuilder &tosa, const Rows &rows,
       0.0);
   // Where eps dwarfs the values, this is enough to leave nothing of them.
   static constexpr int64_t kMaxShift = 31;
-  EncodedValue squares = widen(tosa, centred);
-  squares.value = tosa.multiply(squares.value, widen(tosa, centred).value,
-                                std::min(shift, kMaxShift));
-  squares.encoding.scale = std::ldexp(step * step, shift);
-  EncodedValue variance =
-      sumAlong(tosa, squares, rows.axis, 1 / length, squares.encoding);
+  // Nothing centres the rows of a vector that is scaled to unit length, so some
+  // may be quiet. Spread int8 codes have no bits that the shift could lose.
+  bool mayBeQuiet = op.getUncentered() && rows.tensor.encoding.getBits() > 8 &&
+                    eps < std::ldexp(length, shift);
+  TosaExpr sum = sumSquares(tosa, centred, rows.axis,
+                            std::min(shift, kMaxShift), mayBeQuiet);
+  EncodedValue variance{
+      sum, tosa.symmetric(32, std::ldexp(step * step, shift) * (1 / length))};
   double epsCode = std::max(std::round(std::ldexp(eps, -shift)), 1.0);
   variance.value = tosa.binary<tosa::AddOp>(
       variance.value, tosa.scalarLike(epsCode, variance.value));

@@ -28,6 +28,10 @@ TosaExpr shiftAndRound(TosaExpr x, TosaExpr amount) {
   return shiftRight(x, amount, /*round=*/true);
 }
 
+TosaExpr isNegative(TosaExpr x, int64_t bits, double zero) {
+  return shiftAndRound(x - (std::ldexp(1, bits - 1) + zero), x.with(bits));
+}
+
 /// Whether there is room to add or subtract 2^30.
 static bool hasSpareBit(TosaExpr x) { return findBound(x) < 0x1p30; }
 
@@ -93,8 +97,7 @@ TosaExpr resolveIndices(TosaExpr indices, int64_t size) {
   return last - rectify(last - fromStart);
 }
 
-/// `x * factor`, rounded, for a positive factor below 2^30.
-static TosaExpr multiplyByReal(TosaExpr x, double factor) {
+TosaExpr multiplyByReal(TosaExpr x, double factor) {
   int shift = std::min(30 - std::ilogb(factor), 62);
   double multiplier =
       std::min<double>(std::round(std::ldexp(factor, shift)), INT32_MAX);

@@ -22,6 +22,10 @@ EncodedValue wrapTo(TosaExpr expr, const Encoding &to);
 /// known to work on an NPU.
 TosaExpr shiftAndRound(TosaExpr x, TosaExpr amount);
 
+/// -1 where `x` is below `zero`, and otherwise 0. Their difference must be a
+/// signed number of `bits` bits, at most 30.
+TosaExpr isNegative(TosaExpr x, int64_t bits, double zero = 0);
+
 /// These stand for `high * 2^bits + low`, where `low` is a signed number of
 /// `bits` bits.
 struct Digits {
@@ -38,6 +42,9 @@ TosaExpr multiplyLowBits(TosaExpr x, TosaExpr y, int64_t bits);
 /// Positions along an axis of `size`. Negative indices count from its end, and
 /// those out of range pick the nearest end.
 TosaExpr resolveIndices(TosaExpr indices, int64_t size);
+
+/// `x * factor`, rounded, for a positive factor below 2^30.
+TosaExpr multiplyByReal(TosaExpr x, double factor);
 
 /// The whole part of quantized values, whose reach must be below 2^30.
 TosaExpr truncateCodes(TosaBuilder &tosa, const EncodedValue &input);

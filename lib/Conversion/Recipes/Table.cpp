@@ -3,14 +3,12 @@
 
 namespace mlir::armedge {
 
-/// An int16 table has an entry at every so many codes.
-static constexpr int64_t kInt16TableStep = 128;
-
 static Value buildTable(TosaBuilder &tosa, const Encoding &from,
                         const Encoding &to,
                         function_ref<HostTensor(const HostTensor &)> function) {
   bool isInt8 = from.getBits() == 8;
-  int64_t size = isInt8 ? 256 : 513, step = isInt8 ? 1 : kInt16TableStep;
+  int64_t size = isInt8 ? 256 : kInt16TableSize,
+          step = isInt8 ? 1 : kInt16TableStep;
   HostTensor arguments = HostTensor::allocate(DType::F32, size);
   for (auto [index, argument] :
        llvm::enumerate(arguments.mutableValues<float>()))
@@ -40,6 +38,12 @@ static Value getTableArgument(TosaBuilder &tosa, const EncodedValue &argument) {
   return rescaleByProduct(tosa, codes, codes.encoding).value;
 }
 
+Encoding getEntryEncoding(TosaBuilder &tosa, const Encoding &encoding) {
+  // Spread this way, int8 codes fall on the entries of an int16 table.
+  int64_t step = encoding.getBits() == 8 ? kInt16TableStep : 1;
+  return tosa.symmetric(16, encoding.scale / double(step));
+}
+
 EncodedValue lookUpAll(TosaBuilder &tosa, const EncodedValue &input,
                        const Encoding &to,
                        function_ref<HostTensor(const HostTensor &)> function) {
@@ -50,13 +54,8 @@ EncodedValue lookUpAll(TosaBuilder &tosa, const EncodedValue &input,
             to};
   }
 
-  // Spread this way, int8 codes fall on the entries of an int16 table.
-  auto spread = [&](const Encoding &encoding) {
-    int64_t step = encoding.getBits() == 8 ? kInt16TableStep : 1;
-    return tosa.symmetric(16, encoding.scale / step);
-  };
-  EncodedValue argument = rescale(tosa, input, spread(from));
-  Encoding entries = spread(to);
+  EncodedValue argument = rescale(tosa, input, getEntryEncoding(tosa, from));
+  Encoding entries = getEntryEncoding(tosa, to);
   Value table = buildTable(tosa, argument.encoding, entries, function);
   Type int32 = tosa.getIntegerType(32);
   EncodedValue interpolated{
@@ -75,6 +74,66 @@ EncodedValue lookUp(TosaBuilder &tosa, const EncodedValue &input,
                     results.mutableValues<double>().begin(), function);
     return results;
   });
+}
+
+/// What to take off `codes` so that int16 holds both ends of each line between
+/// them that it holds a part of. It is 0 if nothing would do.
+static double findRoomForLines(ArrayRef<double> codes) {
+  double low = INT16_MAX, high = INT16_MIN;
+  for (auto [first, second] : llvm::zip(codes, codes.drop_front())) {
+    auto [least, most] = std::minmax(first, second);
+    if (most > INT16_MIN && least < INT16_MAX) {
+      low = std::min(low, least);
+      high = std::max(high, most);
+    }
+  }
+  // A single step is not worth a pass.
+  double excess = high > INT16_MAX + 1  ? high - INT16_MAX
+                  : low < INT16_MIN - 1 ? low - INT16_MIN
+                                        : 0;
+  return high - low <= UINT16_MAX && std::abs(excess) <= INT16_MAX ? excess : 0;
+}
+
+EncodedValue interpolate(TosaBuilder &tosa, const EncodedValue &index,
+                         ArrayRef<double> entries, const Encoding &to) {
+  Encoding fine = getEntryEncoding(tosa, to);
+  SmallVector<double> codes;
+  for (double entry : entries)
+    codes.push_back(std::nearbyint(entry / fine.scale));
+  double offset = findRoomForLines(codes);
+  for (double &code : codes)
+    code = std::clamp<double>(code - offset, INT16_MIN, INT16_MAX);
+
+  EncodedValue argument = rescale(tosa, index, tosa.symmetric(16));
+  auto lookUpCodes = [&](function_ref<double(double)> getPart) {
+    return lookUp(tosa, argument, fine, [&](double at) {
+      return fine.decode(
+          getPart(codes[int64_t(at - INT16_MIN) / kInt16TableStep]));
+    });
+  };
+  // Neighbours that differ by more than int16 holds take two tables.
+  bool isSteep = llvm::any_of(
+      llvm::zip(codes, ArrayRef(codes).drop_front()), [](auto pair) {
+        return !llvm::isInt<16>(int64_t(std::get<1>(pair) - std::get<0>(pair)));
+      });
+  auto getHalf = [](double code) { return std::floor(code / 2); };
+  EncodedValue result =
+      lookUpCodes([&](double code) { return isSteep ? getHalf(code) : code; });
+  if (isSteep)
+    result = add(tosa, result,
+                 lookUpCodes([&](double code) { return code - getHalf(code); }),
+                 fine);
+  if (offset == 0)
+    return rescale(tosa, result, to);
+  return add(tosa, result, result.with(tosa.scalarLike(offset, result.value)),
+             to);
+}
+
+double interpolateOnHost(ArrayRef<double> entries, double index) {
+  double at = (std::clamp<double>(index, INT16_MIN, INT16_MAX) - INT16_MIN) /
+              kInt16TableStep;
+  auto below = size_t(at);
+  return std::lerp(entries[below], entries[below + 1], at - double(below));
 }
 
 } // namespace mlir::armedge

@@ -73,6 +73,38 @@ EncodedValue logWide(TosaBuilder &tosa, const EncodedValue &input,
                  tosa.reaching(std::log(bound + 1)));
 }
 
+/// A doubling takes 2^11 indices, so that int16 has room for 32.
+static constexpr int64_t kDoublingBits = 11;
+
+TosaExpr getLogarithmicIndex(TosaExpr codes, int64_t exponent) {
+  TosaExpr shift = getHeadroom(codes);
+  TosaExpr mantissa =
+      shiftAndRound(codes << shift, codes.with(30 - kDoublingBits));
+  // The mantissa's leading bit counts as one doubling.
+  return mantissa + (29 - exponent - shift) * (1 << kDoublingBits);
+}
+
+double invertLogarithmicIndex(double index, int64_t exponent) {
+  double doublings = std::ldexp(index, -kDoublingBits);
+  double whole = std::floor(doublings);
+  return std::ldexp(1 + doublings - whole, int(whole + exponent));
+}
+
+EncodedValue lookUpWide(TosaBuilder &tosa, const EncodedValue &input,
+                        const Encoding &to,
+                        function_ref<double(double)> function) {
+  // The last entry is then at 2^31, and the code 0 saturates to the first.
+  static constexpr int64_t kMiddle = 15;
+  EncodedValue index{getLogarithmicIndex({tosa, input.value}, kMiddle),
+                     tosa.symmetric(32)};
+  SmallVector<double> entries{function(0)};
+  for (int64_t at = INT16_MIN + kInt16TableStep; at <= -INT16_MIN;
+       at += kInt16TableStep)
+    entries.push_back(function(invertLogarithmicIndex(double(at), kMiddle) *
+                               input.encoding.scale));
+  return interpolate(tosa, index, entries, to);
+}
+
 /// The reciprocals of 256 codes all fit int16 with at least 7 significant bits.
 static EncodedValue invertInt8(TosaBuilder &tosa, const EncodedValue &input) {
   double step = input.encoding.scale;
@@ -93,12 +125,8 @@ EncodedValue divide(TosaBuilder &tosa, const EncodedValue &lhs,
     return multiply(tosa, lhs, invertInt8(tosa, rhs), to);
 
   TosaExpr divisor(tosa, widenAlone(tosa, rhs).value);
-  // For values of 17 bits, this is -1 below `bound`, and otherwise 0.
-  auto isBelow = [](TosaExpr x, double bound) {
-    return shiftAndRound(x - (0x1p15 + bound), x.with(16));
-  };
-  TosaExpr sign = isBelow(divisor, 0) * 2 + 1, size = divisor * sign;
-  TosaExpr magnitude = size - isBelow(size, 1);
+  TosaExpr sign = isNegative(divisor, 16) * 2 + 1, size = divisor * sign;
+  TosaExpr magnitude = size - isNegative(size, 16, /*zero=*/1);
   TosaExpr shift = getHeadroom(magnitude);
   EncodedValue inverse =
       widenAlone(tosa, lookUpMantissa(tosa, magnitude, shift, 1, 1,

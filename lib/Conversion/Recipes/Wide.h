@@ -3,7 +3,7 @@
 #ifndef ARMEDGE_CONVERSION_RECIPES_WIDE_H
 #define ARMEDGE_CONVERSION_RECIPES_WIDE_H
 
-#include "Core/TosaBuilder.h"
+#include "Recipes/TosaExpr.h"
 #include <numbers>
 
 namespace mlir::armedge {
@@ -29,6 +29,18 @@ EncodedValue logWide(TosaBuilder &tosa, const EncodedValue &input,
 /// integer divisor of 0 counts as one step.
 EncodedValue divide(TosaBuilder &tosa, const EncodedValue &lhs,
                     const EncodedValue &rhs, const Encoding &to);
+
+/// Any function of codes from 0 up, by a table with 16 entries for each
+/// doubling. A root then has a relative error of about 2^-13.
+EncodedValue lookUpWide(TosaBuilder &tosa, const EncodedValue &input,
+                        const Encoding &to,
+                        function_ref<double(double)> function);
+
+/// The index of such a table, which is 0 at 2^`exponent`. It grows by
+/// 2048 with each doubling, and linearly in between.
+TosaExpr getLogarithmicIndex(TosaExpr codes, int64_t exponent);
+/// The code that has that index.
+double invertLogarithmicIndex(double index, int64_t exponent);
 
 inline constexpr double kLeastRootMantissa = std::numbers::sqrt2 / 2;
 

@@ -1,0 +1,122 @@
+#include "Recipes/FitFunction.h"
+#include "Recipes/Table.h"
+
+namespace mlir::armedge {
+
+namespace {
+/// Judges fits in steps of the result, at the codes that calibration may have
+/// seen: those where the function is a number within the result's reach.
+class FitJudge {
+public:
+  FitJudge(const ScalarFunction &function, const EncodedValue &input,
+           const Encoding &to)
+      : sampled{function, input, to}, low(to.decode(to.getMinCode())),
+        high(to.decode(to.getMaxCode())) {
+    sampled.arguments =
+        HostTensor::allocate(DType::F32, SampledFunction::kSize);
+    for (auto [index, argument] :
+         llvm::enumerate(sampled.arguments.mutableValues<float>()))
+      argument = input.encoding.decode(INT16_MIN + int64_t(index));
+    HostTensor results =
+        function.evaluateCodes(sampled.arguments).cast(DType::F64);
+    ArrayRef<double> exact = results.values<double>();
+    const double *first =
+        llvm::find_if(exact, [](double x) { return !std::isnan(x); });
+    double last = first == exact.end() ? 0 : *first;
+    for (double value : exact) {
+      counts.push_back(value >= low - to.scale && value <= high + to.scale);
+      last = std::isnan(value) ? last : value;
+      sampled.values.push_back(std::clamp(last, low, high));
+    }
+  }
+
+  double getError(const FunctionFit &fit, size_t index) const {
+    double error =
+        std::clamp(fit.values[index], low, high) - sampled.values[index];
+    return counts[index] ? std::abs(error) / sampled.to.scale : 0;
+  }
+
+  /// The mean square, with that of the result's own rounding.
+  double getNoise(const FunctionFit &fit) const {
+    double sum = 0;
+    for (size_t index : llvm::seq(counts.size()))
+      sum += std::pow(getError(fit, index), 2);
+    return sum / std::max<double>(llvm::count(counts, true), 1) + 1.0 / 12;
+  }
+
+  /// Whether more passes are worth their cycles. A curve that bends gently is
+  /// left to `plain` until that is coarser than 8 bits somewhere.
+  bool isBlurred(const FunctionFit &plain) const {
+    static constexpr double kSharpBend = 0x1p-12, kLargeError = 0x1p-8;
+    if (llvm::any_of(sampled.function.getSplits(),
+                     std::mem_fn(&WholeSplit::jumps)))
+      return true;
+    ArrayRef<double> values = sampled.values;
+    for (size_t index = 1; index + 1 < values.size(); ++index) {
+      double bend = values[index - 1] - 2 * values[index] + values[index + 1];
+      if ((counts[index] && std::abs(bend) > kSharpBend * (high - low)) ||
+          getError(plain, index) * sampled.to.scale >
+              kLargeError * (high - low))
+        return true;
+    }
+    return false;
+  }
+
+  SampledFunction sampled;
+
+private:
+  double low, high;
+  SmallVector<bool> counts;
+};
+} // namespace
+
+static FunctionFit fitOneTable(const SampledFunction &sampled) {
+  SmallVector<double> entries;
+  for (int64_t entry : llvm::seq(kInt16TableSize))
+    entries.push_back(sampled.values[std::min(entry * kInt16TableStep,
+                                              SampledFunction::kSize - 1)]);
+  FunctionFit fit;
+  for (int64_t index : llvm::seq(SampledFunction::kSize))
+    fit.values.push_back(interpolateOnHost(entries, double(index + INT16_MIN)));
+  fit.build = [&sampled](TosaBuilder &tosa) {
+    return lookUpAll(tosa, sampled.input, sampled.to,
+                     [&](const HostTensor &arguments) {
+                       return sampled.function.evaluate(arguments);
+                     });
+  };
+  return fit;
+}
+
+EncodedValue applyFunction(TosaBuilder &tosa, const EncodedValue &input,
+                           const Encoding &to, const ScalarFunction &function) {
+  if (input.encoding.getBits() == 8)
+    return lookUpAll(tosa, input, to, [&](const HostTensor &arguments) {
+      return function.evaluateCodes(arguments);
+    });
+
+  FitJudge judge(function, input, to);
+  const SampledFunction &sampled = judge.sampled;
+  FunctionFit plain = fitOneTable(sampled), best = plain;
+  if (!judge.isBlurred(plain))
+    return plain.build(tosa);
+
+  // The fits come by their cost, so a later one must be clearly better.
+  static constexpr double kLeastGain = 4;
+  double noise = judge.getNoise(best);
+  auto consider = [&](const std::optional<FunctionFit> &fit) {
+    if (double own = fit ? judge.getNoise(*fit) : INFINITY;
+        own * kLeastGain < noise)
+      std::tie(best, noise) = std::pair(*fit, own);
+  };
+  consider(fitJumps(sampled));
+  if (!function.getSplits().empty()) {
+    consider(fitStairs(sampled, function.getSplits().front()));
+    consider(fitPeriod(sampled, function.getSplits().front()));
+  }
+  FunctionFit pole = fitPole(sampled, plain, /*adds=*/false);
+  consider(pole);
+  consider(fitPole(sampled, pole, /*adds=*/true));
+  return best.build(tosa);
+}
+
+} // namespace mlir::armedge
