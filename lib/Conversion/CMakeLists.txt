@@ -38,6 +38,7 @@ armedge_library(ArmEdgeConversion
   Families/Convolution.cpp
   Families/Elementwise.cpp
   Families/Indexing.cpp
+  Families/Magnitude.cpp
   Families/Matmul.cpp
   Families/Movement.cpp
   Families/Normalization.cpp

@@ -10,6 +10,7 @@ void registerLoweringModels(DialectRegistry &registry) {
     attachConvolutionLowerings(*context);
     attachElementwiseLowerings(*context);
     attachIndexingLowerings(*context);
+    attachMagnitudeLowerings(*context);
     attachMatmulLowerings(*context);
     attachMovementLowerings(*context);
     attachNormalizationLowerings(*context);

@@ -1,4 +1,5 @@
 #include "ShapeInference.h"
+#include <cmath>
 
 namespace mlir::armedge {
 
@@ -26,6 +27,20 @@ FailureOr<Shape> ReduceOp::inferResultShape() {
 QuantRole ReduceOp::getQuantRole() {
   bool selects = getKind() == ReduceKind::max || getKind() == ReduceKind::min;
   return selects ? QuantRole::Shared : QuantRole::Observed;
+}
+
+FailureOr<Shape> MagnitudeOp::inferResultShape() {
+  if (getInputs().empty() || getFactors().size() != getInputs().size())
+    return emitOpError("expected some inputs, and a factor for each");
+  auto isPositive = [](double x) { return std::isfinite(x) && x > 0; };
+  if (!llvm::all_of(getFactors(), isPositive) ||
+      !(getEps() == 0 || isPositive(getEps())))
+    return emitOpError("expected positive factors, and an eps of at least 0");
+  if (getAxes().empty())
+    return broadcastOperands(*this);
+  if (getInputs().size() > 1)
+    return emitOpError("expected a single input to sum along axes");
+  return getReducedShape(*this, getInputs().front(), getAxes());
 }
 
 FailureOr<Shape> CumsumOp::inferResultShape() {

@@ -5,8 +5,7 @@
 
 namespace mlir::armedge {
 
-/// Dynamic shapes escape the verifier.
-static Error checkBroadcast(Operands operands) {
+Error checkBroadcast(Operands operands) {
   Shape shape;
   for (const HostTensor &operand : operands) {
     std::optional<Shape> common = broadcastShapes(shape, operand.getShape());

@@ -21,6 +21,9 @@ inline ArrayRef<int64_t> getSpatialSize(Value value) {
   return getShape(value).drop_front(2);
 }
 
+/// Dynamic shapes escape the verifier, so evaluation checks them.
+Error checkBroadcast(Operands operands);
+
 namespace detail {
 template <typename Result, typename OpT>
 OpT getEvaluatedOp(Result (*)(OpT, Operands));

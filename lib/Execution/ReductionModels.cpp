@@ -28,6 +28,22 @@ static HostTensor evaluateReduce(ReduceOp op, Operands operands) {
                     getReduction(op.getKind()), op.getAxes());
 }
 
+static Expected<HostTensor> evaluateMagnitude(MagnitudeOp op,
+                                              Operands operands) {
+  if (Error error = checkBroadcast(operands))
+    return error;
+  HostTensor total = HostTensor::scalar(0.0F);
+  for (auto [input, factor] : llvm::zip_equal(operands, op.getFactors())) {
+    HostTensor squares = applyArithmetic(Arithmetic::Multiply, input, input);
+    total = applyArithmetic(Arithmetic::Add, total,
+                            applyArithmetic(Arithmetic::Multiply, squares,
+                                            HostTensor::scalar(float(factor))));
+  }
+  return mapElements<float>(
+      reduceAxes(total, Reduction::Sum, op.getAxes()),
+      [eps = float(op.getEps())](float sum) { return std::sqrt(sum + eps); });
+}
+
 static HostTensor evaluateCumsum(CumsumOp op, Operands operands) {
   return accumulateAxis(operands[0].cast(getRealDType(op.getType())),
                         op.getAxis());
@@ -85,9 +101,9 @@ static HostTensor evaluateBatchNorm(BatchNormOp op, Operands operands) {
 }
 
 void attachReductionEvaluations(MLIRContext &context) {
-  attachEvaluations<evaluateReduce, evaluateCumsum, evaluateArgmax,
-                    evaluateSort, evaluateSoftmax, evaluateNormalize,
-                    evaluateBatchNorm>(context);
+  attachEvaluations<evaluateReduce, evaluateMagnitude, evaluateCumsum,
+                    evaluateArgmax, evaluateSort, evaluateSoftmax,
+                    evaluateNormalize, evaluateBatchNorm>(context);
 }
 
 } // namespace mlir::armedge

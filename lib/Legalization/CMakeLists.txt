@@ -4,11 +4,14 @@ armedge_library(ArmEdgeLegalization
   FoldAffine.cpp
   FoldBatchNorm.cpp
   FoldPadding.cpp
+  MergeMagnitudes.cpp
   MergeNorms.cpp
   MergePointwise.cpp
+  MergeSoftmax.cpp
   NarrowIntegers.cpp
   SplitLayers.cpp
   TabulatePositions.cpp
+  TruncateCasts.cpp
   UnrollControlFlow.cpp
   Decompositions/Arithmetic.cpp
   Decompositions/Decompositions.cpp
@@ -19,5 +22,6 @@ armedge_library(ArmEdgeLegalization
   Decompositions/Weights.cpp
   Utils/AffineFolding.cpp
   Utils/IntegerFunctions.cpp
+  Utils/Matchers.cpp
   PUBLIC ArmEdgePass
   PRIVATE ArmEdgeAnalysis ArmEdgeData ArmEdgeExecution ArmEdgeTarget)

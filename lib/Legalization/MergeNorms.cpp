@@ -1,4 +1,5 @@
 #include "Decompositions/Decompositions.h"
+#include "Utils/Matchers.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Fitting/Passes.h"
 #include <cfloat>
@@ -11,60 +12,11 @@ namespace mlir::armedge {
 
 namespace {
 
-/// Looks through what only anticipates broadcasting, or relies on it: an
-/// expand, and the leading axes that a reduction without `keepdim` drops.
-Value skipBroadcast(Value value) {
-  if (!value || !isModelTensor(value.getType()))
-    return value;
-  if (auto expand = value.getDefiningOp<ExpandOp>())
-    value = expand.getInput();
-  ArrayRef<int64_t> shape = getShape(value);
-  Value source = value;
-  while (auto reshape = source.getDefiningOp<ReshapeOp>())
-    source = reshape.getInput();
-  bool isAlike = hasStaticShape(source) && hasStaticShape(value) &&
-                 getShape(source).take_back(shape.size()) == shape &&
-                 countElements(getShape(source)) == countElements(shape);
-  return isAlike ? source : value;
-}
-
-// Each matcher returns the operand of what it names, or null, also for null.
-
-template <typename OpT, typename Kind>
-OpT match(Value value, Kind kind) {
-  auto op = value ? value.getDefiningOp<OpT>() : nullptr;
-  return op && op.getKind() == kind ? op : nullptr;
-}
-
-Value matchUnary(Value value, UnaryKind kind) {
-  auto op = match<UnaryOp>(value, kind);
-  return op ? op.getInput() : nullptr;
-}
-
-Value matchPower(Value value, double exponent) {
-  auto op = match<BinaryOp>(value, BinaryKind::pow);
-  return op && getStoredScalar(op.getRhs()) == exponent ? op.getLhs() : nullptr;
-}
-
-Value matchRoot(Value value) {
-  Value radicand = matchUnary(value, UnaryKind::sqrt);
-  return radicand ? radicand : matchPower(value, 0.5);
-}
-
 Value matchInverseRoot(Value value) {
   if (Value root = matchUnary(value, UnaryKind::reciprocal))
     return matchRoot(root);
   Value radicand = matchUnary(value, UnaryKind::rsqrt);
   return radicand ? radicand : matchPower(value, -0.5);
-}
-
-Value matchSquare(Value value) {
-  auto product = match<BinaryOp>(value, BinaryKind::mul);
-  Value base = product && product.getLhs() == product.getRhs()
-                   ? product.getLhs()
-                   : matchPower(value, 2);
-  Value signedBase = matchUnary(base, UnaryKind::abs);
-  return signedBase ? signedBase : base;
 }
 
 /// A multiple of the mean of `values` over `axes`.

@@ -11,10 +11,11 @@ static StringRef getLaterPass(StringRef name) {
       .Case("armedge-set-target", "armedge-decompose")
       .Case("armedge-assign-rules", "armedge-decompose")
       .Cases({"armedge-unroll-control-flow", "armedge-decompose",
-              "armedge-fold-affine", "armedge-merge-norms",
-              "armedge-merge-pointwise", "armedge-equalize",
-              "armedge-split-layers", "armedge-count-in-integers",
-              "armedge-tabulate-positions"},
+              "armedge-fold-affine", "armedge-merge-magnitudes",
+              "armedge-merge-norms", "armedge-merge-softmax",
+              "armedge-truncate-casts", "armedge-merge-pointwise",
+              "armedge-equalize", "armedge-split-layers",
+              "armedge-count-in-integers", "armedge-tabulate-positions"},
              "armedge-annotate")
       .Case("armedge-annotate", "armedge-share-qspecs")
       .Case("armedge-share-qspecs", "armedge-choose-ranges")

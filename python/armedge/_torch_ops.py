@@ -5,6 +5,7 @@ Stored tensors, observers and the ops that know training mode have state, and ar
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -152,15 +153,15 @@ def _pointwise(call: Call, x: Tensor) -> Tensor:
 # Movement and indexing
 
 
-def _window(call: Call, bounds: Sequence[int]) -> tuple[slice, ...]:
+def _slices(call: Call, bounds: Sequence[int]) -> tuple[slice, ...]:
     start, end = bounds or (call["start"], call["end"])
-    window: tuple[slice, ...] = (slice(None),) * call["axis"]
-    return (*window, slice(start, end, call["step"]))
+    leading: tuple[slice, ...] = (slice(None),) * call["axis"]
+    return (*leading, slice(start, end, call["step"]))
 
 
 def _update_slice(call: Call, x: Tensor, values: Tensor, *bounds: int) -> Tensor:
     result = x.clone(memory_format=torch.contiguous_format)
-    result[_window(call, bounds)] = values
+    result[_slices(call, bounds)] = values
     return result
 
 
@@ -256,6 +257,15 @@ def _reduce(call: Call, x: Tensor) -> Tensor:
     return result.to(call.dtype)
 
 
+def _magnitude(call: Call, *inputs: Tensor) -> Tensor:
+    squares = (factor * x.to(call.dtype).square() for x, factor in zip(inputs, call["factors"], strict=True))
+    total = functools.reduce(torch.add, squares)
+    total = (total.sum(call["axes"], keepdim=True) if call["axes"] else total) + call["eps"]
+    # Rounded inputs are often all 0, where the root's gradient is infinite.
+    is_zero = total == 0
+    return torch.where(is_zero, 0, torch.where(is_zero, 1, total).sqrt())
+
+
 def _argmax(call: Call, x: Tensor) -> Tensor:
     function = torch.argmin if call.flag("smallest") else torch.argmax
     return function(x.byte() if x.dtype == torch.bool else x, call["axis"], keepdim=True).to(call.dtype)
@@ -312,6 +322,7 @@ OPS: dict[str, Callable[..., Any]] = {
     "linear": lambda call, *operands: F.linear(*operands),
     "linspace": _linspace,
     "literal": lambda call: call["value"],
+    "magnitude": _magnitude,
     "matmul": lambda call, lhs, rhs: lhs @ rhs,
     "normalize": _normalize,
     "pad": _pad,
@@ -322,7 +333,7 @@ OPS: dict[str, Callable[..., Any]] = {
     "reduce": _reduce,
     "reshape": lambda call, x, *sizes: x.reshape(call.shape(sizes)),
     "resize": _resize,
-    "slice": lambda call, x, *bounds: x[_window(call, bounds)],
+    "slice": lambda call, x, *bounds: x[_slices(call, bounds)],
     "softmax": lambda call, x: x.log_softmax(call["axis"]) if call.flag("log") else x.softmax(call["axis"]),
     "sort": _sort,
     "sym_size": _sym_size,

@@ -14,6 +14,28 @@ def ArmEdge_ReduceOp : ArmEdge_TensorOp<"reduce", ""> {
   let assemblyFormat = "$kind " # operandsAndTypes;
 }
 
+def ArmEdge_MagnitudeOp : ArmEdge_TensorOp<"magnitude", "Observed"> {
+  let summary = "The root of a sum of squares";
+  let description = [{
+    Squares each input, multiplies it by its positive entry of `factors`, and
+    takes the root of their sum plus `eps`. Several inputs broadcast. A single
+    one may instead be summed along `axes`, which ascend and stay with size 1.
+    The squares and their sum are never rounded to the width of an activation.
+
+    ```mlir
+    %y = armedge.magnitude %re, %im {axes = array<i64>, eps = 0.0, factors = array<f64: 1.0, 1.0>}
+        : (tensor<2x8xf32>, tensor<2x8xf32>) -> tensor<2x8xf32>
+    ```
+  }];
+  let arguments = (ins Variadic<ArmEdge_RealTensor>:$inputs, DenseF64ArrayAttr:$factors,
+                       DenseI64ArrayAttr:$axes, ArmEdge_RealAttr:$eps);
+  let results = (outs ArmEdge_RealTensor:$result);
+  let extraClassDeclaration = [{
+    /// The targets add up no more squares than this along the axes.
+    static constexpr int64_t kMaxLength = 65536;
+  }];
+}
+
 def ArmEdge_CumsumOp : ArmEdge_TensorOp<"cumsum", "Observed"> {
   let summary = "The running sum along one axis";
   let description = [{

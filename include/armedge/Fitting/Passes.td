@@ -57,6 +57,17 @@ def FoldPaddingPass : ArmEdge_Pass<"fold-padding"> {
   }];
 }
 
+def MergeMagnitudesPass : ArmEdge_Pass<"merge-magnitudes"> {
+  let summary = "Recognizes the root of a sum of squares";
+  let description = [{
+    `hypot`, a vector's norm, a standard deviation and whatever spells them out
+    become one `armedge.magnitude`. Rounded to the width of an activation, the
+    squares would leave a quiet value half of its bits. The logarithm or a small
+    power of such a sum is computed from its root too. On a float target the
+    pass does nothing.
+  }];
+}
+
 def MergeNormsPass : ArmEdge_Pass<"merge-norms"> {
   let summary = "Recognizes norms that are written out as arithmetic";
   let description = [{
@@ -75,6 +86,17 @@ def MergePointwisePass : ArmEdge_Pass<"merge-pointwise"> {
     it holds, and may use ops that the NPU lacks, such as `pow` or `where`. A
     clamp that a convolution can apply for free stays outside. On a float target
     the pass does nothing.
+  }];
+}
+
+def MergeSoftmaxPass : ArmEdge_Pass<"merge-softmax"> {
+  let summary = "Recognizes a softmax and its logarithm where they are written out";
+  let description = [{
+    Exponentials divided by their sum, the logarithm of a softmax and
+    `x - logsumexp(x)` become one `armedge.softmax`, whose inner values are
+    wide. A maximum that is subtracted first changes nothing, and goes. The
+    logarithm of a sum of exponentials is taken from a softmax as well, so that
+    no exponential needs a range. On a float target the pass does nothing.
   }];
 }
 
@@ -124,6 +146,16 @@ def TabulatePositionsPass : ArmEdge_ModulePass<"tabulate-positions", [
     The ops through which a bounded position reaches floats get the mark
     `armedge.position`, so that calibration covers its bounds. On a float target
     the pass does nothing.
+  }];
+}
+
+def TruncateCastsPass : ArmEdge_Pass<"truncate-casts"> {
+  let summary = "Drops the fraction of a float before rounding can carry it over";
+  let description = [{
+    Where a function of one tensor is cast to integers, a `trunc` joins that
+    function, so that its table gives whole numbers. Where an integer is divided
+    by a whole number in float, only to be rounded, the integers are divided
+    instead, which is exact. On a float target the pass does nothing.
   }];
 }
 

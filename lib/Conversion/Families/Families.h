@@ -35,6 +35,7 @@ void attachLowering(MLIRContext &context) {
 void attachConvolutionLowerings(MLIRContext &context);
 void attachElementwiseLowerings(MLIRContext &context);
 void attachIndexingLowerings(MLIRContext &context);
+void attachMagnitudeLowerings(MLIRContext &context);
 void attachMatmulLowerings(MLIRContext &context);
 void attachMovementLowerings(MLIRContext &context);
 void attachNormalizationLowerings(MLIRContext &context);

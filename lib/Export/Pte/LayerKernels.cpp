@@ -40,6 +40,24 @@ static Tensor translateReduce(Translation &t, ReduceOp op) {
   return x;
 }
 
+static Tensor translateMagnitude(Translation &t, MagnitudeOp op) {
+  std::optional<Tensor> total;
+  for (auto [input, factor] :
+       llvm::zip_equal(op.getInputs(), op.getFactors())) {
+    Tensor x = t.getReals(input);
+    Tensor squares = t.combine(BinaryKind::mul, x, x);
+    squares = t.combine(BinaryKind::mul, squares, t.scalar(factor));
+    total = total ? t.combine(BinaryKind::add, *total, squares) : squares;
+  }
+  if (!op.getAxes().empty())
+    total =
+        t.call("sum.IntList_out",
+               {*total, Shape(op.getAxes()), true, getScalarType(DType::F32)},
+               getShape(op));
+  Tensor radicand = t.combine(BinaryKind::add, *total, t.scalar(op.getEps()));
+  return t.call("sqrt.out", {radicand}, getShape(op));
+}
+
 static Tensor translateCumsum(Translation &t, CumsumOp op) {
   Tensor x = t.getReals(op.getInput(), getRealDType(op.getType()));
   return t.call("cumsum.out", {x, op.getAxis(), getScalarType(x.dtype)},
@@ -216,6 +234,7 @@ void addLayerRules(Translation &translation) {
   translation.addRule(translateConv);
   translation.addRule(translateCumsum);
   translation.addRule(translateLinear);
+  translation.addRule(translateMagnitude);
   translation.addRule(translateMatmul);
   translation.addRule(translateNormalize);
   translation.addRule(translatePool);
