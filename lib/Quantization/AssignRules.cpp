@@ -251,10 +251,16 @@ struct AssignRulesPass
       return Change::Unchanged;
 
     std::vector<Attribute> before = snapshotMarks(module);
+    Builder builder(module);
+    for (const Rule &rule : *all)
+      if (rule.choosesMethod())
+        module->setAttr(rule.selector == Selector::Rounding ? kRoundingMark
+                                                            : kEqualizationMark,
+                        builder.getBoolAttr(rule.isStrong));
+    llvm::erase_if(*all, std::mem_fn(&Rule::choosesMethod));
     Selection selection(function);
     selection.match(*all);
     selection.mark(*all);
-    Builder builder(module);
     if (all->front().scheme != Scheme())
       module->setAttr(kSchemeMark,
                       builder.getStringAttr(all->front().scheme.str()));

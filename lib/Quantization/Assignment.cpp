@@ -71,11 +71,16 @@ DenseSet<Operation *> findWeightPreparation(func::FuncOp function) {
   return preparation;
 }
 
+bool usesStrongMethod(ModuleOp module, StringRef mark, bool byDefault) {
+  auto ruled = module->getAttrOfType<BoolAttr>(mark);
+  return ruled ? ruled.getValue() : byDefault;
+}
+
 bool removeRuleMarks(ModuleOp module) {
   bool removed = false;
   module.walk([&](Operation *op) {
-    for (StringRef mark :
-         {kSchemeMark, kRuleMark, kRulesMark, kDetailMark, kWeightTypeMark}) {
+    for (StringRef mark : {kSchemeMark, kRuleMark, kRulesMark, kDetailMark,
+                           kWeightTypeMark, kEqualizationMark, kRoundingMark}) {
       removed |= bool(op->removeDiscardableAttr(mark));
       auto function = dyn_cast<func::FuncOp>(op);
       if (!function)

@@ -165,13 +165,16 @@ struct EqualizePass : ReportingPass<impl::EqualizePassBase<EqualizePass>> {
     func::FuncOp function = getFunctionToQuantize(getOperation());
     if (!function || samples.empty() || !function.getOps<ObserveOp>().empty())
       return Change::Unchanged;
-    bool hasFolded = crosses && turnHardsigmoidsIntoClamps(function);
+    auto isStrong = [&](bool option) {
+      return usesStrongMethod(getOperation(), kEqualizationMark, option);
+    };
+    bool hasFolded = isStrong(crosses) && turnHardsigmoidsIntoClamps(function);
     std::vector<ChannelPath> paths;
     for (Operation &op : function.getOps())
       // A gain costs a norm that has none another pass over its tensor.
-      if (outliers || !isa<NormalizeOp>(op))
+      if (isStrong(outliers) || !isa<NormalizeOp>(op))
         if (std::optional<ChannelPath> path =
-                ChannelPath::startingAt(&op, crosses))
+                ChannelPath::startingAt(&op, isStrong(crosses)))
           paths.push_back(*path);
     if (paths.empty())
       return changedIf(hasFolded);

@@ -96,12 +96,14 @@ struct RoundWeightsPass
   Error applyGptq(func::FuncOp function, SmallVector<ObserveOp> weights) {
     // Where no samples were needed for the ranges, none are used here.
     SmallVector<WeightedOpInterface> ops = getUncorrectedOps(function);
-    if (ops.empty() || samples.empty() || !(compensate || compensateCoarse))
+    bool roundsAll =
+        usesStrongMethod(getOperation(), kRoundingMark, compensate);
+    if (ops.empty() || samples.empty() || !(roundsAll || compensateCoarse))
       return Error::success();
     Expected<Simulation> simulation = Simulation::open(function, samples);
     if (!simulation)
       return simulation.takeError();
-    if (!compensate) {
+    if (!roundsAll) {
       llvm::erase_if(weights, [](ObserveOp weight) {
         return weight.getBits() >= 8 && weight.getAxis();
       });

@@ -8,7 +8,14 @@ namespace mlir::armedge {
 static constexpr StringLiteral kSpaces = " \t";
 static constexpr StringLiteral kPunctuation = " \t\r\n,=;#\"";
 static constexpr StringLiteral kSelectorNames[] = {
-    "global", "module-type", "module", "node", "operator", "io"};
+    "global",   "module-type", "module",       "node",
+    "operator", "io",          "equalization", "rounding"};
+
+static StringRef getMethodName(Rule::Selector selector, bool isStrong) {
+  if (!isStrong)
+    return "plain";
+  return selector == Rule::Selector::Rounding ? "compensated" : "strong";
+}
 
 StringRef getSelectorName(Rule::Selector selector) {
   return kSelectorNames[size_t(selector)];
@@ -24,7 +31,9 @@ std::string Rule::str() const {
         " " +
         (isBare ? name : llvm::formatv("{0}", llvm::json::Value(name)).str());
   }
-  return text + " = " + scheme.str();
+  return text + " = " +
+         (choosesMethod() ? getMethodName(selector, isStrong).str()
+                          : scheme.str());
 }
 
 /// Takes a bare word or a JSON string off the front of `line`.
@@ -52,6 +61,24 @@ static bool isAtEndOfRule(StringRef line) {
   return line.empty() || line.front() == ';' || line.front() == '#';
 }
 
+/// Reads what follows the selector of a rule that chooses a method.
+static Expected<Rule> takeMethod(Rule rule, StringRef &line) {
+  StringRef rest = line.substr(0, line.find_first_of(";#"));
+  line = line.drop_front(rest.size());
+  rest = rest.trim();
+  if (rest.consume_front("="))
+    for (bool isStrong : {false, true})
+      if (rest.trim().equals_insensitive(
+              getMethodName(rule.selector, isStrong))) {
+        rule.isStrong = isStrong;
+        return rule;
+      }
+  return makeError("'{0}' holds for the whole model; write '{0} = plain' or "
+                   "'{0} = {1}'",
+                   getSelectorName(rule.selector),
+                   getMethodName(rule.selector, /*isStrong=*/true));
+}
+
 static Expected<Rule> takeRule(StringRef &line) {
   StringRef word = line.substr(0, line.find_first_of(kPunctuation));
   const auto *selector = llvm::find(kSelectorNames, word.lower());
@@ -62,6 +89,8 @@ static Expected<Rule> takeRule(StringRef &line) {
                      llvm::join(ArrayRef(kSelectorNames), ", "));
   Rule rule{.selector = Rule::Selector(selector - kSelectorNames)};
   line = line.drop_front(word.size());
+  if (rule.choosesMethod())
+    return takeMethod(rule, line);
 
   while (!(line = line.ltrim(" \t,")).consume_front("=")) {
     if (isAtEndOfRule(line))

@@ -19,6 +19,10 @@ inline constexpr StringLiteral kRulesMark = "armedge.rules";
 /// On the module, beside kRulesMark: the report is to list each op.
 inline constexpr StringLiteral kDetailMark = "armedge.report_detail";
 
+/// On the module, a bool each: whether a rule asks for the stronger method.
+inline constexpr StringLiteral kEqualizationMark = "armedge.equalize_strongly",
+                               kRoundingMark = "armedge.compensate_rounding";
+
 /// On an op with a weight: the quantized type that the export gave the weight.
 inline constexpr StringLiteral kWeightTypeMark = "armedge.weight_type";
 
@@ -47,6 +51,9 @@ DenseSet<Operation *> findConstantOps(func::FuncOp function);
 /// The constant ops that only compute weights and coefficients. They remain
 /// while the model is trained, and are folded afterwards.
 DenseSet<Operation *> findWeightPreparation(func::FuncOp function);
+
+/// What one of those two marks says, or else `byDefault`.
+bool usesStrongMethod(ModuleOp module, StringRef mark, bool byDefault);
 
 /// Removes the marks above. Returns whether there were any.
 bool removeRuleMarks(ModuleOp module);

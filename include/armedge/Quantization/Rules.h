@@ -8,7 +8,19 @@
 namespace mlir::armedge {
 
 struct Rule {
-  enum class Selector { Global, ModuleType, Module, Node, Operator, Io };
+  enum class Selector {
+    Global,
+    ModuleType,
+    Module,
+    Node,
+    Operator,
+    Io,
+    Equalization,
+    Rounding
+  };
+
+  /// Whether it says how to calibrate, and so has no scheme.
+  bool choosesMethod() const { return selector >= Selector::Equalization; }
 
   /// As a line of a rule file.
   std::string str() const;
@@ -18,6 +30,8 @@ struct Rule {
   Scheme scheme;
   /// Where it was written, such as "rules.txt:3".
   std::string origin;
+  /// Of a rule that chooses a method: that is the stronger one.
+  bool isStrong = false;
 };
 
 StringRef getSelectorName(Rule::Selector selector);
