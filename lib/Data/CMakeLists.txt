@@ -5,6 +5,7 @@ armedge_library(ArmEdgeData
   NpyArray.cpp
   NpzWriter.cpp
   Samples.cpp
+  Streams.cpp
   ZipArchive.cpp
   ZipStreams.cpp
   PUBLIC ArmEdgeSupport

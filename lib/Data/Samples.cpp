@@ -1,6 +1,8 @@
 #include "armedge/Data/Samples.h"
 
 #include "ArrayStore.h"
+#include "Streams.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Format.h"
 #include "llvm/Support/ScopedPrinter.h"
 
@@ -246,8 +248,18 @@ private:
 };
 } // namespace
 
+/// Pass options carry a path as one string, so a list needs a separator.
+static constexpr StringLiteral kPathSeparator = "\n";
+
+std::string Samples::joinPaths(ArrayRef<std::string> paths) {
+  return llvm::join(paths, kPathSeparator);
+}
+
 Expected<std::unique_ptr<Samples>>
 Samples::open(StringRef path, ArrayRef<InputSignature> inputs) {
+  if (path.contains(kPathSeparator) && !llvm::sys::fs::exists(path))
+    return openStreams(llvm::to_vector(llvm::split(path, kPathSeparator)),
+                       inputs);
   Expected<ArrayStore> store = ArrayStore::open(path);
   if (!store)
     return store.takeError();

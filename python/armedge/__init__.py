@@ -7,6 +7,7 @@ result.save("out")
 from typing import TYPE_CHECKING
 
 from . import _native
+from ._calibration import Streams
 from ._compile import compile, prepare_qat
 from ._graph import Node
 from ._messages import CompileWarning, Error
@@ -19,7 +20,18 @@ if TYPE_CHECKING:
 
 __version__ = _native.version
 # `PreparedModel` is left out, so that `import *` needs no PyTorch.
-__all__ = ["CompileWarning", "Error", "Node", "Quantizer", "Report", "Result", "compile", "load", "prepare_qat"]
+__all__ = [
+    "CompileWarning",
+    "Error",
+    "Node",
+    "Quantizer",
+    "Report",
+    "Result",
+    "Streams",
+    "compile",
+    "load",
+    "prepare_qat",
+]
 
 if not TYPE_CHECKING:
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import math
-from collections.abc import Iterator, Mapping, Sequence
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -15,6 +16,20 @@ from ._graph import Array, Port
 from ._messages import Error
 
 _LABEL_KEYS = {"label", "labels", "target", "targets", "y"}
+
+
+class Streams:
+    """Calibration data for a model with state, which starts anew with each of these streams.
+
+    Each stream is anything that `calibration` takes: a tensor of its steps, an iterable of them, or a path.
+    """
+
+    __module__ = "armedge"
+
+    def __init__(self, streams: Iterable[Any]) -> None:
+        if isinstance(streams, str | os.PathLike) or not isinstance(streams, Iterable):
+            raise Error(f"Streams takes a list of streams, not {type(streams).__name__}")
+        self.streams = streams
 
 
 def _is_labelled(arrays: Sequence[Any]) -> bool:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from . import _native
 from ._arguments import is_torch
-from ._calibration import spool
+from ._calibration import Streams, spool
 from ._messages import Error, call
 from ._quantizer import Quantizer
 from ._result import Result
@@ -64,8 +64,9 @@ def compile(
         example_inputs: The arguments of `forward`, whose shapes the binary will have. Only a module needs them.
         example_kwargs: Its keyword arguments.
         target: Such as "ethos-u55-128". A prepared model knows its own.
-        calibration: Typical inputs: a tensor, an array, an iterable of batches with or without labels, or a path.
-        quantizer: Rules, or the path of a file of them. The default is int8 throughout.
+        calibration: Typical inputs: a tensor, an array, an iterable of batches with or without labels, a path, or
+            several `Streams` of those.
+        quantizer: Rules, or the path of a file of them. The default is int8, and more where the results need it.
         quant_report: "summary" tells in the report what each rule did, and "detail" adds the types of each op.
         profile: Measures the cycles, memory and error of each layer, for the report.
         io_types: A type such as "uint8" or "int8:0.5:-128", for all inputs and outputs or by their names.
@@ -181,13 +182,18 @@ def _set_rules(spec: _native.Spec, quantizer: Quantizer | PathLike | None, sourc
         raise Error(f"quantizer must be an armedge.Quantizer or the path of a file, not {type(quantizer).__name__}")
 
 
-def _store_samples(calibration: Any, source: Source, folder: Path) -> str:
+def _store_samples(calibration: Any, source: Source, folder: Path, name: str = "calibration") -> str:
+    if isinstance(calibration, Streams):
+        streams = enumerate(calibration.streams)
+        if paths := [_store_samples(stream, source, folder, f"{name}-{index}") for index, stream in streams]:
+            return _native.join_sample_paths(paths)
+        raise Error("the calibration data has no streams; give at least one, and use a generator only once")
     if isinstance(calibration, str | os.PathLike):
         return os.fspath(calibration)
     if not source.inputs:
         raise Error("this model has no inputs to calibrate; leave calibration out")
-    spool(calibration, source.inputs, folder / "calibration")
-    return str(folder / "calibration")
+    spool(calibration, source.inputs, folder / name)
+    return str(folder / name)
 
 
 def _as_list(items: Sequence[str]) -> list[str]:

@@ -206,6 +206,9 @@ void bindDriver(nb::module_ &scope) {
   bindSpec(scope);
   bindOptions(scope);
   scope.def("compile", compileModel, WithoutGil());
+  scope.def("join_sample_paths", [](const std::vector<std::string> &paths) {
+    return Samples::joinPaths(paths);
+  });
   scope.def("save_rules", saveRules);
   scope.def("canonical_target",
             [](const std::string &name, Messages &messages) {

@@ -68,8 +68,9 @@ struct CompileRequest {
          "ethos-u55-32, -64, -128 or -256; ethos-u65-256 or -512;\n"
          "ethos-u85-128, -256, -512, -1024 or -2048;\n"
          "tosa-1.0+int or tosa-1.0+fp, which stop at TOSA"},
-        {"--calibration", "SAMPLES", &spec.calibration,
-         "Typical inputs: a .npy, a .npz or a folder of .npy"},
+        {"--calibration", "SAMPLES", &calibrations,
+         "Typical inputs: a .npy, a .npz or a folder of .npy;\n"
+         "repeatable, and state starts anew with each"},
         {"--output", "DIR", &folder, "The folder for the result", "-o"},
         {"--emit", "FORMATS", &formats,
          "Also write pte (ExecuTorch), tflite (TFLite Micro) or c\n"
@@ -78,7 +79,9 @@ struct CompileRequest {
          "Names the C files and their symbols (default: model)"},
         {"--report", "FILE.html", &reportPath,
          "Write a page with each layer's cycles, memory and error"},
-        {"--scheme", "SCHEME", &spec.scheme, "int8 (default), a16w8 or a8w4"},
+        {"--scheme", "SCHEME", &spec.scheme,
+         "int8, a16w8 or a8w4 everywhere. Without it, int8 and\n"
+         "whatever more it takes to keep the model's results"},
         {"--quant-config", "FILE", &spec.quantConfig,
          "Rules that quantize some layers differently"},
         {"--quant-rule", "RULE", &spec.quantRules,
@@ -170,6 +173,7 @@ struct CompileRequest {
     for (const std::string &list : formats)
       for (StringRef format : llvm::split(list, ','))
         emit.formats.push_back(format.trim().lower());
+    spec.calibration = Samples::joinPaths(calibrations);
     options.profileLayers = !reportPath.empty();
     if (Error error = checkReportPath())
       return error;
@@ -234,7 +238,7 @@ struct CompileRequest {
   CompileSpec spec;
   CompileOptions options;
   EmitOptions emit;
-  std::vector<std::string> formats, before, after;
+  std::vector<std::string> calibrations, formats, before, after;
   unsigned velaTimeout = 0;
   bool printPipeline = false, reportPasses = false, json = false;
 };

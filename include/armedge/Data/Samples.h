@@ -22,14 +22,20 @@ using Sample = SmallVector<HostTensor, 2>;
 class Samples {
 public:
   /// Opens a `.npy` file, a `.npz` archive or a folder of `.npy` files, and
-  /// matches its arrays to `inputs`.
+  /// matches its arrays to `inputs`. `path` may also come from `joinPaths`.
   static Expected<std::unique_ptr<Samples>>
   open(StringRef path, ArrayRef<InputSignature> inputs);
+
+  /// Names the samples of several paths, each of which is a stream of its own.
+  static std::string joinPaths(ArrayRef<std::string> paths);
 
   virtual ~Samples() = default;
 
   /// At least 1.
   virtual size_t size() const = 0;
+
+  /// Whether a model's state has its first value before sample `index`.
+  virtual bool startsStream(size_t index) const { return index == 0; }
 
   /// The shape in which input `index` is read, with no dynamic dimension.
   virtual ArrayRef<int64_t> getShape(size_t index) const = 0;
