@@ -15,12 +15,18 @@ int64_t countMultiplications(Operation *op) {
 }
 
 double estimateWork(Operation *op) {
-  static constexpr double kWorkPerOp = 3e4, kWorkPerElement = 30;
+  static constexpr double kWorkPerOp = 3e4, kWorkPerElement = 30,
+                          kWorkPerWeight = 8;
   auto roles = dyn_cast<QuantRoleInterface>(op);
   bool isFree = roles && roles.getQuantRole() == QuantRole::None;
   if (isFree || op->getNumResults() != 1 || !hasStaticShape(op->getResult(0)))
     return 0;
-  return kWorkPerOp + double(countMultiplications(op)) +
+  // With few rows, an op waits for its weights to come from memory.
+  auto weighted = dyn_cast<WeightedOpInterface>(op);
+  double weights =
+      weighted ? double(countElements(getShape(weighted.getWeight()))) : 0;
+  return kWorkPerOp +
+         std::max(double(countMultiplications(op)), kWorkPerWeight * weights) +
          kWorkPerElement * double(countElements(getShape(op->getResult(0))));
 }
 

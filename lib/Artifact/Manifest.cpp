@@ -94,6 +94,11 @@ private:
 };
 } // namespace
 
+static void mapFields(Fields &fields, PortPart &part) {
+  fields.required("name", part.name);
+  fields.required("sqnr_db", part.sqnrDb);
+}
+
 static void mapFields(Fields &fields, Port &port) {
   fields.required("name", port.name);
   fields.required("shape", port.shape);
@@ -102,6 +107,10 @@ static void mapFields(Fields &fields, Port &port) {
   fields.required("scale", port.scale);
   fields.required("zero_point", port.zeroPoint);
   fields.optional("sqnr_db", port.sqnrDb, port.sqnrDb.has_value());
+  fields.optional("parts", port.parts, !port.parts.empty());
+  fields.optional("top1_agreement", port.top1Agreement,
+                  port.top1Agreement.has_value());
+  fields.optional("equal_share", port.equalShare, port.equalShare.has_value());
   fields.optional("initial", port.initialFile, !port.initialFile.empty());
 }
 
@@ -157,6 +166,13 @@ static void mapFields(Fields &fields, PteNeeds &needs) {
   fields.required("planned_bytes", needs.plannedBytes);
 }
 
+static void mapFields(Fields &fields, Remedies &remedies) {
+  fields.required("steps", remedies.steps);
+  fields.required("plain_sqnr_db", remedies.plainSqnrDb);
+  fields.optional("plain_cycles", remedies.plainCycles,
+                  remedies.plainCycles != 0);
+}
+
 static void mapFields(Fields &fields, Manifest &model) {
   bool hasNpu = !model.systemConfig.empty(), hasLayers = !model.layers.empty();
   fields.output("format", kFormat);
@@ -175,6 +191,8 @@ static void mapFields(Fields &fields, Manifest &model) {
   fields.optional("verification", model.verification,
                   model.verification.has_value());
   fields.optional("sqnr_samples", model.sqnrSamples, model.sqnrSamples != 0);
+  fields.optional("sqnr_held_out", model.isSqnrHeldOut, model.isSqnrHeldOut);
+  fields.optional("remedies", model.remedies, model.remedies.has_value());
   fields.optional("layers", model.layers, hasLayers);
   fields.optional("timeline", model.timeline, hasLayers);
   fields.optional("pte", model.pte, model.pte.has_value());

@@ -201,8 +201,12 @@ StoredProgram::load(const CompiledModel &model, const std::string &name,
   return program;
 }
 
+func::FuncOp StoredProgram::getEntry() const {
+  return getEntryFunction(*module);
+}
+
 std::vector<MaskBounds> StoredProgram::getOutputMasks() const {
-  return findOutputMasks(getEntryFunction(*module));
+  return findOutputMasks(getEntry());
 }
 
 Expected<Sample> StoredProgram::run(ArrayRef<HostTensor> values,

@@ -55,6 +55,28 @@ static std::string describeUse(int64_t bytes, int64_t budget) {
          (budget ? " of a budget of " + formatByteSize(budget) : "");
 }
 
+static std::string describeSqnr(const Port &output) {
+  std::string text =
+      formatv("{0}{1:f1} dB against float",
+              *output.sqnrDb >= Manifest::kSqnrLimitDb ? "at least " : "",
+              *output.sqnrDb);
+  if (!output.parts.empty())
+    text += formatv(
+        " in '{0}', the worst of {1} parts",
+        std::ranges::min_element(output.parts, {}, &PortPart::sqnrDb)->name,
+        output.parts.size());
+  return text;
+}
+
+static std::string describePlain(const Remedies &remedies, int64_t cycles) {
+  std::string text = formatv("{0:f1} dB", remedies.plainSqnrDb);
+  if (remedies.plainCycles > 0)
+    text += formatv(" in {0:N} cycles; the remedies take {1:f2} times as many",
+                    remedies.plainCycles,
+                    double(cycles) / double(remedies.plainCycles));
+  return text;
+}
+
 std::string Verification::describe() const {
   if (!isVerified())
     return "not verified: " + obstacle;
@@ -101,12 +123,23 @@ Manifest::getSummaryLines() const {
                      ? "no kernels to link"
                      : "link the kernels " + llvm::join(pte->kernels, ", ")));
 
-  for (const Port &port : outputs)
-    if (port.sqnrDb)
-      addLine("SQNR",
-              formatv("{0}: {1}{2:f1} dB against float, on {3}", port.name,
-                      *port.sqnrDb >= kSqnrLimitDb ? "at least " : "",
-                      *port.sqnrDb, count(sqnrSamples, "calibration sample")));
+  if (remedies) {
+    addLine("Remedies", llvm::join(remedies->steps, ", "));
+    addLine("Without", describePlain(*remedies, total.cost.cycles));
+  }
+  std::string samples = count(
+      sqnrSamples, isSqnrHeldOut ? "held-out sample" : "calibration sample");
+  for (const Port &port : outputs) {
+    if (port.equalShare)
+      addLine("Equal", formatv("{0}: {1:p1} of float's values, on {2}",
+                               port.name, *port.equalShare, samples));
+    else if (port.sqnrDb)
+      addLine("SQNR", formatv("{0}: {1}, on {2}", port.name, describeSqnr(port),
+                              samples));
+    if (port.top1Agreement)
+      addLine("Top-1", formatv("{0}: {1:p1} agree with float, on the same",
+                               port.name, *port.top1Agreement));
+  }
   if (verification)
     addLine("Verified", verification->describe());
   return lines;

@@ -1,54 +1,24 @@
 #include "Compilation.h"
 
-#include "armedge/Analysis/Work.h"
+#include "Translation.h"
 #include "armedge/Artifact/CheckBinary.h"
-#include "armedge/Artifact/Ports.h"
-#include "armedge/Data/Npy.h"
-#include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/Marks.h"
-#include "armedge/Dialect/Ops.h"
-#include "armedge/Measure/Accuracy.h"
-#include "armedge/Measure/NoiseWarning.h"
 #include "armedge/Support/Progress.h"
-#include "armedge/TosaFile/TosaFile.h"
-#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/Path.h"
 
 namespace mlir::armedge {
 
-static std::vector<CpuOp> listCpuOps(func::FuncOp entry) {
-  std::vector<CpuOp> ops;
-  entry.walk<WalkOrder::PreOrder>([&](Operation *op) {
-    auto reason = op->getAttrOfType<StringAttr>(kCpuMark);
-    if (!reason || reason.empty())
-      return WalkResult::advance();
-    ops.push_back({getOperatorName(op), Layer::of(op->getLoc()).getName().str(),
-                   reason.str()});
-    return WalkResult::skip();
-  });
-  return ops;
-}
-
-static std::string getRemedy(const CompileSpec &spec, Stage stage) {
-  if (stage >= Stage::Annotated)
-    return "prepare the model with more bits for the layers that need them";
-  return llvm::formatv(
-      "try {0}--min-sqnr 25, which gives 16 bits to the layers that need them",
-      spec.goal == Goal::None ? "--optimize accuracy, or " : "");
-}
-
-Compilation::Compilation(OwnedModule &ir, const CompileSpec &spec,
+Compilation::Compilation(OwnedModule ir, CompileSpec spec,
                          const CompileOptions &options,
-                         const VelaSession &session, Messages &messages)
-    : ir(ir), spec(spec), options(options), session(session),
-      messages(messages), start(getStage(*ir.module)) {
+                         const VelaSession &session)
+    : ir(std::move(ir)), spec(std::move(spec)), options(options),
+      session(session) {
   if (session.vela)
     regionCompiler = std::make_unique<RegionCompiler>(
         *session.vela, session.job, session.budget);
 }
 
 void Compilation::describeTarget() {
-  manifest.target = llvm::cantFail(findTarget(spec.target)).name;
   if (!session.vela)
     return;
   manifest.systemConfig = session.job.systemConfig;
@@ -66,112 +36,40 @@ LogicalResult Compilation::keepFloatGraph(ModuleOp module) {
   OwningOpRef<ModuleOp> reference = module.clone();
   if (failed(runPipeline(*reference, pipeline)))
     return failure();
-  work = estimateTotalWork(*reference);
   model.addFile(CompiledModel::kFloatFile, writeBytecode(*reference));
   return success();
 }
 
-LogicalResult Compilation::runStages(std::vector<PassRecord> *passes) {
-  Pipeline pipeline;
-  if (failed(messages.check(Pipeline::build(spec, start).moveInto(pipeline))) ||
-      (start <= Stage::Annotated && failed(keepFloatGraph(*ir.module))))
-    return failure();
-  auto runFails = [&](Stage first, Stage last) {
-    return failed(pipeline.run(ir, first, last, passes));
-  };
-  auto getEntry = [&] { return getEntryFunction(*ir.module); };
-  bool calibrates =
-      pipeline.has(Stage::Calibrated) && !spec.calibration.empty();
-  bool compares = calibrates && options.profileLayers;
-
-  if (runFails(Stage::Prepared, Stage::Calibrated) ||
-      (compares && failed(messages.check(
-                       profiler.traceFloat(getEntry(), spec.calibration)))))
-    return failure();
-  if (calibrates && warnsOfNoise)
+LogicalResult Compilation::afterStage(Stage stage) {
+  func::FuncOp entry = getEntryFunction(*ir.module);
+  bool profiles = options.profileLayers;
+  switch (stage) {
+  case Stage::Imported:
+    return getStage(*ir.module) <= Stage::Annotated ? keepFloatGraph(*ir.module)
+                                                    : success();
+  case Stage::Calibrated:
+    if (spec.calibration.empty())
+      break;
     calibrated.emplace(ir.clone());
-
-  if (runFails(Stage::Quantized, Stage::Quantized) ||
-      (compares && failed(messages.check(profiler.compareWithFloat(
-                       getEntry(), spec.calibration)))) ||
-      runFails(Stage::Shaped, Stage::Shaped))
-    return failure();
-  if (options.profileLayers && pipeline.has(Stage::Outlined))
-    profiler.listLayers(getEntry());
-  return failure(runFails(Stage::Outlined, Stage::Lowered));
-}
-
-Error Compilation::describeBoundary(func::FuncOp entry) {
-  Expected<Boundary> boundary = Boundary::of(entry);
-  if (!boundary)
-    return boundary.takeError();
-  for (const TypedPort &input : boundary->getInputs())
-    manifest.inputs.push_back(input.port);
-  for (const TypedPort &output : boundary->getOutputs())
-    manifest.outputs.push_back(output.port);
-  for (auto [index, state, initial] :
-       llvm::enumerate(boundary->getState(), boundary->initialState)) {
-    Port &port = manifest.state.emplace_back(state.port);
-    port.initialFile = llvm::formatv("state{0}.npy", index);
-    model.addFile(port.initialFile, encodeNpy(state.toDevice(initial)));
+    if (profiles)
+      return messages.check(profiler.traceFloat(entry, spec.calibration));
+    break;
+  case Stage::Quantized:
+    if (profiles && calibrated)
+      return messages.check(profiler.compareWithFloat(entry, spec.calibration));
+    break;
+  case Stage::Shaped:
+    if (profiles)
+      profiler.listLayers(entry);
+    break;
+  case Stage::Lowered:
+    if (profiles)
+      profiler.addCpuOps(entry);
+    break;
+  default:
+    break;
   }
-  return Error::success();
-}
-
-/// Leaves only the declarations of the regions in `module`.
-LogicalResult Compilation::emit(ModuleOp module) {
-  func::FuncOp entry = getEntryFunction(module);
-  if (failed(messages.check(describeBoundary(entry))))
-    return failure();
-  manifest.cpuOps = listCpuOps(entry);
-  if (options.profileLayers)
-    profiler.addCpuOps(entry);
-  // The partitioner says this first, unless the model came already divided.
-  if (spec.requireNpu && !manifest.cpuOps.empty())
-    return emitError(entry.getLoc())
-           << manifest.cpuOps[0].op
-           << " cannot run on the NPU: " << manifest.cpuOps[0].reason;
-
-  for (func::FuncOp function : getRegionFunctions(module)) {
-    if (function.isExternal())
-      return function.emitError("region '")
-             << function.getName()
-             << "' has no body; compile the original model, or "
-             << CompiledModel::kFloatFile;
-    FailureOr<std::string> tosa = writeTosaFile(function);
-    if (failed(tosa))
-      return failure();
-    std::string name = llvm::formatv("npu{0}.tosa", manifest.regions.size());
-    manifest.regions.push_back({.tosaFile = name});
-    model.addFile(name, std::move(*tosa));
-    if (regionCompiler)
-      regionCompiler->start(function, model.getFiles().at(name));
-    reduceToDeclaration(function);
-  }
-  model.addFile(CompiledModel::kProgramFile, writeBytecode(module));
   return success();
-}
-
-Error Compilation::measureAccuracy(size_t sampleLimit) {
-  if (spec.calibration.empty() ||
-      !model.getFiles().contains(CompiledModel::kFloatFile))
-    return Error::success();
-  if (Error error = StoredProgram::load(model, CompiledModel::kProgramFile)
-                        .moveInto(program))
-    return error;
-  Expected<Accuracy> accuracy =
-      Accuracy::measure(model, *program, spec.calibration, sampleLimit);
-  if (!accuracy)
-    return accuracy.takeError();
-  if (accuracy->samplesAreAlike)
-    messages.warn("the calibration samples are all alike, so other inputs may "
-                  "be clipped; calibrate on varied, real data");
-  for (const std::string &text : accuracy->hiddenErrors)
-    messages.warn(text);
-  manifest.sqnrSamples = accuracy->sampleCount;
-  for (auto [output, db] : llvm::zip(manifest.outputs, accuracy->sqnrDb))
-    output.sqnrDb = db;
-  return Error::success();
 }
 
 /// The folder holds the graph that its binary was compiled from.
@@ -189,8 +87,7 @@ Error Compilation::collectBinaries() {
   if (!regionCompiler)
     return Error::success();
   // The graphs run while Vela still does.
-  std::vector<TestVectors> vectors =
-      makeTestVectors(model, spec.calibration, std::move(program));
+  std::vector<TestVectors> vectors = makeTestVectors(model, spec.calibration);
   Expected<std::vector<CompiledRegion>> results = regionCompiler->wait(vectors);
   isMiscompiled = results.errorIsA<WrongBinary>();
   if (!results)
@@ -232,49 +129,30 @@ void Compilation::warnIfSplit() {
         manifest.cpuOps.size(), blame));
 }
 
-LogicalResult Compilation::translate(std::vector<PassRecord> *passes) {
-  // The end of the IR makes room for the accuracy's tensors and Vela's results.
-  llvm::scope_exit releaseIr([&] { ir.reset(); });
-  ScopedDiagnosticHandler handler =
-      collectDiagnostics(ir.context.get(), messages);
-  return failure(failed(runStages(passes)) || failed(emit(*ir.module)));
-}
-
-FailureOr<std::vector<double>> Compilation::runTrial() {
-  if (failed(translate(nullptr)))
-    return failure();
-  Progress progress("Trying a mix of precisions");
-  if (failed(messages.check(measureAccuracy(Accuracy::kMaxSamples))))
-    return failure();
-  std::vector<double> sqnrDb;
-  for (const Port &output : manifest.outputs)
-    // One with no value to compare asks for no bits.
-    if (manifest.sqnrSamples > 0)
-      sqnrDb.push_back(output.sqnrDb.value_or(Manifest::kSqnrLimitDb));
-  return sqnrDb;
-}
-
-FailureOr<CompiledModel> Compilation::run(std::vector<PassRecord> *passes) {
+LogicalResult Compilation::start(bool recordsPasses) {
   describeTarget();
-  warnsOfNoise = !options.minSqnrDb;
-  if (failed(translate(passes)))
-    return failure();
-  Progress progress(regionCompiler ? "Running Vela" : "Measuring accuracy");
-  // An SQNR that was asked for is shown as the search measured it.
-  size_t samples = options.minSqnrDb
-                       ? Accuracy::kMaxSamples
-                       : Accuracy::chooseSampleCount(work, manifest.outputs);
-  if (failed(messages.check(measureAccuracy(samples))))
-    return failure();
-  if (warnsOfNoise)
-    warnOfPoorSqnr(calibrated ? *calibrated->module : nullptr, spec.calibration,
-                   getRemedy(spec, start), manifest, messages);
+  auto startVela = [&](func::FuncOp region,
+                       std::shared_ptr<const std::string> tosa) {
+    if (regionCompiler)
+      regionCompiler->start(region, std::move(tosa));
+  };
+  return translate(ir, spec, model, messages,
+                   {std::bind_front(&Compilation::afterStage, this), startVela,
+                    recordsPasses ? &passes : nullptr});
+}
+
+int64_t Compilation::waitForCycles() {
+  return regionCompiler ? regionCompiler->waitForCycles() : 0;
+}
+
+LogicalResult Compilation::finish() {
   calibrated.reset();
+  Progress progress("Running Vela");
   if (failed(messages.check(collectBinaries())))
     return failure();
   profiler.finish(manifest);
   warnIfSplit();
-  return std::move(model);
+  return success();
 }
 
 } // namespace mlir::armedge

@@ -13,49 +13,46 @@ namespace mlir::armedge {
 
 class Compilation {
 public:
-  /// The arguments must outlive this object, which uses `ir` up.
-  Compilation(OwnedModule &ir, const CompileSpec &spec,
-              const CompileOptions &options, const VelaSession &session,
-              Messages &messages);
+  /// The last two arguments must outlive this object.
+  Compilation(OwnedModule ir, CompileSpec spec, const CompileOptions &options,
+              const VelaSession &session);
 
-  FailureOr<CompiledModel> run(std::vector<PassRecord> *passes);
+  /// Takes `model` as far as TOSA, and leaves Vela at work.
+  LogicalResult start(bool recordsPasses);
 
-  /// Returns the SQNR of each output. The session must have no Vela.
-  FailureOr<std::vector<double>> runTrial();
+  /// Gives `model` its verified binaries.
+  LogicalResult finish();
 
-  /// Whether `run` failed because no right binary was to be had.
+  /// In place of `finish`: what Vela estimates, or 0.
+  int64_t waitForCycles();
+
+  /// The diagnosis of a poor result needs the model as it was at that stage.
+  /// Null if there were no samples.
+  ModuleOp getCalibrated() {
+    return calibrated ? *calibrated->module : nullptr;
+  }
+
+  CompiledModel model;
+  Messages messages;
+  std::vector<PassRecord> passes;
+  /// Whether `finish` failed because no right binary was to be had.
   bool isMiscompiled = false;
 
 private:
   void describeTarget();
-  LogicalResult translate(std::vector<PassRecord> *passes);
+  LogicalResult afterStage(Stage stage);
   LogicalResult keepFloatGraph(ModuleOp module);
-  LogicalResult runStages(std::vector<PassRecord> *passes);
-  Error describeBoundary(func::FuncOp entry);
-  LogicalResult emit(ModuleOp module);
-  Error measureAccuracy(size_t sampleLimit);
   Error adoptRepair(size_t region, RepairedGraph graph);
   Error collectBinaries();
   void warnIfSplit();
 
-  OwnedModule &ir;
-  const CompileSpec &spec;
+  OwnedModule ir;
+  CompileSpec spec;
   const CompileOptions &options;
   const VelaSession &session;
-  Messages &messages;
-  CompiledModel model;
   Manifest &manifest = model.manifest;
   LayerProfiler profiler;
-  /// The diagnosis of a poor SQNR needs the model as it was at that stage.
   std::optional<OwnedModule> calibrated;
-  /// The accuracy loads it, and hands it on to the check of the binaries.
-  std::unique_ptr<StoredProgram> program;
-  /// This is off where a search has held the SQNR to what the user asked.
-  bool warnsOfNoise = false;
-  /// What one inference of the float graph costs the host.
-  double work = 0;
-  /// The stage at which the model came.
-  Stage start;
   /// Null where the compile stops at TOSA.
   std::unique_ptr<RegionCompiler> regionCompiler;
 };

@@ -1,10 +1,10 @@
 #include "armedge/Driver/Compile.h"
 #include "Compilation.h"
+#include "Verdict.h"
 #include "armedge/Dialect/Ops.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Support/TextFile.h"
 #include "armedge/Tuning/ChooseAlternatives.h"
-#include "armedge/Tuning/ChoosePrecision.h"
 #include "llvm/Support/Path.h"
 
 namespace mlir::armedge {
@@ -69,6 +69,7 @@ static LogicalResult checkHasWeights(ModuleOp module, Messages &messages) {
 /// edited they are the user's, and stay without being part of the result.
 static Error keepRuleFile(StringRef path, CompiledModel &model) {
   if (llvm::sys::path::filename(path) != CompiledModel::kRulesFile ||
+      model.getFiles().contains(CompiledModel::kRulesFile) ||
       !CompiledModel::isOwnFile(path))
     return Error::success();
   Expected<std::string> text = readTextFile(path, "the rule file");
@@ -77,26 +78,98 @@ static Error keepRuleFile(StringRef path, CompiledModel &model) {
   return text.takeError();
 }
 
-/// A search judges alternatives by their cost alone. Where Vela miscompiles
-/// those that it chose, the plain lowering may still be right.
-static FailureOr<CompiledModel>
-compileAsChosen(OwnedModule &source, CompileSpec spec,
-                const CompileOptions &options, const VelaSession &session,
-                Messages &messages, std::vector<PassRecord> *passes) {
-  if (spec.isTuned() && !spec.alternatives.empty()) {
-    Messages before = messages;
-    OwnedModule copy = source.clone();
-    Compilation first(copy, spec, options, session, messages);
-    FailureOr<CompiledModel> model = first.run(passes);
-    if (!first.isMiscompiled)
-      return model;
-    messages = std::move(before);
-    spec.alternatives.clear();
-    if (passes)
-      passes->clear();
+namespace {
+/// The plain compile starts at once, so that Vela works while it is judged.
+/// Where it is good, it is the result.
+class Driver {
+public:
+  Driver(const OwnedModule &source, const CompileSpec &spec,
+         const CompileOptions &options, const VelaSession &session,
+         Messages &messages, bool recordsPasses = false)
+      : source(source), spec(spec), options(options), session(session),
+        messages(messages), recordsPasses(recordsPasses) {}
+
+  /// Returns the choices, the best first.
+  FailureOr<std::vector<RecipeChoice>> choose() {
+    if (failed(start(getPlainSpec(spec))))
+      return messages.fail(current->messages);
+    bool hasFloat =
+        current->model.getFiles().contains(CompiledModel::kFloatFile);
+    if (options.minSqnrDb && !hasFloat)
+      return messages.check(
+          makeError("--min-sqnr needs a float model to compare with, but this "
+                    "one came quantized"));
+    if (!hasFloat || spec.calibration.empty())
+      return std::vector<RecipeChoice>{{getPlainSpec(spec)}};
+    if (failed(messages.check(
+            CrossValidation::create(source, spec, current->model,
+                                    /*isThorough=*/options.minSqnrDb ||
+                                        spec.goal == Goal::Accuracy)
+                .moveInto(validation))))
+      return failure();
+    return chooseRecipe(source, spec, options.minSqnrDb, session,
+                        {std::bind_front(&CrossValidation::run, &*validation),
+                         validation->getWork()},
+                        messages);
   }
-  return Compilation(source, spec, options, session, messages).run(passes);
-}
+
+  /// Leaves the result, or the reason why there is none, in `current`.
+  LogicalResult build(ArrayRef<RecipeChoice> choices) {
+    bool isPlain = choices.front().steps.empty();
+    int64_t plainCycles = isPlain ? 0 : current->waitForCycles();
+    LogicalResult result = buildTuned(choices.front(), /*isStarted=*/isPlain);
+    // 16 bits that nobody asked for must not break a budget that 8 bits meet.
+    if (failed(result) && session.budget.isSet() && choices.size() > 1)
+      result = buildTuned(choices[1], /*isStarted=*/false);
+    if (std::optional<Remedies> &remedies = current->model.manifest.remedies)
+      remedies->plainCycles = plainCycles;
+    return result;
+  }
+
+  std::optional<Compilation> current;
+
+private:
+  LogicalResult start(const CompileSpec &chosen) {
+    return current.emplace(source.clone(), chosen, options, session)
+        .start(recordsPasses);
+  }
+
+  LogicalResult finish(const RecipeChoice &choice) {
+    if (validation &&
+        failed(passVerdict(choice, *validation, current->getCalibrated(),
+                           current->model, current->messages)))
+      return failure();
+    return current->finish();
+  }
+
+  LogicalResult buildTuned(const RecipeChoice &choice, bool isStarted) {
+    CompileSpec tuned = choice.spec;
+    if (spec.isTuned() && failed(current->messages.check(
+                              chooseAlternatives(source, tuned, session)
+                                  .moveInto(tuned.alternatives))))
+      return failure();
+    if (tuned.alternatives != choice.spec.alternatives) {
+      if (succeeded(start(tuned)) && succeeded(finish(choice)))
+        return success();
+      // A search judges alternatives by their cost alone. Where Vela
+      // miscompiles those that it chose, the plain lowering may still be right.
+      if (!current->isMiscompiled)
+        return failure();
+      isStarted = false;
+    }
+    return !isStarted && failed(start(choice.spec)) ? failure()
+                                                    : finish(choice);
+  }
+
+  const OwnedModule &source;
+  const CompileSpec &spec;
+  const CompileOptions &options;
+  const VelaSession &session;
+  Messages &messages;
+  bool recordsPasses;
+  std::optional<CrossValidation> validation;
+};
+} // namespace
 
 FailureOr<CompiledModel> compile(LoadedModel &source, const CompileSpec &spec,
                                  const CompileOptions &options,
@@ -108,31 +181,37 @@ FailureOr<CompiledModel> compile(LoadedModel &source, const CompileSpec &spec,
       failed(source.load(messages)) ||
       failed(checkHasWeights(*source.module, messages)))
     return failure();
-  auto runTrial = [&](const CompileSpec &trial, Messages &own) {
-    OwnedModule copy = source.clone();
-    return Compilation(copy, trial, {}, {}, own).runTrial();
-  };
-  FailureOr<PrecisionChoice> choice = PrecisionChoice{spec};
-  if (options.minSqnrDb)
-    choice = choosePrecision(source, spec, *options.minSqnrDb, session,
-                             runTrial, messages);
-  if (failed(choice))
+  if (options.minSqnrDb && spec.calibration.empty())
+    return messages.check(makeError(
+        "--min-sqnr measures on samples; pass some with --calibration"));
+
+  Driver driver(source, spec, options, session, messages, passes != nullptr);
+  FailureOr<std::vector<RecipeChoice>> choices = driver.choose();
+  LogicalResult result = failed(choices) ? failure() : driver.build(*choices);
+  if (passes)
+    llvm::append_range(*passes, driver.current->passes);
+  if (failed(choices))
     return failure();
-  if (spec.isTuned() &&
-      failed(messages.check(chooseAlternatives(source, choice->spec, session)
-                                .moveInto(choice->spec.alternatives))))
+  messages.append(driver.current->messages);
+  CompiledModel &model = driver.current->model;
+  if (failed(result) || failed(messages.check(source.checkFileUnchanged())) ||
+      failed(messages.check(keepRuleFile(spec.quantConfig, model))))
     return failure();
-  FailureOr<CompiledModel> model =
-      compileAsChosen(source, choice->spec, options, session, messages, passes);
-  if (failed(model) || failed(messages.check(source.checkFileUnchanged())))
+  return std::move(model);
+}
+
+FailureOr<CompileSpec> chooseQuantization(const OwnedModule &source,
+                                          const CompileSpec &spec,
+                                          Messages &messages) {
+  if (failed(messages.check(findTarget(spec.target).takeError())))
     return failure();
-  if (failed(messages.check(keepRuleFile(spec.quantConfig, *model))))
+  CompileOptions options;
+  VelaSession noVela;
+  FailureOr<std::vector<RecipeChoice>> choices =
+      Driver(source, spec, options, noVela, messages).choose();
+  if (failed(choices))
     return failure();
-  if (options.minSqnrDb) {
-    warnOfWidenedPorts(*choice, model->manifest, messages);
-    model->addFile(CompiledModel::kRulesFile, std::move(choice->ruleFile));
-  }
-  return model;
+  return choices->front().spec;
 }
 
 FailureOr<std::string> getPipeline(StringRef modelPath, const CompileSpec &spec,

@@ -22,7 +22,10 @@ Error forEachSample(
   static constexpr size_t kSamplesPerThread = 4;
   size_t waveSize =
       state.empty() && threads > 1 ? kSamplesPerThread * threads : 1;
+  const Sample initial = state;
   for (size_t first = 0; first < indices.size(); first += waveSize) {
+    if (samples.startsStream(indices[first]))
+      state = initial;
     ArrayRef<size_t> wave = indices.drop_front(first).take_front(waveSize);
     std::vector<OrderedStep> steps(wave.size());
     std::atomic<size_t> next = 0;
@@ -87,6 +90,14 @@ Expected<Simulation> Simulation::open(func::FuncOp function,
   if (Error error =
           Samples::open(samplesPath, inputs).moveInto(simulation.samples))
     return error;
+  auto fitted = function->getParentOp()->getAttrOfType<DenseI64ArrayAttr>(
+      kFittedSamplesMark);
+  for (size_t index = 0; index < simulation.samples->size(); ++index)
+    if (!fitted || llvm::binary_search(fitted.asArrayRef(), int64_t(index)))
+      simulation.shown.push_back(index);
+  if (simulation.shown.empty())
+    return makeError("'{0}' names none of the samples; remove it",
+                     kFittedSamplesMark);
   for (BlockArgument state : signature.getOldState()) {
     HostTensor initial = loadTensor(signature.getInitialValue(state));
     if (!initial)
@@ -101,12 +112,22 @@ Expected<Simulation> Simulation::open(func::FuncOp function,
   return simulation;
 }
 
-Error Simulation::run(size_t limit, size_t threads, Tap tap,
-                      function_ref<Error()> afterSample) const {
+std::vector<size_t> Simulation::choose(size_t limit, size_t runLength) const {
+  if (limit >= shown.size())
+    return shown;
+  std::vector<size_t> chosen;
+  for (size_t first :
+       chooseSamples(shown.size(), limit / runLength, /*isStream=*/false))
+    llvm::append_range(chosen, ArrayRef(shown).slice(first, runLength));
+  return chosen;
+}
+
+Error Simulation::run(ArrayRef<size_t> chosen, size_t threads, Tap tap,
+                      function_ref<Error(size_t)> afterSample) const {
   // The evaluator's hook does not say which sample a tensor belongs to.
   static thread_local std::vector<OrderedStep> *stepsOfSample = nullptr;
   auto onResult = [&](Value value, const HostTensor &tensor) {
-    if (OrderedStep step = tap(value, tensor))
+    if (OrderedStep step = stepsOfSample ? tap(value, tensor) : nullptr)
       stepsOfSample->push_back(std::move(step));
   };
   Region &body = getFunction().getBody();
@@ -114,12 +135,16 @@ Error Simulation::run(size_t limit, size_t threads, Tap tap,
   if (Error error = Evaluator::create(body, {onResult}).moveInto(evaluator))
     return error;
 
+  std::vector<size_t> indices = chosen;
+  if (!initialState.empty() && !chosen.empty())
+    indices = chooseSamples(samples->size(), chosen.back() + 1, true);
   return forEachSample(
-      *samples, chooseSamples(samples->size(), limit, !initialState.empty()),
-      initialState, threads,
-      [&](size_t, Sample inputs, Sample &state) -> Expected<OrderedStep> {
+      *samples, indices, initialState, threads,
+      [&](size_t index, Sample inputs, Sample &state) -> Expected<OrderedStep> {
+        bool isChosen = llvm::binary_search(chosen, index);
         std::vector<OrderedStep> steps;
-        llvm::SaveAndRestore restore(stepsOfSample, &steps);
+        llvm::SaveAndRestore restore(stepsOfSample,
+                                     isChosen ? &steps : nullptr);
         inputs.append(state);
         for (auto [argument, input] : llvm::zip(body.getArguments(), inputs)) {
           // A module may come with a boundary that is quantized already.
@@ -136,7 +161,7 @@ Error Simulation::run(size_t limit, size_t threads, Tap tap,
           for (OrderedStep &step : steps)
             if (Error error = step())
               return error;
-          return afterSample();
+          return isChosen ? afterSample(index) : Error::success();
         };
       });
 }
@@ -154,28 +179,34 @@ static size_t chooseThreads(func::FuncOp function) {
 }
 
 Error Simulation::stream(StringRef label, size_t limit, Tap tap) const {
-  Progress progress(label.str(), std::min(samples->size(), limit));
-  return run(limit, chooseThreads(function), tap, [&] {
+  Progress progress(label.str(), std::min(shown.size(), limit));
+  return run(choose(limit), chooseThreads(function), tap, [&](size_t) {
     progress.advance();
     return Error::success();
   });
 }
 
 Error Simulation::record(size_t limit, const DenseSet<Value> &wanted,
-                         function_ref<Error(const Batches &)> use) const {
+                         function_ref<Error(const Batches &, bool)> use) const {
+  static constexpr size_t kRuns = 4;
   Batches tensors;
   auto keep = [&](Value value, const HostTensor &tensor) {
     if (wanted.contains(value))
       tensors[value] = {tensor};
     return OrderedStep();
   };
-  return run(limit, 1, keep,
-             [&] { return use(std::exchange(tensors, Batches())); });
+  size_t runLength = initialState.empty() ? 1 : std::max(limit / kRuns, 1UL);
+  size_t next = 0;
+  return run(choose(limit, runLength), 1, keep, [&](size_t index) {
+    bool follows = std::exchange(next, index + 1) == index &&
+                   !samples->startsStream(index);
+    return use(std::exchange(tensors, Batches()), follows);
+  });
 }
 
 Expected<Batches> Simulation::readInputs(size_t limit) const {
   Batches batches;
-  for (size_t index : chooseSamples(samples->size(), limit, false)) {
+  for (size_t index : choose(limit)) {
     Expected<Sample> inputs = samples->read(index);
     if (!inputs)
       return inputs.takeError();

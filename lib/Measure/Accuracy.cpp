@@ -1,77 +1,76 @@
 #include "armedge/Measure/Accuracy.h"
-
-#include "HiddenErrors.h"
-#include "armedge/Analysis/Work.h"
-#include "armedge/Artifact/ProgramPair.h"
-#include "armedge/Execution/Simulation.h"
+#include <cmath>
 
 namespace mlir::armedge {
 
-size_t Accuracy::chooseSampleCount(double work, ArrayRef<Port> outputs) {
-  // The integer graph takes the host a little over twice as long as the float.
-  static constexpr double kWorkOfBoth = 10.0 / 3;
-  // The mean power of fewer errors would vary by more than a few tenths of a
-  // dB.
-  static constexpr size_t kLeastValues = 1000, kLeastSamples = 4;
-  size_t least = kLeastSamples;
-  for (const Port &output : outputs)
-    least = std::max(least, kLeastValues / (countElements(output.shape) + 1));
-  return countAffordable(kWorkOfBoth * work, std::min(least, kMaxSamples),
-                         kMaxSamples);
+bool Accuracy::isPoor() const {
+  return llvm::any_of(parts, std::mem_fn(&PartAccuracy::isPoor));
 }
 
-/// Stops at the first difference, which as a rule is in the second sample.
-static Expected<bool> areAllAlike(const Samples &samples) {
-  Expected<Sample> first = samples.read(0);
-  if (!first)
-    return first.takeError();
-  for (size_t index = 1; index < samples.size(); ++index) {
-    Expected<Sample> other = samples.read(index);
-    if (!other)
-      return other.takeError();
-    if (!llvm::equal(*first, *other,
-                     [](const HostTensor &lhs, const HostTensor &rhs) {
-                       return lhs.bytes() == rhs.bytes();
-                     }))
-      return false;
-  }
-  return samples.size() > 1;
+bool Accuracy::isLost() const {
+  return llvm::any_of(parts, std::mem_fn(&PartAccuracy::isLost));
 }
 
-Expected<Accuracy> Accuracy::measure(const CompiledModel &model,
-                                     const Program &compiled,
-                                     StringRef samplesPath, size_t limit) {
-  std::unique_ptr<Program> reference;
-  if (Error error = model.loadFloatProgram().moveInto(reference))
-    return error;
-  std::unique_ptr<Samples> samples;
-  if (Error error =
-          Samples::open(samplesPath, reference->getInputs()).moveInto(samples))
-    return error;
+double Accuracy::getWorstDb() const {
+  double db = Manifest::kSqnrLimitDb;
+  for (const PartAccuracy &part : parts)
+    db = std::min(db, -10 * std::log10(part.noise));
+  return db;
+}
 
-  ProgramPair both(*reference, compiled);
-  std::vector<size_t> indices =
-      chooseSamples(samples->size(), limit, !both.getInitialState().empty());
-  std::vector<ErrorMeter> meters =
-      ErrorMeter::forEach(reference->getOutputMasks());
-  for (ErrorMeter &meter : meters)
-    meter.keepElements();
-  if (Error error = both.runAll(*samples, indices, [&](Sample outputs) {
-        for (auto [meter, want, got] : llvm::zip(
-                 meters, outputs, ArrayRef(outputs).take_back(meters.size())))
-          meter.add(want, got);
-        return Error::success();
-      }))
-    return error;
-
-  Accuracy accuracy{.sampleCount = int64_t(indices.size())};
-  for (auto [meter, output] : llvm::zip(meters, model.manifest.outputs)) {
-    accuracy.sqnrDb.push_back(meter.getDb());
-    if (auto text = findHiddenError(meter, output, accuracy.sampleCount))
-      accuracy.hiddenErrors.push_back(*text);
+void Accuracy::describe(Manifest &manifest) const {
+  manifest.sqnrSamples = sampleCount;
+  manifest.isSqnrHeldOut = isHeldOut;
+  for (const PartAccuracy &measured : parts) {
+    Port &port = manifest.outputs[measured.part.output];
+    (measured.part.isCounted() ? port.equalShare : port.top1Agreement) =
+        measured.agreement;
+    if (!measured.sqnrDb)
+      continue;
+    port.sqnrDb = std::min(port.sqnrDb.value_or(INFINITY), *measured.sqnrDb);
+    if (!measured.part.name.empty())
+      port.parts.push_back({measured.part.name, *measured.sqnrDb});
   }
-  if (Error error = areAllAlike(*samples).moveInto(accuracy.samplesAreAlike))
-    return error;
+}
+
+AccuracyMeter::AccuracyMeter(ArrayRef<OutputPart> parts)
+    : parts(parts), meters(parts.begin(), parts.end()) {}
+
+void AccuracyMeter::add(ArrayRef<HostTensor> outputs) {
+  ++sampleCount;
+  for (auto [part, meter] : llvm::zip_equal(parts, meters))
+    meter.add(outputs[part.output], outputs[outputs.size() / 2 + part.output]);
+}
+
+bool AccuracyMeter::needsMargins() const {
+  return llvm::any_of(meters, std::mem_fn(&PartMeter::needsMargins));
+}
+
+void AccuracyMeter::addMargins(ArrayRef<HostTensor> floatOutputs) {
+  for (auto [part, meter] : llvm::zip_equal(parts, meters))
+    meter.addMargins(floatOutputs[part.output]);
+}
+
+static double getStep(const Port &output) {
+  return isFloat(output.dtype) ? 0 : output.scale;
+}
+
+std::vector<OutputPart>
+AccuracyMeter::divideByStep(ArrayRef<Port> outputs) const {
+  std::vector<OutputPart> finer;
+  for (auto [part, meter] : llvm::zip_equal(parts, meters)) {
+    std::vector<OutputPart> halves =
+        meter.divideByStep(getStep(outputs[part.output]));
+    llvm::append_range(finer,
+                       halves.empty() ? ArrayRef(part) : ArrayRef(halves));
+  }
+  return finer.size() > parts.size() ? finer : std::vector<OutputPart>();
+}
+
+Accuracy AccuracyMeter::finish(ArrayRef<Port> outputs) const {
+  Accuracy accuracy{.sampleCount = sampleCount};
+  for (auto [part, meter] : llvm::zip_equal(parts, meters))
+    accuracy.parts.push_back(meter.finish(getStep(outputs[part.output])));
   return accuracy;
 }
 

@@ -2,11 +2,12 @@ armedge_library(ArmEdgeMeasure
   Accuracy.cpp
   ErrorMeter.cpp
   Evaluation.cpp
-  HiddenErrors.cpp
   LayerProfiler.cpp
   NoiseProbes.cpp
   NoiseSources.cpp
   NoiseWarning.cpp
+  OutputParts.cpp
+  PartMeter.cpp
   Saturation.cpp
   Sensitivity.cpp
   WeightLevels.cpp

@@ -1,7 +1,8 @@
 #include "armedge/Measure/Evaluation.h"
 #include "armedge/Artifact/ProgramPair.h"
+#include "armedge/Artifact/StoredProgram.h"
 #include "armedge/Data/Npy.h"
-#include "armedge/Measure/ErrorMeter.h"
+#include "armedge/Measure/Accuracy.h"
 #include "armedge/Measure/Saturation.h"
 #include "armedge/Support/Progress.h"
 #include "llvm/Support/JSON.h"
@@ -10,21 +11,12 @@ namespace mlir::armedge {
 
 static constexpr StringLiteral kLabels = "labels";
 
-/// The number of classes, if an output is `[classes]` or `[batch, classes]`,
-/// with perhaps further dimensions of 1.
-static std::optional<int64_t> countClasses(const HostTensor &output) {
-  ArrayRef<int64_t> shape = output.getShape();
-  while (shape.size() > 2 && shape.back() == 1)
-    shape = shape.drop_back();
-  bool isScores = isFloat(output.getDType()) && !shape.empty() &&
-                  shape.size() <= 2 && shape.back() > 1;
-  return isScores ? std::optional(shape.back()) : std::nullopt;
-}
-
 namespace {
 struct Guesses {
   void add(const HostTensor &output) {
-    classCount = countClasses(output).value_or(0);
+    classCount = isFloat(output.getDType())
+                     ? countClasses(output.getShape()).value_or(0)
+                     : 0;
     HostTensor scores = output.cast(DType::F32);
     for (ArrayRef<float> rest = scores.values<float>();
          classCount && !rest.empty(); rest = rest.drop_front(classCount)) {
@@ -82,7 +74,8 @@ static Error checkLabels(ArrayRef<double> labels, const Guesses &guesses,
 }
 
 static Error runSamples(const Program &program, const Samples &samples,
-                        MutableArrayRef<Tally> tallies) {
+                        MutableArrayRef<Tally> tallies,
+                        AccuracyMeter &ofParts) {
   Progress progress("Evaluating", samples.size());
   return program.runAll(
       samples, llvm::to_vector(llvm::seq(samples.size())),
@@ -95,6 +88,7 @@ static Error runSamples(const Program &program, const Samples &samples,
           tally.reference.add(want);
           tally.meter.add(want, got);
         }
+        ofParts.add(outputs);
         progress.advance();
         return Error::success();
       });
@@ -140,12 +134,23 @@ Expected<Evaluation> Evaluation::measure(const CompiledModel &model,
   if (reference)
     for (auto [tally, masks] : llvm::zip(tallies, reference->getOutputMasks()))
       tally.meter = ErrorMeter(masks);
-  if (Error error = runSamples(both ? *both : *compiled, *samples, tallies))
+  std::vector<OutputPart> parts;
+  if (reference)
+    parts =
+        findOutputParts(static_cast<StoredProgram &>(*reference).getEntry());
+  AccuracyMeter ofParts(parts);
+  if (Error error =
+          runSamples(both ? *both : *compiled, *samples, tallies, ofParts))
     return error;
-  for (auto [port, tally] : llvm::zip(model.manifest.outputs, tallies)) {
+  Manifest measured{.outputs = std::vector<Port>(tallies.size())};
+  ofParts.finish(model.manifest.outputs).describe(measured);
+  for (auto [port, tally, figures] :
+       llvm::zip(model.manifest.outputs, tallies, measured.outputs)) {
     OutputScores &scores =
         evaluation.outputs.emplace_back(OutputScores{port.name});
     scores.sqnrDb = tally.meter.getDb();
+    scores.parts = figures.parts;
+    scores.equalShare = figures.equalShare;
     warnOfOmissions(port.name, tally.meter, messages);
     scores.agreement = tally.compiled.compareWith(tally.reference.classes);
     if (labels.empty() || tally.compiled.classes.empty())
@@ -171,6 +176,12 @@ std::string Evaluation::summarize() const {
     };
     if (scores.sqnrDb)
       addLine("SQNR", llvm::formatv("{0:f1} dB against float", *scores.sqnrDb));
+    for (const PortPart &part : scores.parts)
+      addLine("SQNR", llvm::formatv("{0:f1} dB in its part '{1}'", part.sqnrDb,
+                                    part.name));
+    if (scores.equalShare)
+      addLine("Equal",
+              llvm::formatv("{0:p1} of float's values", *scores.equalShare));
     if (scores.agreement)
       addLine("Top-1",
               llvm::formatv("{0:p1} agree with float", *scores.agreement));
@@ -186,13 +197,20 @@ std::string Evaluation::summarize() const {
 
 std::string Evaluation::toJson() const {
   llvm::json::Array entries;
-  for (const OutputScores &scores : outputs)
+  for (const OutputScores &scores : outputs) {
+    llvm::json::Array parts;
+    for (const PortPart &part : scores.parts)
+      parts.push_back(
+          llvm::json::Object{{"name", part.name}, {"sqnr_db", part.sqnrDb}});
     entries.push_back(
         llvm::json::Object{{"name", scores.name},
                            {"sqnr_db", scores.sqnrDb},
+                           {"parts", std::move(parts)},
+                           {"equal_share", scores.equalShare},
                            {"top1_agreement", scores.agreement},
                            {"float_accuracy", scores.floatAccuracy},
                            {"accuracy", scores.accuracy}});
+  }
   return llvm::formatv("{0:2}\n", llvm::json::Value(llvm::json::Object{
                                       {"samples", sampleCount},
                                       {"outputs", std::move(entries)}}));

@@ -2,6 +2,7 @@
 #include "armedge/Analysis/Work.h"
 #include "armedge/Dialect/Signature.h"
 #include "armedge/Dialect/StoredTensor.h"
+#include "armedge/Measure/PartMeter.h"
 #include "armedge/Quantization/Assignment.h"
 #include "armedge/Quantization/BiasCorrection.h"
 #include "armedge/Quantization/Weights.h"
@@ -16,13 +17,14 @@ bool isProbed(Operation *op) {
 }
 
 Expected<NoiseProbes> NoiseProbes::create(func::FuncOp function,
-                                          StringRef samplesPath) {
+                                          StringRef samplesPath,
+                                          ArrayRef<OutputPart> parts) {
   if (failed(assignWeightTypes(function)))
     return makeError("cannot trace the noise of weights that are not finite");
   Expected<Simulation> simulation = Simulation::open(function, samplesPath);
   if (!simulation)
     return simulation.takeError();
-  return NoiseProbes(std::move(*simulation));
+  return NoiseProbes(std::move(*simulation), parts);
 }
 
 double NoiseProbes::getWorkPerProbe() const {
@@ -34,8 +36,12 @@ namespace {
 class ProbeRun {
 public:
   ProbeRun(const Simulation &simulation, const Probe &probe,
-           std::vector<ErrorMeter> meters)
-      : meters(std::move(meters)), simulation(simulation), probe(probe) {}
+           ArrayRef<OutputPart> parts)
+      : simulation(simulation), probe(probe), parts(parts),
+        signature(simulation.getFunction()) {
+    for (const OutputPart &part : parts)
+      meters.emplace_back(part, /*isProbe=*/true);
+  }
 
   /// Finds the ops to rerun, and adds the exact tensors that they read.
   Error prepare(DenseSet<Value> &needed) {
@@ -44,24 +50,32 @@ public:
     auto isChanged = [&](OpOperand &use) {
       return rounded.contains(&use) || changed.contains(use.get());
     };
-    func::FuncOp function = simulation.getFunction();
-    for (Operation &op : function.getOps()) {
-      if (!isa<EvaluationInterface>(op) ||
-          llvm::none_of(op.getOpOperands(), isChanged))
-        continue;
-      for (Value operand : op.getOperands())
+    // What changes new state changes the old state of the next step.
+    for (size_t known = SIZE_MAX; known != carried.size();) {
+      known = carried.size();
+      ops.clear();
+      for (Operation &op : simulation.getFunction().getOps()) {
+        if (isa<EvaluationInterface>(op) &&
+            llvm::any_of(op.getOpOperands(), isChanged)) {
+          changed.insert(op.getResult(0));
+          ops.push_back(&op);
+        }
+      }
+      for (OpOperand &next : signature.getNewState())
+        if (isChanged(next) &&
+            changed.insert(signature.getOldState(next)).second)
+          carried.push_back(&next);
+    }
+    for (Operation *op : ops)
+      for (Value operand : op->getOperands())
         if (!changed.contains(operand))
           needed.insert(operand);
-      changed.insert(op.getResult(0));
-      ops.push_back(&op);
-    }
-    for (OpOperand &output : Signature(function).getOutputs()) {
-      if (isChanged(output)) {
+    for (OpOperand *next : carried)
+      needed.insert_range(
+          std::array<Value, 2>{next->get(), signature.getOldState(*next)});
+    for (OpOperand &output : signature.getOutputs())
+      if (isChanged(output) && outputs.insert(&output).second)
         needed.insert(output.get());
-        outputs.push_back(&output);
-      }
-    }
-
     for (OpOperand *use : probe) {
       auto op = WeightedOpInterface::ofWeight(*use);
       auto weight = use->get().getDefiningOp<ObserveOp>();
@@ -75,8 +89,10 @@ public:
     return Error::success();
   }
 
-  Error run(const Batches &exact) {
+  Error run(const Batches &exact, bool follows) {
     Replay replay(simulation, probe, &exact);
+    if (follows)
+      replay.values = std::move(state);
     for (Operation *op : ops) {
       if (Error error = replay.run(op))
         return error;
@@ -85,50 +101,57 @@ public:
                       cast<WeightedOpInterface>(op).getChannelAxis(),
                       shifts->second);
     }
-    for (OpOperand *output : outputs)
-      meters[output->getOperandNumber()].add(exact.at(output->get()).front(),
-                                             replay.read(*output, 0));
+    for (auto [part, meter] : llvm::zip_equal(parts, meters))
+      if (OpOperand &output = signature.getOutputs()[part.output];
+          outputs.contains(&output))
+        meter.add(exact.at(output.get()).front(), replay.read(output, 0));
+    state = Batches();
+    for (OpOperand *next : carried)
+      state[signature.getOldState(*next)] = {replay.read(*next, 0)};
     return Error::success();
   }
 
-  std::vector<ErrorMeter> meters;
+  std::vector<PartMeter> meters;
 
 private:
   const Simulation &simulation;
   const Probe &probe;
+  ArrayRef<OutputPart> parts;
+  Signature signature;
   std::vector<Operation *> ops;
-  SmallVector<OpOperand *> outputs;
+  DenseSet<OpOperand *> outputs;
+  /// The new state that the probe changes, and what it has left as the old.
+  SmallVector<OpOperand *> carried;
+  Batches state;
   DenseMap<Operation *, std::vector<double>> biasShifts;
 };
 } // namespace
 
 Expected<std::vector<Noise>> NoiseProbes::measure(ArrayRef<Probe> probes,
                                                   size_t sampleLimit) const {
-  std::vector<ErrorMeter> meters =
-      ErrorMeter::forEach(findOutputMasks(simulation.getFunction()));
   std::vector<ProbeRun> runs;
   DenseSet<Value> needed;
   for (const Probe &probe : probes)
     if (Error error =
-            runs.emplace_back(simulation, probe, meters).prepare(needed))
+            runs.emplace_back(simulation, probe, parts).prepare(needed))
       return error;
 
   Progress progress("Tracing noise",
                     std::min(simulation.getNumSamples(), sampleLimit) *
                         probes.size());
-  if (Error error =
-          simulation.record(sampleLimit, needed, [&](const Batches &exact) {
+  if (Error error = simulation.record(
+          sampleLimit, needed, [&](const Batches &exact, bool follows) {
             return runInParallel(runs.size(), [&](size_t index) {
               progress.advance();
-              return runs[index].run(exact);
+              return runs[index].run(exact, follows);
             });
           }))
     return error;
 
   std::vector<Noise> noises(runs.size());
   for (auto [noise, run] : llvm::zip_equal(noises, runs))
-    for (const ErrorMeter &meter : run.meters)
-      noise.push_back(meter.getNoiseRatio());
+    for (const PartMeter &meter : run.meters)
+      noise.push_back(meter.getNoise());
   return noises;
 }
 

@@ -4,7 +4,6 @@
 #define ARMEDGE_MEASURE_NOISEPROBES_H
 
 #include "armedge/Execution/Simulation.h"
-#include "armedge/Measure/ErrorMeter.h"
 #include "armedge/Measure/Sensitivity.h"
 
 namespace mlir::armedge {
@@ -18,23 +17,26 @@ bool isProbed(Operation *op);
 class NoiseProbes {
 public:
   /// The activations of `function` have their types. Its weights get theirs.
+  /// `parts` must outlive the result.
   static Expected<NoiseProbes> create(func::FuncOp function,
-                                      StringRef samplesPath);
+                                      StringRef samplesPath,
+                                      ArrayRef<OutputPart> parts);
 
   /// About what one probe costs on one sample. It reruns only what depends on
   /// it, which on average is half of the model.
   double getWorkPerProbe() const;
 
-  /// A rounded weight counts as bias correction will leave it. State is that of
-  /// the float model, so a probe does not see errors build up over steps.
+  /// A rounded weight counts as bias correction will leave it. Each probe
+  /// carries its own state, and so sees errors build up over steps.
   Expected<std::vector<Noise>> measure(ArrayRef<Probe> probes,
                                        size_t sampleLimit) const;
 
 private:
-  explicit NoiseProbes(Simulation simulation)
-      : simulation(std::move(simulation)) {}
+  NoiseProbes(Simulation simulation, ArrayRef<OutputPart> parts)
+      : simulation(std::move(simulation)), parts(parts) {}
 
   Simulation simulation;
+  ArrayRef<OutputPart> parts;
 };
 
 } // namespace mlir::armedge

@@ -111,11 +111,13 @@ static std::vector<NoiseSource> rank(ArrayRef<Run> runs, size_t output) {
 }
 
 Expected<std::vector<std::vector<NoiseSource>>>
-findNoiseSources(ModuleOp module, StringRef samplesPath) {
+findNoiseSources(ModuleOp module, StringRef samplesPath,
+                 ArrayRef<OutputPart> parts) {
   func::FuncOp function = getFunctionToQuantize(module);
   if (!function || Signature(function).getOutputs().empty())
     return std::vector<std::vector<NoiseSource>>();
-  Expected<NoiseProbes> prober = NoiseProbes::create(function, samplesPath);
+  Expected<NoiseProbes> prober =
+      NoiseProbes::create(function, samplesPath, parts);
   if (!prober)
     return prober.takeError();
   std::vector<LayerProbe> layers = listLayers(function);
@@ -124,7 +126,8 @@ findNoiseSources(ModuleOp module, StringRef samplesPath) {
   static constexpr size_t kFirstParts = 8, kRounds = 3, kMaxSamples = 8;
   size_t affordable =
       countAffordable(prober->getWorkPerProbe() * double(layers.size()), 0,
-                      kMaxSamples, /*budgets=*/0.5);
+                      Signature(function).hasState() ? INT32_MAX : kMaxSamples,
+                      /*budgets=*/0.5);
   size_t samples = std::max<size_t>(affordable, 1);
   std::vector<Run> runs;
   appendParts(runs, ArrayRef(layers).drop_back(),

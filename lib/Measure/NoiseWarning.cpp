@@ -1,6 +1,7 @@
 #include "armedge/Measure/NoiseWarning.h"
 #include "armedge/Measure/Sensitivity.h"
 #include "llvm/ADT/StringExtras.h"
+#include <cmath>
 
 namespace mlir::armedge {
 
@@ -16,25 +17,65 @@ static std::string describe(ArrayRef<NoiseSource> sources) {
              : "\n  note: of its noise, about " + llvm::join(parts, ", ");
 }
 
-void warnOfPoorSqnr(ModuleOp calibrated, StringRef samplesPath,
-                    StringRef remedy, const Manifest &manifest,
-                    Messages &messages) {
-  auto isPoor = [](const Port &output) {
-    return output.sqnrDb && *output.sqnrDb < Manifest::kPoorSqnrDb;
-  };
-  if (llvm::none_of(manifest.outputs, isPoor))
-    return;
-  // The warning stands even if its causes cannot be found.
+static std::string describe(const PartAccuracy &poor, const Port &output) {
+  std::string text = llvm::formatv("output '{0}' ", output.name);
+  if (poor.part.isCounted())
+    return text + llvm::formatv("equals float in only {0:p1} of its values",
+                                *poor.agreement)
+                      .str();
+  text += llvm::formatv("has an SQNR of only {0:f1} dB against float",
+                        poor.sqnrDb.value_or(0));
+  if (!poor.part.name.empty())
+    text += llvm::formatv(" in its part '{0}'", poor.part.name);
+  if (poor.demand != PartAccuracy::Demand::None &&
+      poor.sqnrDb >= Manifest::kPoorSqnrDb)
+    text += llvm::formatv(
+        ", and needs {0:f0} since {1}",
+        std::ceil(-10 * std::log10(poor.tolerance)),
+        poor.demand == PartAccuracy::Demand::CloseScores
+            ? "its best scores lie close together"
+            : "it changes little about its mean from sample to sample");
+  if (poor.isBelowStep)
+    text += llvm::formatv(", since larger values make its step {0}",
+                          llvm::format("%.3g", output.scale));
+  return text;
+}
+
+std::vector<std::string> explainPoorOutputs(const Accuracy &accuracy,
+                                            ArrayRef<Port> outputs,
+                                            StringRef remedy,
+                                            ModuleOp calibrated,
+                                            StringRef samplesPath) {
+  // The worst part speaks for its output.
+  std::map<size_t, const PartAccuracy *> worst;
+  for (const PartAccuracy &measured : accuracy.parts) {
+    if (!measured.isPoor())
+      continue;
+    const PartAccuracy *&entry = worst[measured.part.output];
+    if (!entry || measured.noise > entry->noise)
+      entry = &measured;
+  }
+  std::vector<OutputPart> parts;
+  parts.reserve(worst.size());
+  for (auto [output, poor] : worst)
+    parts.push_back(poor->part);
+  // The text stands even if the causes cannot be found.
   std::vector<std::vector<NoiseSource>> sources;
-  if (calibrated)
+  if (calibrated && !parts.empty())
     llvm::consumeError(
-        findNoiseSources(calibrated, samplesPath).moveInto(sources));
-  sources.resize(manifest.outputs.size());
-  for (auto [output, ofOutput] : llvm::zip_equal(manifest.outputs, sources))
-    if (isPoor(output))
-      messages.warn(llvm::formatv(
-          "output '{0}' has an SQNR of only {1:f1} dB against float; {2}{3}",
-          output.name, *output.sqnrDb, remedy, describe(ofOutput)));
+        findNoiseSources(calibrated, samplesPath, parts).moveInto(sources));
+  sources.resize(parts.size());
+
+  std::vector<std::string> texts;
+  for (auto [entry, ofPart] : llvm::zip_equal(worst, sources)) {
+    const auto &[output, poor] = entry;
+    StringRef advice = remedy;
+    if (poor->isBelowStep)
+      advice = "return that part as an output of its own";
+    texts.push_back(describe(*poor, outputs[output]) + "; " + advice.str() +
+                    describe(ofPart));
+  }
+  return texts;
 }
 
 } // namespace mlir::armedge

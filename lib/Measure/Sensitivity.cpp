@@ -36,6 +36,28 @@ struct ProbedLayer {
 };
 } // namespace
 
+static void addPorts(func::FuncOp function, std::vector<ProbedLayer> &layers) {
+  Signature signature(function);
+  auto add = [&](const std::string &name) -> Probe & {
+    layers.push_back(
+        {{{Rule::Selector::Io, {name}, getGlobalScheme(function)}}});
+    return layers.back().activations;
+  };
+  for (BlockArgument input : signature.getInputs()) {
+    if (function.getArgAttr(input.getArgNumber(), kRuleMark))
+      continue;
+    Probe &probe = add(signature.getName(input));
+    for (Operation *observer : input.getUsers())
+      for (OpOperand &use : observer->getUses())
+        if (isNarrow(use))
+          probe.push_back(&use);
+  }
+  for (OpOperand &output : signature.getOutputs())
+    if (isNarrow(output) &&
+        !function.getResultAttr(output.getOperandNumber(), kRuleMark))
+      add(signature.getName(output)).push_back(&output);
+}
+
 static std::vector<ProbedLayer>
 findLayers(func::FuncOp function,
            function_ref<bool(const std::string &)> mayCoarsen) {
@@ -65,15 +87,7 @@ findLayers(func::FuncOp function,
         weights.push_back(&operand);
     }
   }
-  for (OpOperand &result : Signature(function).getOutputs()) {
-    unsigned index = result.getOperandNumber();
-    if (isNarrow(result) && !function.getResultAttr(index, kRuleMark))
-      layers.push_back(
-          {{{Rule::Selector::Io, {getOutputName(function, index)}, scheme},
-            {},
-            costs.estimateWiderElements(countElements(getShape(result.get())))},
-           {&result}});
-  }
+  addPorts(function, layers);
   llvm::erase_if(layers, [](const ProbedLayer &layer) {
     return layer.activations.empty() && layer.weights.empty();
   });
@@ -95,8 +109,7 @@ getWeightObservers(const Probe &weights) {
 static void addWeightLevels(ProbedLayer &layer, Scheme finest,
                             const Noise &noise) {
   static constexpr int64_t kLeastBits = 3;
-  // The probes do not see what a layer does through state, nor small errors
-  // through an argmax.
+  // The probes do not see small errors through an argmax.
   if (llvm::all_of(noise, [](double part) { return !(part > 0); }))
     return;
   double finestError = 0;
@@ -146,6 +159,7 @@ static Error measureWeights(MutableArrayRef<ProbedLayer> layers,
 
 Expected<std::vector<Sensitivity>>
 measureSensitivities(ModuleOp module, StringRef samplesPath,
+                     ArrayRef<OutputPart> parts,
                      function_ref<bool(const std::string &node)> mayCoarsen) {
   std::vector<Sensitivity> results;
   func::FuncOp function = getFunctionToQuantize(module);
@@ -154,7 +168,8 @@ measureSensitivities(ModuleOp module, StringRef samplesPath,
     layers = findLayers(function, mayCoarsen);
   if (layers.empty())
     return results;
-  Expected<NoiseProbes> prober = NoiseProbes::create(function, samplesPath);
+  Expected<NoiseProbes> prober =
+      NoiseProbes::create(function, samplesPath, parts);
   if (!prober)
     return prober.takeError();
 
@@ -166,7 +181,7 @@ measureSensitivities(ModuleOp module, StringRef samplesPath,
   }
   size_t sampleLimit = countAffordable(
       prober->getWorkPerProbe() * double(probes.size() + 2 * numWeighted), 2,
-      32, /*budgets=*/20);
+      Signature(function).hasState() ? INT32_MAX : 32, /*budgets=*/20);
   Expected<std::vector<Noise>> noises = prober->measure(probes, sampleLimit);
   if (!noises)
     return noises.takeError();
@@ -193,6 +208,42 @@ measureSensitivities(ModuleOp module, StringRef samplesPath,
       result.activationNoise = std::move(noise);
   }
   return results;
+}
+
+OpenWidths findOpenWidths(ModuleOp module) {
+  func::FuncOp function = getFunctionToQuantize(module);
+  if (!function)
+    return {};
+  // A group has one type, and so one member's need is that of all.
+  DenseMap<Value, StringRef> reasons;
+  for (const ObserverGroup &group :
+       getObserverGroups(function).value_or(std::vector<ObserverGroup>()))
+    for (ObserveOp member : group)
+      if (auto reason = member->getAttrOfType<StringAttr>(kNeedsInt16Mark))
+        for (ObserveOp other : group)
+          reasons[other] = reason;
+
+  OpenWidths open;
+  for (const ProbedLayer &layer :
+       findLayers(function, [](const std::string &) { return false; })) {
+    Rule rule = layer.sensitivity.rule;
+    const auto *needy = llvm::find_if(layer.activations, [&](OpOperand *use) {
+      return reasons.contains(use->get());
+    });
+    bool isPort = rule.selector == Rule::Selector::Io;
+    if (isPort)
+      open.ports.push_back(rule.names.front());
+    if (needy == layer.activations.end())
+      continue;
+    rule.scheme.activationBits = 16;
+    if (isPort) {
+      open.neededPorts.push_back(rule.names.front());
+      open.reason = reasons[(*needy)->get()];
+    } else {
+      open.neededLayers.push_back(rule);
+    }
+  }
+  return open;
 }
 
 } // namespace mlir::armedge

@@ -8,11 +8,6 @@
 
 namespace mlir::armedge {
 
-inline auto listStages(Stage first, Stage last) {
-  return llvm::enum_seq_inclusive(first, last,
-                                  llvm::force_iteration_on_noniterable_enum);
-}
-
 /// The passes of `stage` that a module needs if it came at `start`.
 PassList getStagePasses(Stage stage, const CompileSpec &spec,
                         Stage start = Stage::Imported,

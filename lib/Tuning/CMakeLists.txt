@@ -1,9 +1,11 @@
 armedge_library(ArmEdgeTuning
   ChooseAlternatives.cpp
-  ChoosePrecision.cpp
+  ChooseRecipe.cpp
   FrontierSearch.cpp
-  MeasureFrontier.cpp
+  MeasureLayers.cpp
   PreLoweredModel.cpp
   PrecisionFrontier.cpp
+  Recipe.cpp
+  RecipeSearch.cpp
   PUBLIC ArmEdgeMeasure ArmEdgePipelines ArmEdgeVela
   PRIVATE ArmEdgeTosaFile)

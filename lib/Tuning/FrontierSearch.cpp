@@ -1,17 +1,12 @@
 #include "FrontierSearch.h"
-#include "armedge/Analysis/Work.h"
 #include <cmath>
 
 namespace mlir::armedge {
 
-static double toNoise(double db) { return std::pow(10, -db / 10); }
-
 double FrontierSearch::getAllowedNoise(size_t count) const {
-  // A few dozen samples may flatter a model by this much, so accuracy is given
-  // away with more care than it is bought.
-  static constexpr double kMarginWhenSpendingDb = 3;
-  bool isSpending = frontier.getCost(count) < frontier.plainCost;
-  return toNoise(minSqnrDb + (isSpending ? kMarginWhenSpendingDb : kMarginDb));
+  // Accuracy is given away with more care than it is bought: by 2 dB.
+  static constexpr double kShareWhenSpending = 0.63;
+  return frontier.getCost(count) < frontier.plainCost ? kShareWhenSpending : 1;
 }
 
 /// Write e(n) for the frontier's estimate of the noise after n steps, and m(n)
@@ -55,11 +50,9 @@ bool FrontierSearch::isExpectedToPass(size_t count) const {
 }
 
 std::optional<size_t> FrontierSearch::propose() const {
-  static constexpr double kBudgetsOfAllTrials = 0.6, kLeastGain = 0.002;
   static constexpr size_t kMaxFailures = 6;
-  size_t maxTrials =
-      frontier.macs ? countAffordable(frontier.macs, 3, 8, kBudgetsOfAllTrials)
-                    : 4;
+  double leastGain = frontier.cycles ? 0.002 * double(frontier.cycles)
+                                     : 0.02 * frontier.getCost(frontier.size());
   size_t first = failing ? failing->count + 1 : 0;
   size_t end = passing ? passing->count : frontier.size();
   if (first > end || (passing && (first == end || numTrials >= maxTrials)))
@@ -83,17 +76,16 @@ std::optional<size_t> FrontierSearch::propose() const {
     count = std::clamp(count, first + inset, end - 1 - inset);
   }
   if (frontier.getCost(end) - frontier.getCost(failing ? first : count) <=
-      kLeastGain * frontier.cycles)
+      leastGain)
     return std::nullopt;
   return count;
 }
 
-void FrontierSearch::record(size_t count, ArrayRef<double> sqnrDb) {
+bool FrontierSearch::record(size_t count, const Noise &noise) {
   ++numTrials;
-  Trial trial{count};
-  llvm::transform(sqnrDb, std::back_inserter(trial.noise), toNoise);
-  bool passes = *llvm::max_element(trial.noise) <= getAllowedNoise(count);
-  (passes ? passing : failing) = std::move(trial);
+  bool passes = *llvm::max_element(noise) <= getAllowedNoise(count);
+  (passes ? passing : failing) = {count, noise};
+  return passes;
 }
 
 } // namespace mlir::armedge

@@ -1,4 +1,4 @@
-// Looks for the fewest steps along a frontier that reach an SQNR.
+// Looks for the fewest steps along a frontier that reach a goal.
 
 #ifndef ARMEDGE_LIB_TUNING_FRONTIERSEARCH_H
 #define ARMEDGE_LIB_TUNING_FRONTIERSEARCH_H
@@ -8,24 +8,20 @@
 namespace mlir::armedge {
 
 /// Trials are slow, so the frontier's estimates say where to try, and each
-/// trial corrects them.
+/// trial corrects them. All noise is in units of what the goal allows.
 class FrontierSearch {
 public:
-  FrontierSearch(const PrecisionFrontier &frontier, double minSqnrDb)
-      : frontier(frontier), minSqnrDb(minSqnrDb) {}
+  FrontierSearch(const PrecisionFrontier &frontier, size_t maxTrials)
+      : frontier(frontier), maxTrials(maxTrials) {}
 
   /// The number of steps to try next, if any is worth a trial.
   std::optional<size_t> propose() const;
 
-  /// Takes the SQNR that each output had after `count` steps.
-  void record(size_t count, ArrayRef<double> sqnrDb);
+  /// Takes the noise of each part after `count` steps, and tells if it passes.
+  bool record(size_t count, const Noise &noise);
 
-  std::optional<size_t> getFewestPassing() const {
-    return passing ? std::optional(passing->count) : std::nullopt;
-  }
-
-  /// Ranges fit the samples that chose them better than they fit other data.
-  static constexpr double kMarginDb = 1;
+  /// Takes the noise after all steps, which must pass.
+  void startFromEnd(const Noise &noise) { passing = {frontier.size(), noise}; }
 
 private:
   struct Trial {
@@ -38,7 +34,7 @@ private:
   bool isExpectedToPass(size_t count) const;
 
   const PrecisionFrontier &frontier;
-  double minSqnrDb;
+  size_t maxTrials;
   size_t numTrials = 0;
   /// The nearest trial on each side.
   std::optional<Trial> passing, failing;

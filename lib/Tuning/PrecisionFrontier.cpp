@@ -65,6 +65,7 @@ PrecisionFrontier::PrecisionFrontier(ArrayRef<LayerOptions> layers) {
   Noise weights(numOutputs, kNegligible);
   for (const LayerOptions &layer : layers)
     addNoise(weights, layer.options.front().noise);
+  double plainNoise = 0;
   for (double noise : weights)
     plainNoise = std::max(plainNoise, noise);
   // An output that is far better than the worst counts for little.
@@ -77,7 +78,7 @@ PrecisionFrontier::PrecisionFrontier(ArrayRef<LayerOptions> layers) {
   sortSteps(numOutputs);
 }
 
-std::vector<std::string> PrecisionFrontier::getRules(size_t count) const {
+std::vector<Rule> PrecisionFrontier::getRules(size_t count) const {
   std::vector<Rule> rules = start;
   for (const Step &step : ArrayRef(steps).take_front(count))
     rules[step.layer].scheme = step.scheme;
@@ -90,11 +91,8 @@ std::vector<std::string> PrecisionFrontier::getRules(size_t count) const {
     if (!isNew)
       llvm::append_range(entry->second.names, rule.names);
   }
-  std::vector<std::string> texts;
-  texts.reserve(merged.size());
-  for (const auto &[key, rule] : merged)
-    texts.push_back(rule.str());
-  return texts;
+  auto values = llvm::make_second_range(merged);
+  return {values.begin(), values.end()};
 }
 
 double PrecisionFrontier::getCost(size_t count) const {

@@ -33,7 +33,7 @@ public:
   size_t size() const { return steps.size(); }
 
   /// The rules that hold after `count` steps.
-  std::vector<std::string> getRules(size_t count) const;
+  std::vector<Rule> getRules(size_t count) const;
 
   /// The noise that the steps after `count` are estimated to take away.
   const Noise &getRemainingNoise(size_t count) const {
@@ -43,11 +43,11 @@ public:
   /// The estimated cycles of the first `count` steps.
   double getCost(size_t count) const;
 
-  /// Vela's figures for one inference, or 0 if it was not asked.
-  int64_t cycles = 0, macs = 0;
-  /// The same estimates for the model without any rules from here, which as a
-  /// rule is not on the frontier. The noise is the worst output's.
-  double plainCost = 0, plainNoise = 0;
+  /// Vela's figure for one inference, or 0 if it was not asked.
+  int64_t cycles = 0;
+  /// The estimated cycles of the model without any rules from here, which as a
+  /// rule is not on the frontier.
+  double plainCost = 0;
 
 private:
   struct Step {

@@ -90,6 +90,14 @@ Error RegionCompiler::verify(Task &task, const TestVectors &vectors) const {
   return Error::success();
 }
 
+int64_t RegionCompiler::waitForCycles() {
+  pool.wait();
+  int64_t cycles = 0;
+  for (const Task &task : tasks)
+    cycles += task.result.vela.cost.cycles;
+  return hasFailed ? 0 : cycles;
+}
+
 Expected<std::vector<CompiledRegion>>
 RegionCompiler::wait(ArrayRef<TestVectors> vectors) {
   pool.wait();

@@ -12,6 +12,13 @@ namespace {
 
 using RuleTexts = std::vector<std::string>;
 
+RuleTexts getTexts(const PrecisionFrontier &frontier, size_t count) {
+  RuleTexts texts;
+  for (const Rule &rule : frontier.getRules(count))
+    texts.push_back(rule.str());
+  return texts;
+}
+
 PrecisionFrontier::LayerOptions
 makeLayer(const std::string &node,
           std::vector<PrecisionFrontier::Option> options) {
@@ -30,9 +37,9 @@ TEST(PrecisionFrontier, TakesTheBestGainForItsCostFirst) {
                               makeWidenable("b", 0.1, 10),
                               makeWidenable("c", 0.2, 100)});
   ASSERT_EQ(frontier.size(), 3);
-  EXPECT_EQ(frontier.getRules(0), RuleTexts());
-  EXPECT_EQ(frontier.getRules(1), RuleTexts{"node b = a16w8"});
-  EXPECT_EQ(frontier.getRules(2), RuleTexts{"node b c = a16w8"});
+  EXPECT_EQ(getTexts(frontier, 0), RuleTexts());
+  EXPECT_EQ(getTexts(frontier, 1), RuleTexts{"node b = a16w8"});
+  EXPECT_EQ(getTexts(frontier, 2), RuleTexts{"node b c = a16w8"});
   EXPECT_EQ(frontier.getCost(2), 110);
   EXPECT_DOUBLE_EQ(frontier.getRemainingNoise(1)[0], 0.6);
   EXPECT_EQ(frontier.getRemainingNoise(3)[0], 0);
@@ -47,9 +54,9 @@ TEST(PrecisionFrontier, LeavesOutOptionsAboveTheConvexHull) {
                                               {{16, 4}, {0.45}, 150},
                                               {{16, 2}, {0.9}, 120}})});
   ASSERT_EQ(frontier.size(), 2);
-  EXPECT_EQ(frontier.getRules(0), RuleTexts{"node a = a8w4"});
-  EXPECT_EQ(frontier.getRules(1), RuleTexts());
-  EXPECT_EQ(frontier.getRules(2), RuleTexts{"node a = a16w8"});
+  EXPECT_EQ(getTexts(frontier, 0), RuleTexts{"node a = a8w4"});
+  EXPECT_EQ(getTexts(frontier, 1), RuleTexts());
+  EXPECT_EQ(getTexts(frontier, 2), RuleTexts{"node a = a16w8"});
   EXPECT_EQ(frontier.plainCost, 100);
 }
 
@@ -57,59 +64,67 @@ TEST(PrecisionFrontier, WidensALayerThatShowedNoNoiseLast) {
   PrecisionFrontier frontier(
       {makeWidenable("quiet", 0, 1), makeWidenable("noisy", 0.1, 1000)});
   ASSERT_EQ(frontier.size(), 2);
-  EXPECT_EQ(frontier.getRules(1), RuleTexts{"node noisy = a16w8"});
+  EXPECT_EQ(getTexts(frontier, 1), RuleTexts{"node noisy = a16w8"});
 }
 
-/// Each step halves the estimated noise, from about 10 dB.
-PrecisionFrontier makeHalvingFrontier() {
+/// Each step halves the estimated noise, from about `noise` times the allowed.
+PrecisionFrontier makeHalvingFrontier(double noise) {
   std::vector<PrecisionFrontier::LayerOptions> layers;
   for (int index : llvm::seq(16))
-    layers.push_back(
-        makeWidenable(std::to_string(index), std::ldexp(0.05, -index), 100));
-  PrecisionFrontier frontier(layers);
-  frontier.macs = 1000;
-  return frontier;
+    layers.push_back(makeWidenable(std::to_string(index),
+                                   std::ldexp(noise / 2, -index), 100));
+  return PrecisionFrontier(layers);
 }
 
-/// Returns the counts that were tried, on a model with `factor` times the
-/// estimated noise, and a `floor` of it that no step takes away.
-std::vector<size_t> runSearch(FrontierSearch &search,
-                              const PrecisionFrontier &frontier, double factor,
-                              double floor) {
+struct SearchRecord {
   std::vector<size_t> tried;
+  std::optional<size_t> fewestPassing;
+};
+
+/// Searches a model with `factor` times the estimated noise, and a `floor` of
+/// it that no step takes away.
+SearchRecord runSearch(FrontierSearch search, const PrecisionFrontier &frontier,
+                       double factor, double floor) {
+  SearchRecord record;
   while (std::optional<size_t> count = search.propose()) {
-    tried.push_back(*count);
-    search.record(
-        *count,
-        -10 *
-            std::log10(factor * frontier.getRemainingNoise(*count)[0] + floor));
+    record.tried.push_back(*count);
+    if (search.record(*count,
+                      {factor * frontier.getRemainingNoise(*count)[0] + floor}))
+      record.fewestPassing = count;
   }
-  return tried;
+  return record;
 }
 
 TEST(FrontierSearch, FindsTheFewestStepsDespiteAWrongEstimate) {
-  PrecisionFrontier frontier = makeHalvingFrontier();
-  // With the margin, 30 dB allow a noise of 7.9e-4, which 0.1 * factor /
-  // 2^steps must meet.
+  PrecisionFrontier frontier = makeHalvingFrontier(126);
   for (auto [factor, steps] : {std::pair{0.8, 7}, {0.1, 4}, {10.0, 11}}) {
-    FrontierSearch search(frontier, 30);
-    EXPECT_LE(runSearch(search, frontier, factor, 0).size(), 4) << factor;
-    EXPECT_EQ(search.getFewestPassing(), steps) << factor;
+    SearchRecord record = runSearch({frontier, 8}, frontier, factor, 0);
+    EXPECT_LE(record.tried.size(), 4) << factor;
+    EXPECT_EQ(record.fewestPassing, steps) << factor;
   }
 }
 
 TEST(FrontierSearch, TriesOnlyThePlainModelIfThatPasses) {
-  PrecisionFrontier frontier = makeHalvingFrontier();
-  FrontierSearch search(frontier, 8);
-  EXPECT_EQ(runSearch(search, frontier, 1, 0), std::vector<size_t>{0});
-  EXPECT_EQ(search.getFewestPassing(), 0);
+  PrecisionFrontier frontier = makeHalvingFrontier(0.8);
+  SearchRecord record = runSearch({frontier, 8}, frontier, 1, 0);
+  EXPECT_EQ(record.tried, std::vector<size_t>{0});
+  EXPECT_EQ(record.fewestPassing, 0);
 }
 
 TEST(FrontierSearch, GivesUpOnlyAfterTheLastStep) {
-  PrecisionFrontier frontier = makeHalvingFrontier();
-  FrontierSearch search(frontier, 30);
-  EXPECT_EQ(runSearch(search, frontier, 1, 0.01).back(), frontier.size());
-  EXPECT_EQ(search.getFewestPassing(), std::nullopt);
+  PrecisionFrontier frontier = makeHalvingFrontier(126);
+  SearchRecord record = runSearch({frontier, 8}, frontier, 1, 12);
+  EXPECT_EQ(record.tried.back(), frontier.size());
+  EXPECT_EQ(record.fewestPassing, std::nullopt);
+}
+
+TEST(FrontierSearch, LeavesRoomForTheNoiseThatTheLastStepKeeps) {
+  PrecisionFrontier frontier = makeHalvingFrontier(126);
+  FrontierSearch search(frontier, 8);
+  search.startFromEnd({0.7});
+  SearchRecord record = runSearch(search, frontier, 1, 0.7);
+  EXPECT_EQ(record.tried.front(), 9);
+  EXPECT_EQ(record.fewestPassing, 9);
 }
 
 /// Needs from 100 to 1000 bytes of SRAM, is slower with less, overshoots the

@@ -12,6 +12,12 @@
 
 namespace mlir::armedge {
 
+/// A part of an output that joins several tensors.
+struct PortPart {
+  std::string name;
+  double sqnrDb = 0;
+};
+
 /// An input, an output or a state tensor, as the device holds it.
 struct Port {
   std::string name;
@@ -21,10 +27,15 @@ struct Port {
   DType dtype = DType::F32;
   double scale = 1;
   int64_t zeroPoint = 0;
-  /// Of an output: against the float graph, on the calibration samples.
+  /// Of an output, against the float graph. If it has `parts`, the worst one's.
   std::optional<double> sqnrDb;
   /// Of a state tensor: the `.npy` file that holds its first value.
   std::string initialFile;
+  std::vector<PortPart> parts;
+  /// Of class scores: the share of rows with float's best class.
+  std::optional<double> top1Agreement;
+  /// Of indices and decisions: the share that equal float's.
+  std::optional<double> equalShare;
 };
 
 struct NpuRegion {
@@ -94,6 +105,15 @@ struct Verification {
   std::vector<std::string> repairs;
 };
 
+/// What a compile did beyond the plain calibration of its scheme.
+struct Remedies {
+  /// Such as "compensated rounding".
+  std::vector<std::string> steps;
+  /// Without them: the worst output's SQNR, and Vela's cycles or else 0.
+  double plainSqnrDb = 0;
+  int64_t plainCycles = 0;
+};
+
 struct Manifest {
   /// What an SQNR is clamped to, since JSON has no infinity.
   static constexpr double kSqnrLimitDb = 99;
@@ -133,6 +153,9 @@ struct Manifest {
   std::optional<Verification> verification;
   /// On how many samples the outputs' SQNR was measured.
   int64_t sqnrSamples = 0;
+  /// Whether those samples were kept from the calibration that they judged.
+  bool isSqnrHeldOut = false;
+  std::optional<Remedies> remedies;
   /// Both are empty unless the compile profiled the layers.
   std::vector<LayerProfile> layers;
   std::vector<NpuStep> timeline;

@@ -50,6 +50,7 @@ public:
   Expected<Tensors> trace(ArrayRef<HostTensor> codes,
                           std::vector<RegionCall> &calls);
 
+  func::FuncOp getEntry() const;
   const Boundary &getBoundary() const { return boundary; }
   ArrayRef<Region> getRegions() const { return regions; }
 

@@ -26,10 +26,9 @@ struct TestVectors {
 /// For each region: its inputs as the model computes them from some of the
 /// samples at `samplesPath` and from seeded integers, and the same with seeded
 /// codes for the quantized ones. `samplesPath` may be empty. A smaller model
-/// gets more. `program` is that of `model`, if the caller has loaded it.
-std::vector<TestVectors>
-makeTestVectors(const CompiledModel &model, StringRef samplesPath,
-                std::unique_ptr<StoredProgram> program = nullptr);
+/// gets more.
+std::vector<TestVectors> makeTestVectors(const CompiledModel &model,
+                                         StringRef samplesPath);
 
 } // namespace mlir::armedge
 

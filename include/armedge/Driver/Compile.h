@@ -26,7 +26,7 @@ struct CompileOptions {
   std::optional<double> minSqnrDb;
 };
 
-/// Loads `source` unless it is loaded, and uses it up. On failure, `messages`
+/// Loads `source` unless it is loaded. On failure, `messages`
 /// holds at least one error. Each pass that ran is appended to `passes`, if
 /// given.
 FailureOr<CompiledModel> compile(LoadedModel &source, const CompileSpec &spec,
@@ -34,8 +34,14 @@ FailureOr<CompiledModel> compile(LoadedModel &source, const CompileSpec &spec,
                                  Messages &messages,
                                  std::vector<PassRecord> *passes = nullptr);
 
-/// The passes that `compile` would run, as a string for `--pass-pipeline`.
-/// Without a model, they are those for a `.pt2`.
+/// `spec` with the rules that `compile` would add to it. Its goal must not be
+/// one that needs Vela.
+FailureOr<CompileSpec> chooseQuantization(const OwnedModule &source,
+                                          const CompileSpec &spec,
+                                          Messages &messages);
+
+/// The passes that `compile` would start with, as a string for
+/// `--pass-pipeline`. Without a model, they are those for a `.pt2`.
 FailureOr<std::string> getPipeline(StringRef modelPath, const CompileSpec &spec,
                                    Messages &messages);
 

@@ -18,7 +18,7 @@ using OrderedStep = llvm::unique_function<Error()>;
 
 /// Calls `run` on the samples at `indices`, on up to `threads` at once, and
 /// then the steps that it returns, in order. If there is `state`, which `run`
-/// advances, the samples take turns.
+/// advances and each stream starts with, the samples take turns.
 Error forEachSample(const Samples &samples, ArrayRef<size_t> indices,
                     Sample state, size_t threads,
                     function_ref<Expected<OrderedStep>(
@@ -36,7 +36,12 @@ HostTensor roundAsObserved(const HostTensor &values, ObserveOp observer);
 using Batch = std::vector<HostTensor>;
 using Batches = DenseMap<Value, Batch>;
 
-/// A float function and its samples.
+/// On the module, an `array<i64>` in ascending order: a simulation shows only
+/// these samples, so that the others can judge the result.
+inline constexpr StringLiteral kFittedSamplesMark = "armedge.fitted_samples";
+
+/// A float function and its samples. A limit takes an even spread of them. The
+/// steps of a stream between those still run, unseen.
 class Simulation {
 public:
   /// Sees each computed tensor, on several threads at once.
@@ -46,25 +51,28 @@ public:
                                    StringRef samplesPath);
 
   func::FuncOp getFunction() const { return function; }
-  size_t getNumSamples() const { return samples->size(); }
+  size_t getNumSamples() const { return shown.size(); }
 
   /// Runs up to `limit` samples in float, and keeps no tensor.
   Error stream(StringRef label, size_t limit, Tap tap) const;
 
-  /// Runs them one at a time, and shows `use` the `wanted` tensors of each.
+  /// Runs them one at a time, and shows `use` the `wanted` tensors of each. A
+  /// stream gives a few runs of steps, and `follows` holds within those.
   Error record(size_t limit, const DenseSet<Value> &wanted,
-               function_ref<Error(const Batches &)> use) const;
+               function_ref<Error(const Batches &, bool follows)> use) const;
 
   /// The inputs of up to `limit` samples of a model without state.
   Expected<Batches> readInputs(size_t limit) const;
 
 private:
   friend class Replay;
-  Error run(size_t limit, size_t threads, Tap tap,
-            function_ref<Error()> afterSample) const;
+  std::vector<size_t> choose(size_t limit, size_t runLength = 1) const;
+  Error run(ArrayRef<size_t> chosen, size_t threads, Tap tap,
+            function_ref<Error(size_t index)> afterSample) const;
 
   func::FuncOp function;
   std::unique_ptr<Samples> samples;
+  std::vector<size_t> shown;
   Sample initialState;
   DenseMap<Value, Operation *> lastReaders;
 };

@@ -1,33 +1,52 @@
-// Compares a compiled model with its float graph.
+// How close a compiled model comes to its float graph.
 
 #ifndef ARMEDGE_MEASURE_ACCURACY_H
 #define ARMEDGE_MEASURE_ACCURACY_H
 
-#include "armedge/Artifact/CompiledModel.h"
+#include "armedge/Artifact/Manifest.h"
+#include "armedge/Measure/PartMeter.h"
 
 namespace mlir::armedge {
 
 struct Accuracy {
-  static constexpr size_t kMaxSamples = 32;
+  bool isPoor() const;
+  bool isLost() const;
 
-  /// As many samples as take a moment, if one is this much `work` in float.
-  static size_t chooseSampleCount(double work, ArrayRef<Port> outputs);
+  /// The noise of the worst part, in dB below its signal.
+  double getWorstDb() const;
 
-  /// Measures on an even spread of the samples at `samplesPath`. `compiled` is
-  /// the program of `model`.
-  static Expected<Accuracy> measure(const CompiledModel &model,
-                                    const Program &compiled,
-                                    StringRef samplesPath,
-                                    size_t limit = kMaxSamples);
+  /// Gives the outputs of `manifest` their figures.
+  void describe(Manifest &manifest) const;
 
-  /// For each output, rounded to a tenth. Empty where it had only NaN and
-  /// masks.
-  std::vector<std::optional<double>> sqnrDb;
-  /// Warnings of what a good SQNR hides.
-  std::vector<std::string> hiddenErrors;
+  /// In the order of the outputs.
+  std::vector<PartAccuracy> parts;
   int64_t sampleCount = 0;
-  /// Whether there are several samples, and no two differ.
-  bool samplesAreAlike = false;
+  /// Whether the calibration saw none of those samples.
+  bool isHeldOut = false;
+};
+
+/// A meter for each part of each output.
+class AccuracyMeter {
+public:
+  /// `parts` must outlive the meter.
+  explicit AccuracyMeter(ArrayRef<OutputPart> parts);
+
+  /// `outputs` are those of the float graph, and then the compiled model's.
+  void add(ArrayRef<HostTensor> outputs);
+
+  bool needsMargins() const;
+  void addMargins(ArrayRef<HostTensor> floatOutputs);
+
+  /// The parts again, with those divided that the step of their output tells
+  /// apart. Empty if there is none such.
+  std::vector<OutputPart> divideByStep(ArrayRef<Port> outputs) const;
+
+  Accuracy finish(ArrayRef<Port> outputs) const;
+
+private:
+  ArrayRef<OutputPart> parts;
+  std::vector<PartMeter> meters;
+  int64_t sampleCount = 0;
 };
 
 } // namespace mlir::armedge

@@ -17,6 +17,10 @@ struct OutputScores {
   /// How often that class is the label.
   std::optional<double> floatAccuracy;
   std::optional<double> accuracy;
+  /// Of an output that joins several tensors.
+  std::vector<PortPart> parts;
+  /// Of indices and decisions.
+  std::optional<double> equalShare;
 };
 
 struct Evaluation {

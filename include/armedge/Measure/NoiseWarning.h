@@ -1,19 +1,21 @@
-// Explains a poor SQNR.
+// Explains a poor result.
 
 #ifndef ARMEDGE_MEASURE_NOISEWARNING_H
 #define ARMEDGE_MEASURE_NOISEWARNING_H
 
-#include "armedge/Artifact/Manifest.h"
-#include "armedge/Support/Messages.h"
+#include "armedge/Measure/Accuracy.h"
 #include "mlir/IR/BuiltinOps.h"
 
 namespace mlir::armedge {
 
-/// Warns of each output whose measured SQNR is poor, with the layers behind it
-/// unless `calibrated` is null.
-void warnOfPoorSqnr(ModuleOp calibrated, StringRef samplesPath,
-                    StringRef remedy, const Manifest &manifest,
-                    Messages &messages);
+/// A text for each output with a poor part. It ends with `remedy`, unless the
+/// part shows a better one, and with the layers behind the noise, unless
+/// `calibrated` is null.
+std::vector<std::string> explainPoorOutputs(const Accuracy &accuracy,
+                                            ArrayRef<Port> outputs,
+                                            StringRef remedy,
+                                            ModuleOp calibrated,
+                                            StringRef samplesPath);
 
 } // namespace mlir::armedge
 

@@ -3,12 +3,13 @@
 #ifndef ARMEDGE_MEASURE_SENSITIVITY_H
 #define ARMEDGE_MEASURE_SENSITIVITY_H
 
+#include "armedge/Measure/OutputParts.h"
 #include "armedge/Quantization/Rules.h"
 #include "mlir/IR/BuiltinOps.h"
 
 namespace mlir::armedge {
 
-// Both functions take a module whose ranges are chosen, and whose weights
+// All functions take a module whose ranges are chosen, and whose weights
 // and biases are still exact.
 
 /// A layer, or a run of layers that were not told apart.
@@ -19,15 +20,16 @@ struct NoiseSource {
   double share;
 };
 
-/// For each of the model's outputs, where its noise comes from, the worst
+/// For each part, where its noise comes from, the worst
 /// first. Takes about as long as calibrating on a few dozen samples.
 Expected<std::vector<std::vector<NoiseSource>>>
-findNoiseSources(ModuleOp module, StringRef samplesPath);
+findNoiseSources(ModuleOp module, StringRef samplesPath,
+                 ArrayRef<OutputPart> parts);
 
-/// For each output, the power of the error relative to that of the signal.
+/// For each part of the outputs, what `PartAccuracy` calls its noise.
 using Noise = std::vector<double>;
 
-/// What the precision of one layer, or of one output, does to the outputs.
+/// What the precision of one layer, or of one port, does to the outputs.
 struct Sensitivity {
   struct Weights {
     Scheme scheme;
@@ -48,11 +50,25 @@ struct Sensitivity {
   std::vector<Weights> weights;
 };
 
-/// Measures each layer and output that no rule of the user's has decided, in
+/// Measures each layer and port that no rule of the user's has decided, in
 /// the graph's order.
 Expected<std::vector<Sensitivity>>
 measureSensitivities(ModuleOp module, StringRef samplesPath,
+                     ArrayRef<OutputPart> parts,
                      function_ref<bool(const std::string &node)> mayCoarsen);
+
+/// What the user's rules have left at 8 bits.
+struct OpenWidths {
+  /// The names of such inputs and outputs.
+  std::vector<std::string> ports;
+  /// Those ports, and the layers, of which the graph shows that they need 16.
+  std::vector<std::string> neededPorts;
+  std::vector<Rule> neededLayers;
+  /// Why one of those ports does.
+  std::string reason;
+};
+
+OpenWidths findOpenWidths(ModuleOp module);
 
 } // namespace mlir::armedge
 

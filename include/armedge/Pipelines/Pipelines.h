@@ -6,6 +6,7 @@
 #include "armedge/Execution/Context.h"
 #include "armedge/Pipelines/CompileSpec.h"
 #include "armedge/Pipelines/Registration.h"
+#include "llvm/ADT/Sequence.h"
 
 namespace mlir::armedge {
 
@@ -27,6 +28,11 @@ enum class Stage {
   /// The regions are validated TOSA.
   Lowered,
 };
+
+inline auto listStages(Stage first, Stage last) {
+  return llvm::enum_seq_inclusive(first, last,
+                                  llvm::force_iteration_on_noniterable_enum);
+}
 
 /// The stage from which a compile takes up `module`. This is never `Prepared`,
 /// `Calibrated` or `Shaped`, since their passes can run again.

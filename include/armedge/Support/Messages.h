@@ -29,6 +29,16 @@ public:
     add({DiagnosticSeverity::Warning, std::move(text)});
   }
 
+  void append(const Messages &others) {
+    llvm::append_range(messages, others.messages);
+  }
+
+  /// Passes on what a step that failed has said.
+  LogicalResult fail(const Messages &ofStep) {
+    append(ofStep);
+    return failure();
+  }
+
   /// Records `error`, if it is one.
   LogicalResult check(Error error);
 

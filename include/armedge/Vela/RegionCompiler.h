@@ -31,6 +31,9 @@ public:
   Expected<std::vector<CompiledRegion>>
   wait(ArrayRef<TestVectors> vectors = {});
 
+  /// Vela's cycles for all regions, with nothing verified; 0 if it failed.
+  int64_t waitForCycles();
+
 private:
   struct Task {
     RegionGraph graph;

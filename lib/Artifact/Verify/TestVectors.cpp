@@ -191,15 +191,13 @@ void VectorMaker::make(const Samples *samples) {
   }
 }
 
-std::vector<TestVectors>
-makeTestVectors(const CompiledModel &model, StringRef samplesPath,
-                std::unique_ptr<StoredProgram> program) {
+std::vector<TestVectors> makeTestVectors(const CompiledModel &model,
+                                         StringRef samplesPath) {
   std::vector<TestVectors> regions(model.manifest.regions.size());
   std::unique_ptr<Samples> samples;
-  Error error = program
-                    ? Error::success()
-                    : StoredProgram::load(model, CompiledModel::kProgramFile)
-                          .moveInto(program);
+  std::unique_ptr<StoredProgram> program;
+  Error error =
+      StoredProgram::load(model, CompiledModel::kProgramFile).moveInto(program);
   if (!error && !samplesPath.empty())
     error = Samples::open(samplesPath, program->getInputs()).moveInto(samples);
   if (error)

@@ -1,7 +1,6 @@
-#include "MeasureFrontier.h"
+#include "MeasureLayers.h"
 #include "PreLoweredModel.h"
-#include "armedge/Dialect/Ops.h"
-#include "armedge/Dialect/Signature.h"
+#include "Recipe.h"
 
 namespace mlir::armedge {
 
@@ -31,22 +30,11 @@ struct PrecisionTimings {
 };
 } // namespace
 
-/// The scheme of whatever no rule names. The compile tells what is wrong with a
-/// rule.
-static Scheme findGlobalScheme(const CompileSpec &spec) {
-  Scheme scheme;
-  for (const Rule &rule : llvm::expectedToStdOptional(spec.readRules())
-                              .value_or(std::vector<Rule>()))
-    if (rule.selector == Rule::Selector::Global)
-      scheme = rule.scheme;
-  return scheme;
-}
-
 /// None if the model cannot be timed.
 static Expected<std::optional<PrecisionTimings>>
 measureTimings(const OwnedModule &source, const CompileSpec &spec,
                const VelaSession &session) {
-  Scheme plain = findGlobalScheme(spec);
+  Scheme plain = findRule(spec, Rule::Selector::Global).value_or(Rule()).scheme;
   if (plain.isFloat())
     return std::nullopt;
   std::array schemes{plain, Scheme{plain.activationBits, 2}, Scheme{16, 2}};
@@ -75,11 +63,10 @@ static std::vector<PrecisionFrontier::Option>
 listOptions(const Sensitivity &layer,
             const std::optional<PrecisionTimings> &timings, bool savesSram) {
   const std::string &node = layer.rule.names.front();
-  bool isTimed = timings && layer.rule.selector == Rule::Selector::Node;
   // Vela has timed a model of one width, but in a mix, tensors are converted
   // and fewer ops fuse.
   double widening = layer.movingCycles + (timings ? 0 : layer.productCycles);
-  if (isTimed && savesSram) {
+  if (timings && savesSram) {
     // Any growth of the peak outweighs all that a layer can add in cycles.
     double growth = double(timings->wide.nodes.lookup(node).sramBytes) /
                         std::max<int64_t>(timings->plain.sramBytes, 1) -
@@ -89,7 +76,7 @@ listOptions(const Sensitivity &layer,
   std::vector<PrecisionFrontier::Option> options;
   for (const Sensitivity::Weights &weights : layer.weights) {
     auto getCycles = [&](bool isWide) {
-      return isTimed ? timings->getCycles(node, isWide, weights.size) : 0;
+      return timings ? timings->getCycles(node, isWide, weights.size) : 0;
     };
     options.push_back({weights.scheme, weights.noise, getCycles(false)});
     if (layer.activationNoise.empty())
@@ -103,40 +90,21 @@ listOptions(const Sensitivity &layer,
   return options;
 }
 
-static std::vector<std::string> listNarrowPorts(func::FuncOp function) {
-  auto isNarrow = [](Operation *op) {
-    auto observer = dyn_cast_or_null<ObserveOp>(op);
-    return observer && observer.getBits() == 8;
-  };
-  std::vector<std::string> names;
-  if (!function || function.isExternal())
-    return names;
-  Signature signature(function);
-  for (BlockArgument input : signature.getArguments())
-    if (llvm::any_of(input.getUsers(), isNarrow))
-      names.push_back(signature.getName(input));
-  for (OpOperand &output : signature.getResults())
-    if (isNarrow(output.get().getDefiningOp()))
-      names.push_back(signature.getName(output));
-  return names;
-}
-
-FailureOr<MeasuredFrontier> measureFrontier(const OwnedModule &source,
-                                            const CompileSpec &spec,
-                                            const VelaSession &session,
-                                            Messages &messages) {
+FailureOr<MeasuredLayers>
+measureLayers(const OwnedModule &source, const CompileSpec &spec,
+              ArrayRef<OutputPart> parts, bool mayCoarsen,
+              const VelaSession &session, Messages &messages) {
   static constexpr int kSamples = 32;
   Stage start = getStage(*source.module);
   if (start > Stage::Annotated)
-    return MeasuredFrontier{PrecisionFrontier({})};
+    return MeasuredLayers();
   std::optional<PrecisionTimings> timings;
   if (spec.isTuned() &&
       failed(messages.check(
           measureTimings(source, spec, session).moveInto(timings))))
     return failure();
-  auto mayCoarsen = [&](const std::string &node) {
-    return timings && spec.goal == Goal::Cycles &&
-           timings->gainsByCoarseWeights(node);
+  auto isCoarsened = [&](const std::string &node) {
+    return timings && mayCoarsen && timings->gainsByCoarseWeights(node);
   };
 
   OwnedModule ir = source.clone();
@@ -148,24 +116,20 @@ FailureOr<MeasuredFrontier> measureFrontier(const OwnedModule &source,
               .moveInto(pipeline))) ||
       failed(pipeline.run(ir, Stage::Prepared, Stage::Calibrated)))
     return failure();
-  std::vector<std::string> narrowPorts =
-      listNarrowPorts(getEntryFunction(*ir.module));
   std::vector<Sensitivity> sensitivities;
   if (failed(messages.check(
-          measureSensitivities(*ir.module, spec.calibration, mayCoarsen)
+          measureSensitivities(*ir.module, spec.calibration, parts, isCoarsened)
               .moveInto(sensitivities))))
     return failure();
-
-  std::vector<PrecisionFrontier::LayerOptions> layers;
-  layers.reserve(sensitivities.size());
-  for (const Sensitivity &layer : sensitivities)
-    layers.push_back(
-        {layer.rule, listOptions(layer, timings, spec.goal == Goal::Sram)});
-  MeasuredFrontier frontier{PrecisionFrontier(layers), std::move(narrowPorts)};
-  if (timings)
-    std::tie(frontier.cycles, frontier.macs) =
-        std::tie(timings->plain.cycles, timings->plain.macs);
-  return frontier;
+  MeasuredLayers measured{.cycles = timings ? timings->plain.cycles : 0};
+  for (const Sensitivity &layer : sensitivities) {
+    if (layer.rule.selector == Rule::Selector::Io)
+      measured.ports.push_back(layer);
+    else
+      measured.layers.push_back(
+          {layer.rule, listOptions(layer, timings, spec.goal == Goal::Sram)});
+  }
+  return measured;
 }
 
 } // namespace mlir::armedge

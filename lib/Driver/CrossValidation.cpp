@@ -1,0 +1,238 @@
+#include "CrossValidation.h"
+#include "Translation.h"
+#include "armedge/Analysis/Work.h"
+#include "armedge/Artifact/ProgramPair.h"
+#include "armedge/Execution/Simulation.h"
+#include "armedge/Support/Progress.h"
+
+namespace mlir::armedge {
+
+static constexpr size_t kMostJudged = 32;
+
+/// The integer graph takes the host a little over twice as long as the float.
+static constexpr double kWorkOfBoth = 10.0 / 3;
+
+Expected<CrossValidation> CrossValidation::create(const OwnedModule &source,
+                                                  const CompileSpec &spec,
+                                                  const CompiledModel &compiled,
+                                                  bool isThorough) {
+  CrossValidation self(source);
+  if (Error error = StoredProgram::load(compiled, CompiledModel::kFloatFile)
+                        .moveInto(self.reference))
+    return error;
+  if (Error error = Samples::open(spec.calibration, self.reference->getInputs())
+                        .moveInto(self.samples))
+    return error;
+  self.parts = findOutputParts(self.reference->getEntry());
+  self.workOfSample = estimateTotalWork(self.reference->getEntry());
+  self.judgesScores = leavesSchemeOpen(source, spec);
+  // A model that has been trained brings its ranges.
+  self.chooseFolds(getStage(*source.module) == Stage::Imported &&
+                       llvm::cantFail(findTarget(spec.target)).isQuantized(),
+                   isThorough);
+  return self;
+}
+
+/// The group of each sample, which is held out with those four groups apart.
+/// Steps that follow each other are alike, and so stay together. A negative
+/// group is never held out.
+static std::vector<int64_t> groupSamples(const Samples &samples,
+                                         bool isStream) {
+  static constexpr size_t kEnoughStreams = 4, kBlocks = 48;
+  std::vector<int64_t> groups;
+  size_t streams = 0, blockSize = isStream ? samples.size() / kBlocks + 1 : 1;
+  for (size_t index = 0; index < samples.size(); ++index)
+    groups.push_back(int64_t((streams += samples.startsStream(index)) - 1));
+  if (isStream && streams >= kEnoughStreams)
+    return groups;
+  // Every use of the model will pass through a stream's first step.
+  for (auto [index, group] : llvm::enumerate(groups))
+    group = isStream && samples.startsStream(index)
+                ? -1
+                : int64_t(index / blockSize);
+  return groups;
+}
+
+template <typename T>
+static std::vector<T> thinOut(const std::vector<T> &items, size_t limit) {
+  std::vector<T> kept;
+  for (size_t index : chooseSamples(items.size(), limit, /*isStream=*/false))
+    kept.push_back(items[index]);
+  return kept;
+}
+
+void CrossValidation::chooseFolds(bool fitsSamples, bool isThorough) {
+  // The mean power of fewer errors would vary by more than a few tenths of a
+  // dB.
+  static constexpr size_t kLeastValues = 1000, kLeastJudged = 8;
+  static constexpr size_t kLeastFitted = 96;
+  static constexpr double kWorkOfPassesPerOp = 1e7;
+  size_t wanted = isThorough ? kMostJudged : kLeastJudged;
+  double budgets = isThorough ? 10 : 1;
+  for (const OutputPart &part : parts) {
+    size_t values = part.elements.empty() ? countElements(part.shape)
+                                          : part.elements.size();
+    wanted = std::clamp(kLeastValues / (values + 1), wanted, kMostJudged);
+    // A few indices tell less than as many reals.
+    if (part.isCounted())
+      budgets = 10;
+  }
+  size_t total = samples->size();
+  size_t mostJudged = isStream() ? total
+                                 : countAffordable(kWorkOfBoth * workOfSample,
+                                                   wanted, kMostJudged);
+  size_t mostFitted =
+      isStream() ? total
+                 : countAffordable(workOfSample, kLeastFitted, INT32_MAX);
+  // Calibration runs each sample about three times.
+  workOfFold =
+      workOfSample * (3 * double(std::min(total, mostFitted)) +
+                      kWorkOfBoth * double(std::min(total, mostJudged))) +
+      kWorkOfPassesPerOp *
+          double(reference->getEntry().front().getOperations().size());
+  isHeldOut = fitsSamples && total > 1;
+  if (!isHeldOut) {
+    folds.push_back({{}, chooseSamples(total, mostJudged, /*isStream=*/false)});
+    return;
+  }
+
+  std::vector<int64_t> groups = groupSamples(*samples, isStream());
+  int64_t ways = std::min<int64_t>(*llvm::max_element(groups) + 1, 4);
+  size_t mostFolds = countAffordable(workOfFold, 1, 4, budgets), judged = 0;
+  for (int64_t way = ways - 1;
+       way >= 0 && judged < wanted && folds.size() < mostFolds; --way) {
+    Fold fold;
+    for (auto [index, group] : llvm::enumerate(groups)) {
+      if (group % ways == way)
+        fold.judged.push_back(index);
+      else
+        fold.fitted.push_back(int64_t(index));
+    }
+    if (fold.judged.empty() || fold.fitted.empty())
+      continue;
+    folds.push_back(
+        {thinOut(fold.fitted, mostFitted), thinOut(fold.judged, mostJudged)});
+    judged += folds.back().judged.size();
+  }
+  // Streams of one step each may leave nothing to hold out.
+  if (folds.empty())
+    chooseFolds(/*fitsSamples=*/false, isThorough);
+}
+
+/// A stream runs whole, and `ofStream` sees all of it.
+Error CrossValidation::compare(const CompiledModel &compiled,
+                               ArrayRef<size_t> judged, AccuracyMeter &meter,
+                               AccuracyMeter *ofStream) const {
+  std::unique_ptr<Program> program;
+  if (Error error = compiled.loadProgram().moveInto(program))
+    return error;
+  std::vector<size_t> indices = judged;
+  if (isStream())
+    indices = chooseSamples(samples->size(), SIZE_MAX, /*isStream=*/true);
+  auto index = indices.begin();
+  return ProgramPair(*reference, *program)
+      .runAll(*samples, indices, [&](const Sample &outputs) {
+        if (llvm::binary_search(judged, *index++))
+          meter.add(outputs);
+        if (ofStream)
+          ofStream->add(outputs);
+        return Error::success();
+      });
+}
+
+Error CrossValidation::addMargins(MutableArrayRef<AccuracyMeter> meters) {
+  if (!judgesScores || !meters.front().needsMargins())
+    return Error::success();
+  if (floatOutputs.empty()) {
+    size_t count = countAffordable(workOfSample, kMostJudged, 8 * kMostJudged);
+    if (Error error = reference->runAll(
+            *samples, chooseSamples(samples->size(), count, isStream()),
+            [&](Sample outputs) {
+              floatOutputs.push_back(std::move(outputs));
+              return Error::success();
+            }))
+      return error;
+  }
+  for (AccuracyMeter &meter : meters)
+    for (const Sample &outputs : floatOutputs)
+      meter.addMargins(outputs);
+  return Error::success();
+}
+
+FailureOr<Trial> CrossValidation::run(const CompileSpec &spec,
+                                      Messages &messages) {
+  Progress progress("Measuring accuracy");
+  // The second meter sees all steps of a stream.
+  std::vector<AccuracyMeter> meters(isStream() ? 2 : 1, AccuracyMeter(parts));
+  Trial trial;
+  Manifest manifest;
+  for (const Fold &fold : folds) {
+    OwnedModule sibling = source->clone();
+    if (isHeldOut)
+      sibling.module.get()->setAttr(
+          kFittedSamplesMark,
+          DenseI64ArrayAttr::get(sibling.context.get(), fold.fitted));
+    CompiledModel compiled;
+    auto inspect = [&](Stage stage) {
+      if (stage == Stage::Calibrated)
+        trial.open = findOpenWidths(*sibling.module);
+      return success();
+    };
+    if (failed(translate(sibling, spec, compiled, messages, {inspect})) ||
+        failed(messages.check(compare(compiled, fold.judged, meters.front(),
+                                      isStream() ? &meters.back() : nullptr))))
+      return failure();
+    manifest = std::move(compiled.manifest);
+  }
+  if (!std::exchange(arePartsSettled, true))
+    if (auto finer = meters.back().divideByStep(manifest.outputs);
+        !finer.empty()) {
+      parts = std::move(finer);
+      return run(spec, messages);
+    }
+  if (failed(messages.check(addMargins(meters))))
+    return failure();
+
+  trial.accuracy = meters.front().finish(manifest.outputs);
+  trial.accuracy.isHeldOut = isHeldOut;
+  // A fault in one stretch of a stream may lie between the held-out steps.
+  for (auto [part, ofAll] : llvm::zip_equal(
+           trial.accuracy.parts, meters.back().finish(manifest.outputs).parts))
+    if (ofAll.noise / ofAll.tolerance > part.noise / part.tolerance)
+      part = ofAll;
+  trial.ports = manifest.inputs;
+  llvm::append_range(trial.ports, manifest.outputs);
+  return trial;
+}
+
+Expected<Accuracy>
+CrossValidation::measureAsFitted(const CompiledModel &compiled) {
+  std::vector<size_t> judged;
+  for (const Fold &fold : folds)
+    llvm::append_range(judged, fold.judged);
+  llvm::sort(judged);
+  AccuracyMeter meter(parts);
+  if (Error error = compare(compiled, judged, meter))
+    return error;
+  return meter.finish(compiled.manifest.outputs);
+}
+
+/// Stops at the first difference, which as a rule is in the second sample.
+Expected<bool> CrossValidation::areSamplesAlike() const {
+  Expected<Sample> first = samples->read(0);
+  if (!first)
+    return first.takeError();
+  for (size_t index = 1; index < samples->size(); ++index) {
+    Expected<Sample> other = samples->read(index);
+    if (!other)
+      return other.takeError();
+    if (!llvm::equal(*first, *other,
+                     [](const HostTensor &lhs, const HostTensor &rhs) {
+                       return lhs.bytes() == rhs.bytes();
+                     }))
+      return false;
+  }
+  return samples->size() > 1;
+}
+
+} // namespace mlir::armedge

@@ -1,0 +1,64 @@
+// Judges a way to quantize a model on samples that its calibration has not
+// seen.
+
+#ifndef ARMEDGE_DRIVER_CROSSVALIDATION_H
+#define ARMEDGE_DRIVER_CROSSVALIDATION_H
+
+#include "armedge/Artifact/StoredProgram.h"
+#include "armedge/Tuning/ChooseRecipe.h"
+
+namespace mlir::armedge {
+
+/// A compile calibrates on all samples. So its figure is that of a sibling,
+/// which is quantized by the same spec on three quarters of them.
+class CrossValidation {
+public:
+  /// `compiled` is `source` as far as TOSA, with its float graph. `source` must
+  /// outlive the result.
+  static Expected<CrossValidation> create(const OwnedModule &source,
+                                          const CompileSpec &spec,
+                                          const CompiledModel &compiled,
+                                          bool isThorough);
+
+  FailureOr<Trial> run(const CompileSpec &spec, Messages &messages);
+
+  /// Measures `compiled` itself, on samples that it may have been fitted to.
+  Expected<Accuracy> measureAsFitted(const CompiledModel &compiled);
+
+  /// About what one `run` costs the host.
+  double getWork() const { return double(folds.size()) * workOfFold; }
+
+  /// Whether there are several samples, and no two differ.
+  Expected<bool> areSamplesAlike() const;
+
+private:
+  struct Fold {
+    std::vector<int64_t> fitted;
+    std::vector<size_t> judged;
+  };
+
+  explicit CrossValidation(const OwnedModule &source) : source(&source) {}
+
+  bool isStream() const { return !reference->getInitialState().empty(); }
+  void chooseFolds(bool fitsSamples, bool isThorough);
+  Error compare(const CompiledModel &compiled, ArrayRef<size_t> judged,
+                AccuracyMeter &meter, AccuracyMeter *ofStream = nullptr) const;
+  Error addMargins(MutableArrayRef<AccuracyMeter> meters);
+
+  const OwnedModule *source;
+  std::unique_ptr<StoredProgram> reference;
+  std::unique_ptr<Samples> samples;
+  std::vector<OutputPart> parts;
+  std::vector<Fold> folds;
+  bool isHeldOut = false;
+  /// Only the first run may divide the parts, so that all runs have the same.
+  bool arePartsSettled = false;
+  bool judgesScores = false;
+  /// Of some samples, for the margins of scores.
+  std::vector<Sample> floatOutputs;
+  double workOfSample = 0, workOfFold = 0;
+};
+
+} // namespace mlir::armedge
+
+#endif // ARMEDGE_DRIVER_CROSSVALIDATION_H

@@ -1,0 +1,74 @@
+// Tries remedies for a poor result, the cheapest first.
+
+#ifndef ARMEDGE_TUNING_RECIPESEARCH_H
+#define ARMEDGE_TUNING_RECIPESEARCH_H
+
+#include "MeasureLayers.h"
+#include "Recipe.h"
+#include "armedge/Tuning/ChooseRecipe.h"
+
+namespace mlir::armedge {
+
+struct Candidate {
+  Recipe recipe;
+  Trial trial;
+};
+
+/// A remedy stays only if the trials' samples gain by it.
+class RecipeSearch {
+public:
+  /// The arguments must outlive this object.
+  RecipeSearch(const OwnedModule &source, const CompileSpec &spec,
+               std::optional<double> minSqnrDb, const VelaSession &session,
+               Trials trials, Messages &messages);
+
+  LogicalResult run();
+
+  /// Nothing is told of a recipe that fails to compile.
+  std::optional<Candidate> attempt(const Recipe &recipe,
+                                   const CompileSpec &base) const;
+
+  /// How many dB the worst part lacks of what it can bear, or of what was
+  /// asked.
+  double getShortfallDb(const Accuracy &accuracy) const;
+
+  /// Ranges fit one set of samples better than another, so a result needs this
+  /// much to spare.
+  static constexpr double kMarginDb = 1;
+  /// 16 bits that miss the goal must gain this much to be worth their cycles.
+  static constexpr double kLeastWideGainDb = 3;
+
+  Candidate plain, best;
+  /// The best one before any layer or port was widened.
+  Candidate narrow;
+  /// What 16 bits for all that is open came to, if that was tried.
+  std::optional<Candidate> widest;
+
+private:
+  double getTolerance(const PartAccuracy &part) const;
+  double getAimDb() const;
+  bool gains(const Accuracy &after, const Accuracy &before,
+             double leastDb) const;
+  void tryMethod(Candidate &candidate, Rule::Selector method) const;
+  void meetGraphsNeeds();
+  LogicalResult choosePrecisions();
+  void findWidest(const MeasuredLayers &measured);
+  void walkFrontier(const MeasuredLayers &measured);
+  Recipe withLayers(Recipe recipe, std::vector<Rule> layers) const;
+  LogicalResult preferPlainIfFaster(const MeasuredLayers &measured);
+
+  const OwnedModule &source;
+  /// The plain spec.
+  CompileSpec spec;
+  bool wantsAccuracy;
+  std::optional<double> minSqnrDb;
+  const VelaSession &session;
+  Trials trials;
+  Messages &messages;
+  /// The layers to which the graph gives 16 bits, whatever the samples show.
+  std::vector<Rule> needed;
+};
+
+} // namespace mlir::armedge
+
+#endif // ARMEDGE_TUNING_RECIPESEARCH_H
