@@ -50,7 +50,7 @@ static LogicalResult equalizeForTraining(ModuleOp module,
 }
 
 FailureOr<TrainingStart> prepareTraining(OwnedModule &model, CompileSpec spec,
-                                         Messages &messages) {
+                                         bool asFirst, Messages &messages) {
   bool calibrates = !spec.calibration.empty();
   if (calibrates)
     spec.goal = Goal::Accuracy;
@@ -61,7 +61,8 @@ FailureOr<TrainingStart> prepareTraining(OwnedModule &model, CompileSpec spec,
   ScopedDiagnosticHandler handler =
       collectDiagnostics(model.context.get(), messages);
   ModuleOp module = *model.module;
-  if (failed(runPipeline(module, pipelines.prepare)) ||
+  if (failed(runPipeline(module, asFirst ? pipelines.prepareAsFirst
+                                         : pipelines.prepare)) ||
       (calibrates && failed(equalizeForTraining(module, pipelines))) ||
       failed(runPipeline(module, pipelines.annotate)))
     return failure();

@@ -14,6 +14,13 @@ Expected<TrainingPipelines> TrainingPipelines::build(const CompileSpec &spec) {
 
   PassList prepare = getPreparePasses(spec, /*forTraining=*/true);
   prepare.emplace_back("armedge-fold-sliced-concats");
+  PassList prepareAsFirst = prepare;
+  for (StringRef name :
+       {"armedge-merge-magnitudes", "armedge-merge-softmax",
+        "armedge-truncate-casts", "armedge-tabulate-positions"})
+    llvm::erase_if(prepareAsFirst, [&](const PassCall &pass) {
+      return pass.getName() == name;
+    });
   PassList calibrate(std::next(folding), trained.end());
   for (Stage stage : {Stage::Calibrated, Stage::Quantized})
     llvm::append_range(calibrate, getStagePasses(stage, spec));
@@ -22,6 +29,7 @@ Expected<TrainingPipelines> TrainingPipelines::build(const CompileSpec &spec) {
   TrainingPipelines pipelines;
   std::pair<std::string &, PassList> all[] = {
       {pipelines.prepare, prepare},
+      {pipelines.prepareAsFirst, prepareAsFirst},
       {pipelines.annotate,
        {"armedge-annotate", "armedge-share-qspecs", "armedge-infer-roles"}},
       {pipelines.pin, PassList(trained.begin(), folding)},

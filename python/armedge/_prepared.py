@@ -23,7 +23,7 @@ from ._messages import Error, call, warn
 from ._observer import Encoding
 from ._ranges import Ranges
 from ._report import Report
-from ._torch_ops import OPS, Call, torch_dtype
+from ._torch_ops import OPS, Call, round_codes, torch_dtype
 from ._training_graph import CONSTANTS, Annotation, TrainingGraph
 
 # `compile` checks the binary on so many rows of the last batch.
@@ -46,6 +46,8 @@ class Preparation:
     """The model's tensors that the graph reads, but that may also have gone into its constants."""
     former_annotation: Annotation | None = None
     """The rules gave this one while the nodes had other names in training, and a checkpoint may still be of it."""
+    first_annotation: Annotation | None = None
+    """This one lacks the rewrites that came after the first checkpoints, and goes on serving those."""
 
 
 def list_tensors(model: nn.Module) -> dict[str, Tensor]:
@@ -257,7 +259,8 @@ class PreparedModel(nn.Module):
         elif graph.annotation.is_calibrated:
             graph = TrainingGraph(self._preparation.annotation)
         if not calibrated and set(saved) != graph.observers_by_key.keys():
-            for annotation in filter(None, [self._preparation.annotation, self._preparation.former_annotation]):
+            known = self._preparation
+            for annotation in filter(None, [known.annotation, known.first_annotation, known.former_annotation]):
                 if set(saved) == (other := TrainingGraph(annotation)).observers_by_key.keys():
                     return other
         _checkpoint.check_ranges(saved, graph.layers_by_key)
@@ -337,6 +340,8 @@ class PreparedModel(nn.Module):
             case "observe":
                 observe = self._observe_instead or self._observe
                 return observe(call.op, *operands) if call.op in self._ranges.observers else operands[0]
+            case "unary" if call["kind"] in ("ceil", "floor", "trunc") and not self._observe_instead:
+                return round_codes(call, *operands)
             case "cast" if not self._observe_instead:
                 return self._cast(call, *operands)
             case "conv" | "linear" | "matmul" if self._product_dtype and self._reads_few_bits(call.op):

@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor, nn
@@ -27,6 +27,7 @@ from ._export import (
     without_autocast,
 )
 from ._folding import find_partly_folded
+from ._graph import Block, Graph
 from ._messages import Error, call, hold_warnings, warn
 from ._module import describe
 from ._node_names import are_former_names, match_names, rename
@@ -36,8 +37,10 @@ from ._prepared import Preparation, PreparedModel, list_tensors
 from ._source import Source
 from ._training_graph import Annotation
 
-# Annotates a module, and returns the quantizer's report.
-Annotate = Callable[[_native.Module], str]
+
+class Annotate(Protocol):
+    def __call__(self, module: _native.Module, *, as_first: bool = False) -> str:
+        """Annotates a module, perhaps as for the first checkpoints, and returns the quantizer's report."""
 
 
 def prepare(
@@ -75,9 +78,9 @@ def _prepare_best(
     spec = make_spec(compiled)
     named = call(_native.list_named_nodes, spec)
 
-    def annotate(module: _native.Module) -> str:
+    def annotate(module: _native.Module, *, as_first: bool = False) -> str:
         remarks: list[str] = []
-        call(module.prepare_training, spec, remarks=remarks)
+        call(module.prepare_training, spec, as_first, remarks=remarks)
         if not describe(module).find("observe"):
             raise Error(f"nothing in the model is quantized for {spec.target} under these rules; train it as it is")
         return "\n".join(remarks)
@@ -133,14 +136,14 @@ def _name_as_deployed(
     if any(node.name in named or "*" in "".join(named) for node in names):
         with hold_warnings(), contextlib.suppress(Error):
             module = import_program(program, folder)
-            former = Annotation.of(module, annotate(module), list_tensors(model))
+            former = Annotation.of(module, annotate(module, as_first=True), list_tensors(model))
     rename(program, names)
     return former
 
 
 def _calibrate(prepared: PreparedModel, module: _native.Module, spec: _native.Spec) -> None:
     remarks: list[str] = []
-    encodings, samples = call(module.prepare_training, spec, remarks=remarks)
+    encodings, samples = call(module.prepare_training, spec, False, remarks=remarks)
     annotation = Annotation.of(module, "\n".join(remarks), list_tensors(prepared), is_calibrated=True)
     batches = [[torch.from_numpy(array) for array in sample] for sample in samples]
     graph = prepared._graph
@@ -195,6 +198,7 @@ def _build(
     imported = describe(module)
     if imported.quantized:
         raise Error("the model is quantized already; prepare the float model, or compile this one as it is")
+    first = call(_native.Module.parse, module.bytecode())
     report = annotate(module)
     graph = describe(module)
     outputs = [spec.arg for spec in program.graph_signature.output_specs if spec.kind == OutputKind.USER_OUTPUT]
@@ -209,8 +213,22 @@ def _build(
         output_structure=program.call_spec.out_spec,
         fixed_outputs=fixed,
         partly_folded=find_partly_folded(imported, graph),
+        first_annotation=_annotate_as_first(model, first, graph, annotate),
     )
     return PreparedModel(model, preparation, find_device(model, example))
+
+
+def _annotate_as_first(model: nn.Module, module: _native.Module, graph: Graph, annotate: Annotate) -> Annotation | None:
+    """The annotation that the first checkpoints of the model have, if its ops are not those of `graph`."""
+    with hold_warnings(), contextlib.suppress(Error):
+        report = annotate(module, as_first=True)
+        if _list_kinds(describe(module).body) != _list_kinds(graph.body):
+            return Annotation.of(module, report, list_tensors(model))
+    return None
+
+
+def _list_kinds(block: Block) -> list[Any]:
+    return [(op.name, op.attributes.get("kind"), [_list_kinds(region) for region in op.regions]) for op in block.ops]
 
 
 def _check_state(prepared: PreparedModel, compiled: Source) -> None:

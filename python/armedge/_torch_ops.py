@@ -127,6 +127,13 @@ def _unary(call: Call, x: Operand) -> Operand:
     return call.result(function(call.tensor(x), *call.get("coefficients", ())))
 
 
+def round_codes(call: Call, x: Operand) -> Operand:
+    """As `ceil`, `floor` or `trunc`. A whole number stays one, though the product with a scale may fall short of it."""
+    if isinstance(x, Tensor) and x.is_floating_point():
+        x = torch.where((x - x.round()).abs() <= x.abs() * 2**-21, x.round(), x)
+    return _unary(call, x)
+
+
 def _binary(call: Call, lhs: Operand, rhs: Operand) -> Operand:
     function = _BINARY.get(call["kind"]) or getattr(torch, call["kind"])
     dtype = None if call["kind"] in ("eq", "ne", "lt", "le", "gt", "ge") else call.dtype

@@ -47,10 +47,10 @@ public:
   }
 
   /// The encodings of the observers by their names, and a few samples.
-  nb::tuple prepare(const CompileSpec &spec, Messages &messages) {
+  nb::tuple prepare(const CompileSpec &spec, bool asFirst, Messages &messages) {
     FailureOr<TrainingStart> start = [&] {
       nb::gil_scoped_release release;
-      return prepareTraining(*this, spec, messages);
+      return prepareTraining(*this, spec, asFirst, messages);
     }();
     check(start);
     nb::dict encodings;

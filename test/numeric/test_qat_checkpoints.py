@@ -48,6 +48,30 @@ def test_checkpoint_of_format_1_still_loads():
         np.testing.assert_allclose(got, stored["outputs"], atol=0.02)
 
 
+class Speaker(nn.Module):
+    """The model of the second stored checkpoint. Later releases merge its magnitude and softmax."""
+
+    def __init__(self):
+        super().__init__()
+        self.spectrum, self.head = nn.Linear(4, 8), nn.Linear(4, 3)
+
+    def forward(self, x):
+        real, imaginary = self.spectrum(x).chunk(2, 1)
+        logits = self.head((real**2 + imaginary**2 + 1e-3).sqrt())
+        return (logits - logits.amax(1, keepdim=True)).softmax(1).log()
+
+
+def test_checkpoint_keeps_the_ops_that_it_was_trained_with():
+    stored = json.loads((ROOT / "test/numeric/stored/checkpoint1-unmerged.json").read_text())
+    prepared = armedge.prepare_qat(Speaker(), torch.zeros(1, 4), target=U55)
+    assert any("@magnitude:" in key for key in prepared.state_dict())
+    prepared.load_state_dict({name: torch.tensor(value) for name, value in stored["state_dict"].items()})
+    assert prepared.state_dict().keys() == stored["state_dict"].keys()
+    x = torch.tensor(stored["inputs"])
+    for got in (prepared.eval()(x).detach().numpy(), armedge.compile(prepared).run(x)):
+        np.testing.assert_allclose(got, stored["outputs"], atol=0.03)
+
+
 class Model(nn.Module):
     def __init__(self, function):
         super().__init__()

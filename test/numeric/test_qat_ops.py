@@ -1,4 +1,4 @@
-"""The PyTorch form of each op computes the values and gradients of the operator that it was imported from."""
+"""In PyTorch, each op computes the values and gradients of the operator that it was imported from."""
 
 import pytest
 import torch
@@ -79,7 +79,7 @@ def test_values_and_gradients(function, tmp_path):
     model, example = Function(function), _export.Example.of(torch.randn(2, 4, 5, 6), None)
     # No pass runs, so that every op is tested as it is imported.
     program = _qat._export_dynamic(model, example)
-    prepared = _qat._build(model, program, example, "", lambda module: "", tmp_path)
+    prepared = _qat._build(model, program, example, "", lambda module, as_first=False: "", tmp_path)
     x = torch.randn(3, 4, 5, 6, requires_grad=True)
     for index, (got, want) in enumerate(zip(prepared(x), function(x), strict=True)):
         torch.testing.assert_close(got, want, atol=1e-4, rtol=1e-4, msg=lambda text, i=index: f"output {i}: {text}")

@@ -19,9 +19,10 @@ struct TrainingStart {
 
 /// Prepares and annotates an imported `model`. If `spec` has samples, the graph
 /// also gets the precisions, equalization, rounding and biases of a compile for
-/// accuracy. Without them, the result is empty.
+/// accuracy. Without them, the result is empty. With `asFirst`, the graph
+/// is the one that the first checkpoints were trained with.
 FailureOr<TrainingStart> prepareTraining(OwnedModule &model, CompileSpec spec,
-                                         Messages &messages);
+                                         bool asFirst, Messages &messages);
 
 } // namespace mlir::armedge
 

@@ -14,6 +14,10 @@ struct TrainingPipelines {
   /// These two take an imported module to the graph that is trained.
   std::string prepare, annotate;
 
+  /// This is `prepare` without the passes that are younger than the first
+  /// checkpoints, whose keys digest the graph that it gives.
+  std::string prepareAsFirst;
+
   /// These two give a copy of that graph, in evaluation mode, the shapes and
   /// the stored weights that it will have in a compile.
   std::string pin, foldNorms;
