@@ -62,8 +62,9 @@ public:
     static constexpr int64_t kLeastFractionBits = 8;
     if (result.fractionBits < kLeastFractionBits)
       return std::nullopt;
-    result.slack = sampled.function.getSlack(split, result.line.slope) +
-                   std::ldexp(result.getReach(), -22);
+    result.slack =
+        sampled.function.getSlack(split, result.line.slope) + result.getFuzz();
+    result.hasTies = split.jumps && result.findTies();
     return result;
   }
 
@@ -73,7 +74,8 @@ public:
   }
   double getWhole(size_t index) const {
     double value = line.getUnclamped(codes[index]);
-    return std::floor(value + getLead(value < 0));
+    double even = hasTies ? 2 * std::floor(value / 2 + 0.5) : 0;
+    return std::floor(value + getLead(value < even));
   }
   double getRest(size_t index) const {
     return line.getUnclamped(codes[index]) - getWhole(index);
@@ -98,8 +100,12 @@ public:
         line.build({tosa, widenAlone(tosa, source).value}, getUnit());
     auto toUnits = [&](double real) { return std::round(real / getUnit()); };
     TosaExpr moved = value + toUnits(getLead(false) - 0.5);
-    if (double extra = getLead(true) - getLead(false); extra != 0)
-      moved = moved - isNegative(value, 30) * toUnits(extra);
+    if (double extra = getLead(true) - getLead(false); extra != 0) {
+      TosaExpr distance = value;
+      if (hasTies)
+        distance = splitDigits(value, fractionBits + 1).low;
+      moved = moved - isNegative(distance, 30) * toUnits(extra);
+    }
     return {value, shiftAndRound(moved, moved.with(double(fractionBits)))};
   }
 
@@ -111,10 +117,24 @@ private:
   LinearSplit(const SampledFunction &sampled, WholeSplit::Kind kind)
       : sampled(&sampled), kind(kind) {}
 
-  /// What is added to a value before it is rounded down.
+  /// Whether the codes hit the halves between whole numbers, as those of whole
+  /// numbers do that are divided by an even one.
+  bool findTies() const {
+    auto ties = double(llvm::count_if(codes, [&](double code) {
+      double value = line.getUnclamped(code);
+      return std::abs(value - std::floor(value) - 0.5) < getFuzz();
+    }));
+    return kind == Nearest && !needsTable() && ties > getReach() / 4;
+  }
+
+  /// How far the rounding of floats may have moved a value.
+  double getFuzz() const { return std::ldexp(getReach(), -22); }
+
+  /// What is added to a value before it is rounded down. With ties, it is below
+  /// zero if it is below the nearest even number.
   double getLead(bool isBelowZero) const {
     if (kind == Nearest)
-      return 0.5;
+      return !hasTies ? 0.5 : isBelowZero ? 0.5 + getFuzz() : 0.5 - getFuzz();
     bool roundsUp =
         kind == Ceil || (kind == Trunc && isBelowZero && line.low < 0);
     return roundsUp ? 1 - slack : slack;
@@ -164,6 +184,7 @@ private:
   ClampedLine line{};
   int64_t fractionBits = 0;
   double slack = 0;
+  bool hasTies = false;
 };
 
 } // namespace
@@ -225,9 +246,10 @@ std::optional<FunctionFit> fitPeriod(const SampledFunction &sampled,
         std::isnan(value) ? 0 : std::clamp<double>(value, -limit, limit));
 
   FunctionFit fit;
+  SmallVector<double> held = getHeldEntries(entries, sampled.to);
   for (size_t index : llvm::seq(sampled.values.size()))
     fit.values.push_back(
-        interpolateOnHost(entries, linear->getRest(index) / kIndexScale));
+        interpolateOnHost(held, linear->getRest(index) / kIndexScale));
   fit.build = [&sampled, linear = *linear, entries](TosaBuilder &tosa) {
     auto [value, whole] = linear.build(tosa);
     EncodedValue rest{value - whole * (1 / linear.getUnit()),

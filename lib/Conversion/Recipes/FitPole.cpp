@@ -42,38 +42,69 @@ static EncodedValue buildPoleIndex(TosaBuilder &tosa, const EncodedValue &input,
   return {index * sign, tosa.symmetric(32)};
 }
 
-FunctionFit fitPole(const SampledFunction &sampled, const FunctionFit &earlier,
-                    bool adds) {
-  SmallVector<double> wanted = sampled.values;
-  int64_t pole = findPole(wanted, earlier.values);
-  if (adds)
-    for (auto [value, known] : llvm::zip_equal(wanted, earlier.values))
-      value -= known;
+/// The code of the entry that lies so many entries away from the pole's.
+static int64_t locateEntry(int64_t pole, int64_t side, int64_t entry) {
+  double distance =
+      invertLogarithmicIndex(double(entry * kInt16TableStep), kPoleExponent);
+  return pole + side * (int64_t(distance) - kPoleOffset);
+}
 
-  auto last = int64_t(wanted.size()) - 1;
-  SmallVector<double> entries(kInt16TableSize, wanted[pole]);
-  FunctionFit fit{SmallVector<double>(wanted.size(), wanted[pole])};
+static constexpr int64_t kPoleEntry = kInt16TableSize / 2;
+
+static SmallVector<double> sampleAroundPole(ArrayRef<double> values,
+                                            int64_t pole) {
+  SmallVector<double> entries(kInt16TableSize, values[pole]);
   for (int64_t side : {-1, 1}) {
-    int64_t at = pole, end = side < 0 ? 0 : last;
-    double height = wanted[pole];
-    for (int64_t entry = 1; entry <= kInt16TableSize / 2; ++entry) {
-      auto distance = int64_t(invertLogarithmicIndex(
-          double(entry * kInt16TableStep), kPoleExponent));
-      int64_t next = pole + side * (distance - kPoleOffset);
+    int64_t at = pole;
+    double height = values[pole];
+    for (int64_t entry : llvm::seq_inclusive<int64_t>(1, kPoleEntry)) {
+      int64_t next = locateEntry(pole, side, entry);
       // An entry beyond the codes continues the line to the last of them.
-      if (int64_t stop = std::clamp<int64_t>(next, 0, last); at != end) {
-        double slope = (wanted[stop] - height) / double(stop - at);
-        for (int64_t index = stop; index != at; index -= side)
-          fit.values[index] = height + slope * double(index - at);
-        height += slope * double(next - at);
+      if (int64_t stop = std::clamp<int64_t>(next, 0, values.size() - 1);
+          stop != at) {
+        height +=
+            (values[stop] - height) * double(next - at) / double(stop - at);
         at = stop;
       }
-      entries[kInt16TableSize / 2 + side * entry] = height;
+      entries[kPoleEntry + side * entry] = height;
     }
   }
+  return entries;
+}
+
+static SmallVector<double> interpolateAroundPole(ArrayRef<double> entries,
+                                                 int64_t pole) {
+  SmallVector<double> values(SampledFunction::kSize);
+  for (int64_t side : {-1, 1}) {
+    for (int64_t entry : llvm::seq(kPoleEntry)) {
+      int64_t first = locateEntry(pole, side, entry),
+              next = locateEntry(pole, side, entry + 1);
+      for (int64_t at = first; at != next && at >= 0 && at < values.size();
+           at += side)
+        values[at] = std::lerp(entries[kPoleEntry + side * entry],
+                               entries[kPoleEntry + side * (entry + 1)],
+                               double(at - first) / double(next - first));
+    }
+  }
+  return values;
+}
+
+FunctionFit fitPole(const SampledFunction &sampled, const FunctionFit &earlier,
+                    bool adds) {
+  const Encoding &to = sampled.to;
+  int64_t pole = findPole(sampled.values, earlier.values);
+  SmallVector<double> wanted = sampled.values, known(wanted.size(), 0);
   if (adds)
-    for (auto [value, known] : llvm::zip_equal(fit.values, earlier.values))
-      value += known;
+    for (auto [rest, own, value] :
+         llvm::zip_equal(wanted, known, earlier.values)) {
+      own = std::clamp(value, to.decode(to.getMinCode()),
+                       to.decode(to.getMaxCode()));
+      rest -= own;
+    }
+  SmallVector<double> entries = sampleAroundPole(wanted, pole);
+  FunctionFit fit{interpolateAroundPole(getHeldEntries(entries, to), pole)};
+  for (auto [value, own] : llvm::zip_equal(fit.values, known))
+    value += own;
 
   fit.build = [&sampled, entries, pole,
                first = adds ? earlier.build : nullptr](TosaBuilder &tosa) {

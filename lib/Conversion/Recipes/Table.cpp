@@ -38,10 +38,13 @@ static Value getTableArgument(TosaBuilder &tosa, const EncodedValue &argument) {
   return rescaleByProduct(tosa, codes, codes.encoding).value;
 }
 
+/// Spread this way, int8 codes fall on the entries of an int16 table.
+static double getEntryScale(const Encoding &encoding) {
+  return encoding.scale / double(encoding.getBits() == 8 ? kInt16TableStep : 1);
+}
+
 Encoding getEntryEncoding(TosaBuilder &tosa, const Encoding &encoding) {
-  // Spread this way, int8 codes fall on the entries of an int16 table.
-  int64_t step = encoding.getBits() == 8 ? kInt16TableStep : 1;
-  return tosa.symmetric(16, encoding.scale / double(step));
+  return tosa.symmetric(16, getEntryScale(encoding));
 }
 
 EncodedValue lookUpAll(TosaBuilder &tosa, const EncodedValue &input,
@@ -94,16 +97,31 @@ static double findRoomForLines(ArrayRef<double> codes) {
   return high - low <= UINT16_MAX && std::abs(excess) <= INT16_MAX ? excess : 0;
 }
 
-EncodedValue interpolate(TosaBuilder &tosa, const EncodedValue &index,
-                         ArrayRef<double> entries, const Encoding &to) {
-  Encoding fine = getEntryEncoding(tosa, to);
+/// The codes of a table of `entries`, and the offset that is added to its
+/// result.
+static std::pair<SmallVector<double>, double>
+encodeEntries(ArrayRef<double> entries, double scale) {
   SmallVector<double> codes;
   for (double entry : entries)
-    codes.push_back(std::nearbyint(entry / fine.scale));
+    codes.push_back(std::nearbyint(entry / scale));
   double offset = findRoomForLines(codes);
   for (double &code : codes)
     code = std::clamp<double>(code - offset, INT16_MIN, INT16_MAX);
+  return {codes, offset};
+}
 
+SmallVector<double> getHeldEntries(ArrayRef<double> entries,
+                                   const Encoding &to) {
+  auto [codes, offset] = encodeEntries(entries, getEntryScale(to));
+  for (double &code : codes)
+    code = (code + offset) * getEntryScale(to);
+  return codes;
+}
+
+EncodedValue interpolate(TosaBuilder &tosa, const EncodedValue &index,
+                         ArrayRef<double> entries, const Encoding &to) {
+  Encoding fine = getEntryEncoding(tosa, to);
+  auto [codes, offset] = encodeEntries(entries, fine.scale);
   EncodedValue argument = rescale(tosa, index, tosa.symmetric(16));
   auto lookUpCodes = [&](function_ref<double(double)> getPart) {
     return lookUp(tosa, argument, fine, [&](double at) {

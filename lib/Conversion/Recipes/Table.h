@@ -26,6 +26,10 @@ Encoding getEntryEncoding(TosaBuilder &tosa, const Encoding &encoding);
 /// differ by any amount, and one end of them may lie a little beyond `to`.
 EncodedValue interpolate(TosaBuilder &tosa, const EncodedValue &index,
                          ArrayRef<double> entries, const Encoding &to);
+
+/// What `interpolate` makes of `entries`, which it rounds and may limit.
+SmallVector<double> getHeldEntries(ArrayRef<double> entries,
+                                   const Encoding &to);
 double interpolateOnHost(ArrayRef<double> entries, double index);
 
 } // namespace mlir::armedge
