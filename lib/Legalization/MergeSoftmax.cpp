@@ -1,5 +1,6 @@
 #include "Decompositions/Decompositions.h"
 #include "Utils/Matchers.h"
+#include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Fitting/Passes.h"
 #include <cmath>
 
@@ -27,23 +28,40 @@ Value matchShiftByPeak(Value value, ArrayRef<int64_t> axes) {
   return isLevel ? difference.getLhs() : nullptr;
 }
 
+/// The sum and the number, if `value` broadcasts as a sum plus a number does.
+std::pair<ReduceOp, double> matchSumWithExtra(Value value) {
+  value = skipBroadcast(value);
+  double extra = 0;
+  if (std::optional<AffineStep> step = AffineStep::of(value);
+      step && step->factor == 1 && step->offset > 0) {
+    extra = step->offset;
+    value = skipBroadcast(step->input);
+  }
+  return {match<ReduceOp>(value, ReduceKind::sum), extra};
+}
+
 /// `sum(exp(logits), axes) + extra`
 struct ExponentialSum {
   /// The result broadcasts against the logits as `value` does.
   static std::optional<ExponentialSum> of(Value value) {
-    value = skipBroadcast(value);
-    double extra = 0;
-    if (std::optional<AffineStep> step = AffineStep::of(value);
-        step && step->factor == 1 && step->offset > 0) {
-      extra = step->offset;
-      value = skipBroadcast(step->input);
-    }
-    auto sum = match<ReduceOp>(value, ReduceKind::sum);
+    auto [sum, extra] = matchSumWithExtra(value);
     return sum ? of(sum, extra) : std::nullopt;
   }
 
   static std::optional<ExponentialSum> of(ReduceOp sum, double extra) {
-    Value logits = matchUnary(sum.getInput(), UnaryKind::exp);
+    std::optional<ExponentialSum> result =
+        along(sum, matchUnary(sum.getInput(), UnaryKind::exp), extra);
+    // Beside the peak's exponential of 1, so small a term is lost.
+    static constexpr double kNegligible = 1e-5;
+    if (result && extra <= kNegligible &&
+        matchShiftByPeak(result->logits, result->axes))
+      result->extra = 0;
+    return result;
+  }
+
+  /// Takes only the axes from `sum`.
+  static std::optional<ExponentialSum> along(ReduceOp sum, Value logits,
+                                             double extra) {
     ArrayRef<int64_t> axes = sum.getAxes();
     if (!logits || !isFloatTensor(logits.getType()) || axes.empty() ||
         axes.back() - axes.front() >= axes.size() || isKnownAheadOfTime(logits))
@@ -52,14 +70,8 @@ struct ExponentialSum {
     static constexpr int64_t kMaxLength = 65536;
     Shape sizes = getSizesAlong(logits, axes);
     if (ShapedType::isDynamicShape(sizes)
-            ? axes.size() > 1
+            ? axes.size() > 1 || extra > 0
             : countElements(sizes) + (extra > 0) > kMaxLength)
-      return std::nullopt;
-    // Beside the peak's exponential of 1, so small a term is lost.
-    static constexpr double kNegligible = 1e-5;
-    if (extra <= kNegligible && matchShiftByPeak(logits, axes))
-      extra = 0;
-    if (extra > 0 && ShapedType::isDynamicShape(sizes))
       return std::nullopt;
     return ExponentialSum{logits, axes, extra};
   }
@@ -143,6 +155,73 @@ Value mergeShareOfExponentials(BinaryOp op, GraphBuilder &graph) {
   std::optional<ExponentialSum> sum = ExponentialSum::of(divisor);
   return sum && sum->logits == logits ? sum->buildSoftmax(graph, /*log=*/false)
                                       : nullptr;
+}
+
+/// `exp(logits) * weights`, or the exponentials selected against 0.
+struct WeightedExponentials {
+  static WeightedExponentials of(Value value) {
+    if (auto choice = value.getDefiningOp<WhereOp>()) {
+      bool isInverted = getStoredScalar(choice.getOnTrue()) == 0;
+      if (!isInverted && getStoredScalar(choice.getOnFalse()) != 0)
+        return {};
+      return {matchUnary(choice.getOperand(isInverted ? 2 : 1), UnaryKind::exp),
+              choice.getCondition(), isInverted};
+    }
+    auto product = match<BinaryOp>(value, BinaryKind::mul);
+    for (unsigned side = 0; product && side < 2; ++side) {
+      Value weights = product.getOperand(1 - side);
+      if (auto cast = weights.getDefiningOp<CastOp>();
+          cast && getRealDType(cast.getInput().getType()) == DType::Bool)
+        weights = cast.getInput();
+      if (Value logits = matchUnary(product.getOperand(side), UnaryKind::exp);
+          logits && isModelTensor(weights.getType()))
+        return {logits, weights};
+    }
+    return {};
+  }
+
+  Value logits, weights;
+  /// The weights are then a condition, which holds where they stand for 0.
+  bool isInverted = false;
+};
+
+/// exp(x) * w / sum(exp(x) * w) -> softmax(x), with -inf where w is 0. Other
+/// weights than a condition then weigh its result, which is normalized again.
+Value mergeShareOfWeighted(BinaryOp op, GraphBuilder &graph) {
+  if (op.getKind() != BinaryKind::div || !isFloatTensor(op.getType()))
+    return nullptr;
+  auto [logits, weights, isInverted] = WeightedExponentials::of(op.getLhs());
+  auto [total, extra] = matchSumWithExtra(op.getRhs());
+  if (!logits || logits.getType() != op.getType() || !total ||
+      total.getInput() != op.getLhs())
+    return nullptr;
+  bool isCondition = getRealDType(weights.getType()) == DType::Bool;
+  std::optional<ExponentialSum> sum =
+      ExponentialSum::along(total, logits, extra);
+  // A learned weight of 0 would get no gradient any more.
+  auto stored = weights.getDefiningOp<ParameterOp>();
+  if (!sum || (!isCondition && sum->axes.size() > 1) ||
+      (stored && stored.getTrainable()))
+    return nullptr;
+
+  Value condition = graph.cast(weights, graph.builder.getI1Type());
+  Value never = graph.literal(-double(INFINITY));
+  sum->logits = graph.create<WhereOp>(graph.builder.getF32Type(), condition,
+                                      isInverted ? never : logits,
+                                      isInverted ? logits : never);
+  if (isCondition)
+    return sum->buildSoftmax(graph, /*log=*/false);
+  int64_t axis = sum->axes.front(), length = sum->getLength();
+  Value shares = graph.create<SoftmaxOp>(
+      graph.builder.getF32Type(), sum->buildRows(graph), axis, /*log=*/false);
+  Value weighted = graph.binary(
+      BinaryKind::mul,
+      extra > 0 ? graph.slice(shares, axis, 0, length) : shares, weights);
+  Value divisor = graph.reduce(ReduceKind::sum, weighted, axis);
+  if (extra > 0)
+    divisor = graph.binary(BinaryKind::add, divisor,
+                           graph.slice(shares, axis, length, length + 1));
+  return graph.binary(BinaryKind::div, weighted, divisor);
 }
 
 std::optional<ExponentialSum> matchLogOfSum(Value value) {
@@ -298,6 +377,7 @@ struct MergeSoftmaxPass
       return Change::Unchanged;
     RewritePatternSet wholes(&getContext()), rests(&getContext());
     addDecomposition(wholes, mergeShareOfExponentials);
+    addDecomposition(wholes, mergeShareOfWeighted);
     addDecomposition(wholes, mergeDistanceFromLogSum);
     addDecomposition(wholes, mergeExponentialOfLog);
     addDecomposition(wholes, dropShiftByPeak);

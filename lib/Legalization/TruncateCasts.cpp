@@ -20,6 +20,12 @@ bool makesIntegers(CastOp op) {
   return isFloatTensor(op.getInput().getType()) && holdsPlainIntegers(op);
 }
 
+Value matchIntegersAsFloats(Value value) {
+  auto cast = value.getDefiningOp<CastOp>();
+  return cast && holdsPlainIntegers(cast.getInput()) ? cast.getInput()
+                                                     : nullptr;
+}
+
 /// A division or remainder of integers that the model computes in float.
 struct IntegerDivision {
   /// `rounding` tells what becomes of the fraction of `value`.
@@ -45,11 +51,8 @@ struct IntegerDivision {
       division.divisor = int64_t(number);
       value = op.getLhs();
     }
-    auto cast = value.getDefiningOp<CastOp>();
-    if (!cast || !holdsPlainIntegers(cast.getInput()))
-      return std::nullopt;
-    division.dividend = cast.getInput();
-    return division;
+    division.dividend = matchIntegersAsFloats(value);
+    return division.dividend ? std::optional(division) : std::nullopt;
   }
 
   BinaryKind kind;
@@ -85,6 +88,35 @@ Value divideAsIntegers(CastOp op, GraphBuilder &graph) {
       graph.binary(kind, result, graph.literal(roundsUp ? -divisor : divisor));
   return graph.cast(roundsUp ? graph.unary(UnaryKind::neg, result) : result,
                     type);
+}
+
+/// trunc(i / j) -> trunc((i + sign(i) / 2) / j), and alike for `floor` and
+/// `ceil`. The result is the same, but no quotient is whole any more, where the
+/// least error would change it.
+template <typename OpT>
+Value moveQuotientOffWholeNumbers(OpT op, GraphBuilder &graph) {
+  auto quotient = match<BinaryOp>(op.getInput(), BinaryKind::div);
+  if (!quotient || !isFloatTensor(quotient.getType()))
+    return nullptr;
+  Value dividend = matchIntegersAsFloats(quotient.getLhs());
+  Value divisor = matchIntegersAsFloats(quotient.getRhs());
+  bool truncates = (isa<CastOp>(*op) && holdsPlainIntegers(op)) ||
+                   matchUnary(op, UnaryKind::trunc);
+  bool roundsUp = bool(matchUnary(op, UnaryKind::ceil));
+  if (!dividend || !divisor ||
+      !(truncates || roundsUp || matchUnary(op, UnaryKind::floor)))
+    return nullptr;
+  Value signs =
+      graph.cast(graph.unary(UnaryKind::sign, truncates ? dividend : divisor),
+                 graph.builder.getF32Type());
+  Value half = graph.binary(BinaryKind::mul, signs,
+                            graph.literal(roundsUp ? -0.5 : 0.5));
+  Value moved = graph.binary(
+      BinaryKind::div, graph.binary(BinaryKind::add, quotient.getLhs(), half),
+      quotient.getRhs());
+  Operation *rounding = graph.builder.clone(*op);
+  rounding->setOperand(0, moved);
+  return rounding->getResult(0);
 }
 
 /// Whether `value` ends a function of one tensor, and may have a fraction.
@@ -133,6 +165,8 @@ struct TruncateCastsPass
       return Change::Unchanged;
     RewritePatternSet patterns(&getContext());
     addDecomposition(patterns, divideAsIntegers);
+    addDecomposition(patterns, moveQuotientOffWholeNumbers<CastOp>);
+    addDecomposition(patterns, moveQuotientOffWholeNumbers<UnaryOp>);
     patterns.add<TruncateAheadOfCast>(&getContext());
     return applyPatterns(getOperation(), std::move(patterns));
   }

@@ -494,3 +494,28 @@ func.func private @f(tensor<4xf32> {armedge.state = dense<0.0> : tensor<4xf32>})
 // expected-error @below {{expected its operands to be defined before it}}
 %0 = armedge.reshape %1 : (tensor<4xf32>) -> tensor<4xf32>
 %1 = armedge.reshape %0 : (tensor<4xf32>) -> tensor<4xf32>
+
+// -----
+
+func.func @magnitude_factors(%a: tensor<4xf32>) {
+  // expected-error @below {{a factor for each}}
+  %y = armedge.magnitude %a {axes = array<i64>, eps = 0.0, factors = array<f64>} : (tensor<4xf32>) -> tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @magnitude_sign(%a: tensor<4xf32>) {
+  // expected-error @below {{expected positive factors}}
+  %y = armedge.magnitude %a {axes = array<i64>, eps = 0.0, factors = array<f64: -1.0>} : (tensor<4xf32>) -> tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @magnitude_axes(%a: tensor<4xf32>) {
+  // expected-error @below {{a single input to sum along axes}}
+  %y = armedge.magnitude %a, %a {axes = array<i64: 0>, eps = 0.0, factors = array<f64: 1.0, 1.0>}
+      : (tensor<4xf32>, tensor<4xf32>) -> tensor<1xf32>
+  return
+}

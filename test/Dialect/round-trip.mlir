@@ -90,6 +90,7 @@ module {
     %4 = armedge.softmax %arg0 {axis = 1 : i64, log} : (tensor<2x4xf32>) -> tensor<2x4xf32>
     %5 = armedge.normalize %arg0 bias %arg1 {axes = array<i64: 1>, eps = 1.000000e-05 : f64} : (tensor<2x4xf32>, tensor<4xf32>) -> tensor<2x4xf32>
     %6 = armedge.batch_norm %arg0, %arg1, %arg1 weight %arg1 {eps = 1.000000e-05 : f64, momentum = 1.000000e-01 : f64} : (tensor<2x4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>) -> tensor<2x4xf32>
+    %7 = armedge.magnitude %arg0, %arg1 {axes = array<i64>, eps = 0.000000e+00 : f64, factors = array<f64: 1.000000e+00, 2.000000e+00>} : (tensor<2x4xf32>, tensor<4xf32>) -> tensor<2x4xf32>
     return
   }
 

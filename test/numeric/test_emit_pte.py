@@ -201,6 +201,25 @@ def test_kernels(export, run_pte, model, inputs):
     run_pte(compiled)
 
 
+def test_sort_is_stable(export, run_pte):
+    def orders(x, n):
+        return x.sort(stable=True).indices, x.argsort(dim=0, descending=True, stable=True), n.argsort(stable=True)
+
+    model = export(orders, lambda: torch.randint(3, (20, 40)).float(), integers(50, high=4), count=3)
+    compiled = model.compile(U55, [*PTE, "--scheme", "float"])
+    for want, got in zip(model.expected, compiled.outputs, strict=True):
+        np.testing.assert_array_equal(got, want)
+    run_pte(compiled)
+
+
+def test_magnitude_beyond_the_rank_of_the_npu(export, run_pte):
+    model = export(lambda x: (torch.hypot(x, x.flip(0)), x.norm(dim=6)), normal(2, 1, 1, 1, 1, 2, 3), count=3)
+    compiled = model.compile(U55, [*PTE, "--scheme", "int8"])
+    assert compiled.sqnr > 30
+    assert "aten::sqrt.out" in compiled.stdout
+    run_pte(compiled)
+
+
 def test_memory_is_reused(export, run_pte):
     def chain(x):
         for _ in range(10):

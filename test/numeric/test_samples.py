@@ -187,6 +187,13 @@ def test_truncated_file(negate, tmp_path, save):
         assert "truncated or corrupt" in run_error(negate, tmp_path / "x")
 
 
+def test_arrays_appended_to_one_file(negate, tmp_path):
+    with (tmp_path / "x.npy").open("wb") as file:
+        for image in IMAGES:
+            np.save(file, image)
+    assert "join them with np.stack" in run_error(negate, tmp_path / "x.npy")
+
+
 @pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
 def test_flipped_bit(negate, tmp_path, save):
     save(stream := io.BytesIO(), IMAGES)

@@ -155,7 +155,8 @@ def TruncateCastsPass : ArmEdge_Pass<"truncate-casts"> {
     Where a function of one tensor is cast to integers, a `trunc` joins that
     function, so that its table gives whole numbers. Where an integer is divided
     by a whole number in float, only to be rounded, the integers are divided
-    instead, which is exact. On a float target the pass does nothing.
+    instead, which is exact; where both vary, the quotient is moved off the whole
+    numbers. On a float target the pass does nothing.
   }];
 }
 
