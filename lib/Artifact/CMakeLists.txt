@@ -1,5 +1,6 @@
 armedge_library(ArmEdgeArtifact
   CompiledModel.cpp
+  FeatureScales.cpp
   Manifest.cpp
   OutputFolder.cpp
   Ports.cpp

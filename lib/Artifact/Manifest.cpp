@@ -67,8 +67,10 @@ private:
                                                                 : text);
   }
   void write(DType dtype) { out->value(getDTypeName(dtype)); }
-  void write(const std::vector<int64_t> &shape) {
-    out->rawValue(formatShape(shape));
+  void write(const std::vector<int64_t> &numbers) {
+    out->rawValue(
+        llvm::formatv("[{0}]", llvm::make_range(numbers.begin(), numbers.end()))
+            .str());
   }
   void write(const std::map<std::string, int64_t> &members) {
     out->object([&] {
@@ -104,8 +106,14 @@ static void mapFields(Fields &fields, Port &port) {
   fields.required("shape", port.shape);
   fields.required("permutation", port.permutation);
   fields.required("dtype", port.dtype);
-  fields.required("scale", port.scale);
-  fields.required("zero_point", port.zeroPoint);
+  if (port.features) {
+    fields.required("scale", port.features->scales);
+    fields.required("zero_point", port.features->zeroPoints);
+    fields.required("quantized_axis", port.features->axis);
+  } else {
+    fields.required("scale", port.scale);
+    fields.required("zero_point", port.zeroPoint);
+  }
   fields.optional("sqnr_db", port.sqnrDb, port.sqnrDb.has_value());
   fields.optional("parts", port.parts, !port.parts.empty());
   fields.optional("top1_agreement", port.top1Agreement,
@@ -228,6 +236,8 @@ static bool fromJSON(const json::Value &value, DType &dtype, json::Path path) {
 }
 
 static bool fromJSON(const json::Value &value, Port &port, json::Path path) {
+  if (value.getAsObject() && value.getAsObject()->get("quantized_axis"))
+    port.features.emplace();
   if (!fromJSON<Port>(value, port, path))
     return false;
   bool isSound =
@@ -236,6 +246,11 @@ static bool fromJSON(const json::Value &value, Port &port, json::Path path) {
       isPermutationVector(port.permutation);
   if (!isSound)
     path.report("expected a shape, and a permutation of its dimensions");
+  if (isSound && port.features &&
+      !port.features->permuted(port.permutation).fit(port.shape, port.dtype)) {
+    path.report("expected a scale and a zero point for each feature");
+    return false;
+  }
   return isSound;
 }
 
@@ -251,6 +266,7 @@ static bool hasKnownFormat(const json::Value &value, json::Path path) {
 static bool hasSoundNumbers(const json::Value &value, json::Path path) {
   if (const json::Object *object = value.getAsObject())
     return llvm::all_of(*object, [&](const auto &member) {
+      // A list of scales is checked with its port.
       bool isReal = member.first == "scale" &&
                     std::isfinite(member.second.getAsNumber().value_or(0));
       return isReal || hasSoundNumbers(member.second, path.field(member.first));

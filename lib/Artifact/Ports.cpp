@@ -6,6 +6,8 @@
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 
+#include <cmath>
+
 namespace mlir::armedge {
 
 InputSignature TypedPort::getSignature() const {
@@ -15,6 +17,11 @@ InputSignature TypedPort::getSignature() const {
 }
 
 HostTensor TypedPort::toDevice(const HostTensor &values) const {
+  if (port.features)
+    return port.features->quantize(values, port.dtype)
+        .permuted(port.permutation);
+  if (normalization)
+    return normalization->apply(values.permuted(port.permutation));
   return (isQuantizedTensor(type) ? quantizeTensor(values, type)
                                   : values.cast(port.dtype))
       .permuted(port.permutation);
@@ -48,6 +55,42 @@ static Error addPort(std::vector<TypedPort> &ports, const std::string &name,
   return Error::success();
 }
 
+/// The scale and zero point that give the raw values of a feature the codes
+/// which `params` gives the normalized ones. A stored model.json must agree
+/// with its program, so this must not change.
+static std::pair<double, int64_t> denormalize(const QuantParams &params,
+                                              double mean, double gain) {
+  // No float32 has digits for a finer scale, and the zero point stays in
+  // bounds.
+  double scale = std::max(params.getScale() / gain, std::abs(mean) * 0x1p-40);
+  // The mean must lie on a code. Stretching the scale takes it there, and moves
+  // the values around it less than a shift would, the farther it is from 0.
+  double steps = mean / scale, whole = std::nearbyint(steps);
+  double spread = double(params.maxCode - params.minCode) / 8;
+  scale *= 1 + (steps - whole) * whole / (whole * whole + spread * spread);
+  float rounded = float(std::clamp(scale, 1e-30, 1e30));
+  // The product is the firmware's, so a feature that never varies stays exact.
+  float offset = std::nearbyint(float(mean) * (1.0F / rounded));
+  return {rounded, params.getZeroPoint() - std::llround(offset)};
+}
+
+static void setNormalization(TypedPort &input,
+                             const InputNormalization &normalization) {
+  if (!isQuantizedTensor(input.type)) {
+    input.normalization = normalization;
+    return;
+  }
+  QuantParams params = QuantParams::of(input.type);
+  FeatureScales &features = input.port.features.emplace();
+  features.axis = input.port.permutation[normalization.axis];
+  for (auto [mean, gain] :
+       llvm::zip_equal(normalization.means, normalization.gains)) {
+    auto [scale, zeroPoint] = denormalize(params, mean, gain);
+    features.scales.push_back(scale);
+    features.zeroPoints.push_back(zeroPoint);
+  }
+}
+
 Expected<Boundary> Boundary::of(func::FuncOp entry) {
   if (!entry || entry.isExternal())
     return makeError("the module has no function to compile; give it one "
@@ -58,6 +101,9 @@ Expected<Boundary> Boundary::of(func::FuncOp entry) {
             boundary.arguments, getInputName(entry, index), type,
             entry.getArgAttrOfType<DenseI64ArrayAttr>(index, kPermutationMark)))
       return error;
+  for (auto [index, input] : llvm::enumerate(boundary.arguments))
+    if (auto normalization = InputNormalization::of(entry, index))
+      setNormalization(input, *normalization);
   Signature signature(entry);
   for (BlockArgument old : signature.getOldState()) {
     InputSignature state =

@@ -28,7 +28,9 @@ static std::string describePort(const Port &port) {
       << formatShape(port.shape);
   if (!llvm::is_sorted(port.permutation))
     out << ", permuted by " << formatShape(port.permutation);
-  if (port.scale != 1 || port.zeroPoint != 0)
+  if (port.features)
+    out << ", " << port.features->describe();
+  else if (port.scale != 1 || port.zeroPoint != 0)
     out << llvm::format(", scale %.4g", port.scale) << ", zero point "
         << port.zeroPoint;
   return text;

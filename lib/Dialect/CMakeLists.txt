@@ -8,6 +8,7 @@ armedge_library(ArmEdgeDialect
   ElementwiseOps.cpp
   GraphBuilder.cpp
   IndexingOps.cpp
+  InputNormalization.cpp
   Layer.cpp
   LinearOps.cpp
   Marks.cpp

@@ -1,4 +1,5 @@
 #include "armedge/Dialect/Marks.h"
+#include "armedge/Dialect/InputNormalization.h"
 #include "armedge/Dialect/Ops.h"
 #include "armedge/Dialect/Scheme.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -142,6 +143,11 @@ LogicalResult ArmEdgeDialect::verifyRegionArgAttribute(Operation *op, unsigned,
     return success();
   if (mark.getName() == kStateMark)
     return verifyState(function, index, mark);
+  if (mark.getName() == kNormalizationMark)
+    return checkMark(op, mark,
+                     InputNormalization::of(function, index).has_value(),
+                     "an axis of a real input, with a mean and a positive gain "
+                     "for each feature");
   return verifyPortMark(op, function.getArgumentTypes()[index], mark);
 }
 

@@ -1,4 +1,5 @@
 #include "armedge/Execution/Simulation.h"
+#include "armedge/Dialect/InputNormalization.h"
 #include "armedge/Dialect/Signature.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Execution/Evaluator.h"
@@ -145,6 +146,7 @@ Error Simulation::run(ArrayRef<size_t> chosen, size_t threads, Tap tap,
         std::vector<OrderedStep> steps;
         llvm::SaveAndRestore restore(stepsOfSample,
                                      isChosen ? &steps : nullptr);
+        normalizeInputs(function, inputs);
         inputs.append(state);
         for (auto [argument, input] : llvm::zip(body.getArguments(), inputs)) {
           // A module may come with a boundary that is quantized already.
@@ -210,6 +212,7 @@ Expected<Batches> Simulation::readInputs(size_t limit) const {
     Expected<Sample> inputs = samples->read(index);
     if (!inputs)
       return inputs.takeError();
+    normalizeInputs(function, *inputs);
     for (auto [argument, input] :
          llvm::zip_equal(getFunction().getArguments(), *inputs))
       batches[argument].push_back(input);

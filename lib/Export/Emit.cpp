@@ -1,5 +1,6 @@
 #include "armedge/Export/Emit.h"
 #include "Formats.h"
+#include "Tflite/Format.h"
 #include "armedge/Execution/Context.h"
 #include "armedge/Support/ByteSize.h"
 #include "armedge/Support/Target.h"
@@ -87,6 +88,13 @@ LogicalResult emitFormats(CompiledModel &model, const EmitOptions &options,
     return failure();
   if (llvm::is_contained(options.formats, "pte"))
     warnIfPteExceedsBudgets(model, messages);
+  // No check of the runtime stops firmware that expects the tensor's scale.
+  for (auto [index, input] : llvm::enumerate(model.manifest.inputs))
+    if (input.features && llvm::is_contained(options.formats, "tflite"))
+      messages.warn(llvm::formatv(
+          "input '{0}' has a scale for each feature, so its tensor in "
+          "model.tflite has none; read them from the metadata '{1}{2}'",
+          input.name, tflite::kFeatureScales, index));
   return success();
 }
 

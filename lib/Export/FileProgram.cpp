@@ -14,6 +14,8 @@ namespace {
 /// A link whose tensor has been checked.
 struct StreamPort {
   HostTensor toCodes(const HostTensor &values) const {
+    if (features)
+      return features->quantize(values.reshaped(shape), dtype).permuted(order);
     return (type ? quantizeTensor(values, type) : values.cast(dtype))
         .reshaped(shape)
         .permuted(order);
@@ -31,6 +33,7 @@ struct StreamPort {
   Shape shape, order;
   /// Null if the file has no scale for it.
   quant::UniformQuantizedType type;
+  std::optional<FeatureScales> features;
 };
 
 class SimulatedFile : public FileProgram {
@@ -93,6 +96,9 @@ Error SimulatedFile::addPort(const Wiring::Link &link, const npu::Span &span,
                      "or leaves");
   StreamPort &port = ports.emplace_back(
       StreamPort{link.source, *codes.dtype, codes.shape, codes.order});
+  port.features = codes.features;
+  if (port.features && !port.features->fit(port.shape, port.dtype))
+    return makeError("the scales of one of its inputs do not fit its features");
   if (!codes.encoding)
     return Error::success();
   port.type = makeCodeType(port.dtype, *codes.encoding, context.get());
@@ -118,9 +124,11 @@ Error SimulatedFile::prepare() {
     if (!input.dtype || !countBytes(input.shape, 1))
       return makeError("its input {0} is no tensor that armedge can read",
                        index);
-    inputs.push_back({input.name.empty() ? "input_" + std::to_string(index)
-                                         : escapeControls(input.name),
-                      input.shape, input.encoding ? DType::F32 : *input.dtype});
+    inputs.push_back(
+        {input.name.empty() ? "input_" + std::to_string(index)
+                            : escapeControls(input.name),
+         input.shape,
+         input.encoding || input.features ? DType::F32 : *input.dtype});
   }
   for (auto [link, span] : llvm::zip_equal(wiring.feeds, stream.job.inputs)) {
     if (Error error = addPort(link, span, feeds))
@@ -154,7 +162,9 @@ Expected<Sample> SimulatedFile::run(ArrayRef<HostTensor> values,
 std::vector<Port> SimulatedFile::getInputEncodings() const {
   std::vector<Port> ports(inputs.size());
   for (const StreamPort &feed : feeds)
-    if (feed.type)
+    if (feed.features)
+      ports[feed.source] = {.dtype = feed.dtype, .features = feed.features};
+    else if (feed.type)
       ports[feed.source] = {.dtype = feed.dtype,
                             .scale = feed.type.getScale(),
                             .zeroPoint = feed.type.getZeroPoint()};

@@ -4,7 +4,7 @@
 #ifndef ARMEDGE_LIB_EXPORT_WIRING_H
 #define ARMEDGE_LIB_EXPORT_WIRING_H
 
-#include "armedge/Support/HostTensor.h"
+#include "armedge/Artifact/FeatureScales.h"
 
 #include <map>
 #include <vector>
@@ -28,6 +28,8 @@ struct FileTensor {
   /// The order of the dimensions in memory.
   Shape order;
   std::optional<Encoding> encoding;
+  /// An input may have these in place of an encoding.
+  std::optional<FeatureScales> features;
 };
 
 class Wiring {

@@ -4,11 +4,20 @@
 
 namespace mlir::armedge {
 
-/// The real values of the lowest and the highest code.
-static std::pair<float, float> getLimits(const Port &port) {
+/// The real values of the lowest and the highest code, and of one step, for the
+/// element at `index` of PyTorch's tensor.
+static std::tuple<float, float, float>
+getLimits(const Port &port, ArrayRef<int64_t> shape, int64_t index) {
+  double scale = port.scale;
+  int64_t zeroPoint = port.zeroPoint;
+  if (const std::optional<FeatureScales> &features = port.features) {
+    size_t feature =
+        index / features->getStride(shape) % features->scales.size();
+    scale = features->scales[feature];
+    zeroPoint = features->zeroPoints[feature];
+  }
   auto [low, high] = getCodeRange(port.dtype);
-  return {(low - port.zeroPoint) * port.scale,
-          (high - port.zeroPoint) * port.scale};
+  return {(low - zeroPoint) * scale, (high - zeroPoint) * scale, scale};
 }
 
 /// Masks and what a first ReLU discards saturate too, but change nothing.
@@ -42,13 +51,20 @@ bool warnOfSaturation(const CompiledModel &model, const Samples &samples,
         (*sample)[index].getDType() != DType::F32)
       continue;
     ArrayRef<float> values = (*sample)[index].values<float>();
-    auto [low, high] = getLimits(port);
+    float low = 0, high = 0;
     Sample saturated = *sample;
     saturated[index] = HostTensor::copyOf((*sample)[index].getShape(), values);
     int64_t count = 0;
-    for (float &value : saturated[index].mutableValues<float>()) {
-      count += value < low - port.scale || value > high + port.scale;
-      value = std::min(std::max(value, low), high);
+    for (auto [at, value] :
+         llvm::enumerate(saturated[index].mutableValues<float>())) {
+      auto [least, most, step] =
+          getLimits(port, saturated[index].getShape(), at);
+      if (value < least - step || value > most + step) {
+        ++count;
+        low = least;
+        high = most;
+      }
+      value = std::min(std::max(value, least), most);
     }
     if (count <= kLeastShare * values.size())
       continue;

@@ -1,4 +1,5 @@
 armedge_library(ArmEdgePartition
+  AbsorbNormalization.cpp
   AdoptTosa.cpp
   NhwcIo.cpp
   Outline.cpp
@@ -6,6 +7,7 @@ armedge_library(ArmEdgePartition
   QuantizeIo.cpp
   TagIoQuant.cpp
   Utils/Entry.cpp
+  Utils/InputTraces.cpp
   Utils/IoTypes.cpp
   PUBLIC ArmEdgePass
-  PRIVATE ArmEdgeConversion ArmEdgeTransforms)
+  PRIVATE ArmEdgeConversion ArmEdgeExecution ArmEdgeTransforms)

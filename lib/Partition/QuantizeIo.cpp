@@ -1,6 +1,7 @@
 #include "Utils/Entry.h"
 #include "Utils/IoTypes.h"
 #include "armedge/Dialect/GraphBuilder.h"
+#include "armedge/Dialect/InputNormalization.h"
 #include "armedge/Dialect/Signature.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Partition/Passes.h"
@@ -127,6 +128,33 @@ void retypeOutput(OpOperand &output, Type type) {
   output.set(convert(builder, value, type));
 }
 
+/// Puts the normalization of `input` back into the graph, in float.
+void normalizeInGraph(func::FuncOp entry, BlockArgument input,
+                      const InputNormalization &normalization) {
+  Type real = Float32Type::get(entry.getContext());
+  if (!isFloatTensor(input.getType()))
+    retypeInput(input, real);
+  auto uses = llvm::to_vector(llvm::make_pointer_range(input.getUses()));
+  auto builder = OpBuilder::atBlockBegin(input.getOwner());
+  GraphBuilder graph(builder, input.getLoc());
+  Shape shape(getRank(input), 1);
+  shape[normalization.axis] = normalization.means.size();
+  Value result = input;
+  for (auto [kind, values, name] :
+       {std::tuple(BinaryKind::sub, ArrayRef(normalization.means), "means"),
+        std::tuple(BinaryKind::mul, ArrayRef(normalization.gains), "gains")}) {
+    result = graph.binary(
+        kind, result,
+        graph.constant(HostTensor::copyOf(shape, values).cast(DType::F32),
+                       name));
+    if (getTarget(entry).isQuantized())
+      markAsConversion(result.getDefiningOp());
+  }
+  for (OpOperand *use : uses)
+    use->set(result);
+  entry.removeArgAttr(input.getArgNumber(), kNormalizationMark);
+}
+
 bool holds(Value value, DType dtype) {
   return isModelTensor(value.getType()) &&
          getRealDType(value.getType()) == dtype;
@@ -208,6 +236,13 @@ private:
                            signature.getName(input) + "'");
     if (!type)
       return failure();
+    // Only scales of our own choice can take the normalization in.
+    const Request &request = requests.arguments[index];
+    if (auto normalization = InputNormalization::of(entry, index);
+        normalization && (type.isF32() || (request && request->scale))) {
+      normalizeInGraph(entry, input, *normalization);
+      changed = true;
+    }
     if (type != getElementTypeOrSelf(input)) {
       retypeInput(input, type);
       changed = true;
@@ -274,9 +309,16 @@ struct QuantizeIoPass
     if (!requests)
       return emitError(UnknownLoc::get(&getContext()),
                        toString(requests.takeError()));
-    if (!getTarget(entry).isQuantized())
-      return Change::Unchanged;
-    return BoundaryTyper(entry, std::move(*requests)).run();
+    if (getTarget(entry).isQuantized())
+      return BoundaryTyper(entry, std::move(*requests)).run();
+    bool changed = false;
+    for (auto [index, input] : llvm::enumerate(entry.getArguments()))
+      if (auto normalization = InputNormalization::of(entry, index)) {
+        normalizeInGraph(entry, input, *normalization);
+        changed = true;
+      }
+    updateSignature(entry);
+    return changedIf(changed);
   }
 };
 

@@ -15,7 +15,8 @@ static StringRef getLaterPass(StringRef name) {
               "armedge-merge-norms", "armedge-merge-softmax",
               "armedge-truncate-casts", "armedge-merge-pointwise",
               "armedge-equalize", "armedge-split-layers",
-              "armedge-count-in-integers", "armedge-tabulate-positions"},
+              "armedge-absorb-normalization", "armedge-count-in-integers",
+              "armedge-tabulate-positions"},
              "armedge-annotate")
       .Case("armedge-annotate", "armedge-share-qspecs")
       .Case("armedge-share-qspecs", "armedge-choose-ranges")

@@ -85,6 +85,11 @@ PassList getPreparePasses(const CompileSpec &spec, bool forTraining) {
   if (!forTraining)
     append(passes, {"armedge-fold-batch-norm", "armedge-fold-affine",
                     "armedge-split-layers"});
+  // A table would take in a normalization by two numbers.
+  if (!forTraining && mayQuantize(spec))
+    passes.push_back(PassCall("armedge-absorb-normalization")
+                         .with("samples", samples)
+                         .with("types", spec.ioTypes));
   append(passes, {"armedge-merge-pointwise",
                   PassCall("armedge-scalar-to-tensor").withFlag("match-rank")});
   if (!forTraining)

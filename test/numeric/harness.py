@@ -108,7 +108,9 @@ def to_device(x, port):
     """Converts one of PyTorch's inputs as model.json prescribes."""
     if x.dtype.kind == "f" and np.dtype(port["dtype"]).kind in "iu":
         limits = np.iinfo(port["dtype"])
-        codes = np.rint(x * (np.float32(1) / np.float32(port["scale"]))) + port["zero_point"]
+        along = [-1 if axis == port.get("quantized_axis") else 1 for axis in range(x.ndim)]
+        scale, zero_point = (np.reshape(port[key], along) for key in ("scale", "zero_point"))
+        codes = np.rint(x * (np.float32(1) / scale.astype(np.float32))) + zero_point
         x = np.clip(codes, limits.min, limits.max)
     return np.array(np.transpose(x, port["permutation"]), dtype=port["dtype"], order="C").reshape(port["shape"])
 

@@ -3,6 +3,7 @@
 #ifndef ARMEDGE_ARTIFACT_MANIFEST_H
 #define ARMEDGE_ARTIFACT_MANIFEST_H
 
+#include "armedge/Artifact/FeatureScales.h"
 #include "armedge/Support/Error.h"
 #include "armedge/Support/HostTensor.h"
 #include "armedge/Target/NpuProgram.h"
@@ -27,6 +28,8 @@ struct Port {
   DType dtype = DType::F32;
   double scale = 1;
   int64_t zeroPoint = 0;
+  /// An input may have these in place of those two. Their axis is PyTorch's.
+  std::optional<FeatureScales> features;
   /// Of an output, against the float graph. If it has `parts`, the worst one's.
   std::optional<double> sqnrDb;
   /// Of a state tensor: the `.npy` file that holds its first value.

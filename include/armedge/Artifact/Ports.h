@@ -5,6 +5,7 @@
 
 #include "armedge/Artifact/Manifest.h"
 #include "armedge/Data/Samples.h"
+#include "armedge/Dialect/InputNormalization.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
 
@@ -20,6 +21,8 @@ struct TypedPort {
 
   Port port;
   Type type;
+  /// A float argument may expect this. A quantized one has it in its scales.
+  std::optional<InputNormalization> normalization;
 };
 
 struct Boundary {

@@ -12,6 +12,25 @@ def TagIoQuantPass : ArmEdge_ModulePass<"tag-io-quant"> {
   }];
 }
 
+def AbsorbNormalizationPass : ArmEdge_ModulePass<"absorb-normalization", [
+    Option<"samples", "samples", "std::string", "", "The path of the samples">,
+    ListOption<"types", "types", "std::string",
+               "The entries that armedge-quantize-io will get">]> {
+  let summary = "Moves an input's normalization into a scale for each feature";
+  let description = [{
+    This follows each float input through the ops that move its elements, join
+    it with other inputs, or scale and shift it by constants. Where one scale
+    for the raw input would leave some result fewer than 6 of its 8 bits, or 10
+    of its 16, that arithmetic goes. The argument then holds the normalized
+    values, as its mark `armedge.normalization` says, and the boundary gets a
+    scale and a zero point for each feature. Any reader that wants other values,
+    such as the raw ones, gets them from a product and a sum.
+
+    The pass leaves alone an input that stays float or has a scale in `types`.
+    Without samples it does nothing.
+  }];
+}
+
 def QuantizeIoPass : ArmEdge_ModulePass<"quantize-io", [
     ListOption<"types", "types", "std::string",
                "Entries of the form [NAME=]TYPE[:SCALE[:ZERO_POINT]]">]> {
@@ -31,7 +50,8 @@ def QuantizeIoPass : ArmEdge_ModulePass<"quantize-io", [
 
     Without `SCALE`, the type covers the tensor's calibrated range. With it, the
     zero point is 0 unless it is given. An `armedge.requantize`, which runs on
-    the NPU, joins such a type to the one inside.
+    the NPU, joins such a type to the one inside. If a normalized input is to be
+    float or has such a scale, the CPU normalizes it.
 
     ```sh
     armedge-opt --armedge-quantize-io='types=image=uint8:0.00392,outputs=float32'

@@ -138,6 +138,23 @@ CTensor CWriter::declare(StringRef role, const Port &port,
     llvm::interleaveComma(port.shape, define("_SHAPE") << "{");
     out << "}\n";
   }
+  if (port.features) {
+    FeatureScales features = port.features->permuted(port.permutation);
+    out << "/* Element i has feature i / FEATURE_STRIDE % FEATURES. Its code "
+           "is\n"
+           " * ZERO_POINTS[feature] + llrintf(x * (1.0f / SCALES[feature])), "
+           "saturated.\n * The zero points need int64_t. */\n";
+    define("_FEATURES") << features.scales.size() << "u\n";
+    define("_FEATURE_STRIDE") << features.getStride(port.shape) << "u\n";
+    llvm::interleaveComma(
+        features.scales, define("_SCALES") << "{",
+        [&](double scale) { out << llvm::format("%.8ef", float(scale)); });
+    out << "}\n";
+    llvm::interleaveComma(features.zeroPoints, define("_ZERO_POINTS") << "{");
+    out << "}\n\n";
+    // Code that was written for one scale must not compile.
+    return tensor;
+  }
   define("_SCALE") << llvm::format("%.8ef\n", float(port.scale));
   define("_ZERO_POINT") << "(" << port.zeroPoint << ")\n\n";
   return tensor;

@@ -49,10 +49,12 @@ private:
   Error addStreams(FlatTable method);
   void resolveExternal(StringRef &block, NpuStream &stream);
   FileTensor getTensor(FlatTable method, int32_t index);
+  HostTensor getList(const std::string &getter, DType dtype);
   FileTensor getPort(FlatTable method, int32_t index, const std::string &name);
   void wireKernel(FlatTable method, FlatTable call);
   void wireDelegate(FlatTable method, FlatTable call);
   void wire(FlatTable method);
+  void addConstant(StringRef name, FlatTable method, int32_t index);
 
   FlatFile file;
   FlatTable program;
@@ -61,6 +63,8 @@ private:
   DenseMap<const char *, size_t> positions;
   /// What the methods without inputs return, such as "input0_scale".
   llvm::StringMap<std::optional<double>> constants;
+  /// Those that return a tensor, such as "input0_scales", have it here.
+  llvm::StringMap<FlatTable> lists;
 };
 } // namespace
 
@@ -132,6 +136,29 @@ FileTensor PteReader::getTensor(FlatTable method, int32_t index) {
   return tensor;
 }
 
+/// The constant of `dtype` that a method returns. It is empty if there is none.
+HostTensor PteReader::getList(const std::string &getter, DType dtype) {
+  auto found = lists.find(getter);
+  if (found == lists.end() || getDType(found->second) != dtype)
+    return HostTensor::allocate(dtype, 0);
+  FlatTable place = program.table(ProgramSlot::ConstantSegment);
+  auto offsets = place.vector<uint64_t>(SubsegmentOffsetsSlot::Offsets);
+  auto entry = found->second.scalar<uint32_t>(TensorSlot::DataBufferIdx);
+  auto sizes = found->second.vector<int32_t>(TensorSlot::Sizes);
+  if (entry >= offsets.size() || sizes.size() != 1 || sizes[0] < 0)
+    return HostTensor::allocate(dtype, 0);
+  StringRef bytes =
+      getSegment(file,
+                 place.scalar<uint32_t>(SubsegmentOffsetsSlot::SegmentIndex))
+          .substr(offsets[entry]);
+  int64_t width = getByteWidth(dtype);
+  HostTensor list = HostTensor::allocate(
+      dtype, std::min<int64_t>(sizes[0], int64_t(bytes.size()) / width));
+  llvm::copy(bytes.take_front(list.getNumElements() * width),
+             list.mutableBytes().begin());
+  return list;
+}
+
 /// `name` is such as "input0", with which the methods for its scale begin.
 FileTensor PteReader::getPort(FlatTable method, int32_t index,
                               const std::string &name) {
@@ -141,6 +168,13 @@ FileTensor PteReader::getPort(FlatTable method, int32_t index,
     numbers.push_back(constants.lookup(name + key));
   if (tensor.dtype && !isFloat(*tensor.dtype))
     tensor.encoding = makeEncoding(numbers);
+  if (lists.contains(name + "_scales")) {
+    HostTensor scales = getList(name + "_scales", DType::F32).cast(DType::F64);
+    HostTensor zeroPoints = getList(name + "_zps", DType::I64);
+    double axis = constants.lookup(name + "_axis").value_or(-1);
+    tensor.features = {std::abs(axis) < INT32_MAX ? int64_t(axis) : -1,
+                       scales.values<double>(), zeroPoints.values<int64_t>()};
+  }
   return tensor;
 }
 
@@ -225,6 +259,14 @@ void PteReader::wire(FlatTable method) {
     wiring.addOutput(getPort(method, index, "output" + std::to_string(at)));
 }
 
+void PteReader::addConstant(StringRef name, FlatTable method, int32_t index) {
+  FlatTable entry = method.table(ExecutionPlanSlot::Values, index);
+  if (ValueTag(entry.scalar<uint8_t>(EValueSlot::ValType)) == ValueTag::Tensor)
+    lists.try_emplace(name, entry.table(EValueSlot::Val));
+  else
+    constants[name] = getNumber(method, index);
+}
+
 Expected<NpuFile> PteReader::read() {
   std::optional<FlatTable> entry;
   for (FlatTable method : program.tables(ProgramSlot::ExecutionPlan)) {
@@ -236,8 +278,7 @@ Expected<NpuFile> PteReader::read() {
         (!entry && method.count(ExecutionPlanSlot::Delegates)))
       entry = method;
     else if (!method.count(ExecutionPlanSlot::Inputs) && outputs.size() == 1)
-      if (std::optional<double> number = getNumber(method, outputs[0]))
-        constants[name] = number;
+      addConstant(name, method, outputs[0]);
   }
   if (entry)
     wire(*entry);

@@ -16,19 +16,35 @@ static constexpr size_t kSegmentAlignment = 128;
 /// Methods that return how an input or output is quantized, under the names
 /// that ExecuTorch's own compiler gives them.
 static void addGetters(std::vector<Method> &methods, StringRef side,
-                       TypeRange types) {
-  for (auto [index, type] : llvm::enumerate(types)) {
+                       ArrayRef<Port> ports, TypeRange types) {
+  for (auto [index, port, type] : llvm::enumerate(ports, types)) {
     if (!isQuantizedTensor(type))
       continue;
     QuantParams params = QuantParams::of(type);
-    for (const auto &[key, value] :
-         {std::pair<StringRef, Argument>{"scale", params.getScale()},
-          {"zp", params.getZeroPoint()},
-          {"quant_min", params.minCode},
-          {"quant_max", params.maxCode},
-          {"dtype", getScalarType(getStorageDType(type))}})
-      methods.emplace_back(llvm::formatv("{0}{1}_{2}", side, index, key))
-          .addOutput(value);
+    auto add = [&](StringRef key) -> Method & {
+      return methods.emplace_back(
+          llvm::formatv("{0}{1}_{2}", side, index, key));
+    };
+    auto addList = [&](StringRef key, const HostTensor &values) {
+      Method &method = add(key);
+      method.addOutput(method.addConstant(values));
+    };
+    // Firmware that asks for one scale must find no such method.
+    if (port.features) {
+      FeatureScales features = port.features->permuted(port.permutation);
+      int64_t count = features.scales.size();
+      addList(
+          "scales",
+          HostTensor::copyOf<double>(count, features.scales).cast(DType::F32));
+      addList("zps", HostTensor::copyOf<int64_t>(count, features.zeroPoints));
+      add("axis").addOutput(features.axis);
+    } else {
+      add("scale").addOutput(params.getScale());
+      add("zp").addOutput(params.getZeroPoint());
+    }
+    add("quant_min").addOutput(params.minCode);
+    add("quant_max").addOutput(params.maxCode);
+    add("dtype").addOutput(getScalarType(getStorageDType(type)));
   }
 }
 
@@ -297,8 +313,10 @@ Expected<PteFile> writePte(const Deployment &deployment) {
   std::vector<Method> methods = {std::move(*forward)};
   func::FuncOp entry = deployment.entry;
   size_t stateCount = deployment.manifest.state.size();
-  addGetters(methods, "input", entry.getArgumentTypes().drop_back(stateCount));
-  addGetters(methods, "output", entry.getResultTypes().drop_back(stateCount));
+  addGetters(methods, "input", deployment.manifest.inputs,
+             entry.getArgumentTypes().drop_back(stateCount));
+  addGetters(methods, "output", deployment.manifest.outputs,
+             entry.getResultTypes().drop_back(stateCount));
   return PteWriter(deployment).write(methods);
 }
 

@@ -29,6 +29,11 @@ inline constexpr StringLiteral kNpuOperator = "ethos-u";
 /// The metadata that gives each tensor its offset in the arena.
 inline constexpr StringLiteral kArenaPlan = "OfflineMemoryAllocation";
 
+/// The metadata of an input with a scale for each feature is named by this and
+/// the input's position. It holds an int32 axis and count, then the int64 zero
+/// points, and then the float32 scales.
+inline constexpr StringLiteral kFeatureScales = "armedge.feature_scales.";
+
 inline constexpr std::pair<DType, int8_t> kTypes[] = {
     {DType::F32, 0},  {DType::I32, 2}, {DType::U8, 3}, {DType::I64, 4},
     {DType::Bool, 6}, {DType::I16, 7}, {DType::I8, 9}, {DType::F64, 10}};

@@ -31,6 +31,28 @@ static std::string getOperatorName(FlatTable code) {
                       : name.str();
 }
 
+/// The scales that the metadata has for the input at `position`, if any.
+static std::optional<FeatureScales> findFeatureScales(FlatTable model,
+                                                      size_t position) {
+  std::string name = (kFeatureScales + Twine(position)).str();
+  for (FlatTable entry : model.tables(ModelSlot::Metadata)) {
+    if (entry.bytes(MetadataSlot::Name) != name)
+      continue;
+    FlatFile data{model
+                      .table(ModelSlot::Buffers,
+                             entry.scalar<uint32_t>(MetadataSlot::Buffer))
+                      .bytes(BufferSlot::Data)};
+    FeatureScales features{data.read<int32_t>(0)};
+    uint64_t count = data.read<uint32_t>(4);
+    for (uint64_t at = 0; at < count && !data.isDamaged; ++at) {
+      features.zeroPoints.push_back(data.read<int64_t>(8 + 8 * at));
+      features.scales.push_back(data.read<float>(8 + 8 * count + 4 * at));
+    }
+    return features;
+  }
+  return std::nullopt;
+}
+
 namespace {
 /// The operands of the NPU's operator that come before the model's tensors.
 enum NpuOperand { Commands, Weights, Scratch, FastScratch, FirstInput };
@@ -179,8 +201,12 @@ Expected<NpuFile> TfliteReader::read() {
     result.wiring.refuse("it has several graphs");
   for (size_t index = 0; index < model.count(ModelSlot::Subgraphs); ++index) {
     graph = model.table(ModelSlot::Subgraphs, index);
-    for (int32_t input : graph.vector<int32_t>(SubGraphSlot::Inputs))
-      result.wiring.addInput(getTensor(input));
+    for (auto [position, input] :
+         llvm::enumerate(graph.vector<int32_t>(SubGraphSlot::Inputs))) {
+      FileTensor tensor = getTensor(input);
+      tensor.features = findFeatureScales(model, position);
+      result.wiring.addInput(tensor);
+    }
     for (FlatTable op : graph.tables(SubGraphSlot::Operators))
       addOperator(op);
     for (int32_t output : graph.vector<int32_t>(SubGraphSlot::Outputs))
@@ -244,9 +270,15 @@ Error describeTflite(StringRef bytes, Description &description) {
   description.add("Form", "TensorFlow Lite model");
   for (auto [label, slot] : {std::pair{"Input", SubGraphSlot::Inputs},
                              {"Output", SubGraphSlot::Outputs}})
-    for (int32_t index : graph.vector<int32_t>(slot))
-      description.add(
-          label, describeTensor(graph.table(SubGraphSlot::Tensors, index)));
+    for (auto [position, index] :
+         llvm::enumerate(graph.vector<int32_t>(slot))) {
+      std::string text =
+          describeTensor(graph.table(SubGraphSlot::Tensors, index));
+      if (auto features = findFeatureScales(model, position);
+          features && slot == SubGraphSlot::Inputs)
+        text += ", " + features->describe();
+      description.add(label, text);
+    }
   for (FlatTable op : graph.tables(SubGraphSlot::Operators))
     describeOperator(model, graph, op, description);
   return file.isDamaged ? makeError("it is damaged or truncated")

@@ -3,6 +3,7 @@
 #include "Tflite/Format.h"
 #include "armedge/Dialect/Types.h"
 #include "armedge/Support/Version.h"
+#include "llvm/Support/EndianStream.h"
 
 namespace mlir::armedge::tflite {
 
@@ -34,6 +35,7 @@ private:
   std::vector<int32_t> addPorts(ArrayRef<Port> ports, TypeRange types,
                                 ArrayRef<NpuTensor> places);
   Ref addArenaPlan();
+  Ref addFeatureScales(size_t input, const FeatureScales &features);
 
   FlatWriter flat;
   std::vector<Ref> buffers, tensors;
@@ -84,7 +86,8 @@ std::vector<int32_t> TfliteWriter::addPorts(ArrayRef<Port> ports,
   std::vector<int32_t> indices;
   for (auto [port, type, place] : llvm::zip(ports, types, places)) {
     Ref quantization;
-    if (isQuantizedTensor(type))
+    // TFLite Micro would hand out the first of several scales as the tensor's.
+    if (isQuantizedTensor(type) && !port.features)
       quantization = flat.table({{QuantizationParametersSlot::Scale,
                                   flat.vector<float>({float(port.scale)})},
                                  {QuantizationParametersSlot::ZeroPoint,
@@ -102,6 +105,21 @@ Ref TfliteWriter::addArenaPlan() {
                                words.size() * sizeof(int32_t)});
   return flat.table({{MetadataSlot::Name, flat.string(kArenaPlan)},
                      {MetadataSlot::Buffer, buffer}});
+}
+
+Ref TfliteWriter::addFeatureScales(size_t input,
+                                   const FeatureScales &features) {
+  std::string data;
+  llvm::raw_string_ostream stream(data);
+  llvm::support::endian::Writer out(stream, llvm::endianness::little);
+  out.write(int32_t(features.axis));
+  out.write(int32_t(features.scales.size()));
+  out.write(ArrayRef(features.zeroPoints));
+  for (double scale : features.scales)
+    out.write(float(scale));
+  return flat.table(
+      {{MetadataSlot::Name, flat.string((kFeatureScales + Twine(input)).str())},
+       {MetadataSlot::Buffer, addBuffer(data)}});
 }
 
 std::string TfliteWriter::write(const Deployment &deployment,
@@ -138,7 +156,11 @@ std::string TfliteWriter::write(const Deployment &deployment,
       {{OperatorCodeSlot::DeprecatedBuiltinCode, int8_t(kCustomOperator)},
        {OperatorCodeSlot::CustomCode, flat.string(kNpuOperator)},
        {OperatorCodeSlot::BuiltinCode, kCustomOperator}});
-  Ref arenaPlan = addArenaPlan();
+  std::vector<Ref> metadata = {addArenaPlan()};
+  for (auto [index, port] : llvm::enumerate(deployment.manifest.inputs))
+    if (port.features)
+      metadata.push_back(
+          addFeatureScales(index, port.features->permuted(port.permutation)));
   return flat.finish(
       flat.table({{ModelSlot::Version, kVersion},
                   {ModelSlot::OperatorCodes, flat.vector<Ref>({code})},
@@ -146,7 +168,7 @@ std::string TfliteWriter::write(const Deployment &deployment,
                   {ModelSlot::Description,
                    flat.string(("armedge " + getArmEdgeVersion()).str())},
                   {ModelSlot::Buffers, flat.vector<Ref>(buffers)},
-                  {ModelSlot::Metadata, flat.vector<Ref>({arenaPlan})}}),
+                  {ModelSlot::Metadata, flat.vector<Ref>(metadata)}}),
       "TFL3");
 }
 
