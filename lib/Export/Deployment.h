@@ -26,7 +26,7 @@ struct Deployment {
   const Manifest &manifest;
   OwningOpRef<ModuleOp> module;
   func::FuncOp entry;
-  /// One for each region.
+  /// Each region has one.
   std::vector<NpuProgram> programs;
 };
 

@@ -56,7 +56,7 @@ public:
   /// The position of the stream that is called.
   std::optional<size_t> stream;
   std::vector<FileTensor> inputs;
-  /// One for each input of the stream, and one for each output of the file.
+  /// Each input of the stream has a link, as has each output of the file.
   std::vector<Link> feeds, outputs;
 
 private:

@@ -1,4 +1,4 @@
-"""What the tests of the forms that `--emit` writes have in common."""
+"""What the tests of the formats that `--emit` writes have in common."""
 
 import struct
 from pathlib import Path

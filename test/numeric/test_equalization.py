@@ -3,10 +3,10 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from harness import U55, U85, normal
+from harness import U55, U85, normal, rules
 from torch import nn
 
-STRONGER = ["--optimize", "accuracy"]
+STRONGER = ["--scheme", "int8", *rules("equalization = strong")]
 GAINS = torch.tensor([30, 0.04, 0.1, 8, 0.03, 0.2, 1, 0.05])
 
 ACTIVATIONS = {
@@ -45,7 +45,15 @@ class Net(nn.Module):
 
 
 @pytest.mark.parametrize("target", [U55, U85])
-def test_activations_are_crossed(export, target):
+def test_the_default_crosses_hardswish(check, target):
+    layers = [loud(nn.Conv2d(3, 8, 3)), nn.Hardswish(), heedful(nn.Conv2d(8, 8, 3, groups=8, bias=False))]
+    compiled = check(nn.Sequential(*layers), normal(1, 3, 16, 16), count=16, target=target, min_sqnr=25)
+    chosen = (compiled.folder / "quant-rules.txt").read_text()
+    assert "equalization = strong" in chosen
+    assert "a16" not in chosen
+
+
+def test_activations_are_crossed(export):
     layers = {}
     for i in range(len(ACTIVATIONS)):
         layers[f"first{i}"] = loud(nn.Conv2d(3, 8, 3))
@@ -55,7 +63,8 @@ def test_activations_are_crossed(export, target):
         return [m[f"second{i}"](f(m[f"first{i}"](x))) for i, f in enumerate(ACTIVATIONS.values())]
 
     model = export(Net(each, **layers), normal(1, 3, 16, 16), count=16)
-    model.compile(target, STRONGER).verify(21)
+    model.compile(U55, STRONGER).verify(21)
+    model.compile(U85, [*STRONGER, *rules("module layers.second1 = a16w8")]).verify(21)
     assert model.compile(flags=["--scheme", "int8"]).sqnr < 10
 
 

@@ -13,6 +13,8 @@ from ethosu.vela.tflite.Model import Model
 from harness import U55, U85, armedge, armedge_error, export, normal, run_samples, sqnr_db, uniform
 from torch import nn
 
+import armedge as api
+
 # A barometer in pascals, a thermometer in kelvins, and a strain gauge.
 MEAN, STD = torch.tensor([98000, 293, -0.002]), torch.tensor([500, 4, 0.0003])
 INT8 = ["--scheme", "int8"]
@@ -80,7 +82,7 @@ def test_spellings(export):
         (lambda x: (x.flatten(1) - MEAN.repeat(8)) / STD.repeat(8), rows, 2),
         (lambda x: (x - table) / STD, rows, 2),
         (lambda x: (x[..., 0] - 98000) / 500 + (x[..., 2] + 0.002) / 0.0003, rows, 2),
-        (lambda x: torch.tanh((x - 98000) / 1000), normal(1, 24, mean=98000, std=500), 0),
+        (lambda x: torch.tanh((x - 98000) / 100), normal(1, 24, mean=98000, std=50), 0),
         (lambda x: standardize(x).relu() + x[..., 1:2] / 100, rows, 2),
         # An image loses nothing to one scale.
         (lambda x: (x - torch.tensor([0.49, 0.46, 0.41])) / torch.tensor([0.23, 0.22, 0.25]), uniform(1, 8, 3), None),
@@ -196,3 +198,10 @@ def test_lists_of_the_wrong_length_are_refused(emitted, tmp_path):
     manifest["inputs"][0]["scale"].pop()
     (folder / "model.json").write_text(json.dumps(manifest))
     assert "for each feature" in armedge_error("inspect", folder)
+
+
+def test_python_result(station):
+    x = torch.from_numpy(station.inputs[0][:, 0])
+    result = api.compile(station.path, target=U55, calibration=station.samples)
+    assert result.manifest["inputs"][0]["quantized_axis"] == 1
+    assert sqnr_db(station.expected[0][:, 0], np.asarray(result.run(x))) > 33

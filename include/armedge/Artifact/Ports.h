@@ -46,7 +46,7 @@ struct Boundary {
 
   std::vector<TypedPort> arguments;
   std::vector<TypedPort> results;
-  /// As PyTorch has it.
+  /// These are the values that PyTorch has.
   Sample initialState;
 };
 

@@ -71,7 +71,7 @@ struct CTensor {
     return formatv("  memcpy({0}, {1}, {2}_SIZE);\n", to, getAddress(), macro);
   }
 
-  /// Such as "input_image", "MODEL_INPUT_IMAGE" and "model_arena".
+  /// These are such as "input_image", "MODEL_INPUT_IMAGE" and "model_arena".
   std::string name, macro, arena;
 };
 

@@ -45,7 +45,7 @@ public:
 
   struct Storage {
     int64_t size = 0;
-    /// That of a constant, or the first value of a state tensor.
+    /// This is the data of a constant, or the first value of a state tensor.
     HostTensor data;
     bool isConstant = false;
     /// The instructions between which it is in use.

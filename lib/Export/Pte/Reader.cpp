@@ -63,7 +63,7 @@ private:
   DenseMap<const char *, size_t> positions;
   /// What the methods without inputs return, such as "input0_scale".
   llvm::StringMap<std::optional<double>> constants;
-  /// Those that return a tensor, such as "input0_scales", have it here.
+  /// A method that returns a tensor, such as "input0_scales", has it here.
   llvm::StringMap<FlatTable> lists;
 };
 } // namespace

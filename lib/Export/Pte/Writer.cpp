@@ -115,7 +115,7 @@ private:
   const Deployment &deployment;
   FlatWriter flat;
   Segment constants, initialValues;
-  /// Of each storage that has data: its entry in one of the segments.
+  /// Each storage that has data has an entry in one of the segments.
   DenseMap<const Method::Storage *, uint32_t> dataIndices;
 };
 } // namespace
