@@ -236,3 +236,15 @@ def test_op_without_a_kernel(export):
     message = model.compile_error(U55, [*PTE, "--scheme", "float"])
     assert "layer '1'" in message
     assert "this aten.max_pool3d stays on the CPU, and armedge knows no portable kernel" in message
+
+
+def test_scales_for_each_feature(export, run_pte):
+    mean, std = torch.tensor([98000, 0.5]), torch.tensor([500, 0.1])
+    model = export(lambda x: ((x - mean) / std).relu(), lambda: torch.randn(8, 2) * std + mean)
+    compiled = model.compile(U55, ["--emit", "pte"])
+    constants, (port,) = run_pte(compiled), compiled.manifest["inputs"]
+    assert [constants[f"input0_scales[{i}]"] for i in range(2)] == port["scale"]
+    assert [constants[f"input0_zps[{i}]"] for i in range(2)] == port["zero_point"]
+    assert constants["input0_axis"] == 1
+    assert not {"input0_scale", "input0_zp"} & set(constants)
+    run_pte(model.compile(U55, ["--emit", "pte", "--io-type", "float32"]))

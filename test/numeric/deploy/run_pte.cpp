@@ -122,6 +122,16 @@ static void printConstants(Module &module) {
     auto value = module.get(name);
     require(value.ok(), "a constant method runs");
     std::cout.precision(17);
+    if (value->isTensor()) {
+      const auto &list = value->toTensor();
+      bool isInteger = isIntegralType(list.scalar_type(), false);
+      for (ssize_t at = 0; at < list.numel(); ++at)
+        std::cout << name << "[" << at << "] "
+                  << (isInteger ? double(list.const_data_ptr<int64_t>()[at])
+                                : list.const_data_ptr<float>()[at])
+                  << "\n";
+      continue;
+    }
     std::cout << name << " "
               << (value->isInt() ? value->toInt() : value->toDouble()) << "\n";
   }
