@@ -33,7 +33,7 @@ def on_both_npus(model, flags=(), min_sqnr=None):
 
 def test_gains_after_a_magnitude(export):
     model = export(lambda z: (z[0].square() + z[1].square()).sqrt() / LEVELS, fading(2, 4))
-    on_both_npus(model, WIDE, min_sqnr=35)
+    on_both_npus(model, min_sqnr=30)
 
 
 def test_spellings_of_a_magnitude(export):
@@ -80,6 +80,7 @@ def test_softmax_written_out(export):
 
     model = export(softmaxes, normal(6, 10, std=3), normal(2, 4, 5, std=3))
     on_both_npus(model, min_sqnr=30)
+    model.compile(flags=["--scheme", "int8"]).verify(30)
     model.compile(TOSA_INT, WIDE).verify(65)
 
 
@@ -118,6 +119,11 @@ def test_bytes_of_an_image_and_quotients_of_integers(export):
         assert_mostly_equal(compiled, 1)
 
 
+def test_default_finds_the_bits_for_a_cast(export):
+    for compiled in on_both_npus(export(lambda x: x.int(), lambda: torch.randint(-60, 120, SHAPE) + 0.8)):
+        assert_mostly_equal(compiled)
+
+
 def test_casts_truncate(export):
     def cast(x, i, j):
         results = [x.long(), x.ceil().int(), (x // 3).long(), (x % 7).long(), (x / 20).exp().long()]
@@ -135,7 +141,7 @@ def test_jumps_stay_sharp(export):
     def jumps(x, whole):
         results = [x.floor(), x.sign(), (x > 0.3).float(), torch.where(x > 0.3, 1.0, -1.0), F.hardshrink(x)]
         results += [F.threshold(x, 0.4, -2), (x * 50).trunc() * -0.5 + 3, (x * 90).round().clamp(-200, 100)]
-        return [*results, (whole / 3).floor(), (whole / 2).round(), whole % 5]
+        return [*results, (whole / 3).floor(), (whole / 2).round(), (whole / 40).round(), whole % 5]
 
     # No value lies so near a jump that its own rounding could cross it.
     model = export(

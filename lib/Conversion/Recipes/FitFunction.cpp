@@ -3,6 +3,54 @@
 
 namespace mlir::armedge {
 
+/// A bend from one code to the next is sharp from this share of the result's
+/// span.
+static constexpr double kSharpBend = 0x1p-12;
+
+static bool hasStairs(const ScalarFunction &function) {
+  return llvm::any_of(function.getSplits(), std::mem_fn(&WholeSplit::jumps));
+}
+
+/// The values of every so many codes of int16, from the lowest up.
+static HostTensor listArguments(const Encoding &from, int64_t stride) {
+  HostTensor arguments =
+      HostTensor::allocate(DType::F32, SampledFunction::kSize / stride);
+  for (auto [index, argument] :
+       llvm::enumerate(arguments.mutableValues<float>()))
+    argument = from.decode(double(INT16_MIN + int64_t(index) * stride));
+  return arguments;
+}
+
+/// A few codes show that most functions need no closer look. That matters where
+/// a recurrent layer has thousands of tables.
+static bool isPlainlySmooth(const ScalarFunction &function,
+                            const Encoding &from, const Encoding &to) {
+  static constexpr int64_t kStride = 32;
+  // Stairs may be too low to show, and periods may lie between the codes.
+  if (!function.getSplits().empty())
+    return false;
+  double low = to.decode(to.getMinCode()), high = to.decode(to.getMaxCode());
+  HostTensor results = function.evaluate(listArguments(from, kStride));
+  ArrayRef<float> values = results.values<float>();
+  auto at = [&](size_t index) {
+    return std::clamp<double>(values[index], low, high);
+  };
+  for (size_t index = 1; index + 1 < values.size(); ++index)
+    if (!(std::abs(at(index - 1) - 2 * at(index) + at(index + 1)) <=
+          kSharpBend * (high - low)))
+      return false;
+  return true;
+}
+
+static EncodedValue lookUpOnce(TosaBuilder &tosa, const EncodedValue &input,
+                               const Encoding &to,
+                               const ScalarFunction &function) {
+  return lookUpAll(tosa, input, to, [&](const HostTensor &arguments) {
+    return input.encoding.getBits() == 8 ? function.evaluateCodes(arguments)
+                                         : function.evaluate(arguments);
+  });
+}
+
 namespace {
 /// Judges fits in steps of the result, at the codes that calibration may have
 /// seen: those where the function is a number within the result's reach.
@@ -12,11 +60,7 @@ public:
            const Encoding &to)
       : sampled{function, input, to}, low(to.decode(to.getMinCode())),
         high(to.decode(to.getMaxCode())) {
-    sampled.arguments =
-        HostTensor::allocate(DType::F32, SampledFunction::kSize);
-    for (auto [index, argument] :
-         llvm::enumerate(sampled.arguments.mutableValues<float>()))
-      argument = input.encoding.decode(INT16_MIN + int64_t(index));
+    sampled.arguments = listArguments(input.encoding, 1);
     HostTensor results =
         function.evaluateCodes(sampled.arguments).cast(DType::F64);
     ArrayRef<double> exact = results.values<double>();
@@ -47,9 +91,8 @@ public:
   /// Whether more passes are worth their cycles. A curve that bends gently is
   /// left to `plain` until that is coarser than 8 bits somewhere.
   bool isBlurred(const FunctionFit &plain) const {
-    static constexpr double kSharpBend = 0x1p-12, kLargeError = 0x1p-8;
-    if (llvm::any_of(sampled.function.getSplits(),
-                     std::mem_fn(&WholeSplit::jumps)))
+    static constexpr double kLargeError = 0x1p-8;
+    if (hasStairs(sampled.function))
       return true;
     ArrayRef<double> values = sampled.values;
     for (size_t index = 1; index + 1 < values.size(); ++index) {
@@ -79,20 +122,16 @@ static FunctionFit fitOneTable(const SampledFunction &sampled) {
   for (int64_t index : llvm::seq(SampledFunction::kSize))
     fit.values.push_back(interpolateOnHost(entries, double(index + INT16_MIN)));
   fit.build = [&sampled](TosaBuilder &tosa) {
-    return lookUpAll(tosa, sampled.input, sampled.to,
-                     [&](const HostTensor &arguments) {
-                       return sampled.function.evaluate(arguments);
-                     });
+    return lookUpOnce(tosa, sampled.input, sampled.to, sampled.function);
   };
   return fit;
 }
 
 EncodedValue applyFunction(TosaBuilder &tosa, const EncodedValue &input,
                            const Encoding &to, const ScalarFunction &function) {
-  if (input.encoding.getBits() == 8)
-    return lookUpAll(tosa, input, to, [&](const HostTensor &arguments) {
-      return function.evaluateCodes(arguments);
-    });
+  if (input.encoding.getBits() == 8 ||
+      isPlainlySmooth(function, input.encoding, to))
+    return lookUpOnce(tosa, input, to, function);
 
   FitJudge judge(function, input, to);
   const SampledFunction &sampled = judge.sampled;

@@ -111,9 +111,19 @@ void ScalarFunction::snapToThresholds(MutableArrayRef<float> arguments) const {
   });
 }
 
-void ScalarFunction::snapToWholeNumbers(const WholeSplit &split,
-                                        HostTensor &arguments) const {
+/// The nearest place where a split jumps, and the side to which that belongs.
+static std::pair<double, double> findEdge(WholeSplit::Kind kind, double value) {
   using enum WholeSplit::Kind;
+  double whole = std::nearbyint(value), half = std::floor(value) + 0.5;
+  if (kind == Nearest)
+    return {half, std::nearbyint(half) > half ? 1 : -1};
+  if (kind == Trunc)
+    return {whole, std::clamp(whole, -1.0, 1.0)};
+  return {whole, kind == Floor ? 1 : -1};
+}
+
+void ScalarFunction::snapToEdges(const WholeSplit &split,
+                                 HostTensor &arguments) const {
   SmallVector<double> values = evaluateSplit(split, arguments);
   MutableArrayRef<float> moved = arguments.mutableValues<float>();
   double spacing = getSpacing(moved);
@@ -121,13 +131,9 @@ void ScalarFunction::snapToWholeNumbers(const WholeSplit &split,
     size_t before = index - (index > 0),
            after = index + (index + 1 < values.size());
     double step = (values[after] - values[before]) / double(after - before);
-    double whole = std::nearbyint(value);
-    // The whole number belongs to the values on this side of it.
-    double side = split.kind == Floor  ? 1
-                  : split.kind == Ceil ? -1
-                                       : std::clamp(whole, -1.0, 1.0);
+    auto [edge, side] = findEdge(split.kind, value);
     // The margin outlasts the rounding of floats on the way there.
-    double gap = (whole - value) * side, margin = std::abs(whole) * 0x1p-21;
+    double gap = (edge - value) * side, margin = std::abs(edge) * 0x1p-21;
     if (std::isnormal(step) && gap > 0 && gap <= getSlack(split, step) + margin)
       moved[index] += float(side * (gap + margin + 0x1p-21) / step * spacing);
   }
@@ -137,8 +143,8 @@ HostTensor ScalarFunction::evaluateCodes(const HostTensor &arguments) const {
   auto snapped =
       HostTensor::copyOf(arguments.getShape(), arguments.values<float>());
   for (const WholeSplit &split : splits)
-    if (split.kind != WholeSplit::Kind::Nearest)
-      snapToWholeNumbers(split, snapped);
+    if (split.jumps)
+      snapToEdges(split, snapped);
   snapToThresholds(snapped.mutableValues<float>());
   return evaluate(snapped);
 }

@@ -43,7 +43,7 @@ public:
 
 private:
   void snapToThresholds(MutableArrayRef<float> arguments) const;
-  void snapToWholeNumbers(const WholeSplit &split, HostTensor &arguments) const;
+  void snapToEdges(const WholeSplit &split, HostTensor &arguments) const;
 
   Operation *op;
   Encoding input;
