@@ -21,6 +21,7 @@ armedge_library(ArmEdgeLegalization
   Decompositions/Reduction.cpp
   Decompositions/Weights.cpp
   Utils/AffineFolding.cpp
+  Utils/FilterBank.cpp
   Utils/IntegerFunctions.cpp
   Utils/Matchers.cpp
   PUBLIC ArmEdgePass

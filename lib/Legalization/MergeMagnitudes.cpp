@@ -1,4 +1,5 @@
 #include "Decompositions/Decompositions.h"
+#include "Utils/FilterBank.h"
 #include "Utils/Matchers.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Fitting/Passes.h"
@@ -38,6 +39,9 @@ struct SquareFinder {
     addsSquares = true;
     if (auto sum = match<BinaryOp>(value, BinaryKind::add))
       return visit(sum.getLhs()) && visit(sum.getRhs());
+    if (std::optional<FilterBank> bank =
+            FilterBank::of(value, preserveTrainable))
+      return visit(bank->input);
     ReduceOp reduce = matchSumOrMean(value);
     return reduce &&
            llvm::all_of(reduce.getAxes(),
@@ -48,14 +52,15 @@ struct SquareFinder {
            visit(reduce.getInput());
   }
 
+  bool preserveTrainable;
   int visits = 0;
   bool addsSquares = false;
 };
 
 /// A function of one square is better left to a table, and stored values to
 /// folding.
-bool needsMagnitude(Value value) {
-  SquareFinder finder;
+bool needsMagnitude(Value value, bool preserveTrainable) {
+  SquareFinder finder{preserveTrainable};
   return finder.visit(value) && finder.addsSquares &&
          !isKnownAheadOfTime(value);
 }
@@ -119,6 +124,20 @@ Value buildRootOfReduction(ReduceOp reduce, double factor, double eps,
   return terms.build(graph, axes);
 }
 
+Value buildRootOfFilters(const FilterBank &bank, double factor, double eps,
+                         GraphBuilder &graph) {
+  WeightedSquares terms;
+  collectSquares(bank.input, factor, terms, graph);
+  if (terms.inputs.size() > 1 || terms.eps > 0)
+    terms = {{terms.build(graph)}, {1}};
+  Value taps = bank.buildTaps(terms.inputs.front(), graph);
+  int64_t last = getRank(taps) - 1;
+  Value root = graph.squeeze(
+      WeightedSquares{{taps}, terms.factors, eps}.build(graph, last), last);
+  return bank.axis == last - 1 ? root
+                               : graph.transpose(root, bank.axis, last - 1);
+}
+
 Value buildRootOfSquares(Value sum, double factor, double eps,
                          GraphBuilder &graph) {
   if (std::optional<AffineStep> step = matchPositiveStep(sum))
@@ -130,6 +149,9 @@ Value buildRootOfSquares(Value sum, double factor, double eps,
         graph);
   if (ReduceOp reduce = matchSumOrMean(sum))
     return buildRootOfReduction(reduce, factor, eps, graph);
+  if (std::optional<FilterBank> bank =
+          FilterBank::of(sum, /*preserveTrainable=*/false))
+    return buildRootOfFilters(*bank, factor, eps, graph);
   WeightedSquares terms{.eps = eps};
   collectSquares(sum, factor, terms, graph);
   return terms.build(graph);
@@ -148,17 +170,17 @@ bool magnifiesSmallValues(BinaryOp op) {
          *getStoredScalar(op.getRhs()) < 1;
 }
 
-template <typename OpT>
+template <typename OpT, bool PreserveTrainable>
 Value mergeMagnitude(OpT op, GraphBuilder &graph) {
   Value argument = op->getOperand(0);
   if (!magnifiesSmallValues(op) || argument.getType() != op.getType())
     return nullptr;
-  if (matchRoot(op) && needsMagnitude(argument))
+  if (matchRoot(op) && needsMagnitude(argument, PreserveTrainable))
     return buildRootOfSquares(argument, 1, 0, graph);
 
   // The function becomes a table on the root, with its eps or clamp.
   ScalarChain chain = ScalarChain::endingIn(argument);
-  if (!needsMagnitude(chain.source))
+  if (!needsMagnitude(chain.source, PreserveTrainable))
     return nullptr;
   Value root =
       chain.repeatMoves(buildRootOfSquares(chain.source, 1, 0, graph), graph);
@@ -177,8 +199,12 @@ struct MergeMagnitudesPass
     if (!getTarget(getOperation()).isQuantized())
       return Change::Unchanged;
     RewritePatternSet patterns(&getContext());
-    addDecomposition(patterns, mergeMagnitude<BinaryOp>);
-    addDecomposition(patterns, mergeMagnitude<UnaryOp>);
+    addDecomposition(patterns, preserveTrainable
+                                   ? mergeMagnitude<BinaryOp, true>
+                                   : mergeMagnitude<BinaryOp, false>);
+    addDecomposition(patterns, preserveTrainable
+                                   ? mergeMagnitude<UnaryOp, true>
+                                   : mergeMagnitude<UnaryOp, false>);
     return applyPatterns(getOperation(), std::move(patterns));
   }
 };

@@ -72,7 +72,9 @@ PassList getPreparePasses(const CompileSpec &spec, bool forTraining) {
                 .withFlag("summary", spec.quantReport == QuantReport::Summary)
                 .withFlag("detail", spec.quantReport == QuantReport::Detail)});
   append(passes, {"armedge-unroll-control-flow", "armedge-fold-padding",
-                  "armedge-merge-norms", "armedge-merge-magnitudes",
+                  "armedge-merge-norms",
+                  PassCall("armedge-merge-magnitudes")
+                      .withFlag("preserve-trainable", forTraining),
                   "armedge-merge-softmax", "armedge-truncate-casts",
                   "armedge-decompose", foldConstants(forTraining)});
   std::string samples = forTraining ? "" : spec.calibration;

@@ -34,6 +34,20 @@ func.func @log_of_mean(%a: !x) -> tensor<4xf32> {
   return %3 : tensor<4xf32>
 }
 
+// Each tap is one bin times the root of its weight.
+// CHECK-LABEL: func @filters
+// CHECK-NEXT:    armedge.parameter "mel.taps" = dense<{{\[}}[2.000000e+00, 0.000000e+00, 0.000000e+00, 0.000000e+00], [0.000000e+00, 1.0
+// CHECK-NEXT:    armedge.linear %arg0
+// CHECK-NEXT:    armedge.reshape {{.*}} -> tensor<4x2x2xf32>
+// CHECK-NEXT:    armedge.magnitude {{.*}} {axes = array<i64: 2>
+func.func @filters(%a: !x) -> tensor<4x2xf32> {
+  %mel = armedge.parameter "mel" = dense<[[4.0, 1.0, 0.0, 0.0], [0.0, 0.0, 9.0, 0.0]]> : tensor<2x4xf32>
+  %0 = armedge.binary mul %a, %a : (!x, !x) -> !x
+  %1 = armedge.linear %0, %mel : (!x, tensor<2x4xf32>) -> tensor<4x2xf32>
+  %2 = armedge.unary sqrt %1 : (tensor<4x2xf32>) -> tensor<4x2xf32>
+  return %2 : tensor<4x2xf32>
+}
+
 // A difference of squares is no magnitude, and one square is left to a table.
 // CHECK-LABEL: func @declined
 // CHECK-NOT:     armedge.magnitude

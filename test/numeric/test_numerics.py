@@ -63,6 +63,18 @@ def test_magnitude_is_within_a_step_of_its_inputs_root(export, scheme):
         np.testing.assert_allclose(got, want, rtol=3e-4, atol=1.1 * port["scale"])
 
 
+def test_logarithm_of_filtered_power(export):
+    centres = torch.linspace(2, 37, 9)[:, None]
+    filters = (1 - (torch.arange(40) - centres).abs() / 4).relu()
+
+    def spectra(z):
+        power = z[0] ** 2 + z[1] ** 2
+        results = [power @ filters.T, filters @ power.T, F.conv1d(power.T[None], filters[..., None])]
+        return [(x + 1e-9).log() for x in results]
+
+    on_both_npus(export(spectra, fading(2, 4)), WIDE, min_sqnr=50)
+
+
 def test_magnitude_of_more_than_an_axis_holds(check):
     check(lambda x: x.norm(), normal(3, 150, 150), count=2, min_sqnr=40)
 

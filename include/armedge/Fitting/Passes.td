@@ -57,14 +57,17 @@ def FoldPaddingPass : ArmEdge_Pass<"fold-padding"> {
   }];
 }
 
-def MergeMagnitudesPass : ArmEdge_Pass<"merge-magnitudes"> {
+def MergeMagnitudesPass : ArmEdge_Pass<"merge-magnitudes", [
+    Option<"preserveTrainable", "preserve-trainable", "bool", "false",
+           "Take no trainable matrix for a bank of filters">]> {
   let summary = "Recognizes the root of a sum of squares";
   let description = [{
     `hypot`, a vector's norm, a standard deviation and whatever spells them out
     become one `armedge.magnitude`. Rounded to the width of an activation, the
     squares would leave a quiet value half of its bits. The logarithm or a small
-    power of such a sum is computed from its root too. On a float target the
-    pass does nothing.
+    power of such a sum is computed from its root too. The sum may be that of a
+    bank of narrow filters, such as mel filters. On a float target the pass does
+    nothing.
   }];
 }
 
