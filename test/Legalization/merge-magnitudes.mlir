@@ -36,7 +36,7 @@ func.func @log_of_mean(%a: !x) -> tensor<4xf32> {
 
 // Each tap is one bin times the root of its weight.
 // CHECK-LABEL: func @filters
-// CHECK-NEXT:    armedge.parameter "mel.taps" = dense<{{\[}}[2.000000e+00, 0.000000e+00, 0.000000e+00, 0.000000e+00], [0.000000e+00, 1.0
+// CHECK-NEXT:    armedge.parameter "mel.taps" constant = dense<{{\[}}[2.000000e+00, 0.000000e+00, 0.000000e+00, 0.000000e+00], [0.000000e+00, 1.0
 // CHECK-NEXT:    armedge.linear %arg0
 // CHECK-NEXT:    armedge.reshape {{.*}} -> tensor<4x2x2xf32>
 // CHECK-NEXT:    armedge.magnitude {{.*}} {axes = array<i64: 2>
