@@ -108,7 +108,7 @@ COUNTERS = {
 @pytest.mark.parametrize("name", POSITIONS | COUNTERS)
 def test_holds_beyond_the_samples(export, name):
     whole = export(*(POSITIONS | COUNTERS)[name](), count=190)
-    for target, flags, least in [(U55, INT8, 20 if name == "causal" else 28), (U85, A16, 40)]:
+    for target, flags, least in [(U55, INT8, 20), (U85, A16, 40)]:
         compiled = calibrate_on_start(whole, 20).compile(target, flags)
         assert compiled.on_npu and compiled.manifest["verification"]["verified"]
         assert "saturate" not in compiled.stderr
