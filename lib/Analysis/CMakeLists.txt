@@ -1,4 +1,5 @@
 armedge_library(ArmEdgeAnalysis
+  Fills.cpp
   IntegerRanges.cpp
   Masks.cpp
   Positions.cpp

@@ -20,6 +20,11 @@ static constexpr double kSwampingTerm = 0x1p24;
 
 bool isFill(double stored) { return std::abs(stored) >= kShallowestFill; }
 
+bool fitsBeside(double value, double rms, int64_t bits) {
+  double step = std::abs(value) / double(llvm::maxIntN(bits));
+  return 10 * step / std::sqrt(12) <= rms;
+}
+
 bool isAddedMask(ArrayRef<double> values) {
   return llvm::is_contained(values, 0) && llvm::all_of(values, [](double x) {
            return x == 0 || std::abs(x) >= kShallowestTerm * kSlack;
@@ -68,8 +73,7 @@ static MaskBounds scale(MaskBounds masks, double factor) {
   return scaled;
 }
 
-/// Whether the result of `op` holds nothing but values of its operands.
-static bool passesValuesOn(Operation *op) {
+bool passesValuesOn(Operation *op) {
   auto roles = dyn_cast<QuantRoleInterface>(op);
   return isa<ObserveOp, CastOp, ToCopyOp, CopyOp>(op) ||
          (roles && roles.getQuantRole() == QuantRole::Shared);
@@ -77,10 +81,16 @@ static bool passesValuesOn(Operation *op) {
 
 MaskAnalysis::MaskAnalysis(func::FuncOp function,
                            function_ref<bool(Value)> isMaskTerm)
-    : isMaskTerm(isMaskTerm) {
+    : isMaskTerm(isMaskTerm), fills(function) {
   terms.insert_range(function.getArguments());
   for (Block &block : function)
     visit(block);
+}
+
+MaskBounds MaskAnalysis::lookup(Value value) const {
+  MaskBounds bounds = masks.lookup(value);
+  bounds.sentinels = fills.getSentinels(value);
+  return bounds;
 }
 
 HostTensor MaskAnalysis::findConstant(Value value) {
@@ -168,7 +178,7 @@ MaskBounds MaskAnalysis::visitProduct(BinaryOp product) {
   MaskBounds result;
   for (unsigned side : llvm::seq(divides ? 1U : 2U)) {
     MaskBounds own = lookup(product->getOperand(side));
-    if (own == MaskBounds())
+    if (own.isEmpty())
       continue;
     std::vector<double> factors = findNumbers(product->getOperand(1 - side));
     for (double factor : factors)

@@ -3,20 +3,26 @@
 
 namespace mlir::armedge {
 
-Expected<HostTensor> evaluateOn(Operation *op, const HostTensor &arguments) {
+Expected<HostTensor> evaluateOn(Operation *op, ArrayRef<HostTensor> arguments) {
   auto vectorOf = [&](Value value) {
     Type element =
         getElementType(getRealDType(value.getType()), op->getContext());
-    return RankedTensorType::get(arguments.getShape(), element);
+    return RankedTensorType::get(arguments.front().getShape(), element);
   };
   Block block;
   Operation *copy = op->clone();
-  copy->setOperand(
-      0, block.addArgument(vectorOf(op->getOperand(0)), op->getLoc()));
+  SmallVector<HostTensor> operands;
+  for (auto [operand, argument] : llvm::zip(copy->getOpOperands(), arguments)) {
+    operands.push_back(argument.cast(getRealDType(operand.get().getType())));
+    operand.set(block.addArgument(vectorOf(operand.get()), op->getLoc()));
+  }
   copy->getResult(0).setType(vectorOf(op->getResult(0)));
   block.push_back(copy);
-  return evaluateOp(copy,
-                    arguments.cast(getRealDType(op->getOperand(0).getType())));
+  return evaluateOp(copy, operands);
+}
+
+Expected<HostTensor> evaluateOn(Operation *op, const HostTensor &arguments) {
+  return evaluateOn(op, ArrayRef(arguments));
 }
 
 } // namespace mlir::armedge

@@ -31,8 +31,13 @@ void ErrorMeter::add(const HostTensor &expected, const HostTensor &actual) {
     bool isBroken = !std::isfinite(got);
     double noise = isBroken ? 0 : (want - got) * (want - got);
     int exponent = std::clamp(std::ilogb(magnitude), -kExponents, kExponents);
-    added[exponent + kExponents][want < 0].add(
-        {1, signal, noise, magnitude, magnitude, isBroken});
+    auto sentinel = llvm::find_if(masks.sentinels, [&](double written) {
+      return float(written) == float(want);
+    });
+    (sentinel == masks.sentinels.end()
+         ? added[exponent + kExponents][want < 0]
+         : sentinels[sentinel - masks.sentinels.begin()])
+        .add({1, signal, noise, magnitude, magnitude, isBroken});
     if (index < elements.size() && magnitude < kInfiniteMagnitude) {
       elements[index].sum += want;
       elements[index].signal += signal;
@@ -65,15 +70,36 @@ double ErrorMeter::findLargestUnmasked() const {
   return holdsFloats && sumUpTo(largest).count > 0 ? largest : INFINITY;
 }
 
+ErrorMeter::Sums ErrorMeter::sumSentinels() const {
+  Sums others = sumUpTo(findLargestUnmasked()), total;
+  double rms = std::sqrt(others.signal / std::max<int64_t>(others.count, 1));
+  for (auto [value, sums] : llvm::zip_equal(masks.sentinels, sentinels))
+    if (!masks.admits(value) || rms == 0 || fitsBeside(value, rms, 16) ||
+        std::abs(value) < MaskBounds::kLeastGap * others.most)
+      total.add(sums);
+  return total;
+}
+
+ErrorMeter::Sums ErrorMeter::sumCounted() const {
+  Sums total = sumUpTo(findLargestUnmasked());
+  total.add(sumSentinels());
+  return total;
+}
+
 int64_t ErrorMeter::countFiniteMasks() const {
-  return std::max<int64_t>(sumUpTo(kInfiniteMagnitude).count -
-                               sumUpTo(findLargestUnmasked()).count,
-                           0);
+  Sums finite = sumUpTo(kInfiniteMagnitude);
+  for (const Sums &sums : sentinels)
+    finite.add(sums);
+  return std::max<int64_t>(finite.count - sumCounted().count, 0);
 }
 
 ErrorMeter::Sums ErrorMeter::sumWorst() const {
   double largest = findLargestUnmasked();
-  Sums worst = sumUpTo(largest), small;
+  Sums worst = sumCounted(), small;
+  if (Sums others = sumUpTo(largest); sumSentinels().most > others.most &&
+                                      others.getRatio() > worst.getRatio() &&
+                                      !worst.isBroken)
+    worst = others;
   for (const auto &[key, sides] : octaves) {
     Sums next = sides[0];
     next.add(sides[1]);
@@ -89,7 +115,7 @@ ErrorMeter::Sums ErrorMeter::sumWorst() const {
 }
 
 bool ErrorMeter::judgesSmallValues() const {
-  return sumWorst().count < sumUpTo(findLargestUnmasked()).count;
+  return sumWorst().count < sumCounted().count;
 }
 
 double ErrorMeter::getNoiseRatio() const { return sumWorst().getRatio(); }

@@ -25,6 +25,7 @@ armedge_library(ArmEdgeQuantization
   Equalization/Gate.cpp
   Equalization/ReaderNoise.cpp
   Ranges/ErrorModel.cpp
+  Ranges/FarThresholds.cpp
   Ranges/GrowingState.cpp
   Ranges/Histogram.cpp
   Ranges/Measurements.cpp
@@ -32,6 +33,7 @@ armedge_library(ArmEdgeQuantization
   Ranges/RangeChooser.cpp
   Ranges/RelevantRange.cpp
   Ranges/ScalarFactors.cpp
+  Ranges/Sentinels.cpp
   Ranges/Splitting.cpp
   Ranges/Thresholds.cpp
   Rounding/BiasCorrection.cpp

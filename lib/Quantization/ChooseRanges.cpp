@@ -44,18 +44,44 @@ static void finishExit(ObserveOp exit, const RangeChooser &chooser) {
   if (ObserveOp compared = findCompared(exit);
       compared && chooser.find(compared))
     settleFarThreshold(exit, *exit.getQuantizedType(), *chooser.find(compared));
+  if (std::optional<double> sentinel = findSentinelForInt16(exit, seen))
+    markNeedsInt16(
+        exit, llvm::formatv("8 bits cannot hold {0} beside the other values",
+                            llvm::format("%g", *sentinel)));
   if (isReturned(exit))
     warnOfCutMasks(exit, findCutMasks(exit, seen));
 }
 
+/// Whether `type` reaches the thresholds that the own type of `group` does.
+static bool keepsCrossings(Type type, const ObserverGroup &group,
+                           const RangeChooser &chooser) {
+  Range reach = getReach(type);
+  return llvm::all_of(chooser.farThresholds.findCrossings(group, chooser),
+                      [&](const Crossing &crossing) {
+                        return crossing.bits == 0 ||
+                               crossing.bits > QuantParams::of(type).bits ||
+                               reach.unite({crossing.value, crossing.value}) ==
+                                   reach;
+                      });
+}
+
+static void anticipateFills(const ObserverGroup &group, RangeChooser &chooser) {
+  for (ObserveOp exit : llvm::make_filter_range(group, isExit))
+    chooser.anticipateFills(exit, chooser.statistics[exit]);
+}
+
 static void assignTypes(std::vector<ObserverGroup> whole,
-                        const RangeChooser &chooser) {
+                        RangeChooser &chooser) {
   std::vector<ObserverGroup> groups;
-  for (ObserverGroup &group : whole)
+  for (ObserverGroup &group : whole) {
+    anticipateFills(group, chooser);
     llvm::append_range(groups, splitGroup(std::move(group), chooser));
+  }
   sortReadersFirst(groups);
-  for (const ObserverGroup &group : groups)
+  for (const ObserverGroup &group : groups) {
+    anticipateFills(group, chooser);
     assignType(group, chooser);
+  }
 
   // A group that ends after one of its readers knew nothing of that one's type,
   // and so may have spent its codes on a mask.
@@ -67,11 +93,14 @@ static void assignTypes(std::vector<ObserverGroup> whole,
       assignType(group, chooser);
 
   for (const ObserverGroup &group : llvm::reverse(groups))
-    if (Type type = getTypeFromOperand(group))
+    if (Type type = getTypeFromOperand(group);
+        type && keepsCrossings(type, group, chooser))
       setType(group, type);
-  for (const ObserverGroup &group : llvm::reverse(groups))
+  for (const ObserverGroup &group : llvm::reverse(groups)) {
+    reportUnreached(group, chooser.farThresholds.findCrossings(group, chooser));
     for (ObserveOp exit : llvm::filter_to_vector(group, isExit))
       finishExit(exit, chooser);
+  }
 }
 
 /// Streams the samples once, for the ranges and for later bias correction.
@@ -122,6 +151,7 @@ struct ChooseRangesPass
                      RangeMethod method, bool hasGivenTypes) {
     markRoles(function);
     Measurements measurements(groups);
+    auto classify = std::bind_front(&Measurements::classify, &measurements);
     if (Value unknown = measurements.findComputedTensor()) {
       if (samples.empty() && hasGivenTypes)
         return makeError(
@@ -136,10 +166,11 @@ struct ChooseRangesPass
               measure(function, samples, maxSamples ? maxSamples : SIZE_MAX,
                       measurements))
         return error;
-      markRoles(function,
-                std::bind_front(&Measurements::isMaskTerm, &measurements));
+      markRoles(function, [&](Value term) {
+        return classify(term) != FillAnalysis::Term::Quantity;
+      });
     }
-    RangeChooser chooser(method);
+    RangeChooser chooser(function, method, FillAnalysis(function, classify));
     chooser.statistics = measurements.finish();
     assignTypes(std::move(groups), chooser);
     return Error::success();

@@ -76,7 +76,7 @@ bool markRoles(func::FuncOp function, function_ref<bool(Value)> isMaskTerm) {
     NamedAttrList marks(observer->getDiscardableAttrDictionary());
     for (StringRef name : {kMasksMark, kThresholdMark, kSoftmaxAxesMark})
       marks.erase(name);
-    if (MaskBounds bounds = masks.lookup(observer); bounds != MaskBounds())
+    if (MaskBounds bounds = masks.lookup(observer); !bounds.isEmpty())
       marks.set(kMasksMark,
                 builder.getDenseF64ArrayAttr({bounds.low, bounds.high}));
     if (ObserveOp compared = findCompared(observer))

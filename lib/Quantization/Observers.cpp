@@ -167,6 +167,13 @@ FailureOr<std::vector<ObserverGroup>> getObserverGroups(func::FuncOp function) {
   return groups;
 }
 
+void markNeedsInt16(ArrayRef<ObserveOp> observers, const Twine &reason) {
+  for (ObserveOp observer : observers)
+    if (observer.getBits() < 16)
+      observer->setDiscardableAttr(
+          kNeedsInt16Mark, StringAttr::get(observer.getContext(), reason));
+}
+
 Type findRecordedType(ArrayRef<ObserveOp> group) {
   for (ObserveOp observer : group)
     if (std::optional<Type> type = observer.getQuantizedType())

@@ -18,8 +18,7 @@ LearnedRange chooseWeightRange(const HostTensor &weights, int64_t bits,
   return range;
 }
 
-TrainingRanges::TrainingRanges()
-    : chooser(std::make_unique<RangeChooser>(RangeMethod::Running)) {}
+TrainingRanges::TrainingRanges() = default;
 
 TrainingRanges::~TrainingRanges() = default;
 
@@ -31,6 +30,8 @@ TrainingRanges::create(func::FuncOp function) {
   sortReadersFirst(*groups);
   std::unique_ptr<TrainingRanges> ranges(new TrainingRanges());
   ranges->function = function;
+  ranges->chooser = std::make_unique<RangeChooser>(
+      function, RangeMethod::Running, FillAnalysis(function));
   llvm::append_range(ranges->observers, function.getOps<ObserveOp>());
   for (auto [number, group] : llvm::enumerate(*groups))
     for (ObserveOp observer : group)
@@ -58,6 +59,7 @@ BatchRange TrainingRanges::cover(size_t observer,
                   batch.hasHighInfinity ? INFINITY : high}
                 .clampTo({-kInfiniteMagnitude, kInfiniteMagnitude})};
 
+  chooser->anticipateFills(exit, seen);
   Range relevant = chooser->getRelevantRange(exit, seen);
   BatchRange range{armedge::cover(exit, seen, relevant)};
   if (isReturned(exit))
@@ -85,7 +87,8 @@ void TrainingRanges::learn(size_t observer, LearnedRange range) {
 
 void TrainingRanges::restore(ArrayRef<std::pair<size_t, LearnedRange>> ranges) {
   learned.clear();
-  *chooser = RangeChooser(RangeMethod::Running);
+  chooser->statistics.clear();
+  chooser->reaches.clear();
   for (const auto &[observer, range] : ranges)
     learn(observer, range);
   // The second sweep serves a group that ends after one of its readers.
@@ -167,6 +170,9 @@ Error TrainingRanges::finish(ArrayRef<HostTensor> tensors) {
       observer.setQuantizedType(getQuantizedType(
           params[groupNumbers.at(observer)], function.getContext()));
 
+  for (const ObserverGroup &group : groups)
+    reportUnreached(group,
+                    chooser->farThresholds.findCrossings(group, *chooser));
   for (ObserveOp observer : observers) {
     Range cut = learned.lookup(observer).cutMasks;
     if (cut != Range())

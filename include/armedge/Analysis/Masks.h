@@ -3,6 +3,7 @@
 #ifndef ARMEDGE_ANALYSIS_MASKS_H
 #define ARMEDGE_ANALYSIS_MASKS_H
 
+#include "armedge/Analysis/Fills.h"
 #include "armedge/Analysis/Range.h"
 #include "armedge/Dialect/Ops.h"
 
@@ -14,6 +15,13 @@ inline constexpr float kInfiniteMagnitude = 0x1p50F;
 /// Whether a model that selects this stored number may mean it as a mask.
 bool isFill(double stored);
 
+/// Whether signed codes of these `bits` can reach `value`, and leave 20 dB to
+/// other values whose root mean square is `rms`.
+bool fitsBeside(double value, double rms, int64_t bits);
+
+/// Whether the result of `op` holds nothing but values of its operands.
+bool passesValuesOn(Operation *op);
+
 /// Where a tensor may hold finite masks: at or beyond these two values.
 struct MaskBounds {
   /// Masks lie at least this many times as far from 0 as all other values.
@@ -23,7 +31,7 @@ struct MaskBounds {
   MaskBounds unite(MaskBounds other) const {
     return {std::max(low, other.low), std::min(high, other.high)};
   }
-  bool operator==(const MaskBounds &) const = default;
+  bool isEmpty() const { return std::isinf(low) && std::isinf(high); }
 
   /// The range of those `values` of the tensor that are no masks, and of 0.
   /// A large quantity that was joined with a mask closes the gap, and then
@@ -32,6 +40,10 @@ struct MaskBounds {
 
   double low = -INFINITY;
   double high = INFINITY;
+
+  /// These constants are written as they are. In an output, each that 16 bits
+  /// can hold is a value and no mask.
+  std::vector<double> sentinels;
 };
 
 /// Follows each mask from the op that writes it into a tensor, through the ops
@@ -43,7 +55,7 @@ public:
   explicit MaskAnalysis(func::FuncOp function,
                         function_ref<bool(Value)> isMaskTerm = nullptr);
 
-  MaskBounds lookup(Value value) const { return masks.lookup(value); }
+  MaskBounds lookup(Value value) const;
 
 private:
   void visit(Block &block);
@@ -57,6 +69,7 @@ private:
   std::vector<double> findNumbers(Value value);
 
   function_ref<bool(Value)> isMaskTerm;
+  FillAnalysis fills;
   DenseMap<Value, MaskBounds> masks;
   DenseMap<Value, HostTensor> constants;
   /// The computed values that the caller or a deep constant can make deep.

@@ -11,6 +11,9 @@ namespace mlir::armedge {
 /// whatever its own shape and quantization.
 Expected<HostTensor> evaluateOn(Operation *op, const HostTensor &arguments);
 
+/// The same for an op with several operands, whose `arguments` have one shape.
+Expected<HostTensor> evaluateOn(Operation *op, ArrayRef<HostTensor> arguments);
+
 } // namespace mlir::armedge
 
 #endif // ARMEDGE_EXECUTION_TABULATE_H

@@ -10,7 +10,8 @@ namespace mlir::armedge {
 
 /// Leaves out where the expected value is NaN, which no code stands for, or a
 /// mask, which would drown both the signal and the noise of all else. A large
-/// quantity counts, but cannot hide that it erases the values far below it.
+/// quantity or a sentinel counts, but cannot hide that it erases the values far
+/// below it.
 class ErrorMeter {
 public:
   /// The sums over the samples of one element of the tensor.
@@ -21,7 +22,8 @@ public:
   };
 
   /// `masks` says where the expected tensor may hold them.
-  explicit ErrorMeter(MaskBounds masks = {}) : masks(masks) {}
+  explicit ErrorMeter(MaskBounds masks = {})
+      : masks(std::move(masks)), sentinels(this->masks.sentinels.size()) {}
 
   /// A meter for each of several tensors.
   static std::vector<ErrorMeter> forEach(ArrayRef<MaskBounds> masks) {
@@ -68,6 +70,10 @@ private:
   /// The sums of the expected values whose magnitude is at most `limit`.
   Sums sumUpTo(double limit) const;
   double findLargestUnmasked() const;
+  /// The sums of the sentinels that count as values.
+  Sums sumSentinels() const;
+  /// The sums of all values that count.
+  Sums sumCounted() const;
   /// The sums of all that counts, or of the small values if they fare worse.
   Sums sumWorst() const;
 
@@ -75,6 +81,8 @@ private:
   /// Only all samples together can tell which values stand apart. So sums are
   /// kept by exponent, for positive values and for negative ones.
   std::map<int, std::array<Sums, 2>> octaves;
+  /// Each of the sentinels of `masks` has its sums here, and not in an octave.
+  std::vector<Sums> sentinels;
   std::vector<Element> elements;
   bool keepsElements = false;
   bool holdsFloats = true;

@@ -74,6 +74,10 @@ using ObserverGroup = SmallVector<ObserveOp, 2>;
 /// In the order of their roots. Fails if a `shares` names no earlier observer.
 FailureOr<std::vector<ObserverGroup>> getObserverGroups(func::FuncOp function);
 
+/// Sets `kNeedsInt16Mark` on those of `observers` that are narrower. `reason`
+/// is a clause that can follow "since".
+void markNeedsInt16(ArrayRef<ObserveOp> observers, const Twine &reason);
+
 /// The type that some observer of `group` has been given, or null.
 Type findRecordedType(ArrayRef<ObserveOp> group);
 

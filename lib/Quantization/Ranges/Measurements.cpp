@@ -86,10 +86,11 @@ static Range getRangeOfTable(ObserveOp exit) {
   return fills.findUnmasked(std::move(levels));
 }
 
-bool Measurements::isMaskTerm(Value term) const {
+FillAnalysis::Term Measurements::classify(Value term) const {
+  using enum FillAnalysis::Term;
   const auto *found = measurements.find(term);
   if (found == measurements.end())
-    return false;
+    return Quantity;
   const Histogram &histogram = found->second->histogram;
   std::vector<double> levels;
   auto zeros = double(histogram.getCount());
@@ -99,7 +100,10 @@ bool Measurements::isMaskTerm(Value term) const {
   }
   if (zeros > 0)
     levels.push_back(0);
-  return isAddedMask(levels);
+  if (levels == std::vector<double>{0} && !histogram.hasLowInfinity() &&
+      !histogram.hasHighInfinity())
+    return Zero;
+  return isAddedMask(levels) ? Mask : Quantity;
 }
 
 DenseMap<Value, Statistics> Measurements::finish() {

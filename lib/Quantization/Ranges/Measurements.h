@@ -23,8 +23,8 @@ public:
   /// Notes that the extremes of `value` are sure to occur, however rarely.
   void keepExtremes(Value value) { certain.insert(value); }
 
-  /// Whether the samples bear out that `term` is a mask.
-  bool isMaskTerm(Value term) const;
+  /// What the samples show of `term`.
+  FillAnalysis::Term classify(Value term) const;
 
   /// The statistics point into this object. Warns of the first NaN.
   DenseMap<Value, Statistics> finish();

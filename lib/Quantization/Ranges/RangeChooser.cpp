@@ -135,11 +135,20 @@ Range RangeChooser::choose(const ObserverGroup &group) const {
   }
 
   QuantSpec spec = QuantSpec::of(group.front());
+  Range crossed;
+  for (const Crossing &crossing : farThresholds.findCrossings(group, *this))
+    if (crossing.bits > 0 && crossing.bits <= spec.bits)
+      crossed = crossed.unite({crossing.value, crossing.value});
+  if (all.unite(crossed) != all)
+    crossed = leaveRoomBeyond(crossed, all);
+  for (ObserveOp exit : group)
+    crossed = crossed.unite(farThresholds.findResults(exit, *this));
+  kept = kept.unite(crossed);
   if (!models.empty())
     kept = kept.unite(findLeastErrorRange(models, expected.unite(all), spec));
   // Pixels, counts and indices are then exact, and survive a cast to integers.
   if (areWhole && (!models.empty() || method == RangeMethod::Running))
-    for (Range wanted : {kept.unite(all), all})
+    for (Range wanted : {kept.unite(all), all.unite(crossed)})
       if (std::optional<Range> range = fitWholeNumbers(wanted, spec))
         return *range;
   return kept;

@@ -3,6 +3,7 @@
 #ifndef ARMEDGE_QUANTIZATION_RANGES_RANGECHOOSER_H
 #define ARMEDGE_QUANTIZATION_RANGES_RANGECHOOSER_H
 
+#include "Ranges/FarThresholds.h"
 #include "Ranges/Histogram.h"
 #include "armedge/Quantization/Observers.h"
 #include "armedge/Quantization/Roles.h"
@@ -35,6 +36,9 @@ struct Statistics {
   /// up. No samples cover a vocabulary.
   Range certain;
 
+  /// An output keeps these constants if its codes can hold them.
+  std::vector<double> sentinels;
+
   /// Only calibration has one.
   const Histogram *histogram = nullptr;
 };
@@ -44,7 +48,8 @@ enum class RangeMethod { Histogram, Percentile, MinMax, Running };
 
 class RangeChooser {
 public:
-  explicit RangeChooser(RangeMethod method) : method(method) {}
+  RangeChooser(func::FuncOp function, RangeMethod method, FillAnalysis fills)
+      : farThresholds(function), fills(std::move(fills)), method(method) {}
 
   /// Null for a value that is not measured.
   const Statistics *find(Value value) const;
@@ -57,6 +62,11 @@ public:
   /// difference to its readers.
   Range getRelevantRange(ObserveOp exit, const Statistics &seen) const;
 
+  /// Adds to `seen` the fills that no sample showed, if `exit` is an output or
+  /// its readers bound them. The more of these have their ranges, the more do.
+  void anticipateFills(ObserveOp exit, Statistics &seen) const;
+
+  FarThresholds farThresholds;
   DenseMap<Value, Statistics> statistics;
 
   /// What the codes span, of observers that have a range but no type yet.
@@ -70,8 +80,23 @@ private:
   std::optional<std::vector<double>>
   applySoleFunction(ObserveOp exit, ArrayRef<Histogram::Bin> bins) const;
 
+  FillAnalysis fills;
   RangeMethod method;
 };
+
+/// The values of a tensor that are neither masks nor sentinels.
+struct Ordinary {
+  Range range;
+  /// Zeros do not count, since they are exact.
+  double rms = 0;
+};
+
+Ordinary findOrdinary(ObserveOp exit, const Statistics &seen);
+
+/// A sentinel of the int8 output `exit` that only int16 keeps beside its other
+/// values, if there is one.
+std::optional<double> findSentinelForInt16(ObserveOp exit,
+                                           const Statistics &seen);
 
 /// The values of `exit` that need codes, with finite stand-ins for infinities.
 Range cover(ObserveOp exit, const Statistics &seen, Range relevant);

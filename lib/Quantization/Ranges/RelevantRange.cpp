@@ -13,15 +13,21 @@ static constexpr double kRankedMaskDepth = 1.0 / 16;
 static Range findUnmasked(ObserveOp exit, const Statistics &seen) {
   // Up to this gap, 16 bits hold a mask and leave the others 8.
   static constexpr double kInt16Gap = 256;
-  return getMaskBounds(exit).findUnmasked(
-      seen.levels, exit.getBits() > 8 ? kInt16Gap : MaskBounds::kLeastGap);
+  bool isWide = exit.getBits() > 8;
+  Range unmasked = getMaskBounds(exit).findUnmasked(
+      seen.levels, isWide ? kInt16Gap : MaskBounds::kLeastGap);
+  for (double sentinel : seen.sentinels)
+    if (isWide && fitsBeside(sentinel, findOrdinary(exit, seen).rms, 16))
+      unmasked = unmasked.unite({sentinel, sentinel});
+  return unmasked;
 }
 
 static Range findMasksBeyond(Range unmasked, const Statistics &seen) {
   Range masks;
   for (double level : seen.levels)
-    if (level < unmasked.low || level > unmasked.high)
-      masks = masks.unite(Range{level, level}.clampTo(seen.extremes));
+    if (Range own = Range{level, level}.clampTo(seen.extremes);
+        unmasked.unite(own) != unmasked)
+      masks = masks.unite(own);
   return masks;
 }
 
@@ -53,8 +59,9 @@ void warnOfCutMasks(ObserveOp exit, Range masks) {
       emitWarning(exit.getLoc()) << llvm::formatv(
           "an output has a mask of {0:e0}, which becomes {1:f1} so that its "
           "other values keep their precision; if the mask must stay as it is, "
-          "return it apart, and otherwise write it as {2}inf",
-          mask, end, mask < 0 ? "-" : "");
+          "{3}return it apart, and otherwise write it as {2}inf",
+          mask, end, mask < 0 ? "-" : "",
+          exit->hasAttr(kNeedsInt16Mark) ? "use the scheme a16w8 or " : "");
 }
 
 Range cover(ObserveOp exit, const Statistics &seen, Range relevant) {

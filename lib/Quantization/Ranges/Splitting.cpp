@@ -84,7 +84,8 @@ static void warnOfFlatMember(ObserveOp member, double codes) {
 
 std::vector<ObserverGroup> splitGroup(ObserverGroup group,
                                       const RangeChooser &chooser) {
-  static constexpr double kSplitRatio = 8, kWarningRatio = 32;
+  static constexpr double kSplitRatio = 8, kWarningRatio = 32,
+                          kInt16Ratio = 256;
   SmallVector<ObserveOp> exits(llvm::make_filter_range(group, isExit));
   double whole = getSpan(exits, chooser);
   bool isWide = group.front().getBits() > 8;
@@ -106,7 +107,8 @@ std::vector<ObserverGroup> splitGroup(ObserverGroup group,
     if (!isWide && joined != part.end() && span * kWarningRatio < whole &&
         std::exchange(isOutput, false))
       warnOfFlatMember(*joined, 255 * span / whole);
-    if (llvm::any_of(part, isWide ? feedsTable : isExit)) {
+    if (llvm::any_of(part, isWide && span * kInt16Ratio > whole ? feedsTable
+                                                                : isExit)) {
       apart.insert(part.begin(), part.end());
       parts.push_back(std::move(part));
     }

@@ -41,7 +41,7 @@ void settleFarThreshold(ObserveOp exit, Type type, const Statistics &compared) {
   auto outcomes =
       HostTensor::filled(DType::Bool, thresholds.getShape(), ifEqual);
   bool isMoved = false;
-  std::optional<double> unreached;
+
   for (auto [threshold, outcome] : llvm::zip_equal(
            thresholds.mutableValues<float>(), outcomes.mutableValues<bool>())) {
     bool isAbove = threshold > near.high;
@@ -50,13 +50,6 @@ void settleFarThreshold(ObserveOp exit, Type type, const Statistics &compared) {
     if (!(isAbove ? compared.hasHighInfinity : compared.hasLowInfinity)) {
       bool isLhsLess = isAbove == (use.getOperandNumber() == 1);
       outcome = getOutcome(comparison.getKind(), isLhsLess ? -1 : 1);
-      // One that stands apart is a guard against masks or overflow.
-      bool isGuard =
-          isFill(threshold) &&
-          std::abs(threshold) >= MaskBounds::kLeastGap * near.getMagnitude();
-      if (!isGuard &&
-          (!unreached || std::abs(threshold) < std::abs(*unreached)))
-        unreached = threshold;
     } else if (std::abs(threshold) < kInfiniteMagnitude) {
       // The last code is the mask's, which lies beyond this threshold.
       threshold = isAbove ? reach.high - step : reach.low + step;
@@ -67,11 +60,6 @@ void settleFarThreshold(ObserveOp exit, Type type, const Statistics &compared) {
     replaceStored(exit.getInputMutable(), thresholds);
   if (llvm::is_contained(outcomes.values<bool>(), !ifEqual))
     forceOutcome(comparison, outcomes, !ifEqual);
-  if (unreached)
-    emitWarning(comparison.getLoc()) << llvm::formatv(
-        "this compares with {0:f2}, which no value will reach: they saturate "
-        "at {1:f2}; if some should, calibrate or train on samples that do",
-        *unreached, *unreached > 0 ? reach.high : reach.low);
 }
 
 } // namespace mlir::armedge
