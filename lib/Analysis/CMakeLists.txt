@@ -4,6 +4,7 @@ armedge_library(ArmEdgeAnalysis
   Masks.cpp
   Positions.cpp
   Saturation.cpp
+  SlowState.cpp
   Work.cpp
   PUBLIC ArmEdgeDialect
   PRIVATE ArmEdgeExecution)

@@ -4,6 +4,7 @@ armedge_library(ArmEdgeLegalization
   FoldAffine.cpp
   FoldBatchNorm.cpp
   FoldPadding.cpp
+  HoldSlowState.cpp
   MergeMagnitudes.cpp
   MergeNorms.cpp
   MergePointwise.cpp

@@ -2,6 +2,7 @@ armedge_library(ArmEdgeMeasure
   Accuracy.cpp
   ErrorMeter.cpp
   Evaluation.cpp
+  IndexChecker.cpp
   LayerProfiler.cpp
   NoiseProbes.cpp
   NoiseSources.cpp

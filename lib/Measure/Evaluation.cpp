@@ -3,6 +3,7 @@
 #include "armedge/Artifact/StoredProgram.h"
 #include "armedge/Data/Npy.h"
 #include "armedge/Measure/Accuracy.h"
+#include "armedge/Measure/IndexChecker.h"
 #include "armedge/Measure/Saturation.h"
 #include "armedge/Support/Progress.h"
 #include "llvm/Support/JSON.h"
@@ -128,7 +129,9 @@ Expected<Evaluation> Evaluation::measure(const CompiledModel &model,
   if (Error error =
           Samples::open(samplesPath, compiled->getInputs()).moveInto(samples))
     return error;
-  warnOfSaturation(model, *samples, messages);
+  if (Error error = IndexChecker(model).check(*samples))
+    return error;
+  warnOfSaturation(model, compiled.get(), *samples, messages);
   Evaluation evaluation{.sampleCount = int64_t(samples->size())};
   std::vector<Tally> tallies(compiled->getNumOutputs());
   if (reference)

@@ -1,23 +1,83 @@
 #include "armedge/Measure/Saturation.h"
+#include "armedge/Analysis/IntegerRanges.h"
+#include "armedge/Artifact/StoredProgram.h"
 #include "armedge/Dialect/Types.h"
 #include "armedge/Measure/ErrorMeter.h"
 
 namespace mlir::armedge {
 
-/// The real values of the lowest and the highest code, and of one step, for the
-/// element at `index` of PyTorch's tensor.
-static std::tuple<float, float, float>
-getLimits(const Port &port, ArrayRef<int64_t> shape, int64_t index) {
-  double scale = port.scale;
-  int64_t zeroPoint = port.zeroPoint;
-  if (const std::optional<FeatureScales> &features = port.features) {
-    size_t feature =
-        index / features->getStride(shape) % features->scales.size();
-    scale = features->scales[feature];
-    zeroPoint = features->zeroPoints[feature];
-  }
+namespace {
+/// The real values that an input's codes span.
+struct InputReach {
+  /// There is one range for each feature, or none for an input without limits.
+  std::vector<Range> ranges;
+  /// A value counts as beyond once it is this share of the span outside.
+  double slack = 0;
+};
+
+/// What saturation does to one input of one sample.
+struct Excess {
+  size_t sample = 0;
+  HostTensor saturated;
+  int64_t count = 0;
+  /// The farthest value lies this many spans beyond its `range`.
+  double spans = 0;
+  Range range;
+};
+} // namespace
+
+static InputReach findReach(const Port &port, bool isInteger,
+                            DenseF64ArrayAttr mark) {
+  if (isInteger && mark && mark.size() == 2)
+    return {{{mark[0], mark[1]}}};
+  if (isInteger || isFloat(port.dtype))
+    return {};
   auto [low, high] = getCodeRange(port.dtype);
-  return {(low - zeroPoint) * scale, (high - zeroPoint) * scale, scale};
+  InputReach reach{.slack = 1 / double(high - low)};
+  auto add = [&](double scale, int64_t zeroPoint) {
+    reach.ranges.push_back(
+        {(low - zeroPoint) * scale, (high - zeroPoint) * scale});
+  };
+  if (!port.features)
+    add(port.scale, port.zeroPoint);
+  else
+    for (auto [scale, zeroPoint] :
+         llvm::zip(port.features->scales, port.features->zeroPoints))
+      add(scale, zeroPoint);
+  return reach;
+}
+
+static Excess findExcess(const HostTensor &input, const Port &port,
+                         const InputReach &reach) {
+  Excess excess{.saturated = input.cast(DType::F64).clone()};
+  size_t stride =
+      reach.ranges.size() > 1 ? port.features->getStride(input.getShape()) : 1;
+  for (auto [index, value] :
+       llvm::enumerate(excess.saturated.mutableValues<double>())) {
+    Range range = reach.ranges.size() > 1
+                      ? reach.ranges[index / stride % reach.ranges.size()]
+                      : reach.ranges.front();
+    if (!(value < range.low || value > range.high))
+      continue;
+    double end = std::clamp(value, range.low, range.high);
+    double spans = std::abs(value - end) / range.getSpan();
+    value = end;
+    excess.count += spans > reach.slack;
+    if (spans > excess.spans) {
+      excess.spans = spans;
+      excess.range = range;
+    }
+  }
+  return excess;
+}
+
+/// Ordinary data passes its range now and then, by a little.
+static bool isNotable(const Excess &excess) {
+  static constexpr double kLeastShare = 0.1, kLeastCount = 4,
+                          kLeastSpans = 0.25;
+  return excess.spans > kLeastSpans ||
+         (excess.count >= kLeastCount &&
+          excess.count > kLeastShare * excess.saturated.getNumElements());
 }
 
 /// Masks and what a first ReLU discards saturate too, but change nothing.
@@ -37,46 +97,71 @@ static bool changesOutputs(const CompiledModel &model, const Sample &sample,
   return llvm::any_of(meters, std::mem_fn(&ErrorMeter::isPoor));
 }
 
-bool warnOfSaturation(const CompiledModel &model, const Samples &samples,
-                      Messages &messages) {
-  static constexpr double kLeastShare = 0.1;
-  std::optional<Sample> sample;
-  if (samples.size() > 0)
-    sample = llvm::expectedToStdOptional(samples.read(samples.size() / 2));
-  if (!sample)
-    return false;
-  bool isAnyBeyond = false;
-  for (auto [index, port] : llvm::enumerate(model.manifest.inputs)) {
-    if (index >= sample->size() || isFloat(port.dtype) ||
-        (*sample)[index].getDType() != DType::F32)
-      continue;
-    ArrayRef<float> values = (*sample)[index].values<float>();
-    float low = 0, high = 0;
-    Sample saturated = *sample;
-    saturated[index] = HostTensor::copyOf((*sample)[index].getShape(), values);
-    int64_t count = 0;
-    for (auto [at, value] :
-         llvm::enumerate(saturated[index].mutableValues<float>())) {
-      auto [least, most, step] =
-          getLimits(port, saturated[index].getShape(), at);
-      if (value < least - step || value > most + step) {
-        ++count;
-        low = least;
-        high = most;
-      }
-      value = std::min(std::max(value, least), most);
+bool warnOfSaturation(const CompiledModel &model, const Program *compiled,
+                      const Samples &samples, Messages &messages) {
+  // The float graph runs for only so many of each input's worst samples.
+  static constexpr size_t kMaxTried = 4;
+  ArrayRef<Port> ports = model.manifest.inputs;
+  func::FuncOp entry =
+      compiled ? static_cast<const StoredProgram *>(compiled)->getEntry()
+               : nullptr;
+  std::vector<InputReach> reaches;
+  std::vector<std::vector<Excess>> worst(ports.size());
+  std::vector<size_t> counts(ports.size());
+  for (size_t number : llvm::seq(samples.size())) {
+    std::optional<Sample> sample =
+        llvm::expectedToStdOptional(samples.read(number));
+    if (!sample)
+      return false;
+    for (auto [index, port, input] :
+         llvm::enumerate(ports, ArrayRef(*sample).take_front(ports.size()))) {
+      if (number == 0)
+        reaches.push_back(findReach(
+            port, !isFloat(input.getDType()),
+            entry ? entry.getArgAttrOfType<DenseF64ArrayAttr>(index, kReachMark)
+                  : nullptr));
+      if (reaches[index].ranges.empty())
+        continue;
+      Excess excess = findExcess(input, port, reaches[index]);
+      if (!isNotable(excess))
+        continue;
+      excess.sample = number;
+      ++counts[index];
+      std::vector<Excess> &kept = worst[index];
+      kept.insert(llvm::upper_bound(kept, excess,
+                                    [](const Excess &x, const Excess &y) {
+                                      return x.spans > y.spans;
+                                    }),
+                  excess);
+      kept.resize(std::min(kept.size(), kMaxTried));
     }
-    if (count <= kLeastShare * values.size())
-      continue;
-    isAnyBeyond = true;
-    if (changesOutputs(model, *sample, saturated))
-      messages.warn(llvm::formatv(
-          "{0:p0} of input '{1}' in sample {2} lies outside {3:f2} to {4:f2}, "
-          "and saturates; prepare inputs as you did those for calibration",
-          double(count) / values.size(), port.name, samples.size() / 2, low,
-          high));
   }
-  return isAnyBeyond;
+  for (auto [index, port] : llvm::enumerate(ports)) {
+    for (const Excess &excess : worst[index]) {
+      std::optional<Sample> sample =
+          llvm::expectedToStdOptional(samples.read(excess.sample));
+      if (!sample)
+        continue;
+      Sample saturated = *sample;
+      saturated[index] = excess.saturated.cast((*sample)[index].getDType());
+      if (!changesOutputs(model, *sample, saturated))
+        continue;
+      double share = double(excess.count) / excess.saturated.getNumElements();
+      messages.warn(llvm::formatv(
+          "{0} of input '{1}' in sample {2} lies outside {3:f2} to {4:f2}, and "
+          "saturates{5}; prepare inputs as you did those for calibration, or "
+          "calibrate on such samples too",
+          share < 0.01 ? std::string("a little")
+                       : llvm::formatv("{0:p0}", share).str(),
+          port.name, excess.sample, excess.range.low, excess.range.high,
+          counts[index] > 1 ? llvm::formatv(", as in {0} of {1} samples",
+                                            counts[index], samples.size())
+                                  .str()
+                            : ""));
+      break;
+    }
+  }
+  return llvm::any_of(counts, [](size_t count) { return count > 0; });
 }
 
 } // namespace mlir::armedge

@@ -85,6 +85,9 @@ PassList getPreparePasses(const CompileSpec &spec, bool forTraining) {
                        .with("samples", samples)
                        .withFlag("preserve-trainable", forTraining));
   if (!forTraining)
+    passes.push_back(
+        PassCall("armedge-hold-slow-state").with("samples", samples));
+  if (!forTraining)
     append(passes, {"armedge-fold-batch-norm", "armedge-fold-affine",
                     "armedge-split-layers"});
   // A table would take in a normalization by two numbers.

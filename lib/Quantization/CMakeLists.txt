@@ -24,10 +24,12 @@ armedge_library(ArmEdgeQuantization
   Equalization/Factors.cpp
   Equalization/Gate.cpp
   Equalization/ReaderNoise.cpp
+  Ranges/ConstantInputs.cpp
   Ranges/ErrorModel.cpp
   Ranges/FarThresholds.cpp
   Ranges/GrowingState.cpp
   Ranges/Histogram.cpp
+  Ranges/IntegerReach.cpp
   Ranges/Measurements.cpp
   Ranges/PositionSweep.cpp
   Ranges/RangeChooser.cpp
@@ -36,6 +38,7 @@ armedge_library(ArmEdgeQuantization
   Ranges/Sentinels.cpp
   Ranges/Splitting.cpp
   Ranges/Thresholds.cpp
+  Ranges/UnseenCases.cpp
   Rounding/BiasCorrection.cpp
   Rounding/Gptq.cpp
   Rounding/Patches.cpp

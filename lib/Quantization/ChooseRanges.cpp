@@ -1,9 +1,11 @@
+#include "Ranges/ConstantInputs.h"
 #include "Ranges/GrowingState.h"
 #include "Ranges/Measurements.h"
 #include "Ranges/PositionSweep.h"
 #include "Ranges/ScalarFactors.h"
 #include "Ranges/Splitting.h"
 #include "Ranges/Thresholds.h"
+#include "Ranges/UnseenCases.h"
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Quantization/Assignment.h"
 #include "armedge/Quantization/BiasCorrection.h"
@@ -117,14 +119,17 @@ static Error measure(func::FuncOp function, StringRef samplesPath, size_t limit,
   for (WeightedOpInterface op : ops)
     means.watch(op.getInput(), op.getChannelAxis());
   GrowingState growth(function);
+  ConstantInputs constant(function);
   PositionSweep sweep(function, std::min(simulation->getNumSamples(), limit));
   auto tap = [&](Value value, const HostTensor &tensor) -> OrderedStep {
     measurements.see(value, tensor);
     OrderedStep step = means.see(value, tensor);
-    if (!growth.watches(value) && !sweep.watches(value))
+    if (!growth.watches(value) && !constant.watches(value) &&
+        !sweep.watches(value))
       return step;
     return [&, value, tensor, step = std::move(step)]() mutable {
       growth.see(value, tensor);
+      constant.see(value, tensor);
       sweep.see(value, tensor);
       return step ? step() : Error::success();
     };
@@ -134,12 +139,18 @@ static Error measure(func::FuncOp function, StringRef samplesPath, size_t limit,
   if (Error error = sweep.run(measurements))
     return error;
   growth.warn();
+  constant.warn();
   for (WeightedOpInterface op : ops)
     op->setDiscardableAttr(
         kInputMeansMark,
         DenseF64ArrayAttr::get(op.getContext(),
                                means.get(op.getInput(), op.getChannelAxis())));
-  return Error::success();
+  if (Error error =
+          measureSettledState(function, samplesPath, limit, measurements))
+    return error;
+  FillAnalysis fills(function,
+                     std::bind_front(&Measurements::classify, &measurements));
+  return measurePadding(function, samplesPath, limit, fills, measurements);
 }
 
 namespace {
@@ -173,6 +184,8 @@ struct ChooseRangesPass
     RangeChooser chooser(function, method, FillAnalysis(function, classify));
     chooser.statistics = measurements.finish();
     assignTypes(std::move(groups), chooser);
+    reportSlowState(function, chooser);
+    markIntegerReaches(function);
     return Error::success();
   }
 

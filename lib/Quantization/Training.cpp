@@ -170,6 +170,7 @@ Error TrainingRanges::finish(ArrayRef<HostTensor> tensors) {
       observer.setQuantizedType(getQuantizedType(
           params[groupNumbers.at(observer)], function.getContext()));
 
+  markIntegerReaches(function);
   for (const ObserverGroup &group : groups)
     reportUnreached(group,
                     chooser->farThresholds.findCrossings(group, *chooser));

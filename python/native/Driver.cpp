@@ -6,6 +6,7 @@
 #include "armedge/Export/Emit.h"
 #include "armedge/Export/Report.h"
 #include "armedge/Export/Save.h"
+#include "armedge/Measure/IndexChecker.h"
 #include "armedge/Measure/Saturation.h"
 #include "armedge/Support/ByteSize.h"
 #include "armedge/Support/Ownership.h"
@@ -48,7 +49,8 @@ class Runner {
 public:
   Runner(const CompiledModel &model, Messages &messages)
       : model(model), program(unwrap(model.loadProgram(), messages)),
-        state(program->getInitialState()), hasState(!state.empty()) {}
+        state(program->getInitialState()), hasState(!state.empty()),
+        indexChecker(model) {}
 
   nb::list getInputs() const {
     nb::list inputs;
@@ -69,7 +71,8 @@ public:
       check(messages.check(
           runAll(useBinary ? getBinary(messages) : *program, samples, rows)));
       // A loop over samples would pay for the float graph each time.
-      if (!sawSaturation && warnOfSaturation(model, samples, messages))
+      if (!sawSaturation &&
+          warnOfSaturation(model, program.get(), samples, messages))
         sawSaturation = true;
     }
     nb::list result;
@@ -85,6 +88,7 @@ public:
   void reset() {
     std::scoped_lock lock(stateMutex);
     state = program->getInitialState();
+    indexChecker.reset();
   }
 
 private:
@@ -101,14 +105,18 @@ private:
 
   Error runAll(const Program &engine, const Samples &samples,
                std::vector<Sample> &rows) {
+    std::unique_lock lock(stateMutex);
+    if (Error error = indexChecker.check(samples))
+      return error;
     auto indices = llvm::to_vector(llvm::seq(samples.size()));
-    if (!hasState)
+    if (!hasState) {
+      lock.unlock();
       return engine.runAll(samples, indices, [&](Sample outputs) {
         rows.push_back(std::move(outputs));
         return Error::success();
       });
+    }
 
-    std::scoped_lock lock(stateMutex);
     for (size_t index : indices) {
       // The next state may be an input itself, and outlives the caller's array.
       Sample inputs = llvm::cantFail(samples.read(index));
@@ -129,6 +137,7 @@ private:
   std::mutex binaryMutex, stateMutex;
   Sample state;
   bool hasState;
+  IndexChecker indexChecker;
 };
 } // namespace
 

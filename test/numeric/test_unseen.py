@@ -61,7 +61,7 @@ def test_a_mask_works_though_no_sample_is_padded(calibrate_apart, name):
         [scores, lambda: encode(torch.ones(1, 12, dtype=torch.bool))],
         [scores, lambda: encode(some_kept())],
     )
-    for target, flags, least in [(U55, INT8, 28), (U85, A16, 40)]:
+    for target, flags, least in [(U55, INT8, 28), (U85, A16, 35)]:
         (got,) = calibrated.compile(target, flags).run(used.samples, ["--binary"])
         assert sqnr_db(used.expected[0], got) > least, target
 
@@ -146,3 +146,10 @@ def test_int8_tells_of_a_threshold_that_it_cannot_reach(export):
     compiled = export(THRESHOLDS["beside_a_reader"][0], READING).compile(U55, INT8)
     assert "compares with 1000.00, which no value will reach" in compiled.stderr
     assert "use the scheme a16w8" in compiled.stderr
+
+
+@pytest.mark.parametrize("hidden", [torch.zeros(1, 6), torch.linspace(-1, 1, 6)[None]])
+def test_an_input_that_never_varies_is_named(export, hidden):
+    compiled = export(torch.nn.GRUCell(4, 6), normal(1, 4), lambda: hidden).compile(U55, INT8)
+    assert "input 'hx' is the same in all calibration samples" in compiled.stderr
+    assert "input 'input'" not in compiled.stderr

@@ -3,6 +3,7 @@
 #include "armedge/Artifact/CompiledModel.h"
 #include "armedge/Data/Npy.h"
 #include "armedge/Export/FileProgram.h"
+#include "armedge/Measure/IndexChecker.h"
 #include "armedge/Measure/Saturation.h"
 #include "armedge/Support/Ownership.h"
 #include "armedge/Support/Progress.h"
@@ -50,12 +51,13 @@ struct RunRequest {
   }
 
   Error runSamples(const Program &program,
-                   function_ref<void(const Samples &)> checkSamples) const {
+                   function_ref<Error(const Samples &)> checkSamples) const {
     std::unique_ptr<Samples> samples;
     if (Error error =
             Samples::open(samplesPath, program.getInputs()).moveInto(samples))
       return error;
-    checkSamples(*samples);
+    if (Error error = checkSamples(*samples))
+      return error;
     std::vector<std::string> names;
     for (size_t index : llvm::seq(program.getNumOutputs()))
       names.push_back("output_" + std::to_string(index));
@@ -90,8 +92,10 @@ struct RunRequest {
     if (!program)
       return explain(program.takeError());
     return runSamples(**program, [&](const Samples &samples) {
-      if (!useFloat)
-        warnOfSaturation(*model, samples, messages);
+      Error error = IndexChecker(*model).check(samples);
+      if (!error && !useFloat)
+        warnOfSaturation(*model, program->get(), samples, messages);
+      return error;
     });
   }
 
@@ -106,10 +110,11 @@ struct RunRequest {
       // With no float graph to show harm, `warnOfSaturation` only tells.
       CompiledModel model;
       model.manifest.inputs = (*program)->getInputEncodings();
-      if (warnOfSaturation(model, samples, messages))
-        messages.warn("much of the middle sample lies beyond an input's range, "
-                      "and saturates; the file has scales, so give real values "
+      if (warnOfSaturation(model, nullptr, samples, messages))
+        messages.warn("some samples lie well beyond an input's range, "
+                      "and saturate; the file has scales, so give real values "
                       "and not codes");
+      return Error::success();
     });
   }
 

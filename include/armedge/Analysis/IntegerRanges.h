@@ -12,6 +12,10 @@
 
 namespace mlir::armedge {
 
+/// On the argument of an integer input, an `array<f64>`: the least and the most
+/// that it can be before a cast of it to quantized floats saturates.
+inline constexpr StringLiteral kReachMark = "armedge.reach";
+
 /// Both ends are included. They are doubles so that nothing overflows.
 struct IntegerRange {
   static IntegerRange within(double magnitude) {

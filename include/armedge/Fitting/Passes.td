@@ -57,6 +57,21 @@ def FoldPaddingPass : ArmEdge_Pass<"fold-padding"> {
   }];
 }
 
+def HoldSlowStatePass : ArmEdge_ModulePass<"hold-slow-state", [
+    Option<"samples", "samples", "std::string", "",
+           "Samples of the inputs, which tell how large the state gets">]> {
+  let summary = "Keeps rounding from stopping state that moves slowly";
+  let description = [{
+    State is slow if it is an average that loses at most 1/32 of its value in a
+    step, or a total that moves by at most that share of its size. The pass
+    marks it, so that calibration asks for 16 bits, and notes the value that an
+    average tends to if the samples end before it gets there.
+
+    Where the update has 16 bits already and the share is at most 1/512, the
+    state becomes an int32, to which only each step's change is added.
+  }];
+}
+
 def MergeMagnitudesPass : ArmEdge_Pass<"merge-magnitudes", [
     Option<"preserveTrainable", "preserve-trainable", "bool", "false",
            "Take no trainable matrix for a bank of filters">]> {

@@ -8,11 +8,12 @@
 
 namespace mlir::armedge {
 
-/// Warns of each input of which much lies beyond its codes, if the float graph
-/// shows that this matters. Returns whether any input did lie so. Errors are
-/// left for the run itself to tell.
-bool warnOfSaturation(const CompiledModel &model, const Samples &samples,
-                      Messages &messages);
+/// Warns of each input that lies well beyond its codes in some sample, if the
+/// float graph shows that this matters. Returns whether any input did lie so.
+/// Errors are left for the run itself to tell. Only with the `compiled` program
+/// that `model` loaded are integer inputs checked too.
+bool warnOfSaturation(const CompiledModel &model, const Program *compiled,
+                      const Samples &samples, Messages &messages);
 
 } // namespace mlir::armedge
 

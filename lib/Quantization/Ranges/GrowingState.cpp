@@ -1,5 +1,6 @@
 #include "Ranges/GrowingState.h"
 #include "armedge/Analysis/Positions.h"
+#include "armedge/Analysis/SlowState.h"
 #include "armedge/Dialect/Signature.h"
 #include "armedge/Quantization/Observers.h"
 #include <cmath>
@@ -8,12 +9,29 @@ namespace mlir::armedge {
 
 GrowingState::GrowingState(func::FuncOp function) {
   Signature signature(function);
-  for (OpOperand &next : signature.getNewState())
-    if (next.get().getDefiningOp<ObserveOp>())
-      states[next.get()].name = signature.getName(signature.getOldState(next));
+  DenseSet<Value> counts;
+  for (auto [old, next] :
+       llvm::zip(signature.getOldState(), signature.getNewState())) {
+    std::string name = signature.getName(old);
+    Value real = next.get();
+    if (function.getArgAttr(old.getArgNumber(), kWideStateMark)) {
+      counts.insert_range(ValueRange{old, real});
+      auto isCast = llvm::IsaPred<CastOp>;
+      auto cast = llvm::find_if(old.getUsers(), isCast);
+      real = cast == old.user_end() ? Value() : cast->getResult(0);
+    } else if (!real.getDefiningOp<ObserveOp>()) {
+      continue;
+    }
+    auto unit = function.getArgAttrOfType<FloatAttr>(old.getArgNumber(),
+                                                     kWideStateMark);
+    // Calibration covers the value that an average settles at.
+    if (real && !function.getArgAttr(old.getArgNumber(), kSettledStateMark))
+      states[real] = {name, unit ? unit.getValueAsDouble() : 1};
+  }
   for (CastOp cast : function.getOps<CastOp>())
     if (!holdsReals(cast.getInput().getType()) && getResultObserver(cast) &&
-        isFloatTensor(cast.getType()) && !cast->hasAttr(kPositionMark))
+        isFloatTensor(cast.getType()) && !cast->hasAttr(kPositionMark) &&
+        !counts.contains(cast.getInput()))
       states[cast];
 }
 
@@ -58,7 +76,48 @@ void GrowingState::warn() const {
           "state '{0}' still grows at the end of the samples, and will "
           "saturate near {1:f2}; calibrate on a stream as long as the longest "
           "in use",
-          state.name, state.reach.back());
+          state.name, state.reach.back() * state.unit);
+  }
+}
+
+/// The observers through which `old` becomes `next` by sums and selections.
+static SmallVector<ObserveOp> findUpdate(BlockArgument old, Value next) {
+  DenseSet<Value> after{old}, before{next};
+  for (Operation &op : *old.getOwner())
+    if ((isa<ObserveOp>(op) || worksByElement(&op) || onlyRearranges(&op)) &&
+        llvm::any_of(op.getOperands(),
+                     [&](Value operand) { return after.contains(operand); }))
+      after.insert(op.getResult(0));
+  SmallVector<ObserveOp> observers;
+  for (Operation &op : llvm::reverse(*old.getOwner())) {
+    if (op.getNumResults() != 1 || !before.contains(op.getResult(0)) ||
+        !after.contains(op.getResult(0)))
+      continue;
+    before.insert_range(op.getOperands());
+    if (auto observer = dyn_cast<ObserveOp>(op))
+      observers.push_back(observer);
+  }
+  return observers;
+}
+
+void reportSlowState(func::FuncOp function, const RangeChooser &chooser) {
+  Signature signature(function);
+  for (auto [old, next] :
+       llvm::zip(signature.getOldState(), signature.getNewState())) {
+    bool isSlow = bool(function.getArgAttr(old.getArgNumber(), kSlowStateMark));
+    for (StringRef mark : {kSlowStateMark, kWideStateMark, kSettledStateMark})
+      function.removeArgAttr(old.getArgNumber(), mark);
+    auto observer = next.get().getDefiningOp<ObserveOp>();
+    const Statistics *seen = chooser.find(next.get());
+    if (!isSlow || !seen || observer.getBits() > 8 ||
+        (seen->isWhole && seen->getRange().getSpan() <= UINT8_MAX))
+      continue;
+    std::string reason =
+        llvm::formatv("8 bits round away the small steps of state '{0}'",
+                      signature.getName(old));
+    markNeedsInt16(findUpdate(old, next.get()), reason);
+    emitWarning(observer.getLoc())
+        << reason << "; give the layers that update it the scheme a16w8";
   }
 }
 

@@ -1,10 +1,10 @@
 // Finds state whose range the samples cannot tell, such as a running total, and
-// integers that count without a bound.
+// integers that count without a bound. Tells of state that is slow.
 
 #ifndef ARMEDGE_QUANTIZATION_RANGES_GROWINGSTATE_H
 #define ARMEDGE_QUANTIZATION_RANGES_GROWINGSTATE_H
 
-#include "armedge/Dialect/Ops.h"
+#include "Ranges/RangeChooser.h"
 #include "llvm/ADT/MapVector.h"
 
 namespace mlir::armedge {
@@ -24,6 +24,8 @@ private:
   struct State {
     /// The name is empty for an integer.
     std::string name;
+    /// The values count in this unit.
+    double unit = 1;
     /// The largest magnitude so far, after each sample.
     std::vector<float> reach;
   };
@@ -31,6 +33,10 @@ private:
   /// The key is the observer of the next value, or the integer's cast to float.
   llvm::MapVector<Value, State> states;
 };
+
+/// Asks for 16 bits around each state that is marked as slow, and warns where
+/// it has only 8. Removes the marks of slow state.
+void reportSlowState(func::FuncOp function, const RangeChooser &chooser);
 
 } // namespace mlir::armedge
 

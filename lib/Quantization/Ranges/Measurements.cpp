@@ -86,6 +86,13 @@ static Range getRangeOfTable(ObserveOp exit) {
   return fills.findUnmasked(std::move(levels));
 }
 
+double Measurements::getLowest(Value value) const {
+  const auto *found = measurements.find(value);
+  if (found == measurements.end() || found->second->histogram.hasLowInfinity())
+    return -INFINITY;
+  return found->second->histogram.getRange().low;
+}
+
 FillAnalysis::Term Measurements::classify(Value term) const {
   using enum FillAnalysis::Term;
   const auto *found = measurements.find(term);

@@ -23,6 +23,9 @@ public:
   /// Notes that the extremes of `value` are sure to occur, however rarely.
   void keepExtremes(Value value) { certain.insert(value); }
 
+  /// The lowest value so far, or -inf for a value that is not measured.
+  double getLowest(Value value) const;
+
   /// What the samples show of `term`.
   FillAnalysis::Term classify(Value term) const;
 

@@ -115,6 +115,9 @@ void warnOfCutMasks(ObserveOp exit, Range masks);
 /// Whether an op that reads `exit` hands deep values on to another observer.
 bool hasForwardingReader(ObserveOp exit);
 
+/// Sets `kReachMark`, once all observers have their types.
+void markIntegerReaches(func::FuncOp function);
+
 /// Orders `groups` so that readers come before what they read, as far as ops
 /// that move data allow.
 void sortReadersFirst(std::vector<ObserverGroup> &groups);
