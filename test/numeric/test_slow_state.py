@@ -48,3 +48,10 @@ def test_int8_tells_of_slow_state(export):
     compiled = export(*smoother("average"), count=50).compile(U55, INT8)
     assert "8 bits round away the small steps of state 'level'" in compiled.stderr
     assert compiled.manifest["state"][0]["dtype"] == "int8"
+
+
+@pytest.mark.parametrize("name", ["average", "quicker"])
+def test_the_default_gives_slow_state_its_bits(export, name):
+    compiled = export(*smoother(name), count=800).compile(U85 if name == "average" else U55)
+    assert "round away" not in compiled.stderr
+    assert compiled.sqnr > 30

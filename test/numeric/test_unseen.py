@@ -153,3 +153,16 @@ def test_an_input_that_never_varies_is_named(export, hidden):
     compiled = export(torch.nn.GRUCell(4, 6), normal(1, 4), lambda: hidden).compile(U55, INT8)
     assert "input 'hx' is the same in all calibration samples" in compiled.stderr
     assert "input 'input'" not in compiled.stderr
+
+
+@pytest.mark.parametrize("target", [U55, U85])
+def test_the_default_keeps_a_sentinel_and_reaches_a_threshold(calibrate_apart, target):
+    used, calibrated = calibrate_apart(
+        lambda x, ok, y: (torch.where(ok > 0.5, x, 1000.0), y > 700, y.clamp(max=10)),
+        [READING, lambda: 0.6 + torch.rand(4, 32), READING],
+        [READING, some_valid, rarely(800.0)],
+    )
+    compiled = calibrated.compile(target)
+    assert "8 bits cannot" in compiled.stderr and "a16w8" not in compiled.stderr
+    for want, got in zip(used.expected, compiled.run(used.samples), strict=True):
+        np.testing.assert_allclose(got.astype(float), want.astype(float), atol=0.06)
