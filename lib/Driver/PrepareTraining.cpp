@@ -1,9 +1,11 @@
 #include "armedge/Driver/PrepareTraining.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/Signature.h"
+#include "armedge/Driver/Compile.h"
 #include "armedge/Execution/Simulation.h"
 #include "armedge/Pipelines/TrainingPipelines.h"
 #include "armedge/Quantization/DeployedCopy.h"
+#include "llvm/ADT/StringExtras.h"
 
 namespace mlir::armedge {
 
@@ -49,11 +51,41 @@ static LogicalResult equalizeForTraining(ModuleOp module,
                  failed(copy.carryEqualization()));
 }
 
+/// Gives `spec` the rules that a compile for accuracy would choose.
+static LogicalResult addChosenRules(const OwnedModule &model, CompileSpec &spec,
+                                    Messages &messages) {
+  OwnedModule deployed = model.clone();
+  setEvaluationMode(*deployed.module);
+  CompileSpec wanted = spec;
+  wanted.goal = Goal::Accuracy;
+  wanted.quantReport = QuantReport::None;
+  FailureOr<CompileSpec> chosen =
+      chooseQuantization(deployed, wanted, messages);
+  if (failed(chosen))
+    return failure();
+
+  CompileSpec added{
+      .quantRules =
+          ArrayRef(chosen->quantRules).drop_front(spec.quantRules.size())};
+  spec.quantRules = chosen->quantRules;
+  if (!added.quantRules.empty() && spec.quantReport != QuantReport::None)
+    messages.add(
+        {DiagnosticSeverity::Remark, "calibration chose these rules:\n  " +
+                                         llvm::join(added.quantRules, "\n  ")});
+  for (const Rule &rule : llvm::cantFail(added.parseRuleFlags()))
+    if (rule.selector == Rule::Selector::Io && rule.scheme.activationBits > 8)
+      messages.warn(llvm::formatv(
+          "'{0}' will be int16, since 8 bits would lose the result; the "
+          "firmware must expect that, or else add the rule 'io = int8'",
+          llvm::join(rule.names, "', '")));
+  return success();
+}
+
 FailureOr<TrainingStart> prepareTraining(OwnedModule &model, CompileSpec spec,
                                          bool asFirst, Messages &messages) {
   bool calibrates = !spec.calibration.empty();
-  if (calibrates)
-    spec.goal = Goal::Accuracy;
+  if (calibrates && failed(addChosenRules(model, spec, messages)))
+    return failure();
   TrainingPipelines pipelines;
   if (failed(
           messages.check(TrainingPipelines::build(spec).moveInto(pipelines))))

@@ -121,17 +121,16 @@ static HostTensor divideOutputs(WeightedOpInterface op,
   return divided;
 }
 
-OwningOpRef<ModuleOp> cloneForEvaluation(ModuleOp module) {
-  OwningOpRef<ModuleOp> copy = module.clone();
-  copy->walk([](Operation *op) {
+void setEvaluationMode(ModuleOp module) {
+  module.walk([](Operation *op) {
     TypeSwitch<Operation *>(op).Case<BatchNormOp, DropoutOp>(
         [](auto typed) { typed.setTraining(false); });
   });
-  return copy;
 }
 
 DeployedCopy::DeployedCopy(ModuleOp trained)
-    : trained(trained), copy(cloneForEvaluation(trained)) {
+    : trained(trained), copy(trained.clone()) {
+  setEvaluationMode(*copy);
   Builder builder(trained);
   for (auto [original, op] : llvm::zip_equal(getEntryFunction(trained).front(),
                                              getEntryFunction(*copy).front())) {

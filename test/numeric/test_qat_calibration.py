@@ -82,6 +82,34 @@ def test_start_is_that_of_a_compile_for_accuracy(activation, norm, scheme, targe
     assert all(parameter.grad.any() for parameter in prepared.parameters())
 
 
+def test_start_has_the_precisions_that_the_default_chooses():
+    class Detector(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.boxes, self.scores = nn.Linear(8, 4), nn.Linear(8, 4)
+
+        def forward(self, x):
+            return torch.cat([self.boxes(x.flatten(1)) * 100 + 300, self.scores(x.flatten(1)).sigmoid()], 1)
+
+    model, samples, x = Detector(), torch.randn(64, 8), torch.randn(64, 8)
+    with pytest.warns(armedge.CompileWarning, match="'cat' will be int16"):
+        prepared = armedge.prepare_qat(model, x[:1], target=U85, calibration=samples)
+    assert "io cat = a16w8" in prepared.report
+    for got in (evaluate(prepared, x), armedge.compile(prepared).run(x)):
+        assert sqnr_db(evaluate(model, x)[:, 4:], got[:, 4:]) > 30
+
+
+def test_rules_choose_the_methods(tmp_path):
+    model, samples, x = uneven(nn.Hardswish), images(64), images(64)
+
+    def start_db(rules):
+        (tmp_path / "rules.txt").write_text(f"global = int8\n{rules}")
+        options = {"target": TOSA_INT, "calibration": samples, "quantizer": tmp_path / "rules.txt"}
+        return sqnr_db(evaluate(model, x), evaluate(armedge.prepare_qat(model, x[:1], **options), x))
+
+    assert start_db("equalization = strong\nrounding = compensated") > start_db("equalization = plain") + 5
+
+
 def test_first_steps_keep_the_start():
     model, samples, x = uneven(), images(64), images(128)
     model[4].p = 0
@@ -136,7 +164,7 @@ def test_stream_with_ids_masks_and_a_join():
     for run in (prepared, result.run):
         model.level.zero_()
         with torch.no_grad():
-            want, got = (np.concatenate([f(i[None], k[None])[0] for i, k in zip(ids, keep)]) for f in (model, run))
+            want, got = (np.concatenate([f(ids[[i]], keep[[i]])[0] for i in range(64)]) for f in (model, run))
         assert sqnr_db(want, got) > 30
 
 

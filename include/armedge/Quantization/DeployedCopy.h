@@ -13,8 +13,8 @@ namespace mlir::armedge {
 /// weight before it, however its operands are computed.
 inline constexpr StringLiteral kWillFoldMark = "armedge.will_fold";
 
-/// A copy of `module` in evaluation mode. It shares the weights.
-OwningOpRef<ModuleOp> cloneForEvaluation(ModuleOp module);
+/// Turns off dropout, and makes batch norms use their running statistics.
+void setEvaluationMode(ModuleOp module);
 
 /// A graph in training has a dynamic batch, live batch norms and weights that
 /// are computed, but the passes need it as it will be deployed. So they run on
