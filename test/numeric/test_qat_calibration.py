@@ -132,7 +132,8 @@ def test_norm_may_follow_the_batches_again():
 def test_ranges_and_scales_follow_the_training():
     model, x = nn.Sequential(nn.Linear(4, 16), nn.ReLU(), nn.Linear(16, 2)), torch.randn(64, 4)
     model[0].bias.requires_grad_(False)
-    prepared, goal = armedge.prepare_qat(model, x[:1], target=TOSA_INT, calibration=x), x[:, :2] * 10
+    prepared = armedge.prepare_qat(model, x[:1], target=TOSA_INT, calibration=x, quantizer=armedge.Quantizer("int8"))
+    goal = x[:, :2] * 10
     optimizer = torch.optim.Adam(prepared.parameters(), 0.03)
     for _ in range(120):
         optimizer.zero_grad()
