@@ -30,9 +30,14 @@ std::optional<InputNormalization> InputNormalization::of(func::FuncOp function,
     result.axis = llvm::find(order, result.axis) - order.begin();
   ArrayRef<int64_t> shape = cast<RankedTensorType>(type).getShape();
   if (result.axis < 0 || result.axis >= int64_t(shape.size()) ||
-      means.empty() || means.size() != shape[result.axis] ||
-      gains.size() != means.size())
+      means.empty() || gains.size() != means.size())
     return std::nullopt;
+  // One mean serves an axis of any size, such as the batch of a trained model.
+  int64_t size = std::max<int64_t>(shape[result.axis], 1);
+  if (means.size() != 1 && means.size() != size)
+    return std::nullopt;
+  result.means.resize(size, means[0]);
+  result.gains.resize(size, gains[0]);
   for (auto [mean, gain] : llvm::zip_equal(result.means, result.gains))
     if (!std::isfinite(float(mean)) || !std::isnormal(float(gain)) || gain < 0)
       return std::nullopt;

@@ -44,11 +44,13 @@ static LogicalResult runDeployed(DeployedCopy &copy,
                  failed(runPipeline(copy.getModule(), passes)));
 }
 
-static LogicalResult equalizeForTraining(ModuleOp module,
-                                         const TrainingPipelines &pipelines) {
+/// Has `passes` rewrite a deployed copy, and then does the same to `module`.
+static LogicalResult rewriteAsDeployed(ModuleOp module,
+                                       const TrainingPipelines &pipelines,
+                                       StringRef passes) {
   DeployedCopy copy(module);
-  return failure(failed(runDeployed(copy, pipelines, pipelines.equalize)) ||
-                 failed(copy.carryEqualization()));
+  return failure(failed(runDeployed(copy, pipelines, passes)) ||
+                 failed(copy.carryRewrites()));
 }
 
 /// Gives `spec` the rules that a compile for accuracy would choose.
@@ -93,9 +95,15 @@ FailureOr<TrainingStart> prepareTraining(OwnedModule &model, CompileSpec spec,
   ScopedDiagnosticHandler handler =
       collectDiagnostics(model.context.get(), messages);
   ModuleOp module = *model.module;
+  auto rewrite = [&](StringRef passes) {
+    return calibrates ? rewriteAsDeployed(module, pipelines, passes)
+                      : success();
+  };
   if (failed(runPipeline(module, asFirst ? pipelines.prepareAsFirst
                                          : pipelines.prepare)) ||
-      (calibrates && failed(equalizeForTraining(module, pipelines))) ||
+      failed(rewrite(pipelines.absorb)) ||
+      failed(runPipeline(module, pipelines.merge)) ||
+      failed(rewrite(pipelines.equalize)) ||
       failed(runPipeline(module, pipelines.annotate)))
     return failure();
   TrainingStart start;

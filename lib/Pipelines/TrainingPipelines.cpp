@@ -10,10 +10,17 @@ static PassList::iterator findPass(PassList &passes, StringRef name) {
 Expected<TrainingPipelines> TrainingPipelines::build(const CompileSpec &spec) {
   PassList trained = getStagePasses(Stage::Annotated, spec, Stage::Annotated);
   auto folding = findPass(trained, "armedge-fold-batch-norm");
-  PassList annotating = getStagePasses(Stage::Annotated, spec);
+  PassList compiled = getStagePasses(Stage::Prepared, spec);
+  llvm::append_range(compiled, getStagePasses(Stage::Annotated, spec));
+  auto take = [&](StringRef name) {
+    auto found = findPass(compiled, name);
+    return found == compiled.end() ? PassList() : PassList{*found};
+  };
 
   PassList prepare = getPreparePasses(spec, /*forTraining=*/true);
   prepare.emplace_back("armedge-fold-sliced-concats");
+  PassList merge(findPass(prepare, "armedge-merge-pointwise"), prepare.end());
+  prepare.erase(prepare.end() - merge.size(), prepare.end());
   PassList prepareAsFirst = prepare;
   for (StringRef name :
        {"armedge-merge-magnitudes", "armedge-merge-softmax",
@@ -30,11 +37,13 @@ Expected<TrainingPipelines> TrainingPipelines::build(const CompileSpec &spec) {
   std::pair<std::string &, PassList> all[] = {
       {pipelines.prepare, prepare},
       {pipelines.prepareAsFirst, prepareAsFirst},
+      {pipelines.merge, merge},
       {pipelines.annotate,
        {"armedge-annotate", "armedge-share-qspecs", "armedge-infer-roles"}},
       {pipelines.pin, PassList(trained.begin(), folding)},
       {pipelines.foldNorms, {*folding}},
-      {pipelines.equalize, {*findPass(annotating, "armedge-equalize")}},
+      {pipelines.absorb, take("armedge-absorb-normalization")},
+      {pipelines.equalize, take("armedge-equalize")},
       {pipelines.calibrate, calibrate}};
   for (auto &[text, passes] : all) {
     if (Error error = printPasses(spec, passes).moveInto(text))

@@ -1,6 +1,7 @@
 #include "armedge/Quantization/DeployedCopy.h"
 #include "Ranges/Splitting.h"
 #include "armedge/Dialect/GraphBuilder.h"
+#include "armedge/Dialect/InputNormalization.h"
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/StoredTensor.h"
@@ -330,15 +331,16 @@ void DeployedCopy::carryWeightedOp(WeightedOpInterface op, Twin &twin,
 static void eraseUnreadOps(func::FuncOp function) {
   for (Operation &op :
        llvm::make_early_inc_range(llvm::reverse(function.front()))) {
-    if (isa<DropoutOp, UnaryOp, PointwiseOp>(op) &&
+    if (isa<BatchNormOp, DropoutOp, UnaryOp, PointwiseOp>(op) &&
         llvm::all_of(op.getUsers(), llvm::IsaPred<SymSizeOp>))
       op.getResult(0).replaceAllUsesWith(op.getOperand(0));
-    if (isOpTriviallyDead(&op) || (isa<DropoutOp>(op) && op.use_empty()))
+    if (isOpTriviallyDead(&op) ||
+        (isa<BatchNormOp, DropoutOp>(op) && op.use_empty()))
       op.erase();
   }
 }
 
-LogicalResult DeployedCopy::carryEqualization() {
+LogicalResult DeployedCopy::carryRewrites() {
   Block &body = getEntryFunction(*copy).front();
   DenseSet<Twin *> remaining;
   for (Operation &op : body)
@@ -372,7 +374,19 @@ LogicalResult DeployedCopy::carryEqualization() {
                << "; leave calibration out of prepare_qat";
     }
   }
-  eraseUnreadOps(getEntryFunction(trained));
+  func::FuncOp function = getEntryFunction(trained);
+  for (auto [index, input] : llvm::enumerate(function.getArguments())) {
+    auto absorbed = InputNormalization::of(getEntryFunction(*copy), index);
+    if (!absorbed)
+      continue;
+    // The rows of a dynamic batch are all normalized alike.
+    if (ShapedType::isDynamic(getShape(input)[absorbed->axis])) {
+      absorbed->means.resize(1);
+      absorbed->gains.resize(1);
+    }
+    absorbed->markOn(function, index);
+  }
+  eraseUnreadOps(function);
   return success();
 }
 

@@ -55,7 +55,7 @@ def check_fidelity(prepared: PreparedModel, result: Result, ports: Sequence[Port
         types = graph.body.arguments[len(sample) :]
         state = [torch.tensor(x).to(torch_dtype(of.dtype)) for (_, x), of in zip(graph.state, types, strict=True)]
         with in_mode(prepared, training=False), without_autocast(device), prepared._observing_with(observe):
-            outputs = prepared._run(graph.body, [x.to(device) for x in [*sample, *state]])
+            outputs = prepared._run_graph([x.to(device) for x in [*sample, *state]])
         wants.append([x.cpu() for x in outputs[: len(outputs) - len(state)] if isinstance(x, Tensor)])
         got = result.run(*sample)
         result.reset()

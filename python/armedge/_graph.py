@@ -97,6 +97,8 @@ class Graph:
     state: tuple[tuple[str, Array], ...]
     """The names and initial values of the last arguments of `body`, whose next values are its last results."""
     quantized: bool
+    normalizations: dict[int, tuple[int, list[float], list[float]]]
+    """For each argument of `body` that is `(input - means) * gains`: an axis, and those along it."""
 
     @staticmethod
     def of(data: dict[str, Any]) -> Graph:
@@ -104,7 +106,7 @@ class Graph:
         body = _block(data["body"])
         inputs = zip(data["inputs"], body.arguments, strict=False)
         ports = tuple(Port(name, value.dtype, value.shape or ()) for name, value in inputs)
-        return Graph(body, ports, tuple(data["state"]), data["quantized"])
+        return Graph(body, ports, tuple(data["state"]), data["quantized"], data["normalizations"])
 
     @cached_property
     def producers(self) -> dict[Value, Op]:

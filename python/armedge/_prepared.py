@@ -128,7 +128,7 @@ class PreparedModel(nn.Module):
         self._product_dtype = autocast_dtype(device)
         try:
             with without_autocast(device):
-                outputs = self._run(graph.body, [*inputs, *old])
+                outputs = self._run_graph([*inputs, *old])
         finally:
             self._product_dtype = None
         for buffer in reversed(state):
@@ -175,7 +175,7 @@ class PreparedModel(nn.Module):
                 self._last_batch = [x.to(self._device) for x in batch]
                 types = self._graph.body.arguments[len(batch) :]
                 state = [x.to(torch_dtype(value.dtype)) for x, value in zip(state, types, strict=True)]
-                outputs = self._run(self._graph.body, [*self._last_batch, *state])
+                outputs = self._run_graph([*self._last_batch, *state])
                 state = outputs[len(outputs) - len(state) :]
         for op, observer in self._ranges.observers.items():
             if encoding := encodings.get(op.attributes["name"]):
@@ -320,6 +320,14 @@ class PreparedModel(nn.Module):
         super()._load_from_state_dict(state_dict, prefix, *args, **kwargs)  # type: ignore[no-untyped-call, unused-ignore]
 
     # Running
+
+    def _run_graph(self, arguments: list[Tensor]) -> list[Any]:
+        """Takes the user's inputs, and then the state."""
+        for index, (axis, means, gains) in self._graph.normalizations.items():
+            x = arguments[index]
+            mean, gain = (x.new_tensor(row).view(-1, *[1] * (x.dim() - axis - 1)) for row in (means, gains))
+            arguments[index] = (x - mean) * gain
+        return self._run(self._graph.body, arguments)
 
     def _run(self, block: Block, arguments: Sequence[Any]) -> list[Any]:
         values = {value.number: x for value, x in zip(block.arguments, arguments, strict=True)}

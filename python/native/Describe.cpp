@@ -2,6 +2,7 @@
 
 #include "Bindings.h"
 
+#include "armedge/Dialect/InputNormalization.h"
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/Ops.h"
 #include "armedge/Dialect/Signature.h"
@@ -160,7 +161,13 @@ nb::dict describe(ModuleOp module, bool withTensors) {
     state.append(nb::make_tuple(
         toStr(signature.getName(old)),
         copyToArray(loadTensor(signature.getInitialValue(old)))));
+  nb::dict normalizations;
+  for (unsigned index : llvm::seq(entry.getNumArguments()))
+    if (auto absorbed = InputNormalization::of(entry, index))
+      normalizations[nb::int_(index)] =
+          nb::make_tuple(absorbed->axis, absorbed->means, absorbed->gains);
   nb::dict data;
+  data["normalizations"] = normalizations;
   data["inputs"] = inputs;
   data["state"] = state;
   data["quantized"] = getStage(module) > Stage::Annotated;

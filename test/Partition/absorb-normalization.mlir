@@ -69,6 +69,6 @@ func.func @stays_float(%x: !t) -> !t {
 // -----
 
 // expected-error @below {{an axis of a real input, with a mean and a positive gain for each feature}}
-func.func @bad_mark(%x: tensor<2xf32> {armedge.normalization = {axis = 0, gains = array<f64: 1.0>, means = array<f64: 0.0>}}) {
+func.func @bad_mark(%x: tensor<2xf32> {armedge.normalization = {axis = 0, gains = array<f64: 1.0, 1.0>, means = array<f64: 0.0>}}) {
   return
 }

@@ -99,6 +99,29 @@ def test_start_has_the_precisions_that_the_default_chooses():
         assert sqnr_db(evaluate(model, x)[:, 4:], got[:, 4:]) > 30
 
 
+@pytest.mark.parametrize("spelling", ["tensors", "numbers", "norm"])
+def test_normalized_input_gets_a_scale_for_each_feature(spelling):
+    mean, deviation = torch.tensor([90000, 15, 0.4]), torch.tensor([200, 4, 0.05])
+    if spelling == "numbers":
+        mean, deviation = 90000, 200
+
+    class Normalize(nn.Module):
+        def forward(self, x):
+            return (x - mean) / deviation
+
+    model = nn.Sequential(nn.BatchNorm1d(3) if spelling == "norm" else Normalize(), nn.Linear(3, 8)).eval()
+    if spelling == "norm":
+        model[0].running_mean, model[0].running_var = mean, deviation**2
+    samples, x = torch.randn(2, 256, 3) * deviation + mean
+    options = {"target": U55, "calibration": samples, "quantizer": armedge.Quantizer("int8")}
+    prepared, want = armedge.prepare_qat(model, x[:2], **options), evaluate(model, x)
+    step(prepared, x, torch.tensor(want), 1e-5)
+    result = armedge.compile(prepared, x[:1], calibration=x)
+    assert result.manifest["outputs"][0]["sqnr_db"] > 30
+    for got in (evaluate(prepared, x), result.run(x)):
+        assert sqnr_db(want, got) > 30
+
+
 def test_rules_choose_the_methods(tmp_path):
     model, samples, x = uneven(nn.Hardswish), images(64), images(64)
 

@@ -72,6 +72,16 @@ def test_checkpoint_keeps_the_ops_that_it_was_trained_with():
         np.testing.assert_allclose(got, stored["outputs"], atol=0.03)
 
 
+def test_calibrated_checkpoint_still_loads():
+    """It holds MLIR bytecode. Never write this file again either."""
+    with np.load(ROOT / "test/numeric/stored/checkpoint1-calibrated.npz") as archive:
+        stored = {name: torch.from_numpy(array) for name, array in archive.items()}
+    x, want, prepared = stored.pop("inputs"), stored.pop("outputs"), prepare_listener()
+    prepared.load_state_dict(stored)
+    for got in (prepared.eval()(x).detach().numpy(), armedge.compile(prepared).run(x)):
+        np.testing.assert_allclose(got, want, atol=0.02)
+
+
 class Model(nn.Module):
     def __init__(self, function):
         super().__init__()

@@ -11,8 +11,8 @@ namespace mlir::armedge {
 struct TrainingPipelines {
   static Expected<TrainingPipelines> build(const CompileSpec &spec);
 
-  /// These two take an imported module to the graph that is trained.
-  std::string prepare, annotate;
+  /// These three take an imported module to the graph that is trained.
+  std::string prepare, merge, annotate;
 
   /// This is `prepare` without the passes that are younger than the first
   /// checkpoints, whose keys digest the graph that it gives.
@@ -22,8 +22,9 @@ struct TrainingPipelines {
   /// the stored weights that it will have in a compile.
   std::string pin, foldNorms;
 
-  /// These are a compile's own passes, and run on such a copy.
-  std::string equalize, calibrate;
+  /// These are a compile's own passes, and run on such a copy: the first
+  /// before `merge`, the second before `annotate`, and the last after it.
+  std::string absorb, equalize, calibrate;
 };
 
 } // namespace mlir::armedge

@@ -30,8 +30,9 @@ public:
   /// then. Whatever changes after this can be carried back.
   LogicalResult foldNorms(function_ref<LogicalResult(ModuleOp)> fold);
 
-  /// Carries back rescaled tensors and new ops. There are no observers yet.
-  LogicalResult carryEqualization();
+  /// Carries back rescaled tensors, new ops and the normalization of inputs.
+  /// There must be no observers yet.
+  LogicalResult carryRewrites();
 
   /// Carries back new weights and biases, and the groups of the observers.
   /// Returns their types by their names.
@@ -70,7 +71,7 @@ private:
   /// The ops of the trained graph, at the numbers that mark their copies.
   std::vector<Operation *> originals;
   DenseMap<Operation *, Twin> twins;
-  /// The twins of the ops that equalization has replaced, by their locations.
+  /// The twins of the ops that a pass has replaced, by their locations.
   DenseMap<Location, Twin *> replaced;
   DenseMap<Value, Value> carriedValues;
   DenseSet<Operation *> carriedObservers;
