@@ -31,10 +31,23 @@ double RecipeSearch::getTolerance(const PartAccuracy &part) const {
 }
 
 /// A search picks what suits its few samples, and a model that needed one is
-/// touchy. So by default it aims further than a result that is left alone.
-double RecipeSearch::getAimDb() const {
-  static constexpr double kAimDb = 4;
-  return minSqnrDb ? kMarginDb : kAimDb;
+/// touchy. So by default it aims further than a result that is left alone, and
+/// furthest where few values decide.
+double RecipeSearch::getAim(const PartAccuracy &part) const {
+  static constexpr double kOfValuesDb = 2, kOfDecisionsDb = 5;
+  bool decides = part.part.kind != OutputPart::Kind::Values &&
+                 (part.part.kind != OutputPart::Kind::Scores ||
+                  part.demand == PartAccuracy::Demand::CloseScores);
+  return getTolerance(part) / fromDb(minSqnrDb ? kMarginDb
+                                     : decides ? kOfDecisionsDb
+                                               : kOfValuesDb);
+}
+
+double RecipeSearch::getDbToAim(const Accuracy &accuracy) const {
+  double db = -Manifest::kSqnrLimitDb;
+  for (const PartAccuracy &part : accuracy.parts)
+    db = std::max(db, toDb(part.noise / getAim(part)));
+  return db;
 }
 
 double RecipeSearch::getShortfallDb(const Accuracy &accuracy) const {
@@ -48,11 +61,13 @@ double RecipeSearch::getShortfallDb(const Accuracy &accuracy) const {
 /// what the user asked for.
 bool RecipeSearch::gains(const Accuracy &after, const Accuracy &before,
                          double leastDb) const {
-  for (auto [now, then] : llvm::zip_equal(after.parts, before.parts))
-    if (now.noise > then.noise &&
-        (wantsAccuracy || now.noise > getTolerance(now) / fromDb(getAimDb())))
+  // A tolerance is an estimate too, so both are held against the same one.
+  Accuracy rejudged = before;
+  for (auto [now, part] : llvm::zip_equal(after.parts, rejudged.parts))
+    if (now.noise > std::exchange(part.noise, now.noise) &&
+        (wantsAccuracy || now.noise > getAim(part)))
       return false;
-  return getShortfallDb(after) <= getShortfallDb(before) - leastDb;
+  return getShortfallDb(rejudged) <= getShortfallDb(before) - leastDb;
 }
 
 void RecipeSearch::tryMethod(Candidate &candidate,
@@ -117,7 +132,8 @@ void RecipeSearch::findWidest(const MeasuredLayers &measured) {
     return;
   // The rounding of weights may have been drowned by that of activations.
   auto getShortfall = [&] { return getShortfallDb(widest->trial.accuracy); };
-  if (wantsAccuracy || getShortfall() > toDb(kShareOfWeights) - getAimDb())
+  if (wantsAccuracy ||
+      getDbToAim(widest->trial.accuracy) > toDb(kShareOfWeights))
     tryMethod(*widest, Rule::Selector::Rounding);
   // The probes of the ports take few samples, and so may have missed one.
   recipe = widest->recipe;
@@ -133,7 +149,7 @@ void RecipeSearch::findWidest(const MeasuredLayers &measured) {
 
 void RecipeSearch::walkFrontier(const MeasuredLayers &measured) {
   // The last of the noise takes the most cycles to remove.
-  static constexpr double kShortOfWidestDb = 1.5;
+  static constexpr double kShortOfWidestDb = 1;
   static constexpr double kBudgetsOfAllTrials = 60;
   const Candidate start = widest ? *widest : best;
   auto getAllowed = [&](const Accuracy &accuracy) {
@@ -141,7 +157,7 @@ void RecipeSearch::walkFrontier(const MeasuredLayers &measured) {
     for (auto [part, least] :
          llvm::zip_equal(accuracy.parts, start.trial.accuracy.parts))
       allowed.push_back(
-          std::max(getTolerance(part) / fromDb(getAimDb()),
+          std::max(getAim(part),
                    minSqnrDb ? 0 : least.noise * fromDb(kShortOfWidestDb)));
     return allowed;
   };
@@ -185,7 +201,7 @@ RecipeSearch::preferPlainIfFaster(const MeasuredLayers &measured) {
 }
 
 LogicalResult RecipeSearch::choosePrecisions() {
-  bool isEnough = getShortfallDb(best.trial.accuracy) <= -getAimDb();
+  bool isEnough = getDbToAim(best.trial.accuracy) <= 0;
   bool spendsAccuracy = minSqnrDb && spec.goal == Goal::Cycles;
   if (isEnough && !spendsAccuracy)
     return success();
@@ -243,7 +259,7 @@ LogicalResult RecipeSearch::run() {
   bool isPoor = mayWiden && getShortfall() > -kMarginDb;
   if (wantsAccuracy || isPoor)
     tryMethod(best, Rule::Selector::Equalization);
-  if (wantsAccuracy || (isPoor && getShortfall() > -getAimDb() &&
+  if (wantsAccuracy || (isPoor && getDbToAim(best.trial.accuracy) > 0 &&
                         getShortfall() < kBeyondRoundingDb))
     tryMethod(best, Rule::Selector::Rounding);
   if (!best.recipe.widens())

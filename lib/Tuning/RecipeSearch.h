@@ -46,7 +46,8 @@ public:
 
 private:
   double getTolerance(const PartAccuracy &part) const;
-  double getAimDb() const;
+  double getAim(const PartAccuracy &part) const;
+  double getDbToAim(const Accuracy &accuracy) const;
   bool gains(const Accuracy &after, const Accuracy &before,
              double leastDb) const;
   void tryMethod(Candidate &candidate, Rule::Selector method) const;
