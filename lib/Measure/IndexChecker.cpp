@@ -71,9 +71,8 @@ IndexChecker::IndexChecker(const CompiledModel &model) {
        llvm::zip(signature.getOldState(), signature.getNewState()))
     results.push_back(needed.contains(old) ? next.get() : old);
   block.getTerminator()->setOperands(results);
-  for (Operation &op :
-       llvm::make_early_inc_range(llvm::reverse(block.without_terminator())))
-    if (op.use_empty())
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
+    if (op.use_empty() && &op != &block.back())
       op.erase();
   llvm::consumeError(
       Evaluator::create(function->getBody()).moveInto(evaluator));
@@ -93,6 +92,9 @@ Error IndexChecker::check(const Samples &samples) {
     Expected<Sample> arguments = samples.read(number);
     if (!arguments)
       return arguments.takeError();
+    // The compiled model may take narrower integers than its float graph.
+    for (auto [tensor, input] : llvm::zip(*arguments, program->getInputs()))
+      tensor = tensor.cast(input.dtype);
     arguments->append(current);
     Expected<Evaluator::Tensors> results = evaluator->run(*arguments);
     if (!results)
