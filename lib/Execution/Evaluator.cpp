@@ -51,7 +51,10 @@ public:
     return entry->run(arguments, hooks);
   }
 
-  Expected<const Schedule *> getSchedule(Region &region, Operation *user);
+  /// With `lastResults`, leaves out the others and what only they need.
+  Expected<const Schedule *>
+  getSchedule(Region &region, Operation *user,
+              std::optional<size_t> lastResults = std::nullopt);
 
   const Schedule *entry = nullptr;
 
@@ -199,8 +202,9 @@ Error RegionEvaluator::prepare(Step &step) {
   return Error::success();
 }
 
-Expected<const Schedule *> RegionEvaluator::getSchedule(Region &region,
-                                                        Operation *user) {
+Expected<const Schedule *>
+RegionEvaluator::getSchedule(Region &region, Operation *user,
+                             std::optional<size_t> lastResults) {
   if (auto known = schedules.find(&region); known != schedules.end()) {
     if (!known->second->isComplete)
       return makeLayerError(user, "a function must not call itself");
@@ -228,6 +232,9 @@ Expected<const Schedule *> RegionEvaluator::getSchedule(Region &region,
       return error;
   }
   schedule.results = locate(schedule.block->back());
+  if (lastResults)
+    schedule.results.erase(schedule.results.begin(),
+                           schedule.results.end() - *lastResults);
 
   std::vector<bool> isNeeded(schedule.numValues);
   for (unsigned position : schedule.results)
@@ -235,6 +242,12 @@ Expected<const Schedule *> RegionEvaluator::getSchedule(Region &region,
   for (Step &step : llvm::reverse(schedule.steps)) {
     auto results = llvm::seq(step.firstResult,
                              step.firstResult + step.op->getNumResults());
+    if (lastResults && llvm::none_of(results, [&](unsigned position) {
+          return isNeeded[position];
+        })) {
+      step.op = nullptr;
+      continue;
+    }
     auto touched = step.operands;
     llvm::append_range(touched, results);
     for (unsigned position : touched) {
@@ -243,6 +256,7 @@ Expected<const Schedule *> RegionEvaluator::getSchedule(Region &region,
       isNeeded[position] = true;
     }
   }
+  llvm::erase_if(schedule.steps, [](const Step &step) { return !step.op; });
   schedule.isComplete = true;
   return &schedule;
 }
@@ -251,6 +265,15 @@ Expected<std::unique_ptr<Evaluator>> Evaluator::create(Region &region,
                                                        Hooks hooks) {
   auto evaluator = std::make_unique<RegionEvaluator>(std::move(hooks));
   if (Error error = evaluator->getSchedule(region, region.getParentOp())
+                        .moveInto(evaluator->entry))
+    return error;
+  return evaluator;
+}
+
+Expected<std::unique_ptr<Evaluator>> Evaluator::createForLast(Region &region,
+                                                              size_t count) {
+  auto evaluator = std::make_unique<RegionEvaluator>(Hooks());
+  if (Error error = evaluator->getSchedule(region, region.getParentOp(), count)
                         .moveInto(evaluator->entry))
     return error;
   return evaluator;

@@ -139,6 +139,12 @@ Error Simulation::run(ArrayRef<size_t> chosen, size_t threads, Tap tap,
   std::vector<size_t> indices = chosen;
   if (!initialState.empty() && !chosen.empty())
     indices = chooseSamples(samples->size(), chosen.back() + 1, true);
+  // The steps in between only pass their state on.
+  std::unique_ptr<Evaluator> ofState;
+  if (indices.size() > chosen.size())
+    if (Error error = Evaluator::createForLast(body, initialState.size())
+                          .moveInto(ofState))
+      return error;
   return forEachSample(
       *samples, indices, initialState, threads,
       [&](size_t index, Sample inputs, Sample &state) -> Expected<OrderedStep> {
@@ -155,7 +161,8 @@ Error Simulation::run(ArrayRef<size_t> chosen, size_t threads, Tap tap,
             input = quantizeTensor(input, argument.getType());
           onResult(argument, input);
         }
-        Expected<Evaluator::Tensors> results = evaluator->run(inputs);
+        Expected<Evaluator::Tensors> results =
+            (isChosen ? evaluator : ofState)->run(inputs);
         if (!results)
           return results.takeError();
         llvm::copy(ArrayRef(*results).take_back(state.size()), state.begin());

@@ -1,6 +1,7 @@
 #include "armedge/Kernels/Gemm.h"
 #include "WindowLoops.h"
 #include "armedge/Kernels/VectorLoops.h"
+#include "llvm/Support/Parallel.h"
 
 namespace mlir::armedge {
 
@@ -70,6 +71,21 @@ void gemm(int64_t rows, int64_t columns, int64_t depth, GemmOperand lhs,
       loops.addScaled(ArrayRef(rhs.data + k * rhs.stride, columns),
                       lhs.data[row * lhs.stride + k], result);
   }
+}
+
+void shareColumns(int64_t columns, int64_t depth,
+                  llvm::function_ref<void(int64_t, int64_t)> multiply) {
+  // Whole vectors keep the bits independent of the number of threads.
+  static constexpr int64_t kLeastWeights = 1 << 17, kAlignment = 64;
+  int64_t shares = std::min<int64_t>(columns * depth / kLeastWeights,
+                                     llvm::parallel::getThreadCount());
+  if (shares <= 1)
+    return multiply(0, columns);
+  int64_t size = llvm::alignTo(llvm::divideCeil(columns, shares), kAlignment);
+  llvm::parallelFor(0, llvm::divideCeil(columns, size), [&](size_t share) {
+    int64_t first = int64_t(share) * size;
+    multiply(first, std::min(size, columns - first));
+  });
 }
 
 } // namespace mlir::armedge

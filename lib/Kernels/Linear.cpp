@@ -241,7 +241,10 @@ HostTensor applyLinear(const HostTensor &input, const HostTensor &weight,
   // Fewer rows than these would repay no packing at all.
   static constexpr int64_t kLeastRows = 12;
   if (rows < kLeastRows) {
-    VectorLoops::get().dotRows(in, rows, weights, columns, depth, out);
+    shareColumns(columns, depth, [&](int64_t first, int64_t count) {
+      VectorLoops::get().dotRows(in, rows, weights + first * depth, count,
+                                 depth, out + first, columns);
+    });
   } else if (2 * rows > columns) {
     gemm(rows, columns, depth, {in, depth},
          {weights, depth, /*transposed=*/true}, out, columns);

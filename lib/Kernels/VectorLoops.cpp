@@ -208,7 +208,7 @@ void addScaled(ArrayRef<T> in, T factor, T *out) {
 }
 
 void dotRows(const float *lhs, int64_t rows, const float *rhs, int64_t columns,
-             int64_t depth, float *out) {
+             int64_t depth, float *out, int64_t outStride) {
   // Independent chains hide the latency of a step. The last column may repeat.
   constexpr int64_t kChains = 8;
   Full d;
@@ -230,7 +230,7 @@ void dotRows(const float *lhs, int64_t rows, const float *rhs, int64_t columns,
                          hn::LoadU(d, rhs + getColumn(i) * depth + k), sums[i]);
       }
       for (int64_t i = 0; i < kChains; ++i)
-        out[row * columns + getColumn(i)] = std::inner_product(
+        out[row * outStride + getColumn(i)] = std::inner_product(
             x + whole, x + depth, rhs + getColumn(i) * depth + whole,
             hn::GetLane(hn::SumOfLanes(d, sums[i])));
     }

@@ -4,6 +4,7 @@
 #include "Loops.h"
 #include "MatrixProduct.h"
 #include "Window.h"
+#include "armedge/Kernels/Gemm.h"
 
 namespace mlir::armedge::tosa_kernels {
 namespace {
@@ -108,6 +109,20 @@ static Expected<Kernel> prepareConvolution(const OpInfo &info) {
 
   Window window(inputShape, shape, weightShape.drop_front().drop_back(),
                 op.getStride(), op.getPad(), op.getDilation());
+  // One pixel waits for its weights, which as floats would be four times as
+  // large.
+  if (window.isPointwise() && countElements(inputShape) == depth &&
+      countElements(shape) == columns && info.operands[1].dtype == DType::I8 &&
+      accumulation.weightZeroPoint == 0)
+    return [=](Operands operands) {
+      HostTensor sums = accumulation.start(operands[2], shape);
+      HostTensor input = subtractZeroPoint(
+          operands[0], accumulation.inputZeroPoint, DType::I16);
+      shareColumns(columns, depth, [&](int64_t first, int64_t count) {
+        addDotProducts(input, operands[1], sums, first, count);
+      });
+      return accumulation.finish(sums);
+    };
   auto getWeights = packWeights(info, [=](const HostTensor &weights) {
     return Digits(weights.strided({1, depth, columns}, {0, 1, depth}),
                   accumulation.weightZeroPoint);

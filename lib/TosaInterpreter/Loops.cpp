@@ -91,6 +91,26 @@ void addWindows(const HostTensor &input, const Window &window,
   });
 }
 
+void addDots(const HostTensor &input, const HostTensor &weights,
+             HostTensor &sums, int64_t first, int64_t count) {
+  // So many products cannot overflow an int32.
+  constexpr int64_t kRun = 256;
+  ArrayRef<int16_t> x = input.values<int16_t>();
+  auto depth = int64_t(x.size());
+  visitAmong<int32_t, int64_t>(sums, [&]<typename Sum>(Sum) {
+    const int8_t *row = weights.values<int8_t>().data() + first * depth;
+    for (Sum &sum : sums.mutableValues<Sum>().slice(first, count)) {
+      for (int64_t begin = 0; begin < depth; begin += kRun) {
+        int32_t run = 0;
+        for (int64_t i = begin; i < std::min(begin + kRun, depth); ++i)
+          run += x.data()[i] * row[i];
+        sum += run;
+      }
+      row += depth;
+    }
+  });
+}
+
 } // namespace
 } // namespace mlir::armedge::tosa_kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -100,6 +120,7 @@ namespace mlir::armedge::tosa_kernels {
 
 HWY_EXPORT(rescaleRows);
 HWY_EXPORT(addWindows);
+HWY_EXPORT(addDots);
 
 Fault rescaleElements(const Rescaling &rescaling, const HostTensor &input,
                       HostTensor &result, int64_t begin, int64_t end) {
@@ -111,6 +132,11 @@ void addDepthwiseProducts(const HostTensor &input, const Window &window,
                           const HostTensor &weights, HostTensor &sums,
                           int64_t begin, int64_t end) {
   HWY_DYNAMIC_DISPATCH(addWindows)(input, window, weights, sums, begin, end);
+}
+
+void addDotProducts(const HostTensor &input, const HostTensor &weights,
+                    HostTensor &sums, int64_t first, int64_t count) {
+  HWY_DYNAMIC_DISPATCH(addDots)(input, weights, sums, first, count);
 }
 
 } // namespace mlir::armedge::tosa_kernels

@@ -29,6 +29,11 @@ void addDepthwiseProducts(const HostTensor &input, const Window &window,
                           const HostTensor &weights, HostTensor &sums,
                           int64_t begin, int64_t end);
 
+/// Adds the product of the int16 `input` and a row of the int8 `weights` to
+/// each of `count` sums from `first`.
+void addDotProducts(const HostTensor &input, const HostTensor &weights,
+                    HostTensor &sums, int64_t first, int64_t count);
+
 } // namespace mlir::armedge::tosa_kernels
 
 #endif // ARMEDGE_LIB_TOSAINTERPRETER_LOOPS_H

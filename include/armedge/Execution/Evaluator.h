@@ -33,6 +33,10 @@ public:
   static Expected<std::unique_ptr<Evaluator>> create(Region &region,
                                                      Hooks hooks = {});
 
+  /// Computes only the last `count` results of `region`, and returns those.
+  static Expected<std::unique_ptr<Evaluator>> createForLast(Region &region,
+                                                            size_t count);
+
   virtual ~Evaluator() = default;
 
   /// Takes and returns storage types, and frees each value after its last use.

@@ -3,6 +3,7 @@
 #ifndef ARMEDGE_KERNELS_GEMM_H
 #define ARMEDGE_KERNELS_GEMM_H
 
+#include "llvm/ADT/STLFunctionalExtras.h"
 #include <cstdint>
 
 namespace mlir::armedge {
@@ -22,6 +23,12 @@ struct GemmOperand {
 void gemm(int64_t rows, int64_t columns, int64_t depth, GemmOperand lhs,
           GemmOperand rhs, float *result, int64_t resultStride,
           bool accumulate = false);
+
+/// A product of few rows waits for its weights to come from memory, which
+/// several threads do faster. Calls `multiply` with the first column of each
+/// one's share, and their number.
+void shareColumns(int64_t columns, int64_t depth,
+                  llvm::function_ref<void(int64_t, int64_t)> multiply);
 
 } // namespace mlir::armedge
 

@@ -31,9 +31,10 @@ struct VectorLoops {
   /// `out += factor * in`, where the product is rounded first.
   void (*addScaled)(ArrayRef<float> in, float factor, float *out);
   void (*addScaledDoubles)(ArrayRef<double> in, double factor, double *out);
-  /// `out[r * columns + c] = dot(lhs[r], rhs[c])`, for dense rows of `depth`.
+  /// `out[r * outStride + c] = dot(lhs[r], rhs[c])`, for dense rows of `depth`.
   void (*dotRows)(const float *lhs, int64_t rows, const float *rhs,
-                  int64_t columns, int64_t depth, float *out);
+                  int64_t columns, int64_t depth, float *out,
+                  int64_t outStride);
   /// `to[c * toStride + r] = from[r * fromStride + c]`.
   void (*transpose)(const float *from, int64_t fromStride, float *to,
                     int64_t toStride, int64_t rows, int64_t columns);
