@@ -11,6 +11,7 @@ armedge_library(ArmEdgeLegalization
   MergeSoftmax.cpp
   NarrowIntegers.cpp
   SplitLayers.cpp
+  StackGroupedHeads.cpp
   TabulatePositions.cpp
   TruncateCasts.cpp
   UnrollControlFlow.cpp

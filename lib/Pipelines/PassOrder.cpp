@@ -16,7 +16,8 @@ static StringRef getLaterPass(StringRef name) {
               "armedge-truncate-casts", "armedge-merge-pointwise",
               "armedge-equalize", "armedge-split-layers",
               "armedge-absorb-normalization", "armedge-count-in-integers",
-              "armedge-hold-slow-state", "armedge-tabulate-positions"},
+              "armedge-hold-slow-state", "armedge-stack-grouped-heads",
+              "armedge-tabulate-positions"},
              "armedge-annotate")
       .Case("armedge-annotate", "armedge-share-qspecs")
       .Case("armedge-share-qspecs", "armedge-choose-ranges")

@@ -89,7 +89,7 @@ PassList getPreparePasses(const CompileSpec &spec, bool forTraining) {
         PassCall("armedge-hold-slow-state").with("samples", samples));
   if (!forTraining)
     append(passes, {"armedge-fold-batch-norm", "armedge-fold-affine",
-                    "armedge-split-layers"});
+                    "armedge-split-layers", "armedge-stack-grouped-heads"});
   // A table would take in a normalization by two numbers.
   if (!forTraining && mayQuantize(spec))
     passes.push_back(PassCall("armedge-absorb-normalization")

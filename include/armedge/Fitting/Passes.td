@@ -167,6 +167,14 @@ def TabulatePositionsPass : ArmEdge_ModulePass<"tabulate-positions", [
   }];
 }
 
+def StackGroupedHeadsPass : ArmEdge_Pass<"stack-grouped-heads"> {
+  let summary = "Spares grouped-query attention the copies of its keys and values";
+  let description = [{
+    Where several neighbouring matrices of a product meet copies of the same
+    right-hand side, they become the rows of one taller matrix.
+  }];
+}
+
 def TruncateCastsPass : ArmEdge_Pass<"truncate-casts"> {
   let summary = "Drops the fraction of a float before rounding can carry it over";
   let description = [{
