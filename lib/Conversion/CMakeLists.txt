@@ -16,6 +16,7 @@ armedge_library(ArmEdgeConversion
   Recipes/FitConvolution.cpp
   Recipes/FitFunction.cpp
   Recipes/FitJumps.cpp
+  Recipes/FitKnee.cpp
   Recipes/FitPeriods.cpp
   Recipes/FitPole.cpp
   Recipes/FloatFunctions.cpp

@@ -11,6 +11,14 @@ func.func @gentle(%x: !small) -> !small {
   return %0 : !small
 }
 
+// CHECK-LABEL: func @narrow_knee
+// CHECK:         tosa.table
+// CHECK:         tosa.add
+func.func @narrow_knee(%x: !large) -> !large {
+  %0 = armedge.unary gelu %x : (!large) -> !large
+  return %0 : !large
+}
+
 // One table places the jumps, and one holds the stairs.
 // CHECK-LABEL: func @few_stairs
 // CHECK-COUNT-2: tosa.table

@@ -177,6 +177,22 @@ def test_poles_and_periods(export):
     on_both_npus(model, WIDE, min_sqnr=40)
 
 
+def test_activations_keep_their_knee_beside_outliers(export):
+    def activations(x):
+
+        return [f(x) for f in (F.hardswish, F.silu, F.gelu, F.softplus)]
+
+    def draw():
+        x = torch.randn(SHAPE) * 2
+        x[..., 0] = 600
+        return x
+
+    model = export(activations, draw)
+    for target in (U55, U85):
+        for want, got in pairs(model.compile(target, WIDE).verify()):
+            assert sqnr_db(want[..., 1:], got[..., 1:]) > 38
+
+
 def test_logit_keeps_its_eps(export):
     def logits(x):
         return x.logit(1e-4), torch.special.logit(x, eps=0.1), x.logit(0.7)

@@ -11,8 +11,7 @@ static bool hasStairs(const ScalarFunction &function) {
   return llvm::any_of(function.getSplits(), std::mem_fn(&WholeSplit::jumps));
 }
 
-/// The values of every so many codes of int16, from the lowest up.
-static HostTensor listArguments(const Encoding &from, int64_t stride) {
+HostTensor listArguments(const Encoding &from, int64_t stride) {
   HostTensor arguments =
       HostTensor::allocate(DType::F32, SampledFunction::kSize / stride);
   for (auto [index, argument] :
@@ -129,8 +128,11 @@ static FunctionFit fitOneTable(const SampledFunction &sampled) {
 
 EncodedValue applyFunction(TosaBuilder &tosa, const EncodedValue &input,
                            const Encoding &to, const ScalarFunction &function) {
-  if (input.encoding.getBits() == 8 ||
-      isPlainlySmooth(function, input.encoding, to))
+  if (input.encoding.getBits() == 8)
+    return lookUpOnce(tosa, input, to, function);
+  if (std::optional<EncodedValue> result = applyKnee(tosa, input, to, function))
+    return *result;
+  if (isPlainlySmooth(function, input.encoding, to))
     return lookUpOnce(tosa, input, to, function);
 
   FitJudge judge(function, input, to);

@@ -1,5 +1,5 @@
 // Functions that an int16 table alone would blur: those with a jump, with a
-// pole or with many periods.
+// pole, with a narrow knee or with many periods.
 
 #ifndef ARMEDGE_CONVERSION_RECIPES_FITFUNCTION_H
 #define ARMEDGE_CONVERSION_RECIPES_FITFUNCTION_H
@@ -13,6 +13,17 @@ namespace mlir::armedge {
 /// fit below on all codes, and builds the best.
 EncodedValue applyFunction(TosaBuilder &tosa, const EncodedValue &input,
                            const Encoding &to, const ScalarFunction &function);
+
+/// The values of every so many codes of int16, from the lowest up.
+HostTensor listArguments(const Encoding &from, int64_t stride);
+
+/// For a constant or a ReLU with a bump near 0, as a sigmoid or SiLU is, gives
+/// the bump a table of its own, or else entries that suit it. None for any
+/// other function, and for a narrow range.
+std::optional<EncodedValue> applyKnee(TosaBuilder &tosa,
+                                      const EncodedValue &input,
+                                      const Encoding &to,
+                                      const ScalarFunction &function);
 
 /// A function's values at all codes of int16, from the lowest up.
 struct SampledFunction {
