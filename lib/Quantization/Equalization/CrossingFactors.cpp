@@ -15,12 +15,15 @@ public:
       : path(path), statistics(statistics) {
     for (const ChannelPath::Reader &reader : path.readers)
       readers.emplace_back(reader.op, getSeen(0).channels.size());
+    // An activation's table interpolates, which leaves so many of 16 bits.
+    static constexpr int64_t kBitsOfTable = 11;
     // The ops that read a tensor decide its width, before any is replaced.
     for (const ChannelPath::Tensor &tensor : path.tensors) {
       int64_t bits = 8;
       for (Operation *user : tensor.channels.first.getUsers())
         bits = std::max(bits, getScheme(user).activationBits);
-      stepCounts.push_back(double(llvm::maxUIntN(bits)));
+      stepCounts.push_back(
+          double(llvm::maxUIntN(std::min(bits, kBitsOfTable))));
     }
   }
 

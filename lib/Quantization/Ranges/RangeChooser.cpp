@@ -71,6 +71,30 @@ static bool mustKeepExtremes(ObserveOp exit, const Statistics &seen) {
   });
 }
 
+/// An int16 table is exact only at every so many codes.
+static constexpr double kTableStep = 128;
+
+/// Widens an int16 range until the kinks of the hardswish that reads it fall on
+/// entries of its table.
+static Range fitKinks(const ObserverGroup &group, Range range) {
+  static constexpr double kKink = 3, kLeastEntries = 2;
+  double entries = std::floor(kKink * INT16_MAX / kTableStep /
+                              std::max(-range.low, range.high));
+  auto isHardswish = [](Operation *user) {
+    auto unary = dyn_cast<UnaryOp>(user);
+    return unary && unary.getKind() == UnaryKind::hardswish;
+  };
+  if (!std::isfinite(entries) || entries < kLeastEntries ||
+      llvm::none_of(
+          group,
+          [&](ObserveOp observer) {
+            return llvm::any_of(observer->getUsers(), isHardswish);
+          }))
+    return range;
+  double reach = kKink * INT16_MAX / kTableStep / entries;
+  return {-reach, reach};
+}
+
 /// A range that covers `wanted` and has a code for each whole number in it.
 static std::optional<Range> fitWholeNumbers(Range wanted,
                                             const QuantSpec &spec) {
@@ -80,8 +104,6 @@ static std::optional<Range> fitWholeNumbers(Range wanted,
                                      : llvm::maxUIntN(spec.bits));
   if (span == 0 || span > steps)
     return std::nullopt;
-  // An int16 table is exact only at every so many codes.
-  static constexpr double kTableStep = 128;
   double codes = std::floor(steps / span);
   if (spec.bits > 8 && codes > kTableStep)
     codes -= std::fmod(codes, kTableStep);
@@ -97,9 +119,38 @@ static Range leaveRoomBeyond(Range thresholds, Range compared) {
           thresholds.high + (thresholds.high > compared.high ? room : 0)};
 }
 
+/// A rare input can take a layer's result far beyond what the samples show. The
+/// rounding of weights hides the lowest of 16 bits, so one is better spent on
+/// that. A table has only 513 entries for all of the range, and none to spare.
+bool RangeChooser::getsHeadroom(ObserveOp exit) const {
+  return exit.getBits() > 8 && afterWeights.contains(exit) &&
+         llvm::none_of(exit->getUsers(),
+                       llvm::IsaPred<UnaryOp, PointwiseOp, SoftmaxOp>);
+}
+
+/// The small parts of such an output need all of its bits.
+static bool isJoinedOutput(const ObserverGroup &group) {
+  return llvm::any_of(group, isReturned) &&
+         llvm::any_of(group, [](ObserveOp observer) {
+           return isa_and_present<ConcatOp, UpdateSliceOp, WhereOp>(
+               observer.getInput().getDefiningOp());
+         });
+}
+
+RangeChooser::RangeChooser(func::FuncOp function, RangeMethod method,
+                           FillAnalysis fills)
+    : farThresholds(function), fills(std::move(fills)), method(method) {
+  for (Operation &op : function.getOps())
+    if (isa<WeightedOpInterface>(op) ||
+        llvm::any_of(op.getOperands(), [&](Value operand) {
+          return afterWeights.contains(operand);
+        }))
+      afterWeights.insert_range(op.getResults());
+}
+
 Range RangeChooser::choose(const ObserverGroup &group) const {
   // All that was seen, what may yet be, and what must not be clipped.
-  Range all, expected, kept;
+  Range all, expected, kept, headroom;
   bool areWhole = true;
   std::vector<ErrorModel> models;
   for (ObserveOp exit : group) {
@@ -121,6 +172,9 @@ Range RangeChooser::choose(const ObserverGroup &group) const {
     if (method != RangeMethod::Histogram || observesStored(exit))
       continue;
 
+    if (getsHeadroom(exit))
+      headroom =
+          headroom.unite(Range{2 * own.low, 2 * own.high}.clampTo(relevant));
     std::vector<Histogram::Bin> bins = seen.histogram->getBins();
     for (Histogram::Bin bin : seen.histogram->getUnseenBins()) {
       bins.push_back(bin);
@@ -151,7 +205,9 @@ Range RangeChooser::choose(const ObserverGroup &group) const {
     for (Range wanted : {kept.unite(all), all.unite(crossed)})
       if (std::optional<Range> range = fitWholeNumbers(wanted, spec))
         return *range;
-  return kept;
+  if (!isJoinedOutput(group))
+    kept = kept.unite(headroom);
+  return spec.bits > 8 && !models.empty() ? fitKinks(group, kept) : kept;
 }
 
 } // namespace mlir::armedge

@@ -48,8 +48,7 @@ enum class RangeMethod { Histogram, Percentile, MinMax, Running };
 
 class RangeChooser {
 public:
-  RangeChooser(func::FuncOp function, RangeMethod method, FillAnalysis fills)
-      : farThresholds(function), fills(std::move(fills)), method(method) {}
+  RangeChooser(func::FuncOp function, RangeMethod method, FillAnalysis fills);
 
   /// Null for a value that is not measured.
   const Statistics *find(Value value) const;
@@ -73,6 +72,7 @@ public:
   DenseMap<Value, Range> reaches;
 
 private:
+  bool getsHeadroom(ObserveOp exit) const;
   Range getKnownReach(ObserveOp observer) const;
   Range getRangeForUse(OpOperand &use, const Statistics &seen) const;
   Range getRangeForSoftmax(OpOperand &use, const Statistics &seen) const;
@@ -82,6 +82,8 @@ private:
 
   FillAnalysis fills;
   RangeMethod method;
+  /// The values that some weights have gone into.
+  DenseSet<Value> afterWeights;
 };
 
 /// The values of a tensor that are neither masks nor sentinels.

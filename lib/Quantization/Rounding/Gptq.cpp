@@ -13,6 +13,9 @@ namespace mlir::armedge {
 /// time and memory.
 static constexpr int64_t kMaxBlockSize = 400;
 
+/// With more weights to a channel, one scale fits about as well as another.
+static constexpr int64_t kMaxFittedDepth = 64;
+
 /// 0 for an op whose weight is not `[outputs, inputs of one output...]`.
 static int64_t countGroups(Operation *op) {
   auto weighted = cast<WeightedOpInterface>(op);
@@ -134,16 +137,39 @@ public:
     return refit;
   }
 
-  /// `owed` starts as a row of the refit.
-  void round(float *weights, float *owed, float scale, float highest) const {
+  /// `owed` starts as a row of the refit. Returns the power of the error that
+  /// this leaves in the result.
+  double round(float *weights, float *owed, float scale, float highest) const {
+    double noise = 0;
     for (int64_t step = size - 1; step >= 0; --step) {
       float &weight = weights[order[step]];
       float code = std::nearbyint((weight + owed[step]) / scale);
       float rounded = std::clamp(code, -highest, highest) * scale;
+      if (double error = weight + owed[step] - rounded;
+          std::isfinite(diagonal[step]))
+        noise += diagonal[step] * error * error;
       VectorLoops::get().addScaled(ArrayRef(lower).slice(step * size, step),
                                    weight - rounded, owed);
       weight = rounded;
     }
+    return noise;
+  }
+
+  /// A few weights, as of a depthwise filter, have little room to make up for
+  /// each other. But some slightly larger scale nearly fits them all.
+  float fitScale(const float *weights, const float *owed, float least,
+                 float highest) const {
+    static constexpr int kCandidates = 64;
+    static constexpr float kMostGrowth = 0.25;
+    std::pair<double, float> best{INFINITY, least};
+    for (int index = 0; index < kCandidates; ++index) {
+      SmallVector<float, kMaxFittedDepth> copy(weights, weights + size),
+          debts(owed, owed + size);
+      float scale = least * (1 + kMostGrowth * float(index) / kCandidates);
+      best = std::min(
+          best, {round(copy.data(), debts.data(), scale, highest), scale});
+    }
+    return best.second;
   }
 
 private:
@@ -196,18 +222,26 @@ HostTensor GptqRounder::round() const {
   QuantParams params = QuantParams::of(*observer.getQuantizedType());
   int64_t depth = countElements(rounded.getShape().drop_front());
   int64_t outputs = rounded.getDim(0) / groups;
+  bool fitsScales =
+      params.axis && depth <= kMaxFittedDepth && blocks.size() == groups;
   llvm::parallelForEach(blocks, [&](const Block &block) {
     int64_t firstOutput = block.group * outputs;
     float *weights = rounded.mutableValues<float>().data() +
                      firstOutput * depth + block.first;
     Factors factors(block, count);
     std::vector<float> refit = factors.getRefit(weights, outputs, depth);
-    for (int64_t output = 0; output < outputs; ++output)
-      factors.round(
-          weights + output * depth, &refit[output * block.size],
-          float(params.scales[(firstOutput + output) % params.scales.size()]),
-          float(params.maxCode));
+    for (int64_t output = 0; output < outputs; ++output) {
+      float *row = weights + output * depth,
+            *owed = &refit[output * block.size];
+      double &scale =
+          params.scales[(firstOutput + output) % params.scales.size()];
+      if (fitsScales)
+        scale =
+            factors.fitScale(row, owed, float(scale), float(params.maxCode));
+      factors.round(row, owed, float(scale), float(params.maxCode));
+    }
   });
+  observer.setQuantizedType(getQuantizedType(params, observer.getContext()));
   return rounded;
 }
 

@@ -24,7 +24,7 @@ public:
   void add(Operation *layer, const HostTensor &input,
            const HostTensor &exact = {});
 
-  /// Real values that the observer's type holds exactly.
+  /// Real values that the observer's type holds exactly. Its scales may grow.
   HostTensor round() const;
 
   /// The moments of a run of the inputs that one output reads.
