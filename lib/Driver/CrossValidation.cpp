@@ -99,8 +99,7 @@ void CrossValidation::chooseFolds(bool fitsSamples, bool isThorough) {
   std::vector<int64_t> groups = groupSamples(*samples, isStream());
   int64_t ways = std::min<int64_t>(*llvm::max_element(groups) + 1, 4);
   size_t mostFolds = countAffordable(workOfFold, 1, 4, budgets), judged = 0;
-  for (int64_t way = ways - 1;
-       way >= 0 && judged < wanted && folds.size() < mostFolds; --way) {
+  for (int64_t way = ways - 1; way >= 0; --way) {
     Fold fold;
     for (auto [index, group] : llvm::enumerate(groups)) {
       if (group % ways == way)
@@ -110,19 +109,32 @@ void CrossValidation::chooseFolds(bool fitsSamples, bool isThorough) {
     }
     if (fold.judged.empty() || fold.fitted.empty())
       continue;
-    folds.push_back(
-        {thinOut(fold.fitted, mostFitted), thinOut(fold.judged, mostJudged)});
-    judged += folds.back().judged.size();
+    fold = {thinOut(fold.fitted, mostFitted), thinOut(fold.judged, mostJudged)};
+    bool isNeeded = judged < wanted && folds.size() < mostFolds;
+    judged += fold.judged.size();
+    (isNeeded ? folds : spareFolds).push_back(std::move(fold));
   }
   // Streams of one step each may leave nothing to hold out.
   if (folds.empty())
     chooseFolds(/*fitsSamples=*/false, isThorough);
 }
 
+/// Beside a plain run, a trial spends little on products, and much on the
+/// statistics of each element.
+TrialWork CrossValidation::getWork() const {
+  double products = 0;
+  reference->getEntry().walk(
+      [&](Operation *op) { products += double(countMultiplications(op)); });
+  double share = products / (workOfSample + 1),
+         work = double(folds.size()) * workOfFold;
+  return {work * std::lerp(1.6, 0.35, share),
+          work * std::lerp(3.5, 0.1, share)};
+}
+
 /// A stream runs whole, and `ofStream` sees all of it.
 Error CrossValidation::compare(const CompiledModel &compiled,
                                ArrayRef<size_t> judged, AccuracyMeter &meter,
-                               AccuracyMeter *ofStream) const {
+                               AccuracyMeter *ofStream) {
   std::unique_ptr<Program> program;
   if (Error error = compiled.loadProgram().moveInto(program))
     return error;
@@ -130,43 +142,80 @@ Error CrossValidation::compare(const CompiledModel &compiled,
   if (isStream())
     indices = chooseSamples(samples->size(), SIZE_MAX, /*isStream=*/true);
   auto index = indices.begin();
+  auto add = [&](const Sample &outputs) {
+    if (llvm::binary_search(judged, *index++))
+      meter.add(outputs);
+    if (ofStream)
+      ofStream->add(outputs);
+    return Error::success();
+  };
+  if (knowsFloatOutputs(indices))
+    return program->runAll(*samples, indices, [&](const Sample &outputs) {
+      Sample both = floatOutputs.at(*index);
+      both.append(outputs);
+      return add(both);
+    });
   return ProgramPair(*reference, *program)
-      .runAll(*samples, indices, [&](const Sample &outputs) {
-        if (llvm::binary_search(judged, *index++))
-          meter.add(outputs);
-        if (ofStream)
-          ofStream->add(outputs);
-        return Error::success();
+      .runAll(*samples, indices, [&](const Sample &both) {
+        keepFloatOutputs(*index, ArrayRef(both).take_front(both.size() / 2));
+        return add(both);
       });
 }
 
+bool CrossValidation::knowsFloatOutputs(ArrayRef<size_t> indices) const {
+  return llvm::all_of(
+      indices, [&](size_t index) { return floatOutputs.contains(index); });
+}
+
+void CrossValidation::keepFloatOutputs(size_t index,
+                                       ArrayRef<HostTensor> outputs) {
+  static constexpr size_t kMostBytes = 64 << 20, kBytesPerTensor = 256;
+  if (keptBytes > kMostBytes ||
+      !floatOutputs.try_emplace(index, outputs).second)
+    return;
+  for (const HostTensor &output : outputs)
+    keptBytes += output.bytes().size() + kBytesPerTensor;
+}
+
 Error CrossValidation::addMargins(MutableArrayRef<AccuracyMeter> meters) {
-  if (!judgesScores || !meters.front().needsMargins())
+  // Trials are compared, and so all later ones are judged in the same way.
+  usesMargins |= judgesScores && meters.front().needsMargins();
+  if (!usesMargins)
     return Error::success();
-  if (floatOutputs.empty()) {
-    size_t count = countAffordable(workOfSample, kMostJudged, 8 * kMostJudged);
-    if (Error error = reference->runAll(
-            *samples, chooseSamples(samples->size(), count, isStream()),
-            [&](Sample outputs) {
-              floatOutputs.push_back(std::move(outputs));
-              return Error::success();
-            }))
-      return error;
-  }
-  for (AccuracyMeter &meter : meters)
-    for (const Sample &outputs : floatOutputs)
+  size_t count = countAffordable(workOfSample, kMostJudged, 8 * kMostJudged);
+  std::vector<size_t> indices =
+      chooseSamples(samples->size(), count, isStream());
+  auto index = indices.begin();
+  auto add = [&](const Sample &outputs) {
+    keepFloatOutputs(*index++, outputs);
+    for (AccuracyMeter &meter : meters)
       meter.addMargins(outputs);
+    return Error::success();
+  };
+  if (!knowsFloatOutputs(indices))
+    return reference->runAll(*samples, indices, add);
+  for (size_t known : indices)
+    llvm::cantFail(add(floatOutputs.at(known)));
   return Error::success();
 }
 
-FailureOr<Trial> CrossValidation::run(const CompileSpec &spec,
+FailureOr<Trial> CrossValidation::run(const CompileSpec &spec, size_t moreFolds,
                                       Messages &messages) {
+  // Many held-out samples need no more.
+  ArrayRef<Fold> chosen =
+      moreFolds == 0
+          ? ArrayRef(folds)
+          : ArrayRef(spareFolds)
+                .take_front(
+                    folds.front().judged.size() < kMostJudged ? moreFolds : 0);
+  if (chosen.empty())
+    return failure();
   Progress progress("Measuring accuracy");
   // The second meter sees all steps of a stream.
   std::vector<AccuracyMeter> meters(isStream() ? 2 : 1, AccuracyMeter(parts));
   Trial trial;
   Manifest manifest;
-  for (const Fold &fold : folds) {
+  for (const Fold &fold : chosen) {
     OwnedModule sibling = source->clone();
     if (isHeldOut)
       sibling.module.get()->setAttr(
@@ -188,7 +237,7 @@ FailureOr<Trial> CrossValidation::run(const CompileSpec &spec,
     if (auto finer = meters.back().divideByStep(manifest.outputs);
         !finer.empty()) {
       parts = std::move(finer);
-      return run(spec, messages);
+      return run(spec, moreFolds, messages);
     }
   if (failed(messages.check(addMargins(meters))))
     return failure();

@@ -20,13 +20,14 @@ public:
                                           const CompiledModel &compiled,
                                           bool isThorough);
 
-  FailureOr<Trial> run(const CompileSpec &spec, Messages &messages);
+  /// As `Trials::run`.
+  FailureOr<Trial> run(const CompileSpec &spec, size_t moreFolds,
+                       Messages &messages);
 
   /// Measures `compiled` itself, on samples that it may have been fitted to.
   Expected<Accuracy> measureAsFitted(const CompiledModel &compiled);
 
-  /// About what one `run` costs the host.
-  double getWork() const { return double(folds.size()) * workOfFold; }
+  TrialWork getWork() const;
 
   /// Whether there are several samples, and no two differ.
   Expected<bool> areSamplesAlike() const;
@@ -42,20 +43,24 @@ private:
   bool isStream() const { return !reference->getInitialState().empty(); }
   void chooseFolds(bool fitsSamples, bool isThorough);
   Error compare(const CompiledModel &compiled, ArrayRef<size_t> judged,
-                AccuracyMeter &meter, AccuracyMeter *ofStream = nullptr) const;
+                AccuracyMeter &meter, AccuracyMeter *ofStream = nullptr);
+  bool knowsFloatOutputs(ArrayRef<size_t> indices) const;
+  void keepFloatOutputs(size_t index, ArrayRef<HostTensor> outputs);
   Error addMargins(MutableArrayRef<AccuracyMeter> meters);
 
   const OwnedModule *source;
   std::unique_ptr<StoredProgram> reference;
   std::unique_ptr<Samples> samples;
   std::vector<OutputPart> parts;
-  std::vector<Fold> folds;
+  /// Those of each trial, and the others.
+  std::vector<Fold> folds, spareFolds;
   bool isHeldOut = false;
   /// Only the first run may divide the parts, so that all runs have the same.
   bool arePartsSettled = false;
-  bool judgesScores = false;
-  /// Of some samples, for the margins of scores.
-  std::vector<Sample> floatOutputs;
+  bool judgesScores = false, usesMargins = false;
+  /// By sample, as far as there is room. Every trial needs the same ones.
+  std::map<size_t, Sample> floatOutputs;
+  size_t keptBytes = 0;
   double workOfSample = 0, workOfFold = 0;
 };
 

@@ -18,6 +18,23 @@ double Accuracy::getWorstDb() const {
   return db;
 }
 
+void Accuracy::pool(const Accuracy &other) {
+  sampleCount += other.sampleCount;
+  double share = double(other.sampleCount) / double(sampleCount);
+  for (auto [part, more] : llvm::zip_equal(parts, other.parts)) {
+    part.noise = std::lerp(part.noise, more.noise, share);
+    part.tolerance = std::lerp(part.tolerance, more.tolerance, share);
+    part.isLost &= more.isLost;
+    if (part.agreement && more.agreement)
+      part.agreement = std::lerp(*part.agreement, *more.agreement, share);
+    if (part.sqnrDb && more.sqnrDb) {
+      double ratio = std::lerp(std::pow(10, -*part.sqnrDb / 10),
+                               std::pow(10, -*more.sqnrDb / 10), share);
+      part.sqnrDb = std::round(-100 * std::log10(ratio)) / 10;
+    }
+  }
+}
+
 void Accuracy::describe(Manifest &manifest) const {
   manifest.sqnrSamples = sampleCount;
   manifest.isSqnrHeldOut = isHeldOut;

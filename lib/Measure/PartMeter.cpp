@@ -16,6 +16,9 @@ static double toRatio(double db) { return std::pow(10, -db / 10); }
 /// No scores need more than this about their mean. Closer ones are ties.
 static constexpr double kMostDbForScores = 30;
 
+/// Nor do any bear less, however clear their leads.
+static constexpr double kLeastDbForScores = 12;
+
 /// Nobody acts on a probability below this.
 static constexpr double kImprobable = 0.03;
 
@@ -95,6 +98,7 @@ void PartMeter::compareRows(const HostTensor &expected,
       if (isScore(score))
         scores.add(score);
     leadNoise += 2 * errors.getSpread() / std::max(errors.count - 1, 1.0);
+    hasNegativeScore |= *llvm::min_element(wants.slice(row, classes)) < 0;
     rowSignal += scores.squares;
     rowSpread += scores.getSpread();
   });
@@ -188,11 +192,20 @@ void PartMeter::judgeCounted(PartAccuracy &result) const {
       rare >= kEnoughAnswers && compared - equal >= rare && meter.isPoor();
 }
 
+/// Whether only the order of the scores counts. A regression has few outputs,
+/// or the same largest one in most rows; and probabilities are read as values.
+bool PartMeter::areLogits() const {
+  static constexpr int64_t kLeastClasses = 10;
+  return *countClasses(part->shape) >= kLeastClasses && hasNegativeScore &&
+         2 * *llvm::max_element(llvm::make_second_range(occurrences)) <=
+             compared;
+}
+
 /// Counting changed answers would take thousands of samples. But an answer
 /// changes where noise exceeds the best score's lead, and small leads are
 /// spread about evenly. With `density` of rows for each unit of lead, and noise
 /// of deviation `s`, the share that changes is `density * s / sqrt(2 pi)`.
-void PartMeter::judgeScores(PartAccuracy &result) const {
+void PartMeter::judgeScores(PartAccuracy &result, double step) const {
   static constexpr double kMostChanged = 0.06, kCloseShare = 1.0 / 3;
   int64_t commonest = *llvm::max_element(llvm::make_second_range(occurrences));
   result.isLost |= compared - commonest >= kEnoughAnswers / 2 &&
@@ -204,6 +217,8 @@ void PartMeter::judgeScores(PartAccuracy &result) const {
   llvm::sort(sorted);
   auto close = size_t(kCloseShare * double(sorted.size()));
   double density = double(close) / double(sorted.size()) / sorted[close];
+  // Scores with one code tie, and then the wrong one wins half the time.
+  result.hasManyTies = density * step / 4 > kMostChanged / 2;
   double changed = density * std::sqrt(leadNoise / double(compared) /
                                        (2 * std::numbers::pi));
   double bearable = std::max(result.noise * std::pow(kMostChanged / changed, 2),
@@ -211,6 +226,10 @@ void PartMeter::judgeScores(PartAccuracy &result) const {
   if (bearable < result.tolerance) {
     result.tolerance = bearable;
     result.demand = PartAccuracy::Demand::CloseScores;
+  } else if (areLogits()) {
+    // With 3 dB to spare, since a few dozen leads may mislead.
+    result.tolerance =
+        std::clamp(bearable / 2, result.tolerance, toRatio(kLeastDbForScores));
   }
 }
 
@@ -258,7 +277,7 @@ PartAccuracy PartMeter::finish(double step) const {
   }
   result.isLost = result.noise > toRatio(kLostDb);
   if (compared > 0)
-    judgeScores(result);
+    judgeScores(result, step);
   if (!isJoinedProbability())
     judgeVariation(result);
   double noise = 0;

@@ -33,6 +33,7 @@ namespace {
 struct ProbedLayer {
   Sensitivity sensitivity;
   Probe activations, weights;
+  bool hasWeights = false;
 };
 } // namespace
 
@@ -54,8 +55,10 @@ static void addPorts(func::FuncOp function, std::vector<ProbedLayer> &layers) {
   }
   for (OpOperand &output : signature.getOutputs())
     if (isNarrow(output) &&
-        !function.getResultAttr(output.getOperandNumber(), kRuleMark))
+        !function.getResultAttr(output.getOperandNumber(), kRuleMark)) {
       add(signature.getName(output)).push_back(&output);
+      layers.back().sensitivity.output = output.getOperandNumber();
+    }
 }
 
 static std::vector<ProbedLayer>
@@ -72,7 +75,9 @@ findLayers(func::FuncOp function,
     auto [entry, isNew] = positions.try_emplace(node, layers.size());
     if (isNew)
       layers.push_back({{{Rule::Selector::Node, {}, scheme}}});
-    auto &[sensitivity, activations, weights] = layers[entry->second];
+    auto &[sensitivity, activations, weights, hasWeights] =
+        layers[entry->second];
+    hasWeights |= isa<WeightedOpInterface>(op);
     // Ops are fused only if they fall under one rule.
     for (const Layer &layer : Layer::allOf(op.getLoc()))
       if (!llvm::is_contained(sensitivity.rule.names, layer.node))
@@ -157,10 +162,9 @@ static Error measureWeights(MutableArrayRef<ProbedLayer> layers,
   return Error::success();
 }
 
-Expected<std::vector<Sensitivity>>
-measureSensitivities(ModuleOp module, StringRef samplesPath,
-                     ArrayRef<OutputPart> parts,
-                     function_ref<bool(const std::string &node)> mayCoarsen) {
+Expected<std::vector<Sensitivity>> measureSensitivities(
+    ModuleOp module, StringRef samplesPath, ArrayRef<OutputPart> parts,
+    function_ref<bool(const std::string &node)> mayCoarsen, double cheapShare) {
   std::vector<Sensitivity> results;
   func::FuncOp function = getFunctionToQuantize(module);
   std::vector<ProbedLayer> layers;
@@ -173,15 +177,25 @@ measureSensitivities(ModuleOp module, StringRef samplesPath,
   if (!prober)
     return prober.takeError();
 
+  auto getCycles = [](const ProbedLayer &layer) {
+    return layer.sensitivity.movingCycles + layer.sensitivity.productCycles;
+  };
+  double allCycles = llvm::sum_of(llvm::map_range(layers, getCycles));
   std::vector<Probe> probes;
-  size_t numWeighted = 0;
-  for (const ProbedLayer &layer : layers) {
-    probes.push_back(layer.activations);
+  size_t numWeighted = 0, numCheap = 0;
+  for (ProbedLayer &layer : layers) {
+    bool &isCheap = layer.sensitivity.isCheap;
+    isCheap =
+        layer.sensitivity.rule.selector == Rule::Selector::Node &&
+        (layer.hasWeights ? getCycles(layer) : 0) < cheapShare * allCycles;
+    probes.push_back(isCheap ? Probe() : layer.activations);
     numWeighted += !layer.weights.empty();
+    numCheap += isCheap;
   }
   size_t sampleLimit = countAffordable(
-      prober->getWorkPerProbe() * double(probes.size() + 2 * numWeighted), 2,
-      Signature(function).hasState() ? INT32_MAX : 32, /*budgets=*/20);
+      prober->getWorkPerProbe() *
+          double(probes.size() - numCheap + 2 * numWeighted),
+      2, Signature(function).hasState() ? INT32_MAX : 32, /*budgets=*/20);
   Expected<std::vector<Noise>> noises = prober->measure(probes, sampleLimit);
   if (!noises)
     return noises.takeError();

@@ -1,4 +1,5 @@
 armedge_library(ArmEdgeTuning
+  Attempts.cpp
   ChooseAlternatives.cpp
   ChooseRecipe.cpp
   FrontierSearch.cpp

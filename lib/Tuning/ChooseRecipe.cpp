@@ -105,11 +105,12 @@ struct Reporter {
     unbound.quantRules = unbound.ioTypes = {};
     unbound.scheme = "a16w8";
     const Recipe &best = search.best.recipe;
-    std::optional<Candidate> free = search.attempt(
-        {best.equalizesStrongly, best.compensatesRounding}, unbound);
-    if (!free || search.getShortfallDb(free->trial.accuracy) >
-                     search.getShortfallDb(search.best.trial.accuracy) -
-                         RecipeSearch::kLeastWideGainDb)
+    std::optional<Candidate> free =
+        Attempts(unbound, trials)
+            .run({best.equalizesStrongly, best.compensatesRounding});
+    if (!free ||
+        search.getGainDb(free->trial.accuracy, search.best.trial.accuracy) <
+            RecipeSearch::kLeastWideGainDb)
       return std::nullopt;
     return free->trial.accuracy.getWorstDb();
   }
@@ -159,10 +160,14 @@ struct Reporter {
     } else if (std::optional<double> unboundDb = measureUnbound()) {
       choice.remedy = blameUser(*unboundDb);
       choice.isCompilersOwn = false;
-    } else if (search.widest) {
-      choice.remedy = llvm::formatv("16 bits everywhere give {0:f1} dB, so {1}",
-                                    search.widest->trial.accuracy.getWorstDb(),
-                                    kAdviceToTrain);
+    } else if (std::optional<double> db = search.gainOfWidestDb) {
+      choice.remedy =
+          *db < 0.1
+              ? "more bits for activations gain nothing, so " +
+                    kAdviceToTrain.str()
+              : llvm::formatv("16 bits everywhere gain only {0:f1} dB, so {1}",
+                              *db, kAdviceToTrain)
+                    .str();
     } else {
       choice.remedy = kAdviceToTrain;
     }
@@ -175,6 +180,7 @@ struct Reporter {
   const OwnedModule &source;
   const CompileSpec &spec;
   std::optional<double> minSqnrDb;
+  Trials trials;
   Messages &messages;
 };
 } // namespace
@@ -186,7 +192,7 @@ chooseRecipe(const OwnedModule &source, const CompileSpec &spec,
   RecipeSearch search(source, spec, minSqnrDb, session, trials, messages);
   if (failed(search.run()))
     return failure();
-  return Reporter{search, source, spec, minSqnrDb, messages}.run();
+  return Reporter{search, source, spec, minSqnrDb, trials, messages}.run();
 }
 
 } // namespace mlir::armedge

@@ -1,6 +1,8 @@
 #include "MeasureLayers.h"
 #include "PreLoweredModel.h"
 #include "Recipe.h"
+#include "armedge/Dialect/Signature.h"
+#include "armedge/Quantization/Assignment.h"
 
 namespace mlir::armedge {
 
@@ -58,7 +60,7 @@ measureTimings(const OwnedModule &source, const CompileSpec &spec,
   return PrecisionTimings{*(*costs)[0], *(*costs)[1], *(*costs)[2]};
 }
 
-/// The present scheme comes first.
+/// The present scheme comes first, unless it is not worth keeping.
 static std::vector<PrecisionFrontier::Option>
 listOptions(const Sensitivity &layer,
             const std::optional<PrecisionTimings> &timings, bool savesSram) {
@@ -85,6 +87,8 @@ listOptions(const Sensitivity &layer,
                                    getCycles(true) + widening};
     wide.scheme.activationBits = 16;
     addNoise(options.back().noise, layer.activationNoise);
+    if (layer.isCheap)
+      options.pop_back();
     options.push_back(wide);
   }
   return options;
@@ -92,7 +96,7 @@ listOptions(const Sensitivity &layer,
 
 FailureOr<MeasuredLayers>
 measureLayers(const OwnedModule &source, const CompileSpec &spec,
-              ArrayRef<OutputPart> parts, bool mayCoarsen,
+              ArrayRef<OutputPart> parts, Latitude latitude,
               const VelaSession &session, Messages &messages) {
   static constexpr int kSamples = 32;
   Stage start = getStage(*source.module);
@@ -104,7 +108,8 @@ measureLayers(const OwnedModule &source, const CompileSpec &spec,
           measureTimings(source, spec, session).moveInto(timings))))
     return failure();
   auto isCoarsened = [&](const std::string &node) {
-    return timings && mayCoarsen && timings->gainsByCoarseWeights(node);
+    return timings && latitude == Latitude::Coarsen &&
+           timings->gainsByCoarseWeights(node);
   };
 
   OwnedModule ir = source.clone();
@@ -116,12 +121,20 @@ measureLayers(const OwnedModule &source, const CompileSpec &spec,
               .moveInto(pipeline))) ||
       failed(pipeline.run(ir, Stage::Prepared, Stage::Calibrated)))
     return failure();
+  // A stream in use is longer than its samples, and reaches states that they do
+  // not. So their verdict is worth following only where it saves much.
+  static constexpr double kCheapInStream = 0.05;
+  func::FuncOp function = getFunctionToQuantize(*ir.module);
+  bool doubts = latitude == Latitude::Cautious && function &&
+                Signature(function).hasState();
   std::vector<Sensitivity> sensitivities;
-  if (failed(messages.check(
-          measureSensitivities(*ir.module, spec.calibration, parts, isCoarsened)
-              .moveInto(sensitivities))))
+  if (failed(messages.check(measureSensitivities(*ir.module, spec.calibration,
+                                                 parts, isCoarsened,
+                                                 doubts ? kCheapInStream : 0)
+                                .moveInto(sensitivities))))
     return failure();
-  MeasuredLayers measured{.cycles = timings ? timings->plain.cycles : 0};
+  MeasuredLayers measured{.cycles = timings ? timings->plain.cycles : 0,
+                          .widensCheapLayers = doubts};
   for (const Sensitivity &layer : sensitivities) {
     if (layer.rule.selector == Rule::Selector::Io)
       measured.ports.push_back(layer);

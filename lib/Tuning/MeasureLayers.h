@@ -14,14 +14,24 @@ struct MeasuredLayers {
   std::vector<Sensitivity> ports;
   /// Vela's figure for the model as it is, or 0 if it was not asked.
   int64_t cycles = 0;
+  bool widensCheapLayers = false;
 };
 
-/// Coarser weights are options if `mayCoarsen`, wherever Vela finds them
-/// faster. For a tuned `spec` the costs are Vela's, and otherwise a rough
-/// estimate.
+/// How far a search may go by its samples.
+enum class Latitude {
+  /// In a model with state, layers that are cheap to widen have no other
+  /// option.
+  Cautious,
+  /// Any layer may keep its 8 bits.
+  Narrow,
+  /// Coarser weights are options too, wherever Vela finds them faster.
+  Coarsen
+};
+
+/// For a tuned `spec` the costs are Vela's, and otherwise a rough estimate.
 FailureOr<MeasuredLayers>
 measureLayers(const OwnedModule &source, const CompileSpec &spec,
-              ArrayRef<OutputPart> parts, bool mayCoarsen,
+              ArrayRef<OutputPart> parts, Latitude latitude,
               const VelaSession &session, Messages &messages);
 
 } // namespace mlir::armedge

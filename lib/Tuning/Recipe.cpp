@@ -70,24 +70,33 @@ Expected<std::string> Recipe::writeFile(const CompileSpec &spec,
   return text;
 }
 
+size_t Recipe::countNodes(function_ref<bool(const Scheme &)> matches) const {
+  llvm::StringMap<Scheme> schemes;
+  for (const Rule &rule : layers)
+    for (const std::string &name : rule.names)
+      schemes[name] = rule.scheme;
+  return llvm::count_if(schemes,
+                        [&](auto &entry) { return matches(entry.second); });
+}
+
+size_t Recipe::countWide() const {
+  return countNodes([&](const Scheme &scheme) {
+    return scheme.activationBits > global.activationBits;
+  });
+}
+
 std::vector<std::string> Recipe::describe() const {
   std::vector<std::string> steps;
   if (equalizesStrongly)
     steps.emplace_back("strong equalization");
   if (compensatesRounding)
     steps.emplace_back("compensated rounding");
-  llvm::StringMap<Scheme> schemes;
-  for (const Rule &rule : layers)
-    for (const std::string &name : rule.names)
-      schemes[name] = rule.scheme;
-  size_t wide = 0, coarse = 0;
-  for (const auto &[name, scheme] : schemes) {
-    wide += scheme.activationBits > global.activationBits;
-    coarse += scheme.weightBits < global.weightBits ||
-              scheme.perChannel != global.perChannel;
-  }
+  size_t coarse = countNodes([&](const Scheme &scheme) {
+    return scheme.weightBits < global.weightBits ||
+           scheme.perChannel != global.perChannel;
+  });
   for (auto [count, what] :
-       {std::pair{wide, "16 bits"}, {coarse, "coarser weights"}})
+       {std::pair{countWide(), "16 bits"}, {coarse, "coarser weights"}})
     if (count > 0)
       steps.push_back(llvm::formatv("{0} in {1} node{2}", what, count,
                                     count > 1 ? "s" : ""));

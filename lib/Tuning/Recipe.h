@@ -22,6 +22,9 @@ struct Recipe {
   /// A few words for each remedy.
   std::vector<std::string> describe() const;
 
+  size_t countNodes(function_ref<bool(const Scheme &)> matches) const;
+  size_t countWide() const;
+
   bool equalizesStrongly = false;
   bool compensatesRounding = false;
   /// Rules for nodes, of which the last wins.

@@ -1,7 +1,6 @@
 #include "RecipeSearch.h"
 #include "FrontierSearch.h"
 #include "PreLoweredModel.h"
-#include "armedge/Analysis/Work.h"
 #include <cmath>
 
 namespace mlir::armedge {
@@ -15,16 +14,7 @@ RecipeSearch::RecipeSearch(const OwnedModule &source, const CompileSpec &spec,
                            Messages &messages)
     : source(source), spec(getPlainSpec(spec)),
       wantsAccuracy(spec.goal == Goal::Accuracy), minSqnrDb(minSqnrDb),
-      session(session), trials(trials), messages(messages) {}
-
-std::optional<Candidate> RecipeSearch::attempt(const Recipe &recipe,
-                                               const CompileSpec &base) const {
-  Messages unheard;
-  FailureOr<Trial> trial = trials.run(recipe.addTo(base), unheard);
-  if (failed(trial))
-    return std::nullopt;
-  return Candidate{recipe, std::move(*trial)};
-}
+      session(session), attempts(this->spec, trials), messages(messages) {}
 
 double RecipeSearch::getTolerance(const PartAccuracy &part) const {
   return minSqnrDb ? fromDb(-*minSqnrDb) : part.tolerance;
@@ -34,13 +24,15 @@ double RecipeSearch::getTolerance(const PartAccuracy &part) const {
 /// touchy. So by default it aims further than a result that is left alone, and
 /// furthest where few values decide.
 double RecipeSearch::getAim(const PartAccuracy &part) const {
-  static constexpr double kOfValuesDb = 2, kOfDecisionsDb = 5;
-  bool decides = part.part.kind != OutputPart::Kind::Values &&
-                 (part.part.kind != OutputPart::Kind::Scores ||
-                  part.demand == PartAccuracy::Demand::CloseScores);
-  return getTolerance(part) / fromDb(minSqnrDb ? kMarginDb
-                                     : decides ? kOfDecisionsDb
-                                               : kOfValuesDb);
+  static constexpr double kOfValuesDb = 2, kOfCloseScoresDb = 3,
+                          kOfDecisionsDb = 5;
+  using enum OutputPart::Kind;
+  double db = kOfDecisionsDb;
+  if (part.demand == PartAccuracy::Demand::CloseScores)
+    db = kOfCloseScoresDb;
+  else if (part.part.kind == Values || part.part.kind == Scores)
+    db = kOfValuesDb;
+  return getTolerance(part) / fromDb(minSqnrDb ? kMarginDb : db);
 }
 
 double RecipeSearch::getDbToAim(const Accuracy &accuracy) const {
@@ -57,33 +49,41 @@ double RecipeSearch::getShortfallDb(const Accuracy &accuracy) const {
   return db;
 }
 
+/// A tolerance is an estimate too, so both are held against the same one.
+double RecipeSearch::getGainDb(const Accuracy &after,
+                               const Accuracy &before) const {
+  Accuracy rejudged = after;
+  for (auto [part, then] : llvm::zip_equal(rejudged.parts, before.parts))
+    part.tolerance = then.tolerance;
+  return getShortfallDb(before) - getShortfallDb(rejudged);
+}
+
 /// Only a part that has accuracy to spare may lose any, and none if accuracy is
 /// what the user asked for.
 bool RecipeSearch::gains(const Accuracy &after, const Accuracy &before,
                          double leastDb) const {
-  // A tolerance is an estimate too, so both are held against the same one.
-  Accuracy rejudged = before;
-  for (auto [now, part] : llvm::zip_equal(after.parts, rejudged.parts))
-    if (now.noise > std::exchange(part.noise, now.noise) &&
-        (wantsAccuracy || now.noise > getAim(part)))
+  for (auto [now, then] : llvm::zip_equal(after.parts, before.parts))
+    if (now.noise > then.noise && (wantsAccuracy || now.noise > getAim(then)))
       return false;
-  return getShortfallDb(rejudged) <= getShortfallDb(before) - leastDb;
+  return getGainDb(after, before) >= leastDb;
 }
 
-void RecipeSearch::tryMethod(Candidate &candidate,
-                             Rule::Selector method) const {
-  // A smaller gain may be chance. Equalization may also cost cycles.
-  static constexpr double kLeastGainDb = 0.3, kLeastCostlyGainDb = 1;
+void RecipeSearch::tryMethod(Candidate &candidate, Rule::Selector method) {
+  // A smaller gain may be chance. Equalization also costs cycles, which a small
+  // step on a long way does not repay.
+  static constexpr double kLeastGainDb = 0.3;
+  double leastCostlyGainDb =
+      std::clamp(getShortfallDb(candidate.trial.accuracy) / 6, 1.0, 3.0);
   bool isRounding = method == Rule::Selector::Rounding;
   Recipe recipe = candidate.recipe;
   bool &isUsed =
       isRounding ? recipe.compensatesRounding : recipe.equalizesStrongly;
   if (std::exchange(isUsed, true) || findRule(spec, method))
     return;
-  std::optional<Candidate> next = attempt(recipe, spec);
+  std::optional<Candidate> next = attempts.run(recipe);
   if (next &&
       gains(next->trial.accuracy, candidate.trial.accuracy,
-            isRounding || wantsAccuracy ? kLeastGainDb : kLeastCostlyGainDb))
+            isRounding || wantsAccuracy ? kLeastGainDb : leastCostlyGainDb))
     candidate = std::move(*next);
 }
 
@@ -99,7 +99,7 @@ void RecipeSearch::meetGraphsNeeds() {
   Recipe recipe = withLayers(best.recipe, {});
   recipe.widePorts = open.neededPorts;
   if (std::optional<Candidate> wider =
-          recipe.widens() ? attempt(recipe, spec) : std::nullopt)
+          recipe.widens() ? attempts.run(recipe) : std::nullopt)
     best = std::move(*wider);
   else
     needed.clear();
@@ -125,15 +125,18 @@ void RecipeSearch::findWidest(const MeasuredLayers &measured) {
   Recipe recipe = withLayers(best.recipe, frontier.getRules(frontier.size()));
   for (const Sensitivity &port : measured.ports)
     for (auto [noise, part] : llvm::zip_equal(port.activationNoise, parts))
-      if (noise > kShareOfPort * getTolerance(part) &&
+      if ((noise > kShareOfPort * getTolerance(part) ||
+           (!minSqnrDb && part.hasManyTies &&
+            port.output == part.part.output)) &&
           !llvm::is_contained(recipe.widePorts, port.rule.names.front()))
         recipe.widePorts.push_back(port.rule.names.front());
-  if (!(widest = attempt(recipe, spec)))
+  if (!(widest = attempts.run(recipe)))
     return;
   // The rounding of weights may have been drowned by that of activations.
   auto getShortfall = [&] { return getShortfallDb(widest->trial.accuracy); };
-  if (wantsAccuracy ||
-      getDbToAim(widest->trial.accuracy) > toDb(kShareOfWeights))
+  // With less of it, fewer layers need 16 bits, if they have the choice.
+  double spareDb = measured.widensCheapLayers ? 0 : toDb(kShareOfWeights);
+  if (wantsAccuracy || getDbToAim(widest->trial.accuracy) > spareDb)
     tryMethod(*widest, Rule::Selector::Rounding);
   // The probes of the ports take few samples, and so may have missed one.
   recipe = widest->recipe;
@@ -141,16 +144,15 @@ void RecipeSearch::findWidest(const MeasuredLayers &measured) {
       recipe.widePorts.size() == recipe.ports.size())
     return;
   recipe.widePorts = recipe.ports;
-  std::optional<Candidate> open = attempt(recipe, spec);
-  if (open && getShortfallDb(open->trial.accuracy) <
-                  getShortfall() - (minSqnrDb ? 0 : kLeastWideGainDb))
+  std::optional<Candidate> open = attempts.run(recipe);
+  if (open && getGainDb(open->trial.accuracy, widest->trial.accuracy) >
+                  (minSqnrDb ? 0 : kLeastWideGainDb))
     widest = std::move(open);
 }
 
 void RecipeSearch::walkFrontier(const MeasuredLayers &measured) {
   // The last of the noise takes the most cycles to remove.
   static constexpr double kShortOfWidestDb = 1;
-  static constexpr double kBudgetsOfAllTrials = 60;
   const Candidate start = widest ? *widest : best;
   auto getAllowed = [&](const Accuracy &accuracy) {
     Noise allowed;
@@ -169,34 +171,50 @@ void RecipeSearch::walkFrontier(const MeasuredLayers &measured) {
   };
   PrecisionFrontier frontier =
       makeFrontier(measured, getAllowed(start.trial.accuracy));
-  FrontierSearch search(
-      frontier, countAffordable(trials.work, 3, 8, kBudgetsOfAllTrials));
+  FrontierSearch search(frontier,
+                        std::clamp<size_t>(attempts.countLeft(start.recipe),
+                                           minSqnrDb ? 3 : 1, 8));
   if (widest) {
     best = *widest;
     search.startFromEnd(getRelativeNoise(best.trial.accuracy));
   }
   while (std::optional<size_t> count = search.propose()) {
     std::optional<Candidate> next =
-        attempt(withLayers(start.recipe, frontier.getRules(*count)), spec);
+        attempts.run(withLayers(start.recipe, frontier.getRules(*count)));
     if (!next)
       return;
-    if (search.record(*count, getRelativeNoise(next->trial.accuracy)))
+    Noise noise = getRelativeNoise(next->trial.accuracy);
+    bool passes = search.record(*count, noise);
+    if (passes)
       best = std::move(*next);
+    // Trials vary by as much, so a still cheaper mix would pass only by luck.
+    if (passes && !minSqnrDb && *llvm::max_element(noise) > fromDb(-kMarginDb))
+      return;
   }
 }
 
-/// Where the estimates were poor, the model may be faster as it was.
-LogicalResult
-RecipeSearch::preferPlainIfFaster(const MeasuredLayers &measured) {
-  std::optional<Cost> cost;
-  if (auto model = PreLoweredModel::create(source, best.recipe.addTo(spec),
-                                           /*isRough=*/true))
-    if (failed(messages.check(model->estimate({}, *session.vela, session.job)
-                                  .wait()
-                                  .moveInto(cost))))
-      return failure();
-  if (!cost || cost->cycles >= measured.cycles)
-    best = narrow;
+/// The frontier's costs are estimates, and miss what the conversions in a mix
+/// take. So Vela times it beside `other`, which may take a share of `slack`
+/// longer.
+LogicalResult RecipeSearch::preferIfAsFast(const Candidate &other,
+                                           double slack) {
+  std::array specs{best.recipe.addTo(spec), other.recipe.addTo(spec)};
+  if (!session.vela || specs[0].quantRules == specs[1].quantRules)
+    return success();
+  auto start = [&](size_t index) {
+    auto model =
+        PreLoweredModel::create(source, specs[index], /*isRough=*/true);
+    return model ? model->estimate({}, *session.vela, session.job)
+                 : PendingCost();
+  };
+  Progress progress("Timing precisions", specs.size());
+  Costs costs;
+  if (failed(messages.check(
+          estimateAll(specs.size(), start, progress).moveInto(costs))))
+    return failure();
+  if (costs[1] && (!costs[0] || double(costs[1]->cycles) <=
+                                    (1 + slack) * double(costs[0]->cycles)))
+    best = other;
   return success();
 }
 
@@ -211,8 +229,12 @@ LogicalResult RecipeSearch::choosePrecisions() {
   for (const PartAccuracy &measured : best.trial.accuracy.parts)
     parts.push_back(measured.part);
   Messages own;
-  FailureOr<MeasuredLayers> measured = measureLayers(
-      source, methods.addTo(spec), parts, spendsAccuracy, session, own);
+  FailureOr<MeasuredLayers> measured =
+      measureLayers(source, methods.addTo(spec), parts,
+                    spendsAccuracy ? Latitude::Coarsen
+                    : minSqnrDb    ? Latitude::Narrow
+                                   : Latitude::Cautious,
+                    session, own);
   if (failed(measured))
     return messages.fail(own);
   llvm::erase_if(measured->layers, [&](const auto &layer) {
@@ -223,7 +245,7 @@ LogicalResult RecipeSearch::choosePrecisions() {
   if (isEnough) {
     walkFrontier(*measured);
     return needed.empty() && best.recipe.widens() && measured->cycles > 0
-               ? preferPlainIfFaster(*measured)
+               ? preferIfAsFast(narrow, 0)
                : success();
   }
   findWidest(*measured);
@@ -232,21 +254,28 @@ LogicalResult RecipeSearch::choosePrecisions() {
   double before = getShortfallDb(best.trial.accuracy),
          after = getShortfallDb(widest->trial.accuracy);
   bool mends = before > -kMarginDb && after <= -kMarginDb;
-  if (minSqnrDb && after > -kMarginDb)
+  if (minSqnrDb && after > -kMarginDb) {
     best = after < before ? *widest : best;
-  else if (mends || after <= before - kLeastWideGainDb)
-    walkFrontier(*measured);
-  return success();
+    return success();
+  }
+  if (!mends &&
+      getGainDb(widest->trial.accuracy, best.trial.accuracy) < kLeastWideGainDb)
+    return success();
+  walkFrontier(*measured);
+  // A mix of few wide layers is surely faster, and any mix may need less SRAM.
+  static constexpr double kNotWorthTheNoise = 0.02;
+  bool isMostlyWide = 3 * best.recipe.countWide() > widest->recipe.countWide();
+  return isMostlyWide && !session.budget.isSet() && spec.goal != Goal::Sram
+             ? preferIfAsFast(*widest, minSqnrDb ? 0 : kNotWorthTheNoise)
+             : success();
 }
 
 LogicalResult RecipeSearch::run() {
-  // No rounding of weights makes up for more than this.
-  static constexpr double kBeyondRoundingDb = 10;
   Messages own;
-  FailureOr<Trial> first = trials.run(spec, own);
+  FailureOr<Candidate> first = attempts.run(Recipe(), own);
   if (failed(first))
     return messages.fail(own);
-  plain.trial = std::move(*first);
+  plain = std::move(*first);
   plain.recipe.ports = plain.trial.open.ports;
   if (std::optional<Rule> global = findRule(spec, Rule::Selector::Global))
     plain.recipe.global = global->scheme;
@@ -259,12 +288,24 @@ LogicalResult RecipeSearch::run() {
   bool isPoor = mayWiden && getShortfall() > -kMarginDb;
   if (wantsAccuracy || isPoor)
     tryMethod(best, Rule::Selector::Equalization);
-  if (wantsAccuracy || (isPoor && getDbToAim(best.trial.accuracy) > 0 &&
-                        getShortfall() < kBeyondRoundingDb))
+  // Rounding gets its turn in 16 bits too. So a large model tries it here only
+  // where it may be enough.
+  static constexpr double kUsualGainDb = 2, kMostGainDb = 10, kEarlyShare = 0.2;
+  double missingDb = getDbToAim(best.trial.accuracy);
+  bool isQuick =
+      attempts.countLeft({.compensatesRounding = true}, kEarlyShare) > 0;
+  if (wantsAccuracy || (isPoor && missingDb > 0 &&
+                        missingDb < (isQuick ? kMostGainDb : kUsualGainDb)))
     tryMethod(best, Rule::Selector::Rounding);
   if (!best.recipe.widens())
     narrow = best;
-  return isPoor || minSqnrDb ? choosePrecisions() : success();
+  if ((isPoor || minSqnrDb) && failed(choosePrecisions()))
+    return failure();
+  if (widest)
+    gainOfWidestDb = getGainDb(widest->trial.accuracy, best.trial.accuracy);
+  if (isPoor && !minSqnrDb)
+    attempts.confirm(best);
+  return success();
 }
 
 } // namespace mlir::armedge

@@ -3,16 +3,10 @@
 #ifndef ARMEDGE_TUNING_RECIPESEARCH_H
 #define ARMEDGE_TUNING_RECIPESEARCH_H
 
+#include "Attempts.h"
 #include "MeasureLayers.h"
-#include "Recipe.h"
-#include "armedge/Tuning/ChooseRecipe.h"
 
 namespace mlir::armedge {
-
-struct Candidate {
-  Recipe recipe;
-  Trial trial;
-};
 
 /// A remedy stays only if the trials' samples gain by it.
 class RecipeSearch {
@@ -24,13 +18,11 @@ public:
 
   LogicalResult run();
 
-  /// Nothing is told of a recipe that fails to compile.
-  std::optional<Candidate> attempt(const Recipe &recipe,
-                                   const CompileSpec &base) const;
-
   /// How many dB the worst part lacks of what it can bear, or of what was
   /// asked.
   double getShortfallDb(const Accuracy &accuracy) const;
+
+  double getGainDb(const Accuracy &after, const Accuracy &before) const;
 
   /// Ranges fit one set of samples better than another, so a result needs this
   /// much to spare.
@@ -41,8 +33,8 @@ public:
   Candidate plain, best;
   /// The best one before any layer or port was widened.
   Candidate narrow;
-  /// What 16 bits for all that is open came to, if that was tried.
-  std::optional<Candidate> widest;
+  /// Over `best`, of 16 bits for all that is open, if that was tried.
+  std::optional<double> gainOfWidestDb;
 
 private:
   double getTolerance(const PartAccuracy &part) const;
@@ -50,13 +42,13 @@ private:
   double getDbToAim(const Accuracy &accuracy) const;
   bool gains(const Accuracy &after, const Accuracy &before,
              double leastDb) const;
-  void tryMethod(Candidate &candidate, Rule::Selector method) const;
+  void tryMethod(Candidate &candidate, Rule::Selector method);
   void meetGraphsNeeds();
   LogicalResult choosePrecisions();
   void findWidest(const MeasuredLayers &measured);
   void walkFrontier(const MeasuredLayers &measured);
   Recipe withLayers(Recipe recipe, std::vector<Rule> layers) const;
-  LogicalResult preferPlainIfFaster(const MeasuredLayers &measured);
+  LogicalResult preferIfAsFast(const Candidate &other, double slack);
 
   const OwnedModule &source;
   /// The plain spec.
@@ -64,8 +56,9 @@ private:
   bool wantsAccuracy;
   std::optional<double> minSqnrDb;
   const VelaSession &session;
-  Trials trials;
+  Attempts attempts;
   Messages &messages;
+  std::optional<Candidate> widest;
   /// The layers to which the graph gives 16 bits, whatever the samples show.
   std::vector<Rule> needed;
 };

@@ -31,17 +31,20 @@ class Quantizer:
 
     A scheme is "int8", "a16w8", "a8w4" or the like, or None to leave the layer in float, on the CPU. Without
     `per_channel`, each weight has one scale. Each method takes one name or several, and returns the quantizer.
+    The global scheme may also be "auto", for the compiler's choice.
     """
 
     __module__ = "armedge"
 
-    def __init__(self, scheme: str | None = "int8", *, per_channel: bool = True) -> None:
+    def __init__(self, scheme: str | None = "auto", *, per_channel: bool = True) -> None:
         self._rules: list[_Rule] = []
         self.set_global(scheme, per_channel=per_channel)
 
     def set_global(self, scheme: str | None, *, per_channel: bool = True) -> Quantizer:
         """For whatever no other rule matches."""
-        self._rules[:1] = [_Rule("global", (), _scheme(scheme, per_channel))]
+        self._rules = [rule for rule in self._rules if rule.selector != "global"]
+        if scheme != "auto" or not per_channel:
+            self._rules.insert(0, _Rule("global", (), _scheme("int8" if scheme == "auto" else scheme, per_channel)))
         return self
 
     def set_module_type(

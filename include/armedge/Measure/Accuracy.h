@@ -15,6 +15,9 @@ struct Accuracy {
   /// The noise of the worst part, in dB below its signal.
   double getWorstDb() const;
 
+  /// Takes in the figures of the same parts on other samples.
+  void pool(const Accuracy &other);
+
   /// Gives the outputs of `manifest` their figures.
   void describe(Manifest &manifest) const;
 

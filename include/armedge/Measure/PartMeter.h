@@ -30,6 +30,8 @@ struct PartAccuracy {
   bool isLost = false;
   /// Whether the output's step, which larger parts set, explains the noise.
   bool isBelowStep = false;
+  /// Whether that step alone changes many of the answers.
+  bool hasManyTies = false;
 };
 
 class PartMeter {
@@ -58,11 +60,12 @@ public:
 
 private:
   bool isJoinedProbability() const;
+  bool areLogits() const;
   double getNoiseOfTies() const;
   void countEqual(const HostTensor &expected, const HostTensor &actual);
   void compareRows(const HostTensor &expected, const HostTensor &actual);
   void judgeCounted(PartAccuracy &result) const;
-  void judgeScores(PartAccuracy &result) const;
+  void judgeScores(PartAccuracy &result, double step) const;
   void judgeVariation(PartAccuracy &result) const;
 
   const OutputPart *part;
@@ -79,6 +82,7 @@ private:
   std::vector<float> margins;
   /// The squares of all scores, and those about the mean of their row.
   double rowSignal = 0, rowSpread = 0;
+  bool hasNegativeScore = false;
   /// Whether some probability, of either model, was worth acting on.
   bool detects = false;
 };

@@ -40,6 +40,8 @@ struct Sensitivity {
 
   /// Selects the layer, and has its present scheme.
   Rule rule;
+  /// Its number, for the port of an output.
+  std::optional<size_t> output;
   /// What 16 bits would take away. Empty if it has no activations of 8.
   Noise activationNoise;
   /// Rough estimates of the cycles that 16 bits would add: by moving or
@@ -48,14 +50,17 @@ struct Sensitivity {
   /// The present weights, and then coarser ones. If those were not asked for,
   /// the noise is left at 0.
   std::vector<Weights> weights;
+  /// Whether 16 bits cost it so little that its activations were not probed.
+  bool isCheap = false;
 };
 
 /// Measures each layer and port that no rule of the user's has decided, in
-/// the graph's order.
-Expected<std::vector<Sensitivity>>
-measureSensitivities(ModuleOp module, StringRef samplesPath,
-                     ArrayRef<OutputPart> parts,
-                     function_ref<bool(const std::string &node)> mayCoarsen);
+/// the graph's order. A layer is cheap if it takes less than `cheapShare` of
+/// the cycles that 16 bits add to all. One without weights counts as taking
+/// none, since the conversions around it would cost what its 8 bits save.
+Expected<std::vector<Sensitivity>> measureSensitivities(
+    ModuleOp module, StringRef samplesPath, ArrayRef<OutputPart> parts,
+    function_ref<bool(const std::string &node)> mayCoarsen, double cheapShare);
 
 /// What the user's rules have left at 8 bits.
 struct OpenWidths {

@@ -18,10 +18,18 @@ struct Trial {
   OpenWidths open;
 };
 
+/// About what a trial costs the host, and what compensated rounding adds.
+struct TrialWork {
+  double plain = 0, ofCompensation = 0;
+};
+
 struct Trials {
-  function_ref<FailureOr<Trial>(const CompileSpec &, Messages &)> run;
-  /// About what one costs the host.
-  double work;
+  /// With `moreFolds`, judges on up to so many other shares of the samples, and
+  /// fails in silence if none is left.
+  function_ref<FailureOr<Trial>(const CompileSpec &, size_t moreFolds,
+                                Messages &)>
+      run;
+  TrialWork work;
 };
 
 struct RecipeChoice {
