@@ -87,6 +87,23 @@ static bool reachesSoftmax(Value value) {
   });
 }
 
+/// The earliest tensor of which `value` is a function, element by element.
+static Value findSoleSource(Value value) {
+  while (Operation *op = value.getDefiningOp()) {
+    auto computed =
+        llvm::filter_to_vector(op->getOperands(), [](Value operand) {
+          auto observer = operand.getDefiningOp<ObserveOp>();
+          return !isStored(observer ? observer.getInput() : operand) &&
+                 isa<TensorType>(operand.getType());
+        });
+    if (computed.size() != 1 ||
+        !(isa<ObserveOp, ReshapeOp>(op) || worksByElement(op)))
+      break;
+    value = computed.front();
+  }
+  return value;
+}
+
 FillAnalysis::FillAnalysis(func::FuncOp function,
                            function_ref<Term(Value)> classify) {
   for (BlockArgument argument : function.getArguments())
@@ -181,6 +198,12 @@ void FillAnalysis::visitTerm(OpOperand &term,
   auto sum = cast<BinaryOp>(term.getOwner());
   double sign =
       sum.getKind() == BinaryKind::sub && term.getOperandNumber() == 1 ? -1 : 1;
+  // A softmax gives next to nothing for a score that lies so far down.
+  static constexpr double kLeastDepth = 16;
+  auto isMask = [&](double level) {
+    return isFill(level) ||
+           (sign * level <= -kLeastDepth && reachesSoftmax(sum));
+  };
   Levels own = levels.lookup(term.get());
   if (own.isAssumed) {
     Term seen = classify ? classify(term.get()) : Term::Mask;
@@ -191,16 +214,26 @@ void FillAnalysis::visitTerm(OpOperand &term,
       source = op->getOperand(0);
     }
     if (seen != Term::Quantity && llvm::is_contained(own.numbers, 0) &&
-        llvm::all_of(own.numbers, [](double x) { return x == 0 || isFill(x); }))
+        llvm::all_of(own.numbers,
+                     [&](double x) { return x == 0 || isMask(x); }))
       confirm(term.get());
     // An input that adds nothing to scores is a mask that hides nothing yet.
     else if (seen == Term::Zero && isa<BlockArgument>(source) &&
              reachesSoftmax(sum))
       confirm(term.get(), {0, -sign * INFINITY});
   }
+  // `x * ok + (1 - ok) * c` selects.
+  Value rest = sum->getOperand(1 - term.getOperandNumber());
+  if (auto observer = rest.getDefiningOp<ObserveOp>())
+    rest = observer.getInput();
+  auto other = rest.getDefiningOp<BinaryOp>();
+  bool selects = other && other.getKind() == BinaryKind::mul &&
+                 llvm::any_of(other->getOperands(), [&](Value factor) {
+                   return findSoleSource(factor) == findSoleSource(term.get());
+                 });
   for (Fill fill : llvm::to_vector(lookup(term.get())))
-    if (isFill(fill.value))
-      addFill(sum, {sign * fill.value, /*isAdded=*/true, fill.isLikely});
+    if (isMask(fill.value))
+      addFill(sum, {sign * fill.value, /*isAdded=*/!selects, fill.isLikely});
 }
 
 void FillAnalysis::inferFills(Operation *op) {

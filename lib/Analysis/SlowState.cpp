@@ -51,12 +51,14 @@ Retention::Retention(BlockArgument old) {
   int64_t count = countElements(getShape(old));
   for (Operation &op : *old.getOwner()) {
     double largest = 0;
-    bool isRounded = false;
+    bool isRounded = false, readsState = false;
     for (Value operand : op.getOperands()) {
       largest = std::max(largest, get(operand));
       isRounded |= isComputed(operand);
+      // A sum such as `x - state` keeps none of it, but is a term of what does.
+      readsState |= get(operand) > 0 || !sums.lookup(operand).empty();
     }
-    if (largest == 0 || op.getNumResults() != 1)
+    if (!readsState || op.getNumResults() != 1)
       continue;
     Value result = op.getResult(0);
     if (!isFloatTensor(result.getType()) || !hasStaticShape(result) ||

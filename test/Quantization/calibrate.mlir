@@ -7,10 +7,11 @@
 // NEAREST: armedge.parameter "w" {{.*}}dense<{{\[\[}}4.000000e-01, 4.000000e-01, 4.000000e-01, 1.270000e+02]]>
 // NEAREST: armedge.observe "w" {{.*}}!quant.uniform<i8<-127:127>:f32:0, {1.000000e+00}>
 
-// Three weights are on one input. Rounded alone, each 0.4 would become 0.
+// Three weights are on one input. Rounded alone, each 0.4 would become 0. Now one
+// stands for their sum, with a scale that is fitted to it.
 // RUN: %{ranges} same.mlir --armedge-round-weights='samples=same.npy compensate-rounding' | tee rounded.mlir \
 // RUN:   | FileCheck %s --check-prefix=GPTQ
-// GPTQ: armedge.parameter "w" {{.*}}dense<{{.*}}1.000000e+00, {{.*}}1.270000e+02]]>
+// GPTQ: armedge.parameter "w" {{.*}}dense<{{.*}}1.187500e+00, {{.*}}127.0625]]>
 // GPTQ: armedge.observe "w" {{.*}}armedge.exact = dense<{{\[\[}}4.000000e-01, 4.000000e-01, 4.000000e-01, 1.270000e+02]]>
 // GPTQ: armedge.linear {{.*}}armedge.bias_shift = array<f64:
 

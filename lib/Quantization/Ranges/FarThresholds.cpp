@@ -40,16 +40,18 @@ static SmallVector<Value> getGrowingOperands(Operation *op) {
   auto binary = dyn_cast<BinaryOp>(op);
   auto reduce = dyn_cast<ReduceOp>(op);
   if (passesValuesOn(op) ||
-      isa<UnaryOp, PointwiseOp, PoolOp, AdaptivePoolOp>(op) ||
+      isa<UnaryOp, PointwiseOp, PoolOp, AdaptivePoolOp, MagnitudeOp>(op) ||
       (reduce && reduce.getKind() != ReduceKind::prod))
     return operands;
   if (!binary || !binary.isAddSubOrMul())
     return {};
   if (operands.size() == 1)
     return llvm::any_of(op->getOperands(),
-                        [](Value operand) {
+                        [&](Value operand) {
                           HostTensor stored = findStored(operand);
-                          return stored && stored.getNumElements() == 1;
+                          return stored &&
+                                 (stored.getNumElements() == 1 ||
+                                  binary.getKind() != BinaryKind::mul);
                         })
                ? operands
                : SmallVector<Value>();
@@ -80,6 +82,16 @@ FarThresholds::FarThresholds(func::FuncOp function) {
     paths.insert(table ? table.getOperation() : comparison.getOperation());
     addPaths(table ? table.getInput() : compared->get(), kMaxDepth, paths);
   });
+}
+
+/// The element of the greatest magnitude, or 0.
+static double findLargest(const HostTensor &stored) {
+  double largest = 0;
+  for (int64_t index : llvm::seq(stored.getNumElements()))
+    if (double value = stored.getElement(index);
+        std::abs(value) > std::abs(largest))
+      largest = value;
+  return largest;
 }
 
 namespace {
@@ -134,11 +146,19 @@ private:
             return isKnown(operand)
                        ? values[operand]
                        : HostTensor::filled(DType::F32, count,
-                                            stored ? stored.getElement(0) : 0);
+                                            stored ? findLargest(stored) : 0);
           });
       if (auto result = llvm::expectedToStdOptional(evaluateOn(op, operands)))
         values[op->getResult(0)] = result->cast(DType::F32);
       return;
+    }
+    if (auto magnitude = dyn_cast<MagnitudeOp>(op)) {
+      double factor = magnitude.getFactors()[known - op->getOperands().begin()];
+      for (int64_t axis : magnitude.getAxes())
+        factor *= double(getShape(*known)[axis]);
+      first = first.clone();
+      for (float &value : first.mutableValues<float>())
+        value = float(std::sqrt(factor * value * value + magnitude.getEps()));
     }
     if (auto sum = dyn_cast<ReduceOp>(op);
         sum && sum.getKind() == ReduceKind::sum) {

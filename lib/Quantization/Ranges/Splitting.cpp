@@ -78,8 +78,9 @@ static void warnOfFlatMember(ObserveOp member, double codes) {
       << " of the 256 codes; return them apart";
   static constexpr double kLeastUsefulCodes = 8;
   if (codes * 256 >= kLeastUsefulCodes)
-    warning << ", or add the rule 'node " << (node.empty() ? "NAME" : node)
-            << " = a16w8'";
+    warning << ", or give the output 16 bits, with no --io-type against it, by "
+               "the rule 'node "
+            << (node.empty() ? "NAME" : node) << " = a16w8'";
 }
 
 std::vector<ObserverGroup> splitGroup(ObserverGroup group,
