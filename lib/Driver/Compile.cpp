@@ -119,7 +119,8 @@ public:
     int64_t plainCycles = isPlain ? 0 : current->waitForCycles();
     LogicalResult result = buildTuned(choices.front(), /*isStarted=*/isPlain);
     // 16 bits that nobody asked for must not break a budget that 8 bits meet.
-    if (failed(result) && session.budget.isSet() && choices.size() > 1)
+    if (failed(result) && session.budget.isSet() && !isNoise &&
+        choices.size() > 1)
       result = buildTuned(choices[1], /*isStarted=*/false);
     if (std::optional<Remedies> &remedies = current->model.manifest.remedies)
       remedies->plainCycles = plainCycles;
@@ -135,11 +136,10 @@ private:
   }
 
   LogicalResult finish(const RecipeChoice &choice) {
-    if (validation &&
-        failed(passVerdict(choice, *validation, current->getCalibrated(),
-                           current->model, current->messages)))
-      return failure();
-    return current->finish();
+    isNoise = validation &&
+              failed(passVerdict(choice, *validation, current->getCalibrated(),
+                                 current->model, current->messages));
+    return isNoise ? failure() : current->finish();
   }
 
   LogicalResult buildTuned(const RecipeChoice &choice, bool isStarted) {
@@ -166,7 +166,7 @@ private:
   const CompileOptions &options;
   const VelaSession &session;
   Messages &messages;
-  bool recordsPasses;
+  bool recordsPasses, isNoise = false;
   std::optional<CrossValidation> validation;
 };
 } // namespace

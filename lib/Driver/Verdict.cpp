@@ -22,9 +22,9 @@ static LogicalResult tellOfPoorOutputs(const RecipeChoice &choice,
                            "calibrated on, so calibrate on more of them",
                            fitted.getWorstDb());
   }
-  std::vector<std::string> texts =
-      explainPoorOutputs(choice.accuracy, model.manifest.outputs, remedy,
-                         calibrated, choice.spec.calibration);
+  std::vector<std::string> texts = explainPoorOutputs(
+      choice.accuracy, model.manifest.outputs, remedy, !choice.isCompilersOwn,
+      calibrated, choice.spec.calibration);
   if (choice.isCompilersOwn && choice.accuracy.isLost() && fitted.isLost())
     return messages.check(makeError(
         "the quantized model gives only noise: {0}\n  note: a --scheme of your "

@@ -43,7 +43,7 @@ static std::string describe(const PartAccuracy &poor, const Port &output) {
 
 std::vector<std::string> explainPoorOutputs(const Accuracy &accuracy,
                                             ArrayRef<Port> outputs,
-                                            StringRef remedy,
+                                            StringRef remedy, bool isUsersLimit,
                                             ModuleOp calibrated,
                                             StringRef samplesPath) {
   // The worst part speaks for its output.
@@ -69,10 +69,11 @@ std::vector<std::string> explainPoorOutputs(const Accuracy &accuracy,
   std::vector<std::string> texts;
   for (auto [entry, ofPart] : llvm::zip_equal(worst, sources)) {
     const auto &[output, poor] = entry;
-    StringRef advice = remedy;
+    std::string advice = remedy.str();
     if (poor->isBelowStep)
-      advice = "return that part as an output of its own";
-    texts.push_back(describe(*poor, outputs[output]) + "; " + advice.str() +
+      advice = "return that part as an output of its own" +
+               (isUsersLimit ? "; " + advice : "");
+    texts.push_back(describe(*poor, outputs[output]) + "; " + advice +
                     describe(ofPart));
   }
   return texts;

@@ -29,6 +29,10 @@ std::optional<int64_t> countClasses(ArrayRef<int64_t> shape) {
   return isRows ? std::optional(shape.back()) : std::nullopt;
 }
 
+int64_t OutputPart::getNumClasses() const {
+  return countClasses(shape).value_or(shape.back());
+}
+
 static bool isCopy(Operation *op) {
   return isa_and_present<AliasOp, CloneOp, DropoutOp>(op) ||
          (isa_and_present<CastOp, ToCopyOp>(op) &&
@@ -168,6 +172,16 @@ static bool endsAsClassifier(Value value) {
       });
 }
 
+/// A language model or a tagger gives a row of scores for each step.
+static bool endsAsTagger(Value value) {
+  Operation *producer = findProducer(value);
+  auto softmax = dyn_cast_or_null<SoftmaxOp>(producer);
+  return getRank(value) == 3 && getShape(value).back() > 1 &&
+         (isa_and_present<LinearOp>(producer) ||
+          (softmax && int64_t(softmax.getAxis()) == getRank(softmax) - 1)) &&
+         getShape(producer->getResult(0)).back() == getShape(value).back();
+}
+
 static Kind classifyIntegers(Value value) {
   if (!follows(value, hasWeights, [](Operation *) { return true; }))
     return Kind::Exact;
@@ -189,7 +203,8 @@ static Kind classify(Value value, bool isWhole) {
   auto unary = dyn_cast_or_null<UnaryOp>(findProducer(value));
   if (unary && unary.getKind() == UnaryKind::sigmoid)
     return Kind::Probabilities;
-  return isWhole && countClasses(getShape(value)) && endsAsClassifier(value)
+  return isWhole && (countClasses(getShape(value)) ? endsAsClassifier(value)
+                                                   : endsAsTagger(value))
              ? Kind::Scores
              : Kind::Values;
 }

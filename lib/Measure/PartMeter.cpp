@@ -81,7 +81,7 @@ void PartMeter::compareRows(const HostTensor &expected,
                             const HostTensor &actual) {
   HostTensor left = expected.cast(DType::F32), right = actual.cast(DType::F32);
   ArrayRef<float> wants = left.values<float>(), gots = right.values<float>();
-  int64_t classes = *countClasses(part->shape);
+  int64_t classes = part->getNumClasses();
   auto isScore = [&](float value) {
     return std::abs(value) < kInfiniteMagnitude && !part->masks.admits(value);
   };
@@ -155,11 +155,10 @@ void PartMeter::addMargins(const HostTensor &expected) {
     return;
   HostTensor floats = expected.cast(DType::F32);
   ArrayRef<float> scores = floats.values<float>();
-  forEachRow(
-      scores, *countClasses(part->shape), [&](size_t, ArrayRef<size_t> best) {
-        if (float lead = scores[best[0]] - scores[best[1]]; !std::isnan(lead))
-          margins.push_back(lead);
-      });
+  forEachRow(scores, part->getNumClasses(), [&](size_t, ArrayRef<size_t> best) {
+    if (float lead = scores[best[0]] - scores[best[1]]; !std::isnan(lead))
+      margins.push_back(lead);
+  });
 }
 
 double PartMeter::getNoise() const {
@@ -196,7 +195,7 @@ void PartMeter::judgeCounted(PartAccuracy &result) const {
 /// or the same largest one in most rows; and probabilities are read as values.
 bool PartMeter::areLogits() const {
   static constexpr int64_t kLeastClasses = 10;
-  return *countClasses(part->shape) >= kLeastClasses && hasNegativeScore &&
+  return part->getNumClasses() >= kLeastClasses && hasNegativeScore &&
          2 * *llvm::max_element(llvm::make_second_range(occurrences)) <=
              compared;
 }
@@ -210,7 +209,7 @@ void PartMeter::judgeScores(PartAccuracy &result, double step) const {
   int64_t commonest = *llvm::max_element(llvm::make_second_range(occurrences));
   result.isLost |= compared - commonest >= kEnoughAnswers / 2 &&
                    compared >= kEnoughAnswers && meter.isPoor() &&
-                   equal * *countClasses(part->shape) <= compared;
+                   equal * part->getNumClasses() <= compared;
   if (margins.size() < kEnoughAnswers || !(leadNoise > 0))
     return;
   std::vector<float> sorted = margins;
@@ -290,7 +289,9 @@ PartAccuracy PartMeter::finish(double step) const {
 
 std::vector<OutputPart> PartMeter::divideByStep(double step) const {
   // Smaller values are those of a dead channel, or of an improbable class.
-  static constexpr double kLeastMagnitude = 0.1;
+  // But where one step spans most of 0 to 1, rare detections are lost too.
+  static constexpr double kLeastMagnitude = 0.1, kLeastProbability = 1e-3,
+                          kCoarseStep = 0.5;
   static constexpr int64_t kLongestAxis = 1024;
   ArrayRef<Element> elements = meter.getElements();
   if (!part->elements.empty() || elements.empty() || meter.isPoor() ||
@@ -308,12 +309,17 @@ std::vector<OutputPart> PartMeter::divideByStep(double step) const {
     for (auto [index, element] : llvm::enumerate(elements)) {
       positions[getPosition(index)].signal += element.signal;
       positions[getPosition(index)].noise += element.noise;
+      positions[getPosition(index)].sum += element.sum;
     }
+    auto holdsProbabilities = [&](const Element &position) {
+      return step >= kCoarseStep && position.signal <= position.sum;
+    };
     auto isLost = [&](const Element &position) {
       double magnitude = std::sqrt(position.signal * double(size) /
                                    double(meter.countValues()));
-      return magnitude >= kLeastMagnitude && magnitude <= step &&
-             4 * position.noise >= position.signal;
+      return magnitude >= (holdsProbabilities(position) ? kLeastProbability
+                                                        : kLeastMagnitude) &&
+             magnitude <= step && 4 * position.noise >= position.signal;
     };
     auto first = llvm::find_if(positions, isLost);
     if (first == positions.end() || llvm::all_of(positions, isLost))
@@ -329,6 +335,9 @@ std::vector<OutputPart> PartMeter::divideByStep(double step) const {
     if (llvm::count_if(positions, isLost) > 1)
       parts[1].name += " and the like";
     parts[0].kind = parts[1].kind = PartKind::Values;
+    if (llvm::all_of(llvm::make_filter_range(positions, isLost),
+                     holdsProbabilities))
+      parts[1].kind = PartKind::Probabilities;
     return parts;
   }
   return {};

@@ -57,7 +57,9 @@ static Excess findExcess(const HostTensor &input, const Port &port,
     Range range = reach.ranges.size() > 1
                       ? reach.ranges[index / stride % reach.ranges.size()]
                       : reach.ranges.front();
-    if (!(value < range.low || value > range.high))
+    // An infinity has the last code to itself.
+    if (!(value < range.low || value > range.high) ||
+        std::abs(value) >= kInfiniteMagnitude)
       continue;
     double end = std::clamp(value, range.low, range.high);
     double spans = std::abs(value - end) / range.getSpan();

@@ -26,7 +26,7 @@ namespace {
 /// Puts what a search has found into words.
 struct Reporter {
   FailureOr<std::vector<RecipeChoice>> run() {
-    if (minSqnrDb && search.getShortfallDb(search.best.trial.accuracy) > 0)
+    if (minSqnrDb && getReachedDb() < *minSqnrDb)
       return messages.check(explainFailure());
     std::vector<RecipeChoice> choices(1);
     if (failed(describe(search.best, choices[0])))
@@ -47,12 +47,17 @@ struct Reporter {
 
   LogicalResult describe(const Candidate &candidate, RecipeChoice &choice) {
     const Recipe &recipe = candidate.recipe;
+    // `--io-type` has the last word on a port.
+    Recipe told = recipe;
+    told.widePorts = findWidenedPorts(candidate);
     choice = {.spec = recipe.addTo(getPlainSpec(spec)),
               .accuracy = candidate.trial.accuracy,
-              .steps = recipe.describe(),
+              .steps = told.describe(),
               .plainDb = search.plain.trial.accuracy.getWorstDb(),
               .isCompilersOwn = !minSqnrDb && leavesSchemeOpen(source, spec)};
-    warnOfWidenedPorts(candidate, choice);
+    if (choice.steps.empty() && recipe.widens())
+      choice.steps.emplace_back("16 bits beside the inputs and outputs");
+    warnOfWidenedPorts(told.widePorts, choice);
     if (choice.steps.empty() && !minSqnrDb)
       return success();
     std::string reason =
@@ -62,13 +67,17 @@ struct Reporter {
         recipe.writeFile(spec, reason).moveInto(choice.ruleFile));
   }
 
-  /// The firmware must then hand over other buffers, which is easy to miss.
-  void warnOfWidenedPorts(const Candidate &candidate, RecipeChoice &choice) {
-    SmallVector<StringRef> names;
+  std::vector<std::string> findWidenedPorts(const Candidate &candidate) const {
+    std::vector<std::string> names;
     for (auto [now, then] :
          llvm::zip_equal(candidate.trial.ports, search.plain.trial.ports))
       if (now.dtype != then.dtype)
         names.push_back(now.name);
+    return names;
+  }
+
+  /// The firmware must then hand over other buffers, which is easy to miss.
+  void warnOfWidenedPorts(ArrayRef<std::string> names, RecipeChoice &choice) {
     if (names.empty())
       return;
     bool isOne = names.size() == 1;
@@ -83,12 +92,21 @@ struct Reporter {
         isOne ? "treat it" : "treat them"));
   }
 
+  /// Indices and decisions have no SQNR to ask for.
+  double getReachedDb() const {
+    Accuracy accuracy = search.best.trial.accuracy;
+    llvm::erase_if(accuracy.parts, [](const PartAccuracy &measured) {
+      return measured.part.isCounted();
+    });
+    return accuracy.getWorstDb();
+  }
+
   void warnOfSlimMargin(RecipeChoice &choice) {
-    if (search.getShortfallDb(choice.accuracy) > -RecipeSearch::kMarginDb)
+    if (getReachedDb() < *minSqnrDb + RecipeSearch::kMarginDb)
       choice.warnings.push_back(
           llvm::formatv("the best SQNR within reach is {0:f1} dB, which leaves "
                         "little margin for data other than the samples",
-                        choice.accuracy.getWorstDb()));
+                        getReachedDb()));
   }
 
   /// What the model reaches without the user's rules and I/O types, if those
@@ -124,8 +142,7 @@ struct Reporter {
   }
 
   Error explainFailure() {
-    double bestDb =
-        std::floor(10 * search.best.trial.accuracy.getWorstDb()) / 10;
+    double bestDb = std::floor(10 * getReachedDb()) / 10;
     std::optional<double> unboundDb = measureUnbound();
     return makeError(
         "cannot reach an SQNR of {0:f1} dB: the most that the worst output can "
@@ -142,16 +159,21 @@ struct Reporter {
     if (!global)
       return "quantize the model again, with more bits for the layers that "
              "need them";
-    if (global->scheme.activationBits == 16 && global->scheme.weightBits == 8 &&
-        (spec.goal == Goal::Accuracy ||
-         findRule(spec, Rule::Selector::Rounding)))
-      return kAdviceToTrain.str();
-    std::string advice = llvm::formatv(
-        "leave out {0}, so that the compiler chooses the precisions",
-        spec.scheme.empty() ? "the global rule" : "--scheme");
-    if (global->scheme.activationBits == 16 && global->scheme.weightBits == 8)
-      return "try --optimize accuracy, which rounds the weights with more care";
-    return advice;
+    if (global->scheme.activationBits < 16 || global->scheme.weightBits < 8)
+      return llvm::formatv(
+          "leave out {0}, so that the compiler chooses the precisions",
+          spec.scheme.empty() ? "the global rule" : "--scheme");
+    bool hasWeights =
+        source.module.get()
+            .walk([](WeightedOpInterface) { return WalkResult::interrupt(); })
+            .wasInterrupted();
+    if (!hasWeights)
+      return "change the layers that cause it";
+    return spec.goal == Goal::Accuracy ||
+                   findRule(spec, Rule::Selector::Rounding)
+               ? kAdviceToTrain.str()
+               : "if weights cause it, try --optimize accuracy; or else " +
+                     kAdviceToTrain.str();
   }
 
   void findRemedy(RecipeChoice &choice) {

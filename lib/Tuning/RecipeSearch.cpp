@@ -17,7 +17,8 @@ RecipeSearch::RecipeSearch(const OwnedModule &source, const CompileSpec &spec,
       session(session), attempts(this->spec, trials), messages(messages) {}
 
 double RecipeSearch::getTolerance(const PartAccuracy &part) const {
-  return minSqnrDb ? fromDb(-*minSqnrDb) : part.tolerance;
+  return minSqnrDb && !part.part.isCounted() ? fromDb(-*minSqnrDb)
+                                             : part.tolerance;
 }
 
 /// A search picks what suits its few samples, and a model that needed one is
@@ -117,19 +118,23 @@ static PrecisionFrontier makeFrontier(MeasuredLayers measured,
   return frontier;
 }
 
+static void widenPort(Recipe &recipe, const Sensitivity &port) {
+  if (!llvm::is_contained(recipe.widePorts, port.rule.names.front()))
+    recipe.widePorts.push_back(port.rule.names.front());
+}
+
 /// Widens all layers, and those ports whose own rounding spoils the result.
 void RecipeSearch::findWidest(const MeasuredLayers &measured) {
-  static constexpr double kShareOfPort = 1.0 / 3, kShareOfWeights = 1.0 / 4;
+  static constexpr double kShareOfPort = 1.0 / 3, kShareOfSuspect = 0.1,
+                          kShareOfWeights = 1.0 / 4;
   const std::vector<PartAccuracy> &parts = best.trial.accuracy.parts;
   PrecisionFrontier frontier = makeFrontier(measured, Noise(parts.size(), 1));
   Recipe recipe = withLayers(best.recipe, frontier.getRules(frontier.size()));
   for (const Sensitivity &port : measured.ports)
     for (auto [noise, part] : llvm::zip_equal(port.activationNoise, parts))
-      if ((noise > kShareOfPort * getTolerance(part) ||
-           (!minSqnrDb && part.hasManyTies &&
-            port.output == part.part.output)) &&
-          !llvm::is_contained(recipe.widePorts, port.rule.names.front()))
-        recipe.widePorts.push_back(port.rule.names.front());
+      if (noise > kShareOfPort * getTolerance(part) ||
+          (!minSqnrDb && part.hasManyTies && port.output == part.part.output))
+        widenPort(recipe, port);
   if (!(widest = attempts.run(recipe)))
     return;
   // The rounding of weights may have been drowned by that of activations.
@@ -138,12 +143,19 @@ void RecipeSearch::findWidest(const MeasuredLayers &measured) {
   double spareDb = measured.widensCheapLayers ? 0 : toDb(kShareOfWeights);
   if (wantsAccuracy || getDbToAim(widest->trial.accuracy) > spareDb)
     tryMethod(*widest, Rule::Selector::Rounding);
-  // The probes of the ports take few samples, and so may have missed one.
+  // The probes of the ports take few samples, and so may have missed a rare
+  // decision. Of other noise they show the size, and a port whose rounding is
+  // far below it would only gain what more samples give too.
   recipe = widest->recipe;
+  for (const Sensitivity &port : measured.ports)
+    for (auto [noise, part] : llvm::zip_equal(port.activationNoise, parts))
+      if (minSqnrDb || part.part.isCounted() ||
+          part.part.kind == OutputPart::Kind::Probabilities ||
+          noise > kShareOfSuspect * getTolerance(part))
+        widenPort(recipe, port);
   if (getShortfall() <= (minSqnrDb ? 0 : -kMarginDb) ||
-      recipe.widePorts.size() == recipe.ports.size())
+      recipe.widePorts.size() == widest->recipe.widePorts.size())
     return;
-  recipe.widePorts = recipe.ports;
   std::optional<Candidate> open = attempts.run(recipe);
   if (open && getGainDb(open->trial.accuracy, widest->trial.accuracy) >
                   (minSqnrDb ? 0 : kLeastWideGainDb))

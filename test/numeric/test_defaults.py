@@ -89,6 +89,18 @@ MODELS = {
     "far_threshold": lambda: (lambda x: (x > 700).float(), [READING], [choice([5] * 9 + [1500], 6, 32)]),
     "sentinel": lambda: (read_or_flag, [READING, VALID]),
     "beside_sentinel": lambda: (read_or_flag, [READING, VALID], [READING, lambda: torch.ones(6, 32)]),
+    "shallow_mask": lambda: (
+        lambda x, keep: (x - 100 * (1 - keep)).softmax(-1),
+        [normal(6, 12), lambda: torch.ones(1, 12)],
+        [normal(6, 12), lambda: (torch.arange(12) < torch.randint(1, 7, (1, 1))).float()],
+    ),
+    "far_magnitude": lambda: (
+        lambda x: torch.hypot(x[0], x[1]) > 60,
+        [uniform(2, 32, high=12)],
+        [choice([5, 100], 2, 32)],
+    ),
+    "far_from_a_mean": lambda: (lambda x: (x - GAINS[:32] / 8).abs() > 60, [READING], [choice([5, 100], 6, 32)]),
+    "sentinel_by_arithmetic": lambda: (lambda x, ok: x * ok - 9999 * (1 - ok), [READING, VALID]),
     "truncating_cast": lambda: (lambda x: x.int(), [choice(torch.arange(80) + 0.8, 6, 32)]),
     "image_to_bytes": lambda: (
         lambda x: (255 * x + 0.5).clamp(0, 255).byte(),

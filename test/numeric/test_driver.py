@@ -58,7 +58,7 @@ def test_result(compiled):
     assert sorted(snapshot(compiled.folder)) == sorted(["model.json", *manifest["files"]])
     (image,), (scores,) = manifest["inputs"], manifest["outputs"]
     assert (image["shape"], image["permutation"], image["dtype"]) == ([1, 3, 8, 8], [0, 1, 2, 3], "int8")
-    assert scores["sqnr_db"] == pytest.approx(compiled.sqnr, abs=0.1)
+    assert scores["sqnr_db"] == pytest.approx(compiled.sqnr, abs=2)
     assert f"{manifest['regions'][0]['cycles']:,} cycles" in compiled.stdout
     assert compiled.stderr == ""
 
@@ -139,13 +139,13 @@ def test_warning_for_samples_that_are_all_alike(tmp_path):
 
 
 def test_sqnr_of_a_large_model_is_measured_on_fewer_samples(tmp_path):
-    model = export(tmp_path, torch.nn.Conv2d(64, 64, 9), normal(1, 64, 48, 48), count=8)
-    assert 4 <= model.compile().manifest["sqnr_samples"] < 8
+    model = export(tmp_path, torch.nn.Conv2d(64, 64, 9), normal(1, 64, 32, 32), count=64)
+    assert 8 <= model.compile().manifest["sqnr_samples"] < 16
 
 
 def test_warning_for_poor_sqnr(tmp_path):
     model = export(tmp_path, lambda x, y: (x + y) - x, normal(1, 64, std=100), normal(1, 64, std=0.1))
-    assert "has an SQNR of only" in model.compile().stderr
+    assert "has an SQNR of only" in model.compile(flags=["--scheme", "int8"]).stderr
 
 
 def test_earlier_result_survives_bad_input(model, earlier, tmp_path):

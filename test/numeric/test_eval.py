@@ -29,6 +29,8 @@ def test_eval(compiled, tmp_path):
         {
             "name": compiled.manifest["outputs"][0]["name"],
             "sqnr_db": pytest.approx(sqnr_db(want, got), abs=0.06),
+            "parts": [],
+            "equal_share": None,
             "top1_agreement": np.mean(want.argmax(-1) == got.argmax(-1)),
             "float_accuracy": 0.75,
             "accuracy": np.mean(got.argmax(-1).ravel() == labels),
@@ -90,14 +92,16 @@ def test_warnings_of_what_a_good_sqnr_hides(export):
     def function(x):
         return x.sigmoid() * torch.tensor([640, 640, 640, 1]), x + 293, x * 2
 
-    first, second = export(function, normal(1, 16, 4)).compile().stderr.splitlines()
-    assert "output 'mul' loses its values at [:, :, 3]" in first
-    assert re.search(r"output 'add' has an SQNR of only \d.\d dB about its mean", second)
+    warnings = export(function, normal(1, 16, 4)).compile(flags=["--scheme", "int8"]).stderr
+    assert re.search(r"output 'mul' has an SQNR of only .* in its part '\[:, :, 3\]'", warnings)
+    assert re.search(r"output 'add' .* changes little about its mean", warnings)
+    assert warnings.count("warning:") == 2
 
 
 def test_large_values_beside_a_constant_are_no_masks(export):
-    compiled = export(lambda x: x.masked_fill(torch.arange(8) == 0, -1), normal(1, 8, mean=3000, std=500)).compile()
-    assert compiled.manifest["outputs"][0]["sqnr_db"] == pytest.approx(compiled.sqnr, abs=0.1)
+    compiled = export(lambda x: x.masked_fill(torch.arange(8) == 0, -1), normal(64, 8, mean=3000, std=500)).compile()
+    larger, _ = compiled.manifest["outputs"][0]["parts"]
+    assert larger["sqnr_db"] == pytest.approx(compiled.sqnr, abs=3)
 
 
 @pytest.mark.parametrize("command", ["run", "eval"])
@@ -107,4 +111,4 @@ def test_inputs_on_another_scale_than_calibration_saw(export, tmp_path, command)
     assert not armedge(command, folder, model.samples, *flags).stderr
     np.savez(tmp_path / "raw.npz", 255 * model.inputs[0], model.inputs[1] - 100 * (model.inputs[1] < 0))
     (warning,) = armedge(command, folder, tmp_path / "raw.npz", *flags).stderr.splitlines()
-    assert "of input 'inputs_0' in sample 4 lies outside" in warning
+    assert re.search(r"of input 'inputs_0' in sample \d lies outside .* as in 8 of 8 samples", warning)

@@ -54,7 +54,7 @@ def test_tables_keep_exact_thresholds(check):
 def test_far_thresholds_leave_the_range_alone(check):
     def model(x, y, z, w, hidden):
         masked = w.masked_fill(hidden, -math.inf)
-        return x < 1e9, x * 2, torch.where(y > -1e4, y, x), z.nan_to_num(), masked.isneginf(), masked > -1e4
+        return x < 1e9, x * 2, torch.where(y > -1e6, y, x), z.nan_to_num(), masked.isneginf(), masked > -1e4
 
     check(model, *[normal(4, 8)] * 4, booleans(4, 8), min_sqnr=32)
 

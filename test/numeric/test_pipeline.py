@@ -8,7 +8,7 @@ import torch
 from harness import TOSA_FLOAT, TOSA_INT, armedge, armedge_error, normal
 from torch import nn
 
-BOUNDARY = ["--io-layout", "nhwc", "--io-type", "inputs=uint8:0.03:128", "--io-type", "outputs=int16"]
+BOUNDARY = ["--scheme=int8", "--io-layout", "nhwc", "--io-type", "inputs=uint8:0.03:128", "--io-type", "outputs=int16"]
 
 
 @pytest.fixture(scope="module")

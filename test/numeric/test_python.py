@@ -296,7 +296,7 @@ def test_training_pipeline_needs_no_earlier_compile(net):
 import sys
 from armedge import _messages, _module, _native
 module = _module.load_module(sys.argv[1])
-_messages.call(module.prepare_training, _native.Spec())
+_messages.call(module.prepare_training, _native.Spec(), False)
 print(bool(_module.describe(module).find("observe")))
 """
     assert run_python(script, net.path) == "True\n"

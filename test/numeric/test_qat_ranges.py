@@ -191,10 +191,10 @@ def test_rare_infinity_lies_beyond_a_far_threshold():
     assert_exact(prepared, model, masked)
 
 
-def test_nearest_threshold_out_of_reach_is_warned_of():
+def test_threshold_out_of_reach_is_warned_of():
     edges = torch.tensor([0.1, 0.5, 2, 4, 16])
     prepared = observe(Model(lambda _, x: x[..., None] > edges), torch.rand(64, 6))
-    with pytest.warns(armedge.CompileWarning, match="compares with 2.00, which no value will reach"):
+    with pytest.warns(armedge.CompileWarning, match="compares with 16.00, which no value will reach"):
         armedge.compile(prepared)
 
 

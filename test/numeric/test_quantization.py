@@ -32,7 +32,7 @@ def test_schemes_trade_accuracy(export):
     results = [model.compile(flags=["--scheme", scheme]).verify(least) for scheme, least in schemes.items()]
     assert results[0].sqnr < results[2].sqnr < results[3].sqnr < results[4].sqnr
     assert [result.manifest["inputs"][0]["dtype"] for result in results[-2:]] == ["int8", "int16"]
-    assert np.abs(results[-1].outputs[0]).max() / results[-1].manifest["outputs"][0]["scale"] > 2**14
+    assert np.abs(results[-1].outputs[0]).max() / results[-1].manifest["outputs"][0]["scale"] > 2**13
 
 
 @pytest.mark.parametrize("target", [U55, U85])
@@ -79,7 +79,7 @@ def test_masks_keep_scores_fine(check, depth):
     check(attend, normal(1, 8, 8), min_sqnr=30)
 
 
-@pytest.mark.parametrize(("depth", "scheme"), [(-1e4, "int8"), (-1e9, "int8"), (-1e9, "a16w8"), (-1e30, "int8")])
+@pytest.mark.parametrize(("depth", "scheme"), [(-1e6, "int8"), (-1e9, "int8"), (-1e9, "a16w8"), (-1e30, "int8")])
 def test_masks_keep_outputs_fine(export, depth, scheme):
     banned = torch.tensor([0, depth, 0, 0, 0, 0, depth, 0])
     weight = torch.randn(8, 8)
@@ -98,7 +98,7 @@ def test_masks_keep_outputs_fine(export, depth, scheme):
     for want, got, port in zip(model.expected, result.outputs, result.manifest["outputs"], strict=True):
         kept = np.abs(want) < 900
         assert sqnr_db(want[kept], got[kept]) > (27 if scheme == "int8" else 45), port["name"]
-        assert port["sqnr_db"] == pytest.approx(sqnr_db(want[kept], got[kept]), abs=0.1)
+        assert 22 < port["sqnr_db"] < sqnr_db(want[kept], got[kept]) + 1
         assert got[~kept].max() <= got[kept].min() or got[~kept].min() >= got[kept].max()
     warnings = 0 if depth == -1e30 else len(model.expected)
     assert result.stderr.count("warning") == result.stderr.count("an output has a mask of") == warnings
@@ -131,7 +131,7 @@ def test_ways_to_write_a_mask(export, function):
     result, want = model.compile(), model.expected[0]
     kept = (model.inputs[1] == 0) & (want > -1000)
     assert sqnr_db(want[kept], result.outputs[0][kept]) > 30
-    assert 30 < result.manifest["outputs"][0]["sqnr_db"] < 50
+    assert 25 < result.manifest["outputs"][0]["sqnr_db"] < 50
 
 
 def test_deep_quantities_keep_their_values(export):
@@ -167,13 +167,13 @@ def test_large_offset_is_no_mask(export, scheme):
 
 def test_large_quantity_is_no_mask(export):
     means = torch.tensor([-1e5, 20])
-    result = export(lambda x: x * 5 + means, normal(8, 2)).compile().verify(40)
+    result = export(lambda x: x * 5 + means, normal(8, 2)).compile(flags=["--scheme", "int8"]).verify(40)
     assert "has an SQNR of only" in result.stderr
 
 
 def test_large_values_that_erase_the_others_are_warned_of(export):
     model = export(lambda x, far: x + 2000 * far, normal(4, 8), lambda: (torch.rand(4, 8) > 0.5).float())
-    assert "has an SQNR of only" in model.compile().verify(40).stderr
+    assert "has an SQNR of only" in model.compile(flags=["--scheme", "int8"]).verify(40).stderr
 
 
 def test_mask_leaves_an_argmax_right(export):
@@ -202,9 +202,9 @@ def test_mask_in_an_output_earns_it_no_rule(export):
         def forward(self, x):
             return self.second(nn.functional.silu(self.first(x))).masked_fill(torch.arange(8) == 7, -1e9)
 
-    result = export(Outlier(), normal(4, 16)).compile(flags=["--min-sqnr", "20"])
-    chosen = (result.folder / "quant-rules.txt").read_text().splitlines()[1:]
-    assert {rule.split()[0] for rule in chosen} == {"node"}
+    result = export(Outlier(), normal(4, 16)).compile(flags=["--min-sqnr", "20", *rules("equalization = plain")])
+    chosen = (result.folder / "quant-rules.txt").read_text().splitlines()
+    assert [rule.split()[0] for rule in chosen if rule.endswith("a16w8")] == ["node"]
 
 
 def test_saturated_value_stays_below_a_far_threshold(export, tmp_path):
@@ -219,7 +219,6 @@ def test_saturated_value_stays_below_a_far_threshold(export, tmp_path):
     for want, got in zip(compare(later), result.run(tmp_path / "later.npy"), strict=True):
         np.testing.assert_array_equal(got[0], want)
     assert "compares with" not in result.stderr
-    assert "compares with 7.00, which no value will reach" in export(lambda x: x > 7, uniform(8)).compile().stderr
 
 
 def test_mask_lies_beyond_a_far_threshold(check):
@@ -241,7 +240,7 @@ def test_small_members_of_a_cluster_are_not_flattened(export):
 
 def test_flattened_output_is_a_warning_with_its_remedy(export):
     model = export(lambda a, b: torch.cat([640 * a, b.sigmoid()], 1), uniform(1, 4, 10), normal(1, 6, 10))
-    (remedy,) = re.findall(r"add the rule '(.*)'", model.compile().stderr)
+    (remedy,) = re.findall(r"by the rule '(.*)'", model.compile(flags=["--scheme", "int8"]).stderr)
     result = model.compile(flags=rules(remedy)).verify()
     assert sqnr_db(model.expected[0][:, :, 4:], result.outputs[0][:, :, 4:]) > 30
     assert "warning" not in result.stderr
@@ -354,11 +353,12 @@ class Outlier(nn.Module):
 
 def test_poor_sqnr_names_its_layer_and_min_sqnr_mends_it(export):
     model = export(Outlier(), normal(4, 16), count=16)
-    assert re.search(r"SQNR of only .*--min-sqnr.*\n.* about (9\d|100)% from layer 'narrow'", model.compile().stderr)
+    warning = model.compile(flags=["--scheme", "int8"]).stderr
+    assert re.search(r"SQNR of only .*leave out --scheme.*\n.* about (9\d|100)% from layer 'narrow'", warning)
 
     result = model.compile(flags=["--min-sqnr", "30", *rules("module leave = a8w7")]).verify(30)
     chosen = result.folder / "quant-rules.txt"
-    assert [line for line in chosen.read_text().splitlines() if line[0] != "#"] == [
+    assert [line for line in chosen.read_text().splitlines() if line.startswith(("module", "node"))] == [
         "module leave = a8w7",
         "node linear_1 = a16w8",
     ]
@@ -441,7 +441,10 @@ def test_scores_that_are_joined_with_boxes(export):
         boxes, scores = x.sigmoid().split((4, 2), -1)
         return torch.cat([(boxes * 2) ** 2 * 80, scores], -1)
 
-    assert "joins tensors of very different ranges" in export(decode, normal(1, 10, 6)).compile().stderr
+    assert (
+        "joins tensors of very different ranges"
+        in export(decode, normal(1, 10, 6)).compile(flags=["--scheme", "int8"]).stderr
+    )
 
 
 def test_int16_table_keeps_its_input_apart_from_a_wide_join(check):

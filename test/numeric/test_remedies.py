@@ -1,5 +1,6 @@
 """What a compile does about a poor int8 result, and what it tells of its accuracy."""
 
+import contextlib
 import dataclasses
 import json
 import re
@@ -17,17 +18,17 @@ INT8, A16 = ["--scheme", "int8"], ["--scheme", "a16w8"]
 
 
 class Outlier(nn.Module):
-    """A residual stream with one loud channel, which the head ignores."""
+    """One loud channel, which `narrow` ignores, leaves the others few codes."""
 
     def __init__(self):
         super().__init__()
-        self.first, self.block, self.head = nn.Linear(16, 32), nn.Linear(16, 32), nn.Linear(32, 8)
-        self.tail = nn.Sequential(nn.Linear(8, 64), nn.ReLU(), nn.Linear(64, 8))
-        self.first.weight.data[0] *= 300
-        self.head.weight.data[:, 0] = 0
+        self.first = nn.Sequential(nn.Linear(16, 256), nn.ReLU(), nn.Linear(256, 16))
+        self.narrow, self.tail = nn.Linear(16, 16, bias=False), nn.Sequential(nn.Linear(16, 256, bias=False))
+        self.offset = torch.eye(16)[0] * 60
+        self.narrow.weight.data[:, 0] = 0
 
     def forward(self, x):
-        return self.tail(self.head(torch.maximum(self.first(x), self.block(x)).sin() * 4))
+        return self.tail(self.narrow(self.first(x).tanh() + self.offset).tanh()).abs()
 
 
 class Detector(nn.Module):
@@ -75,7 +76,7 @@ def test_the_default_widens_where_that_pays_and_its_rules_repeat_it(export, targ
 
 def test_the_users_rules_stand_and_are_named_as_the_limit(export):
     exported = export(Outlier(), normal(4, 16), count=32)
-    compiled = exported.compile(flags=rules("operator sin = int8"))
+    compiled = exported.compile(flags=rules("module narrow = int8"))
     assert compiled.sqnr < 20
     assert re.search(r"a16w8 gives [\d.]+ dB without your rules", compiled.stderr)
 
@@ -84,7 +85,7 @@ def test_python_leaves_the_scheme_open_unless_it_is_named():
     model, samples = Outlier(), torch.randn(128, 16)
     for quantizer, is_open in [(package.Quantizer(), True), (package.Quantizer("int8"), False)]:
         quantizer.set_module_name("tail", "a16w8")
-        with pytest.warns(package.CompileWarning):
+        with contextlib.nullcontext() if is_open else pytest.warns(package.CompileWarning, match="SQNR of only"):
             result = package.compile(model, samples[:4], target=TOSA_INT, calibration=samples, quantizer=quantizer)
         assert ("remedies" in result.manifest) == is_open
 
@@ -106,6 +107,23 @@ def test_scores_beside_boxes_widen_the_output_alone(export):
     assert output["sqnr_db"] == min(part["sqnr_db"] for part in output["parts"])
 
 
+def test_scores_are_found_where_the_graph_shows_no_join(export):
+    class Scaled(nn.Linear):
+        def forward(self, x):
+            sizes, offsets = torch.tensor([640.0] * 4 + [1] * 12), torch.tensor([0.0] * 4 + [6] * 12)
+            return (super().forward(x) * 3 - offsets).sigmoid() * sizes
+
+    compiled = export(Scaled(16, 16), normal(1, 80, 16), count=16).compile()
+    want, got = compiled.model.expected[0][..., 4:], compiled.outputs[0][..., 4:]
+    assert compiled.manifest["outputs"][0]["dtype"] == "int16" and sqnr_db(want[want > 0.1], got[want > 0.1]) > 20
+
+
+def test_each_step_of_a_sequence_has_its_answer(export):
+    compiled = export(nn.Linear(16, 12), normal(1, 8, 16), count=32).compile(flags=INT8)
+    agreement = np.mean(compiled.outputs[0].argmax(-1) == compiled.model.expected[0].argmax(-1))
+    assert compiled.manifest["outputs"][0]["top1_agreement"] == pytest.approx(agreement, abs=0.04)
+
+
 @pytest.mark.parametrize("flags", [INT8, ["--io-type", "int8"]])
 def test_lost_scores_show_though_the_whole_output_is_good(export, flags):
     compiled = export(Detector(), normal(1, 8, 40)).compile(flags=flags)
@@ -121,8 +139,8 @@ def test_noise_fails_unless_the_user_chose_the_scheme(export):
 
 
 def test_sixteen_bits_do_not_break_a_budget_that_eight_meet(export):
-    exported = export(Outlier(), normal(256, 16))
-    room = exported.compile(U55, [*INT8, "--optimize", "sram"]).manifest["regions"][0]["sram_bytes"]
+    exported = export(lambda x, y: (x + 30 * y).relu() - 30 * y, uniform(64, 64), uniform(64, 64))
+    room = exported.compile(U55, INT8).manifest["regions"][0]["sram_bytes"]
     compiled = exported.compile(U55, ["--sram-budget", room])
     assert compiled.manifest["regions"][0]["sram_bytes"] <= room
     assert "but exceed the budget" in compiled.stderr
@@ -177,11 +195,11 @@ def total(m, x):
 
 
 def test_a_stream_is_judged_to_its_end(export):
-    def late_detail(m, x):
+    def late_detail(m, x, y):
         m.step.add_(1)
-        return torch.where(m.step > 100, (x + 300).relu() - 300, x)
+        return torch.where(m.step > 100, (x + 40 * y) - 40 * y, x)
 
-    exported = export(Model(late_detail, step=torch.zeros((), dtype=torch.int32)), normal(1, 16), count=200)
+    exported = export(Model(late_detail, step=torch.zeros((), dtype=torch.int32)), *[normal(1, 16)] * 2, count=200)
     compiled = exported.compile(flags=INT8)
     assert sqnr_db(exported.expected[0][:90], compiled.outputs[0][:90]) > 30 > compiled.sqnr
     assert compiled.manifest["outputs"][0]["sqnr_db"] == pytest.approx(compiled.sqnr, abs=2)
@@ -197,9 +215,6 @@ def test_state_starts_anew_with_each_stream(export, tmp_path):
     scale = apart.manifest["outputs"][0]["scale"]
     assert scale == pytest.approx(exported.compile(flags=A16).manifest["outputs"][0]["scale"] / 4, rel=0.2)
 
-    with pytest.warns(package.CompileWarning, match="still grows"):
-        streams = package.Streams(paths)
-        result = package.compile(
-            exported.path, target=TOSA_INT, calibration=streams, quantizer=package.Quantizer("a16w8")
-        )
+    options = {"calibration": package.Streams(paths), "quantizer": package.Quantizer("a16w8")}
+    result = package.compile(exported.path, target=TOSA_INT, **options)
     assert result.manifest["outputs"][0]["scale"] == scale

@@ -54,7 +54,7 @@ def test_python_refuses_to_write_beyond_a_cache():
         return m.cache.sum(0)
 
     model, x = Model(forward, cache=torch.zeros(6, 4), step=torch.zeros(1, dtype=torch.int64)), torch.randn(6, 4)
-    result = package.compile(model, x[:1], target=U55, calibration=x, scheme="int8")
+    result = package.compile(model, x[:1], target=U55, calibration=x, quantizer=package.Quantizer("int8"))
     first = result.run(x)
     with pytest.raises(package.Error, match=r"index 6, which is out of range.*state 'step'"):
         result.run(x[:1])

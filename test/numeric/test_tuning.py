@@ -70,8 +70,7 @@ def test_spare_accuracy_buys_coarser_weights(export):
     flags = ["--optimize", "cycles"]
     tuned = model.compile(U55, [*flags, "--min-sqnr", "20", *rules("module 4 = int8")]).verify(20)
     assert get_region(tuned)["cycles"] < 0.7 * get_region(model.compile(U55))["cycles"]
-    assert tuned.manifest["outputs"][0]["dtype"] == "int16"
-    assert "'linear_2' int16; to keep inputs and outputs at 8 bits" in tuned.stderr
+    assert tuned.manifest["outputs"][0]["dtype"] == "int8"
     chosen = tuned.folder / "quant-rules.txt"
     nodes = {word for line in chosen.read_text().splitlines() if line.startswith("node") for word in line.split()}
     assert nodes & {"linear", "linear_1", "linear_2"} == {"linear", "linear_1"}
@@ -95,13 +94,13 @@ class Delayed(nn.Module):
         return y
 
 
-def test_weights_whose_effect_is_unseen_stay_fine(export, tmp_path):
+def test_the_noise_of_weights_is_followed_through_state(export, tmp_path):
     flags = ["--scheme", "a16w8", "--optimize", "cycles", "--min-sqnr", "12", "--report", tmp_path / "report.html"]
-    layers = export(Delayed(), normal(1, 128), count=16).compile(U55, flags).manifest["layers"]
-    precisions = {layer["name"]: layer["precision"] for layer in layers}
-    # The two layers are alike, and so low a floor buys coarse weights for the one whose noise is seen.
-    assert precisions["read"] == "int16, 4-bit weights"
-    assert precisions["write"] == "int16, 8-bit weights"
+    compiled = export(Delayed(), normal(1, 128), count=16).compile(U55, flags)
+    assert compiled.sqnr > 12
+    precisions = {layer["name"]: layer["precision"] for layer in compiled.manifest["layers"]}
+    # The two layers are alike, and so low a floor buys coarse weights for both.
+    assert precisions["read"] == precisions["write"] == "int16, 4-bit weights"
 
 
 def test_sram(export):
@@ -136,4 +135,5 @@ def test_refusals(many_forms, tmp_path):
     assert "did not finish" in many_forms.compile_error(
         U55, ["--optimize", "cycles", "--vela", vela, "--vela-timeout", 1]
     )
-    assert log.read_text() == "\n"
+    # The plain compile has started too.
+    assert log.read_text() == "\n\n"

@@ -32,7 +32,7 @@ class Model(nn.Module):
         x = self.stem(F.pad(x, (1, 0), "reflect")).mT + self.words(ids)
         future = torch.ones(3, 3, dtype=torch.bool, device=x.device).triu(1)
         x = self.norm(x + (x @ x.mT / 8).masked_fill(future, -1e9).softmax(-1) @ x)
-        x = torch.where(x < 1e4, x, 0) + torch.arange(x.shape[0], device=x.device)[:, None, None] * 0
+        x = torch.where(x < 1e9, x, 0) + torch.arange(x.shape[0], device=x.device)[:, None, None] * 0
         y = self.head(x.mean(1)) + self.level
         self.level.copy_(self.level / 2)
         return y

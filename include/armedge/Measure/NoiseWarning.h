@@ -9,11 +9,11 @@
 namespace mlir::armedge {
 
 /// A text for each output with a poor part. It ends with `remedy`, unless the
-/// part shows a better one, and with the layers behind the noise, unless
-/// `calibrated` is null.
+/// part shows a better one and no choice of the user's is the limit, and with
+/// the layers behind the noise, unless `calibrated` is null.
 std::vector<std::string> explainPoorOutputs(const Accuracy &accuracy,
                                             ArrayRef<Port> outputs,
-                                            StringRef remedy,
+                                            StringRef remedy, bool isUsersLimit,
                                             ModuleOp calibrated,
                                             StringRef samplesPath);
 

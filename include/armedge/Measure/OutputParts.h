@@ -23,6 +23,9 @@ struct OutputPart {
     Exact,
   };
 
+  /// Of scores.
+  int64_t getNumClasses() const;
+
   bool isCounted() const { return kind >= Kind::Decisions; }
 
   /// The values of this part in a tensor of the whole output.
