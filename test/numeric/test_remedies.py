@@ -139,10 +139,10 @@ def test_noise_fails_unless_the_user_chose_the_scheme(export):
 
 
 def test_sixteen_bits_do_not_break_a_budget_that_eight_meet(export):
-    exported = export(lambda x, y: (x + 30 * y).relu() - 30 * y, uniform(64, 64), uniform(64, 64))
-    room = exported.compile(U55, INT8).manifest["regions"][0]["sram_bytes"]
-    compiled = exported.compile(U55, ["--sram-budget", room])
-    assert compiled.manifest["regions"][0]["sram_bytes"] <= room
+    exported = export(Outlier(), normal(4, 16), count=32)
+    room = exported.compile(U55, INT8).manifest["regions"][0]["binary_bytes"] + 64
+    compiled = exported.compile(U55, ["--flash-budget", room, *rules("equalization = plain")])
+    assert compiled.manifest["regions"][0]["binary_bytes"] <= room
     assert "but exceed the budget" in compiled.stderr
 
 
