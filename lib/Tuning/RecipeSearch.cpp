@@ -216,8 +216,9 @@ LogicalResult RecipeSearch::preferIfAsFast(const Candidate &other,
   auto start = [&](size_t index) {
     auto model =
         PreLoweredModel::create(source, specs[index], /*isRough=*/true);
-    return model ? model->estimate({}, *session.vela, session.job)
-                 : PendingCost();
+    return model
+               ? model->estimate({}, *session.vela, session.job, session.budget)
+               : PendingCost();
   };
   Progress progress("Timing precisions", specs.size());
   Costs costs;
@@ -277,7 +278,7 @@ LogicalResult RecipeSearch::choosePrecisions() {
   // A mix of few wide layers is surely faster, and any mix may need less SRAM.
   static constexpr double kNotWorthTheNoise = 0.02;
   bool isMostlyWide = 3 * best.recipe.countWide() > widest->recipe.countWide();
-  return isMostlyWide && !session.budget.isSet() && spec.goal != Goal::Sram
+  return isMostlyWide && spec.goal != Goal::Sram
              ? preferIfAsFast(*widest, minSqnrDb ? 0 : kNotWorthTheNoise)
              : success();
 }
