@@ -186,6 +186,7 @@ static void mapFields(Fields &fields, Manifest &model) {
   fields.output("format", kFormat);
   fields.output("armedge", getArmEdgeVersion());
   fields.required("target", model.target);
+  fields.optional("board", model.board, !model.board.empty());
   fields.optional("system_config", model.systemConfig, hasNpu);
   fields.optional("memory_mode", model.memoryMode, hasNpu);
   fields.optional("vela_config", model.velaConfig, !model.velaConfig.empty());

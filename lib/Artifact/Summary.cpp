@@ -96,6 +96,8 @@ Manifest::getSummaryLines() const {
   auto addLine = [&](StringRef label, const std::string &value) {
     lines.emplace_back(label, value);
   };
+  if (!board.empty())
+    addLine("Board", board);
   addLine("Target", systemConfig.empty() ? target
                                          : formatv("{0} ({1}, {2})", target,
                                                    systemConfig, memoryMode));

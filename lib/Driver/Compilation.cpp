@@ -21,6 +21,7 @@ Compilation::Compilation(OwnedModule ir, CompileSpec spec,
 void Compilation::describeTarget() {
   if (!session.vela)
     return;
+  manifest.board = options.board;
   manifest.systemConfig = session.job.systemConfig;
   manifest.memoryMode = session.job.memoryMode;
   manifest.velaConfig = llvm::sys::path::filename(options.velaConfig);

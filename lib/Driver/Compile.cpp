@@ -40,7 +40,11 @@ static Error openSession(VelaSession &session, const CompileSpec &spec,
                    .memoryMode = spec.memoryMode,
                    .extraFlags = options.velaFlags,
                    .wantsProfile = options.profileLayers};
-    return session.open(*target, options.velaConfig, options.vela, messages);
+    std::optional<IniFile> file = options.boardFile;
+    if (!options.velaConfig.empty())
+      if (Error error = IniFile::read(options.velaConfig).moveInto(file))
+        return error;
+    return session.open(*target, file, options.vela, messages);
   }
   if (!session.budget.isSet() && !spec.isTuned())
     return Error::success();

@@ -2,10 +2,12 @@ armedge_library(ArmEdgeVela
   BisectFailure.cpp
   Budget.cpp
   ChildProcess.cpp
+  IniFile.cpp
   RegionCompiler.cpp
   RegionGraph.cpp
   Repair.cpp
   Vela.cpp
+  VelaConfig.cpp
   VelaOutput.cpp
   VelaSession.cpp
   PUBLIC ArmEdgeArtifact

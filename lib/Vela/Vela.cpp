@@ -295,10 +295,11 @@ static Error explainComplaint(Error error, const VelaJob &job, StringRef config,
     return error;
   std::string complaint = toString(std::move(error));
   // Vela's complaints about a board's file do not name it.
-  if (!job.configFile.empty())
+  if (!job.configFile.empty() &&
+      StringRef(complaint).contains_insensitive("config"))
     return llvm::make_error<VelaFailure>(llvm::formatv(
-        "{0}; check the keys and values in '{1}', which Vela takes letter "
-        "for letter",
+        "{0}; check that the system config and the memory mode of '{1}' go "
+        "together",
         llvm::join(llvm::split(complaint, config), job.configFile),
         job.configFile));
   if (StringRef(complaint).contains("Vela config file"))
@@ -334,13 +335,16 @@ Expected<VelaResult> Vela::compile(const VelaJob &job) {
       return error;
   }
 
+  auto getSection = [&](const std::string &name) {
+    return job.configFile.empty() ? name : job.configSection;
+  };
   std::vector<std::string> arguments = job.extraFlags;
   if (job.wantsProfile)
     arguments.emplace_back("--enable-debug-db");
   llvm::append_values(arguments, "--accelerator-config=" + job.accelerator,
                       "--config=" + config, "--output-format=raw",
-                      "--system-config=" + job.systemConfig,
-                      "--memory-mode=" + job.memoryMode,
+                      "--system-config=" + getSection(job.systemConfig),
+                      "--memory-mode=" + getSection(job.memoryMode),
                       ("--output-dir=" + folder).str(), network);
   if (Error error = execute(arguments))
     return explainComplaint(std::move(error), job, config, options);

@@ -35,6 +35,7 @@ def compile(
     example_inputs: Any = None,
     *,
     example_kwargs: Mapping[str, Any] | None = None,
+    board: PathLike | None = None,
     target: str | None = None,
     calibration: Any = None,
     quantizer: Quantizer | PathLike | None = None,
@@ -63,6 +64,7 @@ def compile(
             the path of any file that `armedge compile` takes.
         example_inputs: The arguments of `forward`, whose shapes the binary will have. Only a module needs them.
         example_kwargs: Its keyword arguments.
+        board: Such as "himax-we2", or the path of a board's file. It gives what the other arguments leave open.
         target: Such as "ethos-u55-128". A prepared model knows its own.
         calibration: Typical inputs: a tensor, an array, an iterable of batches with or without labels, a path, or
             several `Streams` of those.
@@ -95,7 +97,7 @@ def compile(
     with _scratch_folder() as folder:
         source = open_model(model, example_inputs, example_kwargs, folder)
         spec = _native.Spec()
-        spec.target = _choose_target(target, source)
+        spec.target = _choose_target(target or _get_target(board), source)
         spec.input_shapes = source.input_shapes
         spec.observer = observer or ""
         call(spec.set_optimize, optimize or "")
@@ -103,6 +105,8 @@ def compile(
         spec.io_types = [io_types] if isinstance(io_types, str) else [f"{k}={v}" for k, v in (io_types or {}).items()]
         spec.require_npu = require_npu
         spec.system_config, spec.memory_mode = system_config or "", memory_mode or ""
+        if board is not None:
+            call(_native.apply_board, f"{board}", spec, options, formats)
         if source.target and quantizer is not None:
             raise Error("a prepared model is quantized as it was trained; give quantizer to prepare_qat")
         if source.target and (observer or min_sqnr or optimize == "accuracy"):
@@ -128,7 +132,8 @@ def prepare_qat(
     example_inputs: Any = None,
     *,
     example_kwargs: Mapping[str, Any] | None = None,
-    target: str,
+    board: PathLike | None = None,
+    target: str | None = None,
     calibration: Any = None,
     quantizer: Quantizer | PathLike | None = None,
     quant_report: str = "summary",
@@ -144,7 +149,9 @@ def prepare_qat(
     from ._export import Example
     from ._qat import prepare
 
-    target = call(_native.canonical_target, f"{target}")
+    if target is None and board is None:
+        raise Error("prepare_qat needs a target or a board, such as target='ethos-u55-128'")
+    target = call(_native.canonical_target, f"{target or _get_target(board)}")
 
     def make_spec(source: Source) -> _native.Spec:
         spec = _native.Spec()
@@ -163,9 +170,13 @@ def _scratch_folder() -> Iterator[Path]:
         yield Path(name)
 
 
+def _get_target(board: PathLike | None) -> str | None:
+    return None if board is None else call(_native.board_target, f"{board}")
+
+
 def _choose_target(target: str | None, source: Source) -> str:
     if target is None and source.target is None:
-        raise Error("compile needs a target, such as target='ethos-u55-128'")
+        raise Error("compile needs a target, such as target='ethos-u55-128', or a board")
     chosen = call(_native.canonical_target, f"{target or source.target}")
     if source.target not in (None, chosen):
         raise Error(f"the model was prepared for {source.target}, not {chosen}; give that target to prepare_qat")

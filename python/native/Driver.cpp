@@ -2,7 +2,7 @@
 
 #include "Bindings.h"
 
-#include "armedge/Driver/Compile.h"
+#include "armedge/Driver/Board.h"
 #include "armedge/Export/Emit.h"
 #include "armedge/Export/Report.h"
 #include "armedge/Export/Save.h"
@@ -217,6 +217,14 @@ void bindDriver(nb::module_ &scope) {
   scope.def("compile", compileModel, WithoutGil());
   scope.def("join_sample_paths", [](const std::vector<std::string> &paths) {
     return Samples::joinPaths(paths);
+  });
+  scope.def("board_target", [](const std::string &name, Messages &messages) {
+    return unwrap(Board::find(name), messages).target;
+  });
+  scope.def("apply_board", [](const std::string &name, CompileSpec &spec,
+                              CompileOptions &options, EmitOptions &emit,
+                              Messages &messages) {
+    unwrap(Board::find(name), messages).applyTo(spec, options, emit.formats);
   });
   scope.def("save_rules", saveRules);
   scope.def("canonical_target",

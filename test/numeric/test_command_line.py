@@ -14,7 +14,7 @@ COMPILE = ["compile", DIGITS / "digits.pt2", "--calibration", DIGITS / "calibrat
         ([*COMPILE, "--targte", U55], "did you mean '--target'?"),
         ([*COMPILE, "-target", U55], "did you mean '--target'?"),
         ([*COMPILE, "--version"], "unknown flag '--version'; see"),
-        (COMPILE, "--target is missing"),
+        (COMPILE, "--target or --board is missing"),
         ([*COMPILE, "--target", "ethos-u55-129"], "did you mean 'ethos-u55-128'?"),
         ([*COMPILE, "--target", "U65"], "'U65'; choose one of ethos-u65-256, ethos-u65-512\n"),
         ([*COMPILE, "--target", U55, "--threads", "many"], "--threads takes a whole number"),

@@ -118,7 +118,7 @@ def test_board_file_from_another_system(model, tmp_path, start, line_end):
     ("content", "expected"),
     [
         pytest.param(BOARD.encode("utf-16"), "kit.ini:1: this is not UTF-8", id="utf-16"),
-        pytest.param(BOARD.replace("=Sram", "=SRAM").encode(), "kit.ini', which", id="value"),
+        pytest.param(BOARD.replace("=Sram", "=SRAM").encode(), "kit.ini:4: axi0_port must be one of Sram,", id="value"),
     ],
 )
 def test_board_file_that_vela_cannot_read(model, tmp_path, content, expected):

@@ -1,5 +1,6 @@
 armedge_tool(armedge
   armedge.cpp
+  BoardsCommand.cpp
   CommandLine.cpp
   CompileCommand.cpp
   EvalCommand.cpp

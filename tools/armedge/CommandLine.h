@@ -41,6 +41,7 @@ struct Command {
   Expected<std::string> (*run)(Invocation &call);
 };
 
+extern const Command kBoardsCommand;
 extern const Command kCompileCommand, kEvalCommand, kImportCommand,
     kInspectCommand, kRunCommand, kVerifyCommand;
 

@@ -1,6 +1,6 @@
 #include "CommandLine.h"
 
-#include "armedge/Driver/Compile.h"
+#include "armedge/Driver/Board.h"
 #include "armedge/Export/Emit.h"
 #include "armedge/Export/Report.h"
 #include "armedge/Export/Save.h"
@@ -64,6 +64,9 @@ struct CompileRequest {
   std::vector<Flag> getFlags() {
     return {
         {"MODEL", "", &model, "A .pt2 from torch.export.save, MLIR, or TOSA"},
+        {"--board", "BOARD", &board,
+         "One of `armedge boards`, or a file of your own: stands for\n"
+         "the target, the memories, budgets and the form to emit"},
         {"--target", "TARGET", &spec.target,
          "ethos-u55-32, -64, -128 or -256; ethos-u65-256 or -512;\n"
          "ethos-u85-128, -256, -512, -1024 or -2048;\n"
@@ -162,7 +165,9 @@ struct CompileRequest {
     if (Error error =
             printPipeline ? Error::success() : call.require(model, "MODEL"))
       return error;
-    if (Error error = call.require(spec.target, "--target"))
+    if (Error error = board.empty()
+                          ? call.require(spec.target, "--target or --board")
+                          : Error::success())
       return error;
     if (Error error =
             printPipeline ? Error::success() : call.require(folder, "-o"))
@@ -176,8 +181,6 @@ struct CompileRequest {
     spec.calibration = Samples::joinPaths(calibrations);
     options.profileLayers = !reportPath.empty();
     if (Error error = checkReportPath())
-      return error;
-    if (Error error = emit.check(spec.target))
       return error;
     if (Error error = parseChoice(ioLayout, spec.ioLayout))
       return error;
@@ -201,6 +204,14 @@ struct CompileRequest {
       return error;
     if (Error error =
             parseBudget("--flash-budget", flashBudget, options.flashBudget))
+      return error;
+    if (!board.empty()) {
+      Expected<Board> found = Board::find(board);
+      if (!found)
+        return found.takeError();
+      found->applyTo(spec, options, emit.formats);
+    }
+    if (Error error = emit.check(spec.target))
       return error;
     if (Error error =
             parseInsertions(before, PassInsertion::Side::Before, spec))
@@ -234,7 +245,7 @@ struct CompileRequest {
   }
 
   std::string model, folder, reportPath, sramBudget, flashBudget, minSqnr;
-  std::string goal, quantReport, ioLayout;
+  std::string board, goal, quantReport, ioLayout;
   CompileSpec spec;
   CompileOptions options;
   EmitOptions emit;
@@ -245,9 +256,11 @@ struct CompileRequest {
 } // namespace
 
 constexpr Command kCompileCommand = {
-    "compile", "MODEL --target TARGET [--calibration SAMPLES] -o DIR",
+    "compile",
+    "MODEL (--board BOARD | --target TARGET) [--calibration SAMPLES] -o DIR",
     "Compile a model for an Ethos-U NPU",
     R"(  armedge compile model.pt2 --target ethos-u55-128 --calibration samples.npz -o out
+  armedge compile model.pt2 --board himax-we2 --calibration samples.npz -o out
   armedge compile model.pt2 --target ethos-u55-128 --calibration samples.npz --emit pte -o out
   armedge compile model.pt2 --target ethos-u85-256 --calibration samples.npz \
       --io-layout nhwc --io-type inputs=uint8 --emit tflite,c -o camera

@@ -15,8 +15,8 @@ using namespace mlir;
 using namespace mlir::armedge;
 
 static constexpr const Command *kCommands[] = {
-    &kCompileCommand, &kRunCommand,     &kEvalCommand,
-    &kVerifyCommand,  &kInspectCommand, &kImportCommand};
+    &kCompileCommand, &kRunCommand,    &kEvalCommand,  &kVerifyCommand,
+    &kInspectCommand, &kImportCommand, &kBoardsCommand};
 
 /// By default glibc returns each large tensor to the kernel, and the next one
 /// pays for fresh pages again. And it keeps what one thread frees from the

@@ -140,6 +140,8 @@ struct Manifest {
   bool isSplit() const { return regions.size() != 1 || !cpuOps.empty(); }
 
   std::string target;
+  /// Empty without `--board`.
+  std::string board;
   std::string systemConfig;
   std::string memoryMode;
   /// The name of the board's `.ini` file, if there is one.

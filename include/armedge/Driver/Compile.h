@@ -7,6 +7,7 @@
 #include "armedge/Import/LoadModel.h"
 #include "armedge/Pipelines/Pipelines.h"
 #include "armedge/Support/Messages.h"
+#include "armedge/Vela/IniFile.h"
 #include "armedge/Vela/Vela.h"
 
 namespace mlir::armedge {
@@ -16,6 +17,10 @@ struct CompileOptions {
   VelaOptions vela;
   /// The path of a board's `.ini` file, in place of Vela's own.
   std::string velaConfig;
+  /// The name that `--board` was given, and the file that has its system
+  /// config.
+  std::string board;
+  std::optional<IniFile> boardFile;
   std::vector<std::string> velaFlags;
   /// In bytes; 0 sets no limit. The result is the fastest that fits both.
   int64_t sramBudget = 0;

@@ -28,10 +28,12 @@ struct VelaJob {
   std::string accelerator;
   std::string systemConfig;
   std::string memoryMode;
-  /// A board's `.ini` file: its path, for messages, and its text. Without one,
-  /// Vela reads its own.
+  /// A board's `.ini` file: its path, for messages, and those two of its
+  /// sections, both under the name `configSection`. Without one, Vela reads its
+  /// own.
   std::string configFile;
   std::string configText;
+  std::string configSection;
   std::vector<std::string> extraFlags;
   bool wantsProfile = false;
 };
