@@ -38,7 +38,7 @@ def time_compile(program: Path, samples: list[NDArray[Any]], count: int) -> floa
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch, "samples.npz")
         np.savez(file, *(np.resize(array, (count, *array.shape[1:])) for array in samples))
-        flags = ["--calibration", file, "--target", "tosa-1.0+int", "--threads", 1]
+        flags = ["--calibration", file, "--target", "tosa-1.0+int", "--scheme", "int8", "--threads", 1]
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
         run(ARMEDGE, "compile", program, *flags, "-o", Path(scratch, "out"))
         after = resource.getrusage(resource.RUSAGE_CHILDREN)

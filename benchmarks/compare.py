@@ -29,7 +29,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--target", action="append", help="repeatable; default: ethos-u55-128 and ethos-u85-256")
     parser.add_argument("--executorch", type=Path, metavar="PYTHON", help="an interpreter that has ExecuTorch")
     parser.add_argument("--tflite", type=Path, metavar="DIR", help="holds NAME.tflite or NAME_*.tflite")
-    parser.add_argument("--flags", type=shlex.split, default=[], help="for `armedge compile`")
+    parser.add_argument("--flags", type=shlex.split, default="--scheme int8", help="for armedge; default: %(default)s")
     parser.add_argument("--floors", type=read_floors, default={}, metavar="CSV", help=FLOORS_HELP)
     parser.add_argument("-o", "--output", type=Path, default=Path("docs/benchmarks"), metavar="DIR")
     return parser.parse_args()

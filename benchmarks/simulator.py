@@ -21,7 +21,9 @@ def time_median(*arguments: object) -> float:
 
 def measure(program: Path, samples: Path, target: str, scratch: Path) -> str:
     out = scratch / "out"
-    compile_seconds = time_median("compile", program, "--calibration", samples, "--target", target, "-o", out)
+    compile_seconds = time_median(
+        "compile", program, "--calibration", samples, "--target", target, "--scheme=int8", "-o", out
+    )
     check_seconds = time_median("verify", out, samples)
     for count in (FEW, MANY):
         arrays = (np.resize(array, (count, *array.shape[1:])) for array in np.load(samples).values())

@@ -93,6 +93,7 @@ void CrossValidation::chooseFolds(bool fitsSamples, bool isThorough) {
   isHeldOut = fitsSamples && total > 1;
   if (!isHeldOut) {
     folds.push_back({{}, chooseSamples(total, mostJudged, /*isStream=*/false)});
+    overall = isStream() ? folds.front().judged : std::vector<size_t>();
     return;
   }
 
@@ -114,6 +115,12 @@ void CrossValidation::chooseFolds(bool fitsSamples, bool isThorough) {
     judged += fold.judged.size();
     (isNeeded ? folds : spareFolds).push_back(std::move(fold));
   }
+  // A few values may miss the rare sample that has most of the noise.
+  size_t heldOut = 0;
+  for (const Fold &fold : folds)
+    heldOut += fold.judged.size();
+  if (isStream() || heldOut < std::min(wanted, total))
+    overall = chooseSamples(total, mostJudged, /*isStream=*/false);
   // Streams of one step each may leave nothing to hold out.
   if (folds.empty())
     chooseFolds(/*fitsSamples=*/false, isThorough);
@@ -131,22 +138,25 @@ TrialWork CrossValidation::getWork() const {
           work * std::lerp(3.5, 0.1, share)};
 }
 
-/// A stream runs whole, and `ofStream` sees all of it.
+/// A stream runs whole. `ofAll` also sees the samples of `overall`.
 Error CrossValidation::compare(const CompiledModel &compiled,
                                ArrayRef<size_t> judged, AccuracyMeter &meter,
-                               AccuracyMeter *ofStream) {
+                               AccuracyMeter *ofAll) {
   std::unique_ptr<Program> program;
   if (Error error = compiled.loadProgram().moveInto(program))
     return error;
   std::vector<size_t> indices = judged;
-  if (isStream())
-    indices = chooseSamples(samples->size(), SIZE_MAX, /*isStream=*/true);
+  if (isStream() || ofAll) {
+    llvm::append_range(indices, overall);
+    llvm::sort(indices);
+    indices.erase(llvm::unique(indices), indices.end());
+  }
   auto index = indices.begin();
   auto add = [&](const Sample &outputs) {
     if (llvm::binary_search(judged, *index++))
       meter.add(outputs);
-    if (ofStream)
-      ofStream->add(outputs);
+    if (ofAll)
+      ofAll->add(outputs);
     return Error::success();
   };
   if (knowsFloatOutputs(indices))
@@ -211,8 +221,8 @@ FailureOr<Trial> CrossValidation::run(const CompileSpec &spec, size_t moreFolds,
   if (chosen.empty())
     return failure();
   Progress progress("Measuring accuracy");
-  // The second meter sees all steps of a stream.
-  std::vector<AccuracyMeter> meters(isStream() ? 2 : 1, AccuracyMeter(parts));
+  bool seesAll = isStream() || (!overall.empty() && moreFolds == 0);
+  std::vector<AccuracyMeter> meters(seesAll ? 2 : 1, AccuracyMeter(parts));
   Trial trial;
   Manifest manifest;
   for (const Fold &fold : chosen) {
@@ -228,8 +238,10 @@ FailureOr<Trial> CrossValidation::run(const CompileSpec &spec, size_t moreFolds,
       return success();
     };
     if (failed(translate(sibling, spec, compiled, messages, {inspect})) ||
-        failed(messages.check(compare(compiled, fold.judged, meters.front(),
-                                      isStream() ? &meters.back() : nullptr))))
+        failed(messages.check(compare(
+            compiled, fold.judged, meters.front(),
+            seesAll && (isStream() || &fold == chosen.begin()) ? &meters.back()
+                                                               : nullptr))))
       return failure();
     manifest = std::move(compiled.manifest);
   }
@@ -244,7 +256,7 @@ FailureOr<Trial> CrossValidation::run(const CompileSpec &spec, size_t moreFolds,
 
   trial.accuracy = meters.front().finish(manifest.outputs);
   trial.accuracy.isHeldOut = isHeldOut;
-  // A fault in one stretch of a stream may lie between the held-out steps.
+  // A fault may lie between the held-out samples.
   for (auto [part, ofAll] : llvm::zip_equal(
            trial.accuracy.parts, meters.back().finish(manifest.outputs).parts))
     if (ofAll.noise / ofAll.tolerance > part.noise / part.tolerance)

@@ -43,7 +43,7 @@ private:
   bool isStream() const { return !reference->getInitialState().empty(); }
   void chooseFolds(bool fitsSamples, bool isThorough);
   Error compare(const CompiledModel &compiled, ArrayRef<size_t> judged,
-                AccuracyMeter &meter, AccuracyMeter *ofStream = nullptr);
+                AccuracyMeter &meter, AccuracyMeter *ofAll = nullptr);
   bool knowsFloatOutputs(ArrayRef<size_t> indices) const;
   void keepFloatOutputs(size_t index, ArrayRef<HostTensor> outputs);
   Error addMargins(MutableArrayRef<AccuracyMeter> meters);
@@ -54,6 +54,8 @@ private:
   std::vector<OutputPart> parts;
   /// Those of each trial, and the others.
   std::vector<Fold> folds, spareFolds;
+  /// Samples of all folds, where the held-out ones alone tell too little.
+  std::vector<size_t> overall;
   bool isHeldOut = false;
   /// Only the first run may divide the parts, so that all runs have the same.
   bool arePartsSettled = false;
