@@ -172,6 +172,16 @@ static void mapFields(Fields &fields, NpuStep &step) {
 static void mapFields(Fields &fields, PteNeeds &needs) {
   fields.required("kernels", needs.kernels);
   fields.required("planned_bytes", needs.plannedBytes);
+  fields.optional("min_executorch", needs.release, !needs.release.empty());
+}
+
+static void mapFields(Fields &fields, MemoryUse &use) {
+  fields.required("form", use.form);
+  fields.required("sram_bytes", use.sramBytes);
+  fields.required("dram_bytes", use.dramBytes);
+  fields.required("flash_bytes", use.flashBytes);
+  fields.required("sram_weight_bytes", use.sramWeightBytes);
+  fields.required("arena_bytes", use.arenaBytes);
 }
 
 static void mapFields(Fields &fields, Remedies &remedies) {
@@ -190,6 +200,8 @@ static void mapFields(Fields &fields, Manifest &model) {
   fields.optional("system_config", model.systemConfig, hasNpu);
   fields.optional("memory_mode", model.memoryMode, hasNpu);
   fields.optional("vela_config", model.velaConfig, !model.velaConfig.empty());
+  fields.optional("weights_in_sram", model.keepsWeightsInSram,
+                  model.keepsWeightsInSram);
   fields.optional("sram_budget", model.sramBudget, model.sramBudget != 0);
   fields.optional("flash_budget", model.flashBudget, model.flashBudget != 0);
   fields.required("inputs", model.inputs);
@@ -205,6 +217,7 @@ static void mapFields(Fields &fields, Manifest &model) {
   fields.optional("layers", model.layers, hasLayers);
   fields.optional("timeline", model.timeline, hasLayers);
   fields.optional("pte", model.pte, model.pte.has_value());
+  fields.optional("forms", model.forms, !model.forms.empty());
   fields.required("files", model.files);
   fields.optional("crc32", model.checksums, /*isWritten=*/true);
 }

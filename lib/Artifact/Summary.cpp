@@ -36,8 +36,7 @@ static std::string describePort(const Port &port) {
   return text;
 }
 
-/// Regions run one after another, in the same scratch areas.
-static NpuRegion sumRegions(ArrayRef<NpuRegion> regions) {
+NpuRegion Manifest::sumRegions() const {
   NpuRegion total;
   for (const NpuRegion &region : regions) {
     total.cost.cycles += region.cost.cycles;
@@ -55,6 +54,49 @@ static NpuRegion sumRegions(ArrayRef<NpuRegion> regions) {
 static std::string describeUse(int64_t bytes, int64_t budget) {
   return formatByteSize(bytes) +
          (budget ? " of a budget of " + formatByteSize(budget) : "");
+}
+
+using SummaryLines = std::vector<std::pair<StringRef, std::string>>;
+
+static void addMemoryLines(const Manifest &manifest, SummaryLines &lines) {
+  std::vector<MemoryUse> uses = manifest.forms;
+  if (uses.empty()) {
+    NpuRegion total = manifest.sumRegions();
+    int64_t weights = manifest.keepsWeightsInSram ? total.binaryBytes : 0;
+    uses.push_back(
+        {.sramBytes = total.cost.sramBytes + weights,
+         .dramBytes = total.hasScratchInDram() ? total.scratchBytes : 0,
+         .flashBytes = total.binaryBytes,
+         .sramWeightBytes = weights});
+  }
+  auto add = [&](StringRef label, const MemoryUse &use, std::string text) {
+    if (!use.form.empty())
+      text += ", as " + use.form;
+    lines.emplace_back(label, std::move(text));
+  };
+  for (const MemoryUse &use : uses) {
+    add("SRAM", use, describeUse(use.sramBytes, manifest.sramBudget));
+    if (use.sramWeightBytes > 0)
+      lines.back().second +=
+          ", with " + formatByteSize(use.sramWeightBytes) + " of weights";
+  }
+  for (const MemoryUse &use : uses)
+    if (use.dramBytes > 0)
+      add("DRAM", use, formatByteSize(use.dramBytes));
+  for (const MemoryUse &use : uses)
+    add("Flash", use, describeUse(use.flashBytes, manifest.flashBudget));
+  for (const MemoryUse &use : uses)
+    if (use.form == "tflite")
+      lines.emplace_back(
+          "Arena", formatv("{0:N} bytes for TFLite Micro", use.arenaBytes));
+}
+
+static std::string describePte(const PteNeeds &needs) {
+  return (needs.release.empty() ? "" : needs.release + " or later; ") +
+         formatByteSize(needs.plannedBytes) + " of planned memory; " +
+         (needs.kernels.empty()
+              ? "no kernels to link"
+              : "link the kernels " + llvm::join(needs.kernels, ", "));
 }
 
 static std::string describeSqnr(const Port &output) {
@@ -90,9 +132,8 @@ std::string Verification::describe() const {
   return text;
 }
 
-std::vector<std::pair<StringRef, std::string>>
-Manifest::getSummaryLines() const {
-  std::vector<std::pair<StringRef, std::string>> lines;
+SummaryLines Manifest::getSummaryLines() const {
+  SummaryLines lines;
   auto addLine = [&](StringRef label, const std::string &value) {
     lines.emplace_back(label, value);
   };
@@ -107,25 +148,17 @@ Manifest::getSummaryLines() const {
     for (const Port &port : *ports)
       addLine(label, describePort(port));
 
-  NpuRegion total = sumRegions(regions);
+  NpuRegion total = sumRegions();
   if (const NpuCost &cost = total.cost; cost.clockHz > 0) {
     addLine(
         "Inference",
         formatv("{0:N} cycles, {1:f3} ms at {2:f0} MHz (Vela's estimate{3})",
                 cost.cycles, 1e3 * cost.cycles / cost.clockHz,
                 cost.clockHz / 1e6, isSplit() ? ", without the CPU" : ""));
-    addLine("SRAM", describeUse(cost.sramBytes, sramBudget));
-    // Where the SRAM is for a fast scratch area, the ordinary one lies in DRAM.
-    if (total.fastScratchBytes > 0 || cost.sramBytes < total.scratchBytes)
-      addLine("DRAM", formatByteSize(total.scratchBytes));
-    addLine("Flash", describeUse(total.binaryBytes, flashBudget));
+    addMemoryLines(*this, lines);
   }
   if (pte)
-    addLine("ExecuTorch",
-            formatByteSize(pte->plannedBytes) + " of planned memory; " +
-                (pte->kernels.empty()
-                     ? "no kernels to link"
-                     : "link the kernels " + llvm::join(pte->kernels, ", ")));
+    addLine("ExecuTorch", describePte(*pte));
 
   if (remedies) {
     addLine("Remedies", llvm::join(remedies->steps, ", "));

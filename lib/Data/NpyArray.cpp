@@ -102,8 +102,14 @@ Error NpyArray::parseHeader() {
   if (!StringRef(magic, sizeof(magic)).starts_with(kNpyMagic))
     return makeError("{0} is not a NumPy array; save it with np.save",
                      getLabel());
+  int version = uint8_t(magic[kNpyMagic.size()]);
+  if (version < 1 || version > 3)
+    return makeError(
+        "{0} has version {1} of NumPy's format, but armedge reads 1 "
+        "to 3; save it again with np.save",
+        getLabel(), version);
   char sizeBytes[4] = {};
-  size_t sizeWidth = magic[kNpyMagic.size()] == 1 ? 2 : 4;
+  size_t sizeWidth = version == 1 ? 2 : 4;
   if (Error error = source->read(sizeof(magic), {sizeBytes, sizeWidth}))
     return error;
   uint32_t headerSize = llvm::support::endian::read32le(sizeBytes);

@@ -1,4 +1,5 @@
 #include "armedge/Driver/Board.h"
+#include "armedge/Export/Emit.h"
 #include "armedge/Support/ByteSize.h"
 #include "armedge/Vela/VelaSession.h"
 #include "llvm/ADT/StringExtras.h"
@@ -33,12 +34,8 @@ static Error readBoardKey(const IniFile::Key &key, Board &board) {
       return makeError("{0} is no NPU; name an Ethos-U", target->name);
     board.target = target->name;
   } else if (name == "emit") {
-    for (StringRef format : llvm::split(key.value, ',')) {
+    for (StringRef format : llvm::split(key.value, ','))
       board.formats.push_back(format.trim().lower());
-      if (!llvm::is_contained({"pte", "tflite", "c"}, board.formats.back()))
-        return makeError("emit takes pte, tflite and c, but got '{0}'",
-                         format.trim());
-    }
   } else if (name != "source") {
     (name == "title"           ? board.title
      : name == "system_config" ? board.systemConfig
@@ -60,6 +57,9 @@ static Expected<Board> readBoard(const IniFile &file, const std::string &name) {
     return makeError("'{0}' gives the board '{1}' no target; add one, such as "
                      "target=ethos-u55-128",
                      file.path, name);
+  if (Error error = EmitOptions{.formats = board.formats}.check(board.target))
+    return makeError("{0}: {1}", file.locate(*findKey(*keys, "emit")),
+                     toString(std::move(error)));
   return board;
 }
 

@@ -7,7 +7,7 @@ armedge_library(ArmEdgeDriver
   Translation.cpp
   Verdict.cpp
   PUBLIC ArmEdgeImport ArmEdgeMeasure ArmEdgePipelines ArmEdgeVela
-  PRIVATE ArmEdgeTosaFile ArmEdgeTuning)
+  PRIVATE ArmEdgeExport ArmEdgeTosaFile ArmEdgeTuning)
 
 # The boards are part of the library, as a string.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS boards.ini)

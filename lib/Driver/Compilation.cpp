@@ -3,6 +3,7 @@
 #include "Translation.h"
 #include "armedge/Artifact/CheckBinary.h"
 #include "armedge/Dialect/Marks.h"
+#include "armedge/Export/Emit.h"
 #include "armedge/Support/Progress.h"
 #include "llvm/Support/Path.h"
 
@@ -25,6 +26,7 @@ void Compilation::describeTarget() {
   manifest.systemConfig = session.job.systemConfig;
   manifest.memoryMode = session.job.memoryMode;
   manifest.velaConfig = llvm::sys::path::filename(options.velaConfig);
+  manifest.keepsWeightsInSram = session.job.keepsWeightsInSram;
   manifest.sramBudget = options.sramBudget;
   manifest.flashBudget = options.flashBudget;
 }
@@ -84,30 +86,45 @@ Error Compilation::adoptRepair(size_t region, RepairedGraph graph) {
   return Error::success();
 }
 
+static void addBinary(CompiledModel &model, size_t index,
+                      CompiledRegion result) {
+  NpuRegion &region = model.manifest.regions[index];
+  region.binaryFile = llvm::formatv("npu{0}.bin", index);
+  region.cost = result.vela.cost;
+  region.scratchBytes = result.vela.program.scratchSize;
+  region.fastScratchBytes = result.vela.program.fastScratchSize;
+  region.binaryBytes = result.binary.size();
+  region.velaFlags = result.flags;
+  model.addFile(region.binaryFile, std::move(result.binary));
+}
+
 Error Compilation::collectBinaries() {
   if (!regionCompiler)
     return Error::success();
   // The graphs run while Vela still does.
   std::vector<TestVectors> vectors = makeTestVectors(model, spec.calibration);
-  Expected<std::vector<CompiledRegion>> results = regionCompiler->wait(vectors);
+  auto measure = [&](ArrayRef<CompiledRegion> binaries) {
+    CompiledModel draft = model;
+    for (auto [index, binary] : llvm::enumerate(binaries))
+      addBinary(draft, index, binary);
+    return measureFormats(draft, options.formats);
+  };
+  Expected<std::vector<CompiledRegion>> results =
+      regionCompiler->wait(vectors, measure);
   isMiscompiled = results.errorIsA<WrongBinary>();
   if (!results)
     return results.takeError();
-  for (auto [index, region, result] :
-       llvm::enumerate(manifest.regions, *results)) {
-    region.binaryFile = llvm::formatv("npu{0}.bin", index);
-    region.cost = result.vela.cost;
-    region.scratchBytes = result.vela.program.scratchSize;
-    region.fastScratchBytes = result.vela.program.fastScratchSize;
-    region.binaryBytes = result.binary.size();
-    region.velaFlags = result.flags;
+  if (auto warning = regionCompiler->getBudget().compareWithChips(
+          *results, llvm::cantFail(findTarget(manifest.target))))
+    messages.warn(*warning);
+  for (auto [index, result] : llvm::enumerate(*results)) {
     if (options.profileLayers)
       profiler.addRegion(result);
-    model.addFile(region.binaryFile, std::move(result.binary));
     merge(manifest.verification, result.verification);
-    if (result.repaired)
-      if (Error error = adoptRepair(index, std::move(*result.repaired)))
+    if (auto repaired = std::exchange(result.repaired, std::nullopt))
+      if (Error error = adoptRepair(index, std::move(*repaired)))
         return error;
+    addBinary(model, index, std::move(result));
   }
   if (manifest.verification && !manifest.verification->isVerified())
     messages.warn(

@@ -3,6 +3,7 @@
 #include "Verdict.h"
 #include "armedge/Dialect/Ops.h"
 #include "armedge/Dialect/StoredTensor.h"
+#include "armedge/Export/Emit.h"
 #include "armedge/Support/TextFile.h"
 #include "armedge/Tuning/ChooseAlternatives.h"
 #include "llvm/Support/Path.h"
@@ -40,6 +41,10 @@ static Error openSession(VelaSession &session, const CompileSpec &spec,
                    .memoryMode = spec.memoryMode,
                    .extraFlags = options.velaFlags,
                    .wantsProfile = options.profileLayers};
+    session.job.separatesIo = llvm::is_contained(options.formats, kLinuxPte);
+    if (session.job.separatesIo)
+      llvm::append_values(session.job.extraFlags, "--separate-io-regions",
+                          "--cop-format=COP2");
     std::optional<IniFile> file = options.boardFile;
     if (!options.velaConfig.empty())
       if (Error error = IniFile::read(options.velaConfig).moveInto(file))

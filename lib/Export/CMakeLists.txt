@@ -1,4 +1,5 @@
 armedge_library(ArmEdgeExport
+  C/StatePlan.cpp
   C/Writer.cpp
   Deployment.cpp
   Description.cpp
@@ -7,6 +8,7 @@ armedge_library(ArmEdgeExport
   FlatBuffer/FlatReader.cpp
   Html/Report.cpp
   Inspect.cpp
+  MemoryUse.cpp
   NpuFile.cpp
   Pte/ElementwiseKernels.cpp
   Pte/LayerKernels.cpp

@@ -24,12 +24,15 @@ void Description::addSize(StringRef label, int64_t bytes) {
 }
 
 /// The driver compares the NPU's configuration register with a word that
-/// follows the first action of a payload.
+/// follows the first action of a payload, or is in the metadata of a COP2.
 static std::string findAccelerator(StringRef commands) {
   constexpr StringRef kProducts[] = {"u55", "u65", "u85"};
-  if (commands.size() < 12 || !commands.starts_with("COP1\x01"))
+  bool isCop2 = commands.starts_with("COP2");
+  size_t offset = isCop2 ? 40 : 8;
+  if (commands.size() < offset + 4 ||
+      (!isCop2 && !commands.starts_with("COP1\x01")))
     return "";
-  uint32_t config = llvm::support::endian::read32le(commands.data() + 8);
+  uint32_t config = llvm::support::endian::read32le(commands.data() + offset);
   uint32_t product = config >> 28, log2Macs = config & 0xf;
   if (product >= std::size(kProducts))
     return "";

@@ -1,8 +1,8 @@
 #include "armedge/Export/Emit.h"
 #include "Formats.h"
+#include "MemoryUse.h"
 #include "Tflite/Format.h"
 #include "armedge/Execution/Context.h"
-#include "armedge/Support/ByteSize.h"
 #include "armedge/Support/Target.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -10,9 +10,10 @@ namespace mlir::armedge {
 
 Error EmitOptions::check(StringRef targetName) const {
   for (StringRef format : formats)
-    if (!llvm::is_contained({"pte", "tflite", "c"}, format))
+    if (format != kLinuxPte &&
+        !llvm::is_contained({"pte", "tflite", "c"}, format))
       return makeError("cannot emit '{0}'; --emit takes pte, tflite and c, "
-                       "with commas between them",
+                       "with commas between them, or pte-linux",
                        format);
   if (cName.empty() || !llvm::isAlpha(cName.front()) ||
       !llvm::all_of(cName, [](char c) { return llvm::isAlnum(c) || c == '_'; }))
@@ -26,56 +27,97 @@ Error EmitOptions::check(StringRef targetName) const {
     return makeError("--emit needs an Ethos-U target, but {0} stops at the "
                      "TOSA file",
                      target->name);
+  if (!llvm::is_contained(formats, kLinuxPte))
+    return Error::success();
+  for (StringRef format : formats)
+    if (format != kLinuxPte)
+      return makeError("--emit pte-linux needs a binary in the format COP2, "
+                       "which --emit {0} cannot hold; compile once for each",
+                       format);
+  if (target->family != TargetFamily::U85)
+    return makeError(
+        "ExecuTorch on Linux drives only an Ethos-U85; for {0} use "
+        "--emit pte or tflite",
+        target->name);
   return Error::success();
 }
 
-static Error addFormats(CompiledModel &model, const EmitOptions &options,
-                        MLIRContext *context) {
-  if (Error error = options.check(model.manifest.target))
+/// Each version of the core driver refuses any other payload.
+static Error checkPayloads(const Deployment &deployment, StringRef format) {
+  for (const NpuProgram &program : deployment.programs)
+    if (format != kLinuxPte && !program.commands.starts_with("COP1"))
+      return makeError(
+          "--emit {0} needs a binary in the format COP1, the only one that a "
+          "Cortex-M's driver takes; drop Vela's flag --cop-format, and for "
+          "ExecuTorch on Linux use --emit pte-linux",
+          format);
+  return Error::success();
+}
+
+/// The C is slow to write, and can be measured without that: with no `cOptions`
+/// it is not added.
+static Expected<MemoryUse> addFormat(CompiledModel &model,
+                                     const Deployment &deployment,
+                                     StringRef format,
+                                     const EmitOptions *cOptions) {
+  if (Error error = checkPayloads(deployment, format))
     return error;
+  if (format == "tflite") {
+    Expected<std::string> bytes = tflite::writeTflite(deployment);
+    if (!bytes)
+      return bytes.takeError();
+    int64_t size = bytes->size();
+    model.addFile("model.tflite", std::move(*bytes));
+    return measureTflite(deployment, size);
+  }
+  if (format == "c") {
+    if (cOptions) {
+      Expected<CFiles> files = writeC(deployment, cOptions->cName);
+      if (!files)
+        return files.takeError();
+      model.addFile(cOptions->cName + ".h", std::move(files->header));
+      model.addFile(cOptions->cName + ".c", std::move(files->source));
+    }
+    return measureC(deployment);
+  }
+  Expected<PteFile> file = pte::writePte(deployment);
+  if (!file)
+    return file.takeError();
+  MemoryUse use = measurePte(deployment, *file);
+  model.addFile("model.pte", std::move(file->bytes));
+  model.manifest.pte = file->needs;
+  return use;
+}
+
+static Error addFormats(CompiledModel &model, ArrayRef<std::string> formats,
+                        const EmitOptions *cOptions, MLIRContext *context) {
   Expected<Deployment> deployment = Deployment::open(model, context);
   if (!deployment)
     return deployment.takeError();
-  if (llvm::is_contained(options.formats, "tflite")) {
-    Expected<std::string> bytes = tflite::writeTflite(*deployment);
-    if (!bytes)
-      return bytes.takeError();
-    model.addFile("model.tflite", std::move(*bytes));
-  }
-  if (llvm::is_contained(options.formats, "c")) {
-    Expected<CFiles> files = writeC(*deployment, options);
-    if (!files)
-      return files.takeError();
-    model.addFile(options.cName + ".h", std::move(files->header));
-    model.addFile(options.cName + ".c", std::move(files->source));
-  }
-  if (llvm::is_contained(options.formats, "pte")) {
-    Expected<PteFile> file = pte::writePte(*deployment);
-    if (!file)
-      return file.takeError();
-    model.addFile("model.pte", std::move(file->bytes));
-    model.manifest.pte = file->needs;
+  model.manifest.forms.clear();
+  for (StringRef format : {"tflite", "c", "pte", kLinuxPte.data()}) {
+    if (!llvm::is_contained(formats, format))
+      continue;
+    Expected<MemoryUse> use = addFormat(model, *deployment, format, cOptions);
+    if (!use)
+      return use.takeError();
+    use->form = format;
+    model.manifest.forms.push_back(std::move(*use));
   }
   return Error::success();
 }
 
-static void warnIfPteExceedsBudgets(const CompiledModel &model,
-                                    Messages &messages) {
-  const Manifest &manifest = model.manifest;
-  int64_t sram = 0, flash = model.getFiles().at("model.pte")->size();
-  for (const NpuRegion &region : manifest.regions)
-    sram = std::max(sram, region.cost.sramBytes);
-  if (manifest.sramBudget &&
-      sram + manifest.pte->plannedBytes > manifest.sramBudget)
-    messages.warn(llvm::formatv(
-        "the NPU's {0} fit the SRAM budget, but not together with the {1} that "
-        "ExecuTorch plans for model.pte; put those into other memory, or lower "
-        "--sram-budget",
-        formatByteSize(sram), formatByteSize(manifest.pte->plannedBytes)));
-  if (manifest.flashBudget && flash > manifest.flashBudget)
-    messages.warn(llvm::formatv(
-        "the NPU's data fit the flash budget, but model.pte takes {0:N} bytes",
-        flash));
+Expected<std::vector<MemoryUse>> measureFormats(const CompiledModel &model,
+                                                ArrayRef<std::string> formats) {
+  if (formats.empty())
+    return std::vector<MemoryUse>();
+  std::unique_ptr<MLIRContext> context = createContext();
+  // Emitting will tell the same.
+  ScopedDiagnosticHandler silence(context.get(), [](Diagnostic &) {});
+  CompiledModel draft = model;
+  if (Error error = addFormats(draft, formats, nullptr, context.get()))
+    return error;
+  return std::move(draft.manifest.forms);
 }
 
 LogicalResult emitFormats(CompiledModel &model, const EmitOptions &options,
@@ -84,10 +126,10 @@ LogicalResult emitFormats(CompiledModel &model, const EmitOptions &options,
     return success();
   std::unique_ptr<MLIRContext> context = createContext();
   ScopedDiagnosticHandler handler = collectDiagnostics(context.get(), messages);
-  if (failed(messages.check(addFormats(model, options, context.get()))))
+  if (failed(messages.check(options.check(model.manifest.target))) ||
+      failed(messages.check(
+          addFormats(model, options.formats, &options, context.get()))))
     return failure();
-  if (llvm::is_contained(options.formats, "pte"))
-    warnIfPteExceedsBudgets(model, messages);
   // No check of the runtime stops firmware that expects the tensor's scale.
   for (auto [index, input] : llvm::enumerate(model.manifest.inputs))
     if (input.features && llvm::is_contained(options.formats, "tflite"))

@@ -4,6 +4,7 @@
 #include "armedge/Export/Save.h"
 #include "Formats.h"
 #include "armedge/Data/Npy.h"
+#include "armedge/Execution/Context.h"
 #include "armedge/Support/Ownership.h"
 #include "armedge/Support/Version.h"
 #include "armedge/Target/Container.h"
@@ -31,22 +32,37 @@ static std::string getComparableC(StringRef text) {
   return dropSelfTestWords(rest);
 }
 
+static bool isFirstEditionC(const CompiledModel &model, StringRef name,
+                            StringRef text) {
+  std::unique_ptr<MLIRContext> context = createContext();
+  ScopedDiagnosticHandler silence(context.get(), [](Diagnostic &) {});
+  auto deployment =
+      llvm::expectedToOptional(Deployment::open(model, context.get()));
+  if (!deployment)
+    return false;
+  auto [stem, extension] = name.rsplit('.');
+  auto files = llvm::expectedToOptional(
+      writeC(*deployment, stem.str(), CEdition::First));
+  return files &&
+         getComparableC(extension == "c" ? files->source : files->header) ==
+             getComparableC(text);
+}
+
 /// Whether emitting the file `name` again gives `bytes`.
 static bool isAsEmitted(CompiledModel model, StringRef name, StringRef bytes) {
-  auto [stem, extension] = name.rsplit('.');
-  bool isC = extension == "c" || extension == "h";
-  EmitOptions options{.formats = {isC ? "c" : extension.str()},
-                      .cName = stem.str()};
+  StringRef extension = name.rsplit('.').second;
+  if (extension == "c" || extension == "h")
+    return isFirstEditionC(model, name, bytes);
   model.addFile(name.str(), "");
   Messages ignored;
-  if (failed(emitFormats(model, options, ignored)))
+  if (failed(emitFormats(model, {.formats = {extension.str()}}, ignored)))
     return false;
   std::string again = *model.getFiles().at(name.str());
   // A .tflite names the version that wrote it.
   std::string version = ("armedge " + getArmEdgeVersion()).str();
-  if (size_t at = again.find(version); !isC && at != std::string::npos)
+  if (size_t at = again.find(version); at != std::string::npos)
     again.replace(at, version.size(), "armedge 0.1.0");
-  return isC ? getComparableC(again) == getComparableC(bytes) : again == bytes;
+  return again == bytes;
 }
 
 static bool isFirstState(const CompiledModel &model, size_t index,

@@ -109,12 +109,18 @@ static bool isSameJob(const npu::Job &emitted, const npu::Job &binary) {
   auto isSameSpan = [](const npu::Span &lhs, const npu::Span &rhs) {
     return lhs.offset == rhs.offset && lhs.size == rhs.size;
   };
+  // A .pte for Linux lists them in the order of their offsets.
+  auto areSame = [&](ArrayRef<npu::Span> lhs, ArrayRef<npu::Span> rhs) {
+    return binary.payload.starts_with("COP2")
+               ? std::ranges::is_permutation(lhs, rhs, isSameSpan)
+               : llvm::equal(lhs, rhs, isSameSpan);
+  };
   // A .tflite has filler where there are no weights.
   return emitted.payload == binary.payload &&
          (binary.constants.empty() || emitted.constants == binary.constants) &&
          emitted.scratchBytes == binary.scratchBytes &&
-         llvm::equal(emitted.inputs, binary.inputs, isSameSpan) &&
-         llvm::equal(emitted.outputs, binary.outputs, isSameSpan);
+         areSame(emitted.inputs, binary.inputs) &&
+         areSame(emitted.outputs, binary.outputs);
 }
 
 static Error checkEmittedFile(StringRef name, StringRef bytes,

@@ -30,6 +30,16 @@ static Error checkSizes(StringRef side, ArrayRef<NpuTensor> found,
   return Error::success();
 }
 
+static void enlargeScratch(VelaResult &result, int64_t end) {
+  NpuProgram &program = result.program;
+  int64_t size = std::max<int64_t>(program.scratchSize, end);
+  // With a fast scratch area of its own, the SRAM holds only that.
+  if (program.fastScratchSize == 0 &&
+      result.cost.sramBytes >= program.scratchSize)
+    result.cost.sramBytes += size - program.scratchSize;
+  program.scratchSize = size;
+}
+
 static void restoreUnusedInputs(VelaResult &result,
                                 ArrayRef<GraphTensor> inputs) {
   NpuProgram &program = result.program;
@@ -39,7 +49,6 @@ static void restoreUnusedInputs(VelaResult &result,
     offset = std::max(offset, input.offset + input.getByteSize());
   offset = llvm::alignTo(offset, kAlignment);
 
-  int64_t scratchSize = program.scratchSize;
   for (auto [index, input] : llvm::enumerate(inputs)) {
     if (input.isUsed)
       continue;
@@ -49,26 +58,61 @@ static void restoreUnusedInputs(VelaResult &result,
       tensor.shape = {countElements(input.shape)};
     tensor.shape.insert(tensor.shape.begin(),
                         NpuTensor::kRank - tensor.shape.size(), 1);
-    scratchSize = std::max<int64_t>(
-        scratchSize, llvm::alignTo(offset + tensor.getByteSize(), kAlignment));
+    enlargeScratch(result,
+                   llvm::alignTo(offset + tensor.getByteSize(), kAlignment));
     program.inputs.insert(program.inputs.begin() + index, tensor);
   }
-  // With a fast scratch area of its own, the SRAM holds only that.
-  if (program.fastScratchSize == 0 &&
-      result.cost.sramBytes >= program.scratchSize)
-    result.cost.sramBytes += scratchSize - program.scratchSize;
-  program.scratchSize = scratchSize;
+}
+
+/// ExecuTorch tells Linux's driver only the tensors' sizes, so in some order
+/// they must follow each other.
+static Error matchSeparateTensors(VelaResult &result,
+                                  ArrayRef<GraphTensor> inputs,
+                                  ArrayRef<GraphTensor> outputs) {
+  constexpr int64_t kInputRegion = 3, kOutputRegion = 4;
+  const NpuProgram &program = result.program;
+  for (auto [index, input] : llvm::enumerate(inputs))
+    if (!input.isUsed)
+      return makeError(
+          "no output depends on input {0} of the NPU, so it has no "
+          "place for --emit pte-linux; remove it from the model",
+          index);
+  if (Error error = checkSizes("input", program.inputs, inputs))
+    return error;
+  if (Error error = checkSizes("output", program.outputs, outputs))
+    return error;
+  for (auto [region, tensors] : {std::pair{kInputRegion, program.inputs},
+                                 {kOutputRegion, program.outputs}}) {
+    std::ranges::sort(tensors, {}, &NpuTensor::offset);
+    int64_t end = 0;
+    for (const NpuTensor &tensor : tensors) {
+      if (tensor.region != region || tensor.offset != end)
+        return makeError("Vela did not put the {0}s one after the other, as "
+                         "--emit pte-linux needs; join them into one tensor",
+                         region == kInputRegion ? "input" : "output");
+      end = llvm::alignTo(end + tensor.getByteSize(), kAlignment);
+    }
+    // ExecuTorch still copies each input to its offset in a scratch area, and
+    // cannot allocate an empty one.
+    if (region == kInputRegion)
+      enlargeScratch(result, std::max<int64_t>(end, kAlignment));
+  }
+  return Error::success();
 }
 
 Error matchGraphTensors(VelaResult &result, ArrayRef<GraphTensor> inputs,
-                        ArrayRef<GraphTensor> outputs) {
+                        ArrayRef<GraphTensor> outputs, bool separatesIo) {
+  if (separatesIo)
+    return matchSeparateTensors(result, inputs, outputs);
   const NpuProgram &program = result.program;
   for (const NpuTensor &tensor :
        llvm::concat<const NpuTensor>(program.inputs, program.outputs))
     if (tensor.region != program.scratchRegion)
-      return makeError("Vela put an input or output outside the scratch area, "
-                       "where the runtimes expect it; drop Vela's flag "
-                       "--separate-io-regions");
+      return makeError(
+          "Vela put an input or output outside the scratch area, "
+          "where a Cortex-M's runtimes expect it; drop Vela's flag "
+          "--separate-io-regions, and for ExecuTorch on Linux use --emit "
+          "pte-linux");
   size_t usedCount =
       llvm::count_if(inputs, [](const GraphTensor &t) { return t.isUsed; });
   if (result.program.inputs.size() == usedCount)

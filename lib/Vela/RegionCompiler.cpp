@@ -2,6 +2,7 @@
 
 #include "BisectFailure.h"
 #include "Repair.h"
+#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Parallel.h"
 
@@ -13,12 +14,15 @@ RegionCompiler::RegionCompiler(Vela &vela, VelaJob job, Budget budget,
       isTrial(purpose == Purpose::Trial),
       pool(isTrial ? llvm::hardware_concurrency(1) : llvm::parallel::strategy) {
   this->job.wantsProfile |= budget.isSet();
+  this->budget.keepsWeightsInSram = this->job.keepsWeightsInSram;
 }
 
 Error RegionCompiler::explain(const Task &task, VelaJob failed,
                               Error error) const {
+  if (error.isA<MismatchedTensors>())
+    return error;
   const Origin *culprit =
-      !isTrial && error.isA<VelaFailure>() && !error.isA<MismatchedTensors>()
+      !isTrial && error.isA<VelaFailure>()
           ? findFailingLayer(vela, std::move(failed), task.origins)
           : nullptr;
   if (!culprit && !job.extraFlags.empty() && !isTrial)
@@ -47,19 +51,38 @@ RegionCompiler::attempt(const Task &task, ArrayRef<std::string> flags) const {
   return region;
 }
 
+static Origin getSizedOrigin(Operation &op) {
+  Origin origin = Origin::of(&op);
+  auto note = [](Value value, bool isConstant, int64_t &most) {
+    auto type = dyn_cast<RankedTensorType>(value.getType());
+    if (type && type.hasStaticShape() &&
+        matchPattern(value, m_Constant()) == isConstant)
+      most = std::max(most, type.getNumElements());
+  };
+  for (Value result : op.getResults())
+    note(result, /*isConstant=*/false, origin.resultElements);
+  for (Value operand : op.getOperands())
+    note(operand, /*isConstant=*/true, origin.constantElements);
+  return origin;
+}
+
 void RegionCompiler::start(func::FuncOp function,
                            std::shared_ptr<const std::string> tosa) {
   Task &task = tasks.emplace_back(Task{RegionGraph(function, std::move(tosa))});
   for (Operation &op : function.front().without_terminator())
-    task.origins.push_back(Origin::of(&op));
+    task.origins.push_back(getSizedOrigin(op));
+  search(task, budget);
+}
 
+void RegionCompiler::search(Task &task, const Budget &limits) {
+  task.limits = limits;
   pool.async([this, &task] {
     if (hasFailed)
       return;
     auto compile = [&](ArrayRef<std::string> flags) {
       return attempt(task, flags);
     };
-    if (Error error = budget.search(compile).moveInto(task.result)) {
+    if (Error error = task.limits.search(compile).moveInto(task.result)) {
       task.isModelAtFault = error.isA<VelaFailure>();
       task.error = toString(std::move(error));
       hasFailed = true;
@@ -98,8 +121,7 @@ int64_t RegionCompiler::waitForCycles() {
   return hasFailed ? 0 : cycles;
 }
 
-Expected<std::vector<CompiledRegion>>
-RegionCompiler::wait(ArrayRef<TestVectors> vectors) {
+Error RegionCompiler::waitForSearches() {
   pool.wait();
   for (Task &task : tasks) {
     if (task.isModelAtFault)
@@ -107,13 +129,51 @@ RegionCompiler::wait(ArrayRef<TestVectors> vectors) {
     if (!task.error.empty())
       return llvm::createStringError(task.error);
   }
+  return Error::success();
+}
+
+/// Only the binaries tell what a form adds to them, and other binaries may
+/// change that again.
+Error RegionCompiler::makeRoom(FormMeter meter) {
+  constexpr int kRounds = 3;
+  bool isSearching = true;
+  for (int round = 0; isSearching && round < kRounds; ++round) {
+    std::vector<CompiledRegion> results;
+    for (const Task &task : tasks)
+      results.push_back(task.result);
+    Expected<std::vector<MemoryUse>> forms = meter(results);
+    if (!forms)
+      return forms.takeError();
+    isSearching = false;
+    for (auto [index, task] : llvm::enumerate(tasks))
+      if (auto limits = budget.leaveRoom(results, *forms, index, task.limits)) {
+        search(task, *limits);
+        isSearching = true;
+      }
+    if (Error error = waitForSearches())
+      return error;
+  }
+  return Error::success();
+}
+
+Expected<std::vector<CompiledRegion>>
+RegionCompiler::wait(ArrayRef<TestVectors> vectors, FormMeter meter) {
+  bool measures = meter && budget.isSet();
+  if (Error error = waitForSearches())
+    return error;
+  if (Error error = measures ? makeRoom(meter) : Error::success())
+    return error;
   std::vector<CompiledRegion> results;
   for (auto [index, task] : llvm::enumerate(tasks)) {
     if (Error error = isTrial ? Error::success() : verify(task, vectors[index]))
       return error;
     results.push_back(std::move(task.result));
   }
-  if (Error error = budget.check(results))
+  std::vector<MemoryUse> forms;
+  if (Error error =
+          measures ? meter(results).moveInto(forms) : Error::success())
+    return error;
+  if (Error error = budget.check(results, forms))
     return isTrial ? llvm::make_error<VelaFailure>(toString(std::move(error)))
                    : std::move(error);
   return results;

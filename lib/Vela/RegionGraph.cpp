@@ -55,7 +55,8 @@ Expected<CompiledRegion> RegionGraph::compile(Vela &vela, VelaJob job) const {
   CompiledRegion region{.flags = job.extraFlags};
   if (Error error = vela.compile(job).moveInto(region.vela))
     return error;
-  if (Error error = matchGraphTensors(region.vela, inputs, outputs))
+  if (Error error =
+          matchGraphTensors(region.vela, inputs, outputs, job.separatesIo))
     return llvm::make_error<MismatchedTensors>(toString(std::move(error)));
   countWeightsOnce(region.vela);
   region.binary = writeContainer(region.vela.program);

@@ -128,6 +128,7 @@ Error configureJob(VelaJob &job, const Target &target,
       job.systemConfig = target.systemConfig;
     if (job.memoryMode.empty())
       job.memoryMode = target.memoryMode;
+    job.keepsWeightsInSram = job.memoryMode == "Sram_Only";
     return checkFamily(job.systemConfig, nullptr, target);
   }
 
@@ -151,6 +152,10 @@ Error configureJob(VelaJob &job, const Target &target,
     return makeError("'{0}' gives the system config '{1}' no core_clock; add "
                      "one, such as core_clock=400e6",
                      file->path, job.systemConfig);
+
+  const IniFile::Key *area = findKey(*mode, "const_mem_area");
+  const IniFile::Key *port = findKey(*system, area && area->value == "Axi1" ? "axi1_port" : "axi0_port");
+  job.keepsWeightsInSram = !port || port->value == "Sram";
 
   // Vela takes the width of the bus from the start of the section's name.
   job.configSection = ("Ethos_" + findFamily(target.name) + "_Board").str();

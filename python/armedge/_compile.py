@@ -73,7 +73,7 @@ def compile(
         profile: Measures the cycles, memory and error of each layer, for the report.
         io_types: A type such as "uint8" or "int8:0.5:-128", for all inputs and outputs or by their names.
         sram_budget, flash_budget: Bytes, or a size such as "384KiB".
-        emit: Any of "pte", "tflite" and "c", for `Result.save` to write as well.
+        emit: Any of "pte", "tflite" and "c", or "pte-linux", for `Result.save` to write as well.
 
     The other options are the flags of `armedge compile` of the same names.
     """

@@ -142,9 +142,10 @@ private:
 } // namespace
 
 static CompiledModel compileModel(LoadedModel &model, const CompileSpec &spec,
-                                  const CompileOptions &options,
+                                  CompileOptions options,
                                   const EmitOptions &emit, Messages &messages) {
   check(messages.check(emit.check(spec.target)));
+  options.formats = emit.formats;
   FailureOr<CompiledModel> result = compile(model, spec, options, messages);
   check(result);
   check(emitFormats(*result, emit, messages));

@@ -58,3 +58,8 @@ def assert_equals_run(compiled, sample, outputs):
     for got, want, port in zip(outputs, compiled.outputs, compiled.manifest["outputs"], strict=True):
         tolerance = 1e-4 if port["dtype"] == "float32" else port["scale"] / 4
         np.testing.assert_allclose(from_device(got, port), want[sample], 1e-4, tolerance, err_msg=port["name"])
+
+
+def get_form(compiled, name):
+    (form,) = (form for form in compiled.manifest["forms"] if form["form"] == name)
+    return form

@@ -50,6 +50,7 @@ def test_each_board_gives_its_form_and_a_verified_binary(model, tmp_path):
         manifest = compile_for(model, tmp_path / name, "--board", name)
         assert (manifest["board"], manifest["target"]) == (name, target)
         assert manifest["verification"]["verified"] and manifest["sram_budget"] > 0
+        assert manifest.get("weights_in_sram", False) == (name.endswith(":sram") or name == "infineon-pse84")
         assert ("model.pte" if name.startswith("corstone") else "model.tflite") in manifest["files"]
 
 
@@ -80,7 +81,7 @@ def test_a_printed_board_is_a_file_for_the_same_binary(model, tmp_path):
     [
         ("[Board.a]\ntarget=ethos-u55-12\n", "kit.ini:2: unknown target"),
         (f"[Board.a]\ntarget={U55}\nsram_budgets=1M\n", "kit.ini:3: a board has no key 'sram_budgets' (did you mean"),
-        (f"[Board.a]\ntarget={U55}\nemit=elf\n", "kit.ini:3: emit takes"),
+        (f"[Board.a]\ntarget={U55}\nemit=elf\n", "kit.ini:3: cannot emit 'elf'"),
         ("[Board.a]\ninherit=Board.a\n", "kit.ini:2: [Board.a] inherits from itself"),
         ("[Board.a]\ninherit=Board.b\n", "kit.ini:2: there is no section [Board.b]"),
         ("[Board.a]\ntitle=A\n", "no target"),

@@ -7,8 +7,9 @@ import subprocess
 import numpy as np
 import pytest
 import torch
-from deployment import HELPERS, Awkward, Flagged, assert_equals_run, device_inputs, read_places
-from harness import U55, U65, Compiled, armedge, armedge_error, export, normal, read_container, run_tool
+from deployment import HELPERS, Awkward, Flagged, assert_equals_run, device_inputs, get_form, read_places
+from harness import U55, U65, U85, Compiled, armedge, armedge_error, export, normal, read_container, run_tool
+from simulator import config_word
 
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wshadow", "-Wundef", "-Werror", f"-I{HELPERS}"]
 ARM_GCC = ["arm-none-eabi-gcc", "-mcpu=cortex-m55", "-mthumb", "-O2", *STRICT]
@@ -22,14 +23,19 @@ INVOKE = ctypes.CFUNCTYPE(
 )
 
 
+class Driver(ctypes.Structure):
+    _fields_ = (("is_reserved", ctypes.c_int), ("fast_memory", ctypes.c_uint64), ("fast_memory_size", ctypes.c_size_t))
+
+
 class Firmware:
     """The generated C in this process. In place of the NPU, the TOSA interpreter works on the arena."""
 
-    def __init__(self, compiled, folder, name="model"):
+    def __init__(self, compiled, folder, name="model", defines=()):
         self.compiled, self.folder = compiled, folder
-        sources = [compiled.folder / f"{name}.c", HELPERS / "driver_double.c"]
+        sources = [compiled.folder / f"{name}.c", HELPERS / "driver_double.c", *(f"-D{x}" for x in defines)]
         subprocess.run(["clang-22", "-shared", "-fPIC", *STRICT, *sources, "-o", folder / "model.so"], check=True)
         self.library = ctypes.CDLL(folder / "model.so")
+        self.driver = Driver.in_dll(self.library, "the_driver")
         self.status, self.wrong_bytes = 0, 0
         self.callback = INVOKE(self.invoke)
         ctypes.c_void_p.in_dll(self.library, "on_invoke").value = ctypes.cast(self.callback, ctypes.c_void_p).value
@@ -58,6 +64,7 @@ class Firmware:
     def invoke(self, payload, payload_size, addresses, sizes, count):
         try:
             assert count == 3
+            addresses[2] = self.driver.fast_memory or addresses[2]
             self.check_areas(payload, payload_size, addresses[:3], sizes[:3])
             self.compute(np.ctypeslib.as_array((ctypes.c_uint8 * sizes[1]).from_address(addresses[1])))
         except Exception as error:  # ctypes would swallow it
@@ -96,7 +103,107 @@ def test_self_test(compiled, tmp_path):
     assert firmware.library.model_self_test() == 1
     firmware.status = -1
     assert firmware.library.model_self_test() == -1
-    assert ctypes.c_int.in_dll(firmware.library, "the_driver").value == 0
+    assert not firmware.driver.is_reserved
+
+
+def test_failure_resets_the_state(compiled, tmp_path):
+    firmware = Firmware(compiled, tmp_path)
+    firmware.run(1)
+    firmware.status = -1
+    assert firmware.library.model_invoke() == -1
+    firmware.status = 0
+    assert_equals_run(compiled, 0, firmware.run(0))
+
+
+def test_multi_variant_driver(compiled, tmp_path):
+    firmware = Firmware(compiled, tmp_path, defines=["ETHOSU_MULTI_VARIANT"])
+    config = ctypes.c_uint32.in_dll(firmware.library, "the_config")
+    config.value = config_word(U85)
+    assert firmware.library.model_self_test() == -1
+    config.value = config_word(compiled.manifest["target"])
+    assert firmware.library.model_self_test() == 0
+    assert not firmware.driver.is_reserved
+
+
+def test_driver_without_the_promised_fast_memory(compiled, tmp_path):
+    firmware = Firmware(compiled, tmp_path, defines=["MODEL_DRIVER_HAS_FAST_MEMORY"])
+    size = int(re.search(r"FAST_SCRATCH_SIZE (\d+)u", (compiled.folder / "model.h").read_text())[1])
+    assert (size > 0) == (compiled.manifest["target"] == U65)
+    for address, given, status in [(0, 0, -1), (0x1000, size - 1, -1), (0x1000, size, 0)]:
+        firmware.driver.fast_memory, firmware.driver.fast_memory_size = address, given
+        assert firmware.library.model_self_test() == (status if size else 0)
+        assert not firmware.driver.is_reserved
+
+
+def test_header_tells_the_memory_mode(compiled):
+    header, mode = (compiled.folder / "model.h").read_text(), compiled.manifest["memory_mode"]
+    assert f'#define MODEL_MEMORY_MODE "{mode}"\n#define MODEL_WEIGHTS_IN_SRAM 0\n' in header
+    assert f"#define MODEL_ARENA_IN_SRAM {int(mode == 'Shared_Sram')}\n" in header
+
+
+def assert_sizes_hold(compiled, folder):
+    """The variables are exact, but for padding. The flash has a bound for the code."""
+    form = get_form(compiled, "c")
+    for level in ("-O2", "-Os"):
+        subprocess.run([*ARM_GCC, level, "-c", compiled.folder / "model.c", "-o", folder / "model.o"], check=True)
+        sizes = subprocess.check_output(["arm-none-eabi-size", folder / "model.o"], text=True)
+        text, data, bss = map(int, sizes.splitlines()[1].split()[:3])
+        assert data == 0
+        assert 0 <= form["sram_bytes"] + form["dram_bytes"] - form["sram_weight_bytes"] - bss < 4
+        assert 0 <= form["flash_bytes"] - text < 1200
+
+
+def test_figures_are_those_of_the_object(compiled, tmp_path):
+    assert_sizes_hold(compiled, tmp_path)
+
+
+class Stream(torch.nn.Module):
+    def __init__(self, step, *shapes):
+        super().__init__()
+        self.step = step
+        for index, shape in enumerate(shapes):
+            self.register_buffer(f"kept{index}", torch.zeros(shape))
+
+    def forward(self, x):
+        output, *values = self.step(x, *self.buffers())
+        for buffer, value in zip(self.buffers(), [value.clone() for value in values], strict=True):
+            buffer.copy_(value)
+        return output
+
+
+def slide(x, window):
+    window = torch.cat([window[:, 1:], x], 1)
+    return window.amax(1), window
+
+
+def test_large_state_has_no_copy_and_no_table(export, tmp_path):
+    compiled = export(Stream(slide, (1, 256, 128)), normal(1, 1, 128), count=3).compile(U85, ["--emit", "c"])
+    (region,), form = compiled.manifest["regions"], get_form(compiled, "c")
+    assert form["sram_bytes"] - form["sram_weight_bytes"] - region["scratch_bytes"] < 64
+    assert form["flash_bytes"] - region["binary_bytes"] < 2048
+    assert_sizes_hold(compiled, tmp_path)
+    firmware = Firmware(compiled, tmp_path)
+    for sample in range(3):
+        assert_equals_run(compiled, sample, firmware.run(sample))
+
+
+@pytest.mark.parametrize(
+    ("step", "count"),
+    [
+        pytest.param(lambda x, a: (a.amax(1) + x.amax(1), (x + a * 0.5).relu()), 1, id="over-the-input"),
+        pytest.param(lambda x, a: (a * 0.5 + x, x * x), 1, id="crossed"),
+        pytest.param(lambda x, a, b, c: ((a + b + c).amax(1), x * 0.5, a * 0.5, b * 0.5), 3, id="chain"),
+        pytest.param(lambda x, a, b: ((a - b).amax(1), b * 0.5 + x, a * 0.25 - x), 2, id="swap"),
+    ],
+)
+def test_state_survives_wherever_vela_puts_it(export, tmp_path, step, count):
+    model = export(Stream(step, *[(1, 8, 16)] * count), normal(1, 8, 16), count=4)
+    compiled = model.compile(U55, ["--emit", "c", "--scheme", "int8"])
+    firmware = Firmware(compiled, tmp_path)
+    assert firmware.library.model_self_test() == 0
+    for sample in range(4):
+        assert_equals_run(compiled, sample, firmware.run(sample))
+    assert_sizes_hold(compiled, tmp_path)
 
 
 def test_builds_for_cortex_m55(compiled, tmp_path):
@@ -158,6 +265,7 @@ def test_model_that_needs_the_cpu_is_refused(export, form):
     [
         (["--io-type", "outputs=float32"], "is float32; change its --io-type"),
         (["--vela-flag=--separate-io-regions", "--vela-flag=--cop-format=COP2"], "drop Vela's flag"),
+        (["--vela-flag=--cop-format=COP2"], "--emit c needs a binary in the format COP1"),
     ],
 )
 def test_tensors_outside_the_arena_are_refused(export, flags, expected):
@@ -169,6 +277,8 @@ def test_tensors_outside_the_arena_are_refused(export, flags, expected):
     [
         (["--target", U55, "--emit", "c,onnx"], "cannot emit 'onnx'"),
         (["--target", U55, "--emit", "c", "--c-name", "../a"], "cannot begin identifiers"),
+        (["--target", U85, "--emit", "c,pte-linux"], "which --emit c cannot hold"),
+        (["--target", U55, "--emit", "pte-linux"], "drives only an Ethos-U85"),
         (["--target", "tosa-1.0+int", "--emit", "c"], "needs an Ethos-U target"),
     ],
 )

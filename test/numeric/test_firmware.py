@@ -3,6 +3,7 @@
 QEMU has no NPU. The driver gets a page of RAM for its registers, and the simulator does what they ask for.
 """
 
+import re
 import shutil
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from deployment import HELPERS, Awkward, Flagged, assert_equals_run, device_inputs
+from deployment import HELPERS, Awkward, Flagged, assert_equals_run, device_inputs, get_form
 from harness import U55, U65, export, normal
 from qemu import SP, Machine
 from simulator import CONSTANTS, FAST, SCRATCH, Job, config_word, make_payload, read_job
@@ -19,6 +20,7 @@ from torch import nn
 
 IMAGES = Path(sys.prefix) / "firmware/mlia/resources/backends/applications"
 RUN_INFERENCE = "_ZN3arm3app19RunInferenceHandlerERNS0_18ApplicationContextE"
+CREATE_ALLOCATOR = "_ZN6tflite14MicroAllocator6CreateEPhjNS_17MemoryPlannerTypeE"
 SAMPLES = 3
 
 # The images fix the first three addresses. They leave the last two alone.
@@ -94,6 +96,21 @@ class Board(Machine):
         return tensors
 
 
+def assert_arena_holds(board, runtime):
+    """The figure is no less than what the firmware reports, and not much more."""
+
+    def read(label):
+        return int(re.search(label + r": (\d+)", board.console)[1])
+
+    if runtime == "tflm":
+        assert 0 <= get_form(board.compiled, "tflite")["arena_bytes"] - read("size used") < 1400
+        return
+    records = read("Method memory allocated")
+    scratch = max(region["scratch_bytes"] for region in board.compiled.manifest["regions"])
+    used = read("Total planned memory allocated") + records + scratch
+    assert 0 <= get_form(board.compiled, "pte")["arena_bytes"] - used < 256 + records
+
+
 def check_in_runtime(folder, compiled, runtime):
     """The images run one inference and end. For several, this calls their function for it again and again."""
     manifest = compiled.manifest
@@ -103,7 +120,12 @@ def check_in_runtime(folder, compiled, runtime):
     with Board(folder, compiled, runtime) as board:
         board.write(MODEL, (compiled.folder / ("model.tflite" if runtime == "tflm" else "model.pte")).read_bytes())
         board.start_driver()
+        if runtime == "tflm":
+            # The interpreter gets no more than the arena of the summary.
+            board.run_to(board.symbols[CREATE_ALLOCATOR])
+            board.set_registers({1: get_form(compiled, "tflite")["arena_bytes"]})
         board.run_to(board.symbols[RUN_INFERENCE])
+        assert_arena_holds(board, runtime)
         context = board.register(0)
         for sample in range(SAMPLES):
             board.write(INPUTS, b"".join(x.tobytes() for x in device_inputs(compiled, sample) + state))

@@ -4,7 +4,8 @@ import re
 
 import pytest
 import torch
-from harness import TOSA_INT, U55, U65, VELA, export, normal
+from deployment import get_form
+from harness import TOSA_INT, U55, U65, U85, VELA, export, normal
 from torch import nn
 
 
@@ -45,8 +46,45 @@ def test_sram_budget_that_is_too_small(model):
     message = model.compile_error(U55, ["--sram-budget", "4K"])
     needed = re.search(r"needs ([\d,]+) bytes .* of SRAM, but the budget allows 4,096 ", message)[1]
     assert re.search("the peak is at layer '(widen|narrow)'", message)
-    compiled = model.compile(U55, ["--sram-budget", needed.replace(",", ""), "--emit", "pte"])
-    assert "but not together with the" in compiled.stderr
+    flags = ["--sram-budget", needed.replace(",", "")]
+    model.compile(U55, flags)
+    assert re.search("--emit pte takes .* of that for state", model.compile_error(U55, [*flags, "--emit", "pte"]))
+
+
+def test_search_leaves_room_for_the_form(model, fastest):
+    budget = fastest["sram_bytes"]
+    compiled = model.compile(U55, ["--sram-budget", budget, "--emit", "pte,c"])
+    (region,), needed = compiled.manifest["regions"], get_form(compiled, "pte")["sram_bytes"]
+    assert region["sram_bytes"] + compiled.manifest["pte"]["planned_bytes"] < needed <= budget
+    assert re.search(rf"SRAM +{needed / 1024:.1f} KiB of a budget of .*, as pte\n", compiled.stdout)
+
+
+def test_flash_budget_counts_the_form(model, fastest):
+    message = model.compile_error(U55, ["--flash-budget", fastest["binary_bytes"], "--emit", "c"])
+    assert re.search(r"--emit c takes [56]\.\d KiB of that for its code, the self-test", message)
+
+
+def test_weights_in_sram_count(model):
+    plain = model.compile(U85)
+    (region,) = plain.manifest["regions"]
+    total = region["sram_bytes"] + region["binary_bytes"]
+    assert plain.manifest["weights_in_sram"] and region["sram_bytes"] == region["scratch_bytes"]
+    assert f"SRAM       {total / 1024:.1f} KiB, with {region['binary_bytes'] / 1024:.1f} KiB of weights" in plain.stdout
+
+    (fitted,) = model.compile(U85, ["--sram-budget", total - 1]).manifest["regions"]
+    assert fitted["sram_bytes"] + fitted["binary_bytes"] < total
+    assert "; the weights take " in model.compile_error(U85, ["--sram-budget", "8K"])
+    shared = model.compile(U85, ["--memory-mode", "Shared_Sram"])
+    assert "weights_in_sram" not in shared.manifest and "of weights" not in shared.stdout
+
+
+def test_result_that_no_board_holds(export):
+    layers = nn.Sequential()
+    layers.add_module("first", nn.Conv2d(1, 2, 1))
+    layers.add_module("widen", nn.Upsample(scale_factor=8))
+    flags = ["--system-config", "Ethos_U65_Embedded", "--memory-mode", "Shared_Sram", "--scheme", "int8"]
+    warning = export(layers, normal(1, 1, 192, 192), count=2).compile(U65, flags).stderr
+    assert re.search("no known board with this NPU has more than 4 MiB; layer 'widen'.* the largest tensor", warning)
 
 
 def test_flash_budget_that_is_too_small(model):

@@ -187,6 +187,12 @@ def test_truncated_file(negate, tmp_path, save):
         assert "truncated or corrupt" in run_error(negate, tmp_path / "x")
 
 
+def test_unknown_version_of_the_format(negate, tmp_path):
+    np.save(tmp_path / "x.npy", IMAGES)
+    (tmp_path / "x.npy").write_bytes((tmp_path / "x.npy").read_bytes().replace(b"NUMPY\1", b"NUMPY\11", 1))
+    assert "has version 9 of NumPy's format" in run_error(negate, tmp_path / "x.npy")
+
+
 def test_arrays_appended_to_one_file(negate, tmp_path):
     with (tmp_path / "x.npy").open("wb") as file:
         for image in IMAGES:

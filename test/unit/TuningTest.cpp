@@ -165,5 +165,33 @@ TEST(Budget, GivesTheLeastSramIfAskedOrIfNothingFits) {
   EXPECT_EQ(findSram({.sram = 10}), 100);
 }
 
+CompiledRegion makeRegion(int64_t sram, size_t binaryBytes) {
+  CompiledRegion region{.binary = std::string(binaryBytes, '\0')};
+  region.vela.cost.sramBytes = sram;
+  return region;
+}
+
+TEST(Budget, LeavesRoomForTheWeightsOfOtherRegions) {
+  Budget budget{.sram = 1000, .keepsWeightsInSram = true};
+  CompiledRegion regions[] = {makeRegion(800, 100), makeRegion(200, 300)};
+  EXPECT_EQ(budget.leaveRoom(regions, {}, 0, budget).value_or(Budget()).sram,
+            700);
+  EXPECT_FALSE(budget.leaveRoom(regions, {}, 1, budget));
+}
+
+TEST(Budget, BlamesWeightsThatNoChipHolds) {
+  Origin origins[] = {{.description = "wide", .resultElements = 9},
+                      {.description = "heavy", .constantElements = 9}};
+  CompiledRegion region = makeRegion(1000, 9 << 20);
+  region.origins = origins;
+  auto warn = [&](Budget budget) {
+    return budget.compareWithChips(region, getDefaultTarget()).value_or("");
+  };
+  EXPECT_TRUE(StringRef(warn({.keepsWeightsInSram = true}))
+                  .contains("heavy has the most weights"));
+  EXPECT_EQ(warn({}), "");
+  EXPECT_EQ(warn({.sram = 10 << 20, .keepsWeightsInSram = true}), "");
+}
+
 } // namespace
 } // namespace mlir::armedge

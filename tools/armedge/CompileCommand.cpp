@@ -77,7 +77,7 @@ struct CompileRequest {
         {"--output", "DIR", &folder, "The folder for the result", "-o"},
         {"--emit", "FORMATS", &formats,
          "Also write pte (ExecuTorch), tflite (TFLite Micro) or c\n"
-         "(bare metal), as in --emit pte,c"},
+         "(bare metal), as in --emit pte,c; or pte-linux"},
         {"--c-name", "NAME", &emit.cName,
          "Names the C files and their symbols (default: model)"},
         {"--report", "FILE.html", &reportPath,
@@ -232,6 +232,7 @@ struct CompileRequest {
 
     std::vector<PassRecord> passes;
     LoadedModel source(model);
+    options.formats = emit.formats;
     FailureOr<CompiledModel> result = compile(source, spec, options, messages,
                                               reportPasses ? &passes : nullptr);
     printPasses(passes);

@@ -22,6 +22,10 @@ struct Origin {
   std::string description;
   /// Such as "aten.conv2d".
   std::string op;
+  /// The elements of its largest result that is computed, and of its largest
+  /// operand that is constant.
+  int64_t resultElements = 0;
+  int64_t constantElements = 0;
 };
 
 /// The graph that Vela was given in place of one that it miscompiles.

@@ -42,6 +42,11 @@ struct Port {
 };
 
 struct NpuRegion {
+  /// Where the SRAM is for a fast scratch area, the ordinary one lies in DRAM.
+  bool hasScratchInDram() const {
+    return fastScratchBytes > 0 || cost.sramBytes < scratchBytes;
+  }
+
   std::string tosaFile;
   /// Empty, as is all that follows, for a target that stops at TOSA.
   std::string binaryFile;
@@ -92,6 +97,21 @@ struct PteNeeds {
   /// Such as "aten::topk.values".
   std::vector<std::string> kernels;
   int64_t plannedBytes = 0;
+  /// The first release that runs it, such as "1.0". An older folder has none.
+  std::string release;
+};
+
+/// What the model takes of a board's memories, in one of the forms of `--emit`.
+struct MemoryUse {
+  /// Empty for the NPU's binaries alone.
+  std::string form;
+  int64_t sramBytes = 0;
+  int64_t dramBytes = 0;
+  int64_t flashBytes = 0;
+  /// The part of the SRAM that holds what is in flash too.
+  int64_t sramWeightBytes = 0;
+  /// The part of the SRAM or DRAM that the form's runtime works in.
+  int64_t arenaBytes = 0;
 };
 
 /// What executing the binaries beside their TOSA graphs has shown.
@@ -137,6 +157,9 @@ struct Manifest {
   /// The first op that is on the CPU for a reason of its own, or null.
   const CpuOp *findCauseOfSplit() const;
 
+  /// Regions run one after another, in the same scratch areas.
+  NpuRegion sumRegions() const;
+
   bool isSplit() const { return regions.size() != 1 || !cpuOps.empty(); }
 
   std::string target;
@@ -146,6 +169,7 @@ struct Manifest {
   std::string memoryMode;
   /// The name of the board's `.ini` file, if there is one.
   std::string velaConfig;
+  bool keepsWeightsInSram = false;
   /// In bytes, or 0.
   int64_t sramBudget = 0;
   int64_t flashBudget = 0;
@@ -165,6 +189,7 @@ struct Manifest {
   std::vector<LayerProfile> layers;
   std::vector<NpuStep> timeline;
   std::optional<PteNeeds> pte;
+  std::vector<MemoryUse> forms;
   /// Every other file of the result.
   std::vector<std::string> files;
   /// The CRC-32 of each file that armedge runs, by its name.

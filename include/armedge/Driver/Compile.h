@@ -25,6 +25,9 @@ struct CompileOptions {
   /// In bytes; 0 sets no limit. The result is the fastest that fits both.
   int64_t sramBudget = 0;
   int64_t flashBudget = 0;
+  /// Those that will be emitted. The budgets hold for each, and Vela is asked
+  /// for what their runtime takes.
+  std::vector<std::string> formats;
   /// Fills the manifest's `layers` and `timeline`, which a report shows.
   bool profileLayers = false;
   /// Gives 16 bits to as few tensors as take each output to this SQNR.

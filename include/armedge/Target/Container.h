@@ -17,9 +17,11 @@ struct GraphTensor {
 
 /// Checks Vela's tensors against the graph's, and puts back the unused inputs
 /// that Vela drops. A runtime copies those too, so they get a place in the
-/// scratch area that no other input has, which may enlarge it.
+/// scratch area that no other input has, which may enlarge it. With
+/// `separatesIo`, they must have regions of their own, as on Linux.
 Error matchGraphTensors(VelaResult &result, ArrayRef<GraphTensor> inputs,
-                        ArrayRef<GraphTensor> outputs);
+                        ArrayRef<GraphTensor> outputs,
+                        bool separatesIo = false);
 
 std::string writeContainer(const NpuProgram &program);
 

@@ -4,6 +4,7 @@
 #define ARMEDGE_VELA_BUDGET_H
 
 #include "armedge/Artifact/CompiledRegion.h"
+#include "armedge/Support/Target.h"
 
 namespace mlir::armedge {
 
@@ -20,14 +21,27 @@ struct Budget {
   /// The fastest result that fits, or else the one that comes nearest.
   Expected<CompiledRegion> search(Attempt attempt) const;
 
+  /// Where the whole model exceeds this budget in one of its `forms`: the
+  /// limits for one region that leave room for all else. None unless they ask
+  /// more of it than those that it `was` searched with.
+  std::optional<Budget> leaveRoom(ArrayRef<CompiledRegion> regions,
+                                  ArrayRef<MemoryUse> forms, size_t index,
+                                  const Budget &was) const;
+
   /// Tells what a whole model needs beyond the budget, and which layer is to
   /// blame. The regions must have profiles.
-  Error check(ArrayRef<CompiledRegion> regions) const;
+  Error check(ArrayRef<CompiledRegion> regions,
+              ArrayRef<MemoryUse> forms) const;
+
+  /// A warning if no budget tells the SRAM, and no chip has enough.
+  std::optional<std::string> compareWithChips(ArrayRef<CompiledRegion> regions,
+                                              const Target &target) const;
 
   int64_t sram = 0;
   int64_t flash = 0;
   /// Within the limits, prefers less SRAM to fewer cycles.
   bool wantsLeastSram = false;
+  bool keepsWeightsInSram = false;
 };
 
 } // namespace mlir::armedge

@@ -19,6 +19,10 @@ public:
   /// fault, also for exceeding the budget.
   enum class Purpose { Result, Trial };
 
+  /// What the model would take with these binaries, in each form to be emitted.
+  using FormMeter =
+      function_ref<Expected<std::vector<MemoryUse>>(ArrayRef<CompiledRegion>)>;
+
   /// `job` tells all but the TOSA file.
   RegionCompiler(Vela &vela, VelaJob job, Budget budget,
                  Purpose purpose = Purpose::Result);
@@ -28,16 +32,20 @@ public:
 
   /// The results in the order of `start`, or the first error. Their origins
   /// live as long as this object. A trial needs no `vectors`.
-  Expected<std::vector<CompiledRegion>>
-  wait(ArrayRef<TestVectors> vectors = {});
+  Expected<std::vector<CompiledRegion>> wait(ArrayRef<TestVectors> vectors = {},
+                                             FormMeter meter = nullptr);
 
   /// Vela's cycles for all regions, with nothing verified; 0 if it failed.
   int64_t waitForCycles();
+
+  const Budget &getBudget() const { return budget; }
 
 private:
   struct Task {
     RegionGraph graph;
     SmallVector<Origin, 0> origins;
+    /// The limits that its last search had.
+    Budget limits;
     CompiledRegion result;
     std::string error;
     bool isModelAtFault = false;
@@ -45,6 +53,9 @@ private:
 
   Expected<CompiledRegion> attempt(const Task &task,
                                    ArrayRef<std::string> flags) const;
+  void search(Task &task, const Budget &limits);
+  Error waitForSearches();
+  Error makeRoom(FormMeter meter);
   Error verify(Task &task, const TestVectors &vectors) const;
   Error explain(const Task &task, VelaJob failed, Error error) const;
 

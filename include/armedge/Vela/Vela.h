@@ -36,6 +36,10 @@ struct VelaJob {
   std::string configSection;
   std::vector<std::string> extraFlags;
   bool wantsProfile = false;
+  /// Whether the memory mode has the commands and weights in SRAM.
+  bool keepsWeightsInSram = false;
+  /// Whether `extraFlags` may give inputs and outputs regions of their own.
+  bool separatesIo = false;
 };
 
 /// Vela ran, but gave up or crashed, perhaps over something in the graph.

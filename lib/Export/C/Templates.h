@@ -22,12 +22,19 @@ extern "C" {
 #define @NAME@_ARENA_SIZE @arena_size@u
 #define @NAME@_FAST_SCRATCH_SIZE @fast_size@u
 
+/* The sections' places and the driver's port settings must suit this mode. */
+#define @NAME@_MEMORY_MODE "@memory_mode@"
+#define @NAME@_WEIGHTS_IN_SRAM @weights_in_sram@
+#define @NAME@_ARENA_IN_SRAM @arena_in_sram@
+
 /* A code stands for (code - ZERO_POINT) * SCALE. OFFSET is in the arena. */
 @macros@
-/* Holds the inputs, the outputs and all that lies between them. */
+/* Holds the inputs, the outputs and all that lies between them. If the model
+ * has state, write only to the inputs and outputs: the rest may hold it. */
 extern uint8_t @name@_arena[@NAME@_ARENA_SIZE];
 
 /* Runs one inference. Returns 0, or a negative number if the driver fails.
+ * A failure of the NPU resets the state.
  * No two of the functions in this file may run at the same time. */
 int @name@_run(@parameters@);
 
@@ -41,7 +48,8 @@ void @name@_reset_state(void);
 
 #ifndef @NAME@_NO_SELF_TEST
 /* Runs a known input, and resets the state. Returns how many bytes differ from
- * the answer of `armedge run`, or a negative number if the driver fails. */
+ * the answer of `armedge run`, with 1 for each state tensor that does, or a
+ * negative number if the driver fails. */
 int @name@_self_test(void);
 #endif
 
@@ -95,13 +103,32 @@ PLACED_IN(@NAME@_COMMANDS_SECTION)
 @commands@
 PLACED_IN(@NAME@_WEIGHTS_SECTION)
 @weights@
-@state@int @name@_invoke(void) {
+@state@/* Waits for an NPU of the kind that the commands are for. */
+static struct ethosu_driver *reserve_driver(void) {
+#ifdef ETHOSU_MULTI_VARIANT
+  uint32_t product, log2_macs;
+  if (ethosu_get_product_config_from_cop_data(commands, (int)sizeof commands, &product, &log2_macs) != 0)
+    return NULL;
+  return ethosu_reserve_driver_ex(product, log2_macs);
+#else
+  return ethosu_reserve_driver();
+#endif
+}
+
+int @name@_invoke(void) {
   uint64_t addresses[3];
   const size_t sizes[3] = {sizeof weights, @NAME@_ARENA_SIZE, @NAME@_FAST_SCRATCH_SIZE};
-  struct ethosu_driver *driver = ethosu_reserve_driver();
+  struct ethosu_driver *driver = reserve_driver();
   int status;
   if (driver == NULL)
     return -1;
+#if @NAME@_FAST_SCRATCH_SIZE > 0 && defined(@NAME@_DRIVER_HAS_FAST_MEMORY)
+  /* Without any, the driver would let the NPU write beyond the arena. */
+  if (driver->fast_memory == 0 || driver->fast_memory_size < @NAME@_FAST_SCRATCH_SIZE) {
+    ethosu_release_driver(driver);
+    return -1;
+  }
+#endif
   addresses[0] = (uintptr_t)weights;
   addresses[1] = (uintptr_t)@name@_arena;
   addresses[2] = (uintptr_t)FAST_SCRATCH;
@@ -143,6 +170,18 @@ int @name@_self_test(void) {
 @compare_test@  return status;
 }
 #endif
+)";
+
+/// FNV-1a. One wrong byte always changes it.
+inline constexpr llvm::StringLiteral kHashFunction =
+    R"(static uint32_t hash(size_t offset, size_t size) {
+  uint32_t sum = 2166136261u;
+  size_t i;
+  for (i = 0; i < size; ++i)
+    sum = (sum ^ @name@_arena[offset + i]) * 16777619u;
+  return sum;
+}
+
 )";
 
 } // namespace mlir::armedge

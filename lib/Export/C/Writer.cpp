@@ -1,3 +1,5 @@
+#include "C/FirstTemplates.h"
+#include "C/StatePlan.h"
 #include "C/Templates.h"
 #include "Formats.h"
 #include "armedge/Support/Version.h"
@@ -9,9 +11,6 @@
 namespace mlir::armedge {
 
 using llvm::formatv;
-
-/// No other variable shares a line of the cache with what the NPU writes.
-static constexpr int64_t kCacheLine = 32;
 
 static std::string getCType(DType dtype) {
   return getDTypeName(dtype).str() + (dtype == DType::Bool ? "" : "_t");
@@ -78,8 +77,9 @@ struct CTensor {
 class CWriter {
 public:
   CWriter(const Deployment &deployment, const NpuProgram &program,
-          const std::string &name)
-      : manifest(deployment.manifest), program(program), name(name) {}
+          const std::string &name, CEdition edition)
+      : manifest(deployment.manifest), program(program), name(name),
+        isFirstEdition(edition == CEdition::First) {}
 
   CFiles write(const DeviceInference &known);
 
@@ -88,16 +88,20 @@ private:
   CTensor declare(StringRef role, const Port &port, const NpuTensor &place);
   void addArgument(size_t index, const HostTensor &known);
   void addResult(size_t index, const HostTensor &known);
+  void addState(const DeviceInference &known);
+  void addFirstEditionState(const DeviceInference &known);
+  void addMemoryMode();
   void addToBanner(StringRef label, const Twine &value);
   std::string fill(StringRef text) const;
 
   const Manifest &manifest;
   const NpuProgram &program;
   const std::string &name;
+  bool isFirstEdition;
   llvm::StringMap<std::string> parts;
   llvm::StringSet<> takenNames;
   std::vector<std::string> parameters;
-  std::vector<CTensor> states;
+  std::vector<CTensor> states, nextStates;
 };
 } // namespace
 
@@ -179,16 +183,9 @@ void CWriter::addArgument(size_t index, const HostTensor &known) {
     parts["load_test"] += input.load("known_" + input.name);
     return;
   }
-  // The arena does not keep anything from one inference to the next.
   const Port &port = manifest.state[index - manifest.inputs.size()];
   const CTensor &state = states.emplace_back(declare("state", port, place));
   addToBanner("State", describe(state, port));
-  parts["state"] +=
-      defineWords("static const uint32_t first_" + state.name, known) +
-      defineWords("static uint32_t " + state.name, known);
-  parts["load_state"] += state.load(state.name);
-  parts["reset_state"] +=
-      formatv("  memcpy({0}, first_{0}, sizeof {0});\n", state.name);
 }
 
 void CWriter::addResult(size_t index, const HostTensor &known) {
@@ -202,15 +199,98 @@ void CWriter::addResult(size_t index, const HostTensor &known) {
         formatv("{0} *{1}", getCType(port.dtype), result.name));
     parts["store_outputs"] += result.store(result.name);
   } else {
-    size_t number = index - manifest.outputs.size();
-    result = declare("next_state", manifest.state[number], place);
-    parts["store_state"] += result.store(states[number].name);
+    result = declare("next_state", manifest.state[nextStates.size()], place);
+    nextStates.push_back(result);
+    if (!isFirstEdition)
+      return;
   }
   parts["vectors"] +=
       defineWords("static const uint32_t known_" + result.name, known);
   parts["compare_test"] += formatv(
       "  status += count_differences({0}_OFFSET, known_{1}, {0}_SIZE);\n",
       result.macro, result.name);
+}
+
+/// As `kHashFunction` computes it.
+static uint32_t hashForC(const HostTensor &tensor) {
+  uint32_t hash = 2166136261U;
+  for (char byte : tensor.bytes())
+    hash = (hash ^ uint8_t(byte)) * 16777619U;
+  return hash;
+}
+
+/// The first value is written ahead of an inference, so no variable needs one,
+/// and the arena's section need not be zeroed.
+void CWriter::addState(const DeviceInference &known) {
+  using enum StatePlan::Home;
+  if (states.empty())
+    return;
+  StatePlan plan(program, states.size());
+  auto move = [](const CTensor &to, const CTensor &from) -> std::string {
+    return formatv("  memmove({0}, {1}, {2}_SIZE);\n", to.getAddress(),
+                   from.getAddress(), to.macro);
+  };
+  std::string start, resume;
+  for (auto [state, next, home, first, answer] :
+       llvm::zip_equal(states, nextStates, plan.homes,
+                       ArrayRef(known.inputs).take_back(states.size()),
+                       ArrayRef(known.outputs).take_back(states.size()))) {
+    if (std::optional<uint8_t> byte = findRepeatedByte(first)) {
+      start += formatv("    memset({0}, {1}, {2}_SIZE);\n", state.getAddress(),
+                       int(*byte), state.macro);
+    } else {
+      parts["state"] +=
+          defineWords("static const uint32_t first_" + state.name, first);
+      start += "  " + state.load("first_" + state.name);
+    }
+    if (home == Copy) {
+      parts["state"] +=
+          formatv("static uint32_t {0}[{1}];\n\n", state.name,
+                  llvm::divideCeil(first.bytes().size(), kWordBytes));
+      parts["store_state"] += next.store(state.name);
+    } else if (home == Argument) {
+      parts["store_state"] += move(state, next);
+    }
+    // A table would be as large as the state, and is often nearly all zeros.
+    parts["compare_test"] +=
+        formatv("  status += hash({0}_OFFSET, {0}_SIZE) != {1:x8}u;\n",
+                (home == Argument ? state : next).macro, hashForC(answer));
+  }
+  for (size_t index : plan.loadOrder)
+    resume += "  " + (plan.homes[index] == Copy
+                          ? states[index].load(states[index].name)
+                          : move(states[index], nextStates[index]));
+  parts["state"] += "static bool has_state;\n\n";
+  parts["load_state"] = "  if (!has_state) {\n" + start +
+                        (resume.empty() ? "" : "  } else {\n" + resume) +
+                        "  }\n  has_state = false;\n";
+  parts["store_state"] += "  has_state = true;\n";
+  parts["reset_state"] = "  has_state = false;\n";
+  parts["vectors"] += fill(kHashFunction);
+}
+
+void CWriter::addFirstEditionState(const DeviceInference &known) {
+  for (auto [state, next, first] :
+       llvm::zip_equal(states, nextStates,
+                       ArrayRef(known.inputs).take_back(states.size()))) {
+    parts["state"] +=
+        defineWords("static const uint32_t first_" + state.name, first) +
+        defineWords("static uint32_t " + state.name, first);
+    parts["load_state"] += state.load(state.name);
+    parts["store_state"] += next.store(state.name);
+    parts["reset_state"] +=
+        formatv("  memcpy({0}, first_{0}, sizeof {0});\n", state.name);
+  }
+}
+
+void CWriter::addMemoryMode() {
+  // A board's file may call it anything.
+  std::string mode = manifest.memoryMode;
+  std::ranges::replace_if(mode, [](char c) { return !llvm::isAlnum(c); }, '_');
+  addToBanner("Memory mode", mode);
+  parts["memory_mode"] = mode;
+  parts["weights_in_sram"] = manifest.keepsWeightsInSram ? "1" : "0";
+  parts["arena_in_sram"] = manifest.sumRegions().hasScratchInDram() ? "0" : "1";
 }
 
 std::string CWriter::fill(StringRef text) const {
@@ -238,6 +318,8 @@ CFiles CWriter::write(const DeviceInference &known) {
   parts["banner"] =
       formatv("{0} {1}. Do not edit.\n *\n", kCBanner, getArmEdgeVersion());
   addToBanner("Target", manifest.target);
+  if (!isFirstEdition)
+    addMemoryMode();
   for (auto [label, bytes] :
        {std::pair<StringRef, int64_t>{"Commands", program.commands.size()},
         {"Weights", program.weights.size()},
@@ -251,11 +333,16 @@ CFiles CWriter::write(const DeviceInference &known) {
   parts["banner"] += " */\n";
   parts["parameters"] =
       parameters.empty() ? "void" : llvm::join(parameters, ", ");
+  if (isFirstEdition) {
+    addFirstEditionState(known);
+    return {fill(kFirstHeaderTemplate), fill(kFirstSourceTemplate)};
+  }
+  addState(known);
   return {fill(kHeaderTemplate), fill(kSourceTemplate)};
 }
 
-Expected<CFiles> writeC(const Deployment &deployment,
-                        const EmitOptions &options) {
+Expected<CFiles> writeC(const Deployment &deployment, const std::string &name,
+                        CEdition edition) {
   Expected<const NpuProgram &> program = deployment.getSoleProgram("c");
   if (!program)
     return program.takeError();
@@ -263,7 +350,7 @@ Expected<CFiles> writeC(const Deployment &deployment,
   if (!known)
     return makeError("cannot compute the answer of the C code's self-test: {0}",
                      toString(known.takeError()));
-  return CWriter(deployment, *program, options.cName).write(*known);
+  return CWriter(deployment, *program, name, edition).write(*known);
 }
 
 } // namespace mlir::armedge

@@ -111,15 +111,20 @@ LogicalResult Translation::translate(Operation *op) {
 }
 
 static void callRegion(Translation &translation, func::CallOp call,
-                       int32_t delegate) {
-  Tensors arguments;
+                       int32_t delegate, const NpuProgram &program) {
+  Tensors inputs, outputs;
   for (Value operand : call.getOperands())
-    arguments.push_back(translation.getCodes(operand));
+    inputs.push_back(translation.getCodes(operand));
   for (Value result : call.getResults()) {
-    arguments.push_back(translation.method.allocate(
+    outputs.push_back(translation.method.allocate(
         getStorageDType(result.getType()), getShape(result)));
-    translation.bind(result, arguments.back());
+    translation.bind(result, outputs.back());
   }
+  Tensors arguments;
+  llvm::append_range(arguments,
+                     orderForDelegate<Tensor>(inputs, program.inputs));
+  llvm::append_range(arguments,
+                     orderForDelegate<Tensor>(outputs, program.outputs));
   translation.method.callDelegate(delegate, arguments);
 }
 
@@ -166,7 +171,8 @@ Expected<Method> translateProgram(const Deployment &deployment) {
   for (Operation &op : entry.front().without_terminator()) {
     auto call = dyn_cast<func::CallOp>(op);
     if (call && delegates.contains(call.getCallee())) {
-      callRegion(translation, call, delegates.lookup(call.getCallee()));
+      int32_t delegate = delegates.lookup(call.getCallee());
+      callRegion(translation, call, delegate, deployment.programs[delegate]);
     } else if (auto cast = dyn_cast<quant::StorageCastOp>(op)) {
       translation.bind(cast, method.view(translation.getCodes(cast.getInput()),
                                          getStorageDType(cast.getType()),

@@ -10,6 +10,18 @@
 namespace mlir::armedge::pte {
 
 /// The method `forward`. Delegate `i` is region `i`.
+/// A region's inputs or outputs, or `items` that stand for them, as its
+/// delegate takes them. Linux's driver packs them in that order, whatever their
+/// offsets.
+template <typename T>
+SmallVector<T> orderForDelegate(ArrayRef<T> items, ArrayRef<NpuTensor> places) {
+  auto order = llvm::to_vector(llvm::seq(items.size()));
+  if (!places.empty() && places.front().region != npu::kScratchRegion)
+    std::ranges::sort(order, {}, [&](size_t i) { return places[i].offset; });
+  return llvm::to_vector_of<T>(
+      llvm::map_range(order, [&](size_t i) { return items[i]; }));
+}
+
 Expected<Method> translateProgram(const Deployment &deployment);
 
 /// Portable kernels know no quantized types. So a rule either moves codes, or

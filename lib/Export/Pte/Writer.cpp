@@ -3,6 +3,7 @@
 #include "Pte/Translation.h"
 #include "armedge/Dialect/Types.h"
 #include "armedge/Support/Target.h"
+#include "armedge/Target/Container.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Endian.h"
 
@@ -263,16 +264,72 @@ static void appendSegments(std::string &file, StringRef segments) {
   file += segments;
 }
 
+/// The first release of ExecuTorch that has all that `method` uses. Before 1.0,
+/// the delegate read its tensors' shapes in another way.
+static std::string findRelease(const Method &method,
+                               ArrayRef<NpuProgram> programs) {
+  auto calls = [&](StringRef kernel) {
+    return llvm::is_contained(method.kernels, kernel);
+  };
+  auto delegatesUint8 = [&](const Method::Instruction &call) {
+    return call.tag == InstructionTag::DelegateCall &&
+           llvm::any_of(ArrayRef(call.arguments)
+                            .take_front(programs[call.target].inputs.size()),
+                        [&](int32_t value) {
+                          return std::get<Tensor>(method.values[value]).dtype ==
+                                 DType::U8;
+                        });
+  };
+  if (calls("aten::_adaptive_avg_pool2d.out") ||
+      llvm::any_of(method.instructions, delegatesUint8))
+    return "1.3";
+  if (!programs.empty() && programs.front().commands.starts_with("COP2"))
+    return "1.2";
+  if (calls("aten::bitwise_left_shift.Tensor_out") ||
+      calls("aten::bitwise_right_shift.Tensor_out"))
+    return "1.1";
+  return "1.0";
+}
+
+/// ExecuTorch makes a record of each value, instruction and delegate.
+static int64_t boundMethodBytes(const Method &method, size_t delegates) {
+  constexpr int64_t kFixed = 128, kValue = 24, kTensor = 48, kDimension = 12,
+                    kItem = 16, kInstruction = 16, kArgument = 4,
+                    kDelegate = 96;
+  int64_t bytes = kFixed + kDelegate * int64_t(delegates);
+  for (const Method::Entry &entry : method.values) {
+    bytes += kValue;
+    if (const auto *tensor = std::get_if<Tensor>(&entry))
+      bytes += kTensor + kDimension * tensor->getRank();
+    else if (const auto *list = std::get_if<Method::List>(&entry))
+      bytes += kValue + kItem * int64_t(list->items.size());
+  }
+  for (const Method::Instruction &call : method.instructions)
+    bytes += kInstruction + kArgument * int64_t(call.arguments.size());
+  return bytes;
+}
+
+static std::string writeForLinux(NpuProgram program) {
+  for (SmallVector<NpuTensor> *tensors : {&program.inputs, &program.outputs})
+    *tensors = orderForDelegate<NpuTensor>(*tensors, *tensors);
+  return writeContainer(program);
+}
+
 PteFile PteWriter::write(MutableArrayRef<Method> methods) {
   std::vector<Ref> binaries, delegates;
   for (auto [index, region] : llvm::enumerate(deployment.manifest.regions)) {
     StringRef binary = *deployment.model.getFiles().at(region.binaryFile);
+    std::string reordered;
+    if (deployment.programs[index].commands.starts_with("COP2"))
+      binary = reordered = writeForLinux(deployment.programs[index]);
     binaries.push_back(flat.table({{BackendDelegateInlineDataSlot::Data,
                                     flat.bytes(binary, kDataAlignment)}}));
     delegates.push_back(addDelegate(index));
   }
   PteFile file;
-  file.needs = {methods.front().kernels, methods.front().planMemory()};
+  file.needs = {methods.front().kernels, methods.front().planMemory(),
+                findRelease(methods.front(), deployment.programs)};
+  file.methodBytes = boundMethodBytes(methods.front(), delegates.size());
   llvm::sort(file.needs.kernels);
   std::vector<Ref> plans = {
       addMethod(methods.front(), file.needs.plannedBytes, delegates)};
