@@ -169,7 +169,7 @@ static Error checkSram(ArrayRef<CompiledRegion> regions, const MemoryUse &use,
   std::string text =
       describeNeed(use.sramBytes, limit, "SRAM") +
       describeExtra(use, use.sramBytes - use.sramWeightBytes - scratch,
-                    "state and its runtime");
+                    "its runtime and any state");
   if (use.sramWeightBytes > 0)
     text +=
         "; the weights take " + formatByteSize(use.sramWeightBytes) + " of it";

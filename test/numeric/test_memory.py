@@ -48,7 +48,7 @@ def test_sram_budget_that_is_too_small(model):
     assert re.search("the peak is at layer '(widen|narrow)'", message)
     flags = ["--sram-budget", needed.replace(",", "")]
     model.compile(U55, flags)
-    assert re.search("--emit pte takes .* of that for state", model.compile_error(U55, [*flags, "--emit", "pte"]))
+    assert re.search("--emit pte takes .* of that for its run", model.compile_error(U55, [*flags, "--emit", "pte"]))
 
 
 def test_search_leaves_room_for_the_form(model, fastest):
