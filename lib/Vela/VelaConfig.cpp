@@ -154,7 +154,8 @@ Error configureJob(VelaJob &job, const Target &target,
                      file->path, job.systemConfig);
 
   const IniFile::Key *area = findKey(*mode, "const_mem_area");
-  const IniFile::Key *port = findKey(*system, area && area->value == "Axi1" ? "axi1_port" : "axi0_port");
+  const IniFile::Key *port = findKey(
+      *system, area && area->value == "Axi1" ? "axi1_port" : "axi0_port");
   job.keepsWeightsInSram = !port || port->value == "Sram";
 
   // Vela takes the width of the bus from the start of the section's name.
