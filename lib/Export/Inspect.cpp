@@ -1,6 +1,7 @@
 #include "armedge/Export/Inspect.h"
 #include "Formats.h"
 #include "armedge/Dialect/Marks.h"
+#include "armedge/Execution/CommandStream/Settings.h"
 #include "armedge/Execution/Context.h"
 #include "armedge/TosaFile/TosaFile.h"
 #include "mlir/Parser/Parser.h"
@@ -95,11 +96,14 @@ Expected<std::string> inspect(StringRef path) {
   return description.text;
 }
 
+using StreamLister = Expected<std::string> (*)(StringRef payload);
+
 /// With a heading for each stream, if there are several.
-static Expected<std::string> listStreams(ArrayRef<NpuStream> streams) {
+static Expected<std::string> listStreams(ArrayRef<NpuStream> streams,
+                                         StreamLister list) {
   std::string text;
   for (auto [index, stream] : llvm::enumerate(streams)) {
-    Expected<std::string> lines = npu::listCommands(stream.job.payload);
+    Expected<std::string> lines = list(stream.job.payload);
     if (!lines)
       return lines.takeError();
     if (streams.size() > 1)
@@ -109,12 +113,12 @@ static Expected<std::string> listStreams(ArrayRef<NpuStream> streams) {
   return text;
 }
 
-static Expected<std::string> listStreamsAt(StringRef path) {
+static Expected<std::string> listStreamsAt(StringRef path, StreamLister list) {
   if (!llvm::sys::fs::is_directory(path)) {
     Expected<NpuFile> file = NpuFile::open(path);
     if (!file)
       return file.takeError();
-    return listStreams(file->streams);
+    return listStreams(file->streams, list);
   }
   Expected<CompiledModel> model = CompiledModel::load(path);
   if (!model)
@@ -128,13 +132,21 @@ static Expected<std::string> listStreamsAt(StringRef path) {
                 .moveInto(streams.emplace_back()))
       return makeError("{0}: {1}", region.binaryFile,
                        toString(std::move(error)));
-  return listStreams(streams);
+  return listStreams(streams, list);
 }
 
 Expected<std::string> inspectCommands(StringRef path) {
-  Expected<std::string> text = listStreamsAt(path);
+  Expected<std::string> text = listStreamsAt(path, npu::listCommands);
   if (!text)
     return makeError("cannot list the commands of '{0}': {1}", path,
+                     toString(text.takeError()));
+  return text;
+}
+
+Expected<std::string> inspectSettings(StringRef path) {
+  Expected<std::string> text = listStreamsAt(path, npu::listSettings);
+  if (!text)
+    return makeError("cannot list the settings of '{0}': {1}", path,
                      toString(text.takeError()));
   return text;
 }

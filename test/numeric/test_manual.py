@@ -33,7 +33,7 @@ import armedge
 
 DIGITS = ROOT / "examples/digits"
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/**/*.md")])
-COMMANDS = ["compile", "run", "eval", "verify", "inspect", "import", "boards"]
+COMMANDS = ["compile", "run", "eval", "verify", "inspect", "import", "boards", "conformance"]
 
 NOT_RUN = {
     "installs or builds": r"\b(apt|apt-get|cmake|conda|micromamba|pip)\s|scripts/(?!demo)",

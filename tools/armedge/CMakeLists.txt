@@ -3,9 +3,10 @@ armedge_tool(armedge
   BoardsCommand.cpp
   CommandLine.cpp
   CompileCommand.cpp
+  ConformanceCommand.cpp
   EvalCommand.cpp
   ImportCommand.cpp
   InspectCommand.cpp
   RunCommand.cpp
   VerifyCommand.cpp
-  PRIVATE ArmEdgeDriver ArmEdgeExport)
+  PRIVATE ArmEdgeConformance ArmEdgeDriver ArmEdgeExport)

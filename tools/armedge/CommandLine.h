@@ -44,6 +44,7 @@ struct Command {
 extern const Command kBoardsCommand;
 extern const Command kCompileCommand, kEvalCommand, kImportCommand,
     kInspectCommand, kRunCommand, kVerifyCommand;
+extern const Command kConformanceCommand;
 
 /// Ends a command whose messages, or whose help, have said all.
 struct Stopped : llvm::ErrorInfo<Stopped, llvm::StringError> {

@@ -16,7 +16,7 @@ using namespace mlir::armedge;
 
 static constexpr const Command *kCommands[] = {
     &kCompileCommand, &kRunCommand,    &kEvalCommand,  &kVerifyCommand,
-    &kInspectCommand, &kImportCommand, &kBoardsCommand};
+    &kInspectCommand, &kImportCommand, &kBoardsCommand, &kConformanceCommand};
 
 /// By default glibc returns each large tensor to the kernel, and the next one
 /// pays for fresh pages again. And it keeps what one thread frees from the

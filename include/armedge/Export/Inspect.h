@@ -14,6 +14,9 @@ Expected<std::string> inspect(StringRef path);
 /// The operations of each command stream in such a folder or file.
 Expected<std::string> inspectCommands(StringRef path);
 
+/// The register settings that each of them uses.
+Expected<std::string> inspectSettings(StringRef path);
+
 } // namespace mlir::armedge
 
 #endif // ARMEDGE_EXPORT_INSPECT_H

@@ -18,6 +18,7 @@ armedge_library(ArmEdgeCommandStream
   Memory/Footprint.cpp
   Memory/Hazards.cpp
   Memory/Memory.cpp
+  Settings.cpp
   Simulator.cpp
   PUBLIC ArmEdgeSupport)
 armedge_highway_sources(ArmEdgeCommandStream Arithmetic/TileLoops.cpp Memory/Addressing.cpp)

@@ -1,0 +1,6 @@
+armedge_library(ArmEdgeConformance
+  Cases.cpp
+  CaseModel.cpp
+  Conformance.cpp
+  Writer.cpp
+  PUBLIC ArmEdgeDriver)
