@@ -57,6 +57,12 @@ static constexpr ConformanceCase kCases[] = {
       %w = sparse_weight : 16x128
       %y = linear %x, %w : 16x16)",
      .npus = U85},
+    // Vela picks the fast decoder by its costs, which differ between memories.
+    {.name = "dense-weights", .graph = R"(
+      %x = input : 8x58
+      %w = weight : 40x58
+      %y = linear %x, %w : 8x40)",
+     .npus = U85},
     {.name = "coarse-weights", .graph = R"(
       %x = input : 2x128
       %w = weight : 64x128
@@ -74,6 +80,13 @@ static constexpr ConformanceCase kCases[] = {
       %a = input : 16x24
       %b = input : 24x16
       %y = matmul %a, %b : 16x16)"},
+    // With all in SRAM, only the copy of such a row is a DMA.
+    {.name = "outer-product", .graph = R"(
+      %x = input : 1x16
+      %t = unary tanh %x : 1x16
+      %a = input : 4x1
+      %y = matmul %a, %t : 4x16)",
+     .npus = U55AndU65},
     {.name = "matmul-16", .graph = R"(
       %a = input : 16x12
       %b = input : 12x16

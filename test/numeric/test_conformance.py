@@ -220,6 +220,11 @@ def test_other_models_use_no_further_setting(source_for, vela, target, tmp_path)
     assert len(users) > len(covered) / 2
 
 
+def test_inspect_lists_one_thing():
+    assert "choose one" in armedge_error("inspect", HELPERS / "conv.pte", "--commands", "--settings")
+    assert "CONV from 8 to 8 bits\n" in armedge("inspect", HELPERS / "conv.pte", "--settings").stdout
+
+
 def test_replaces_only_its_own_file(source_for, vela, tmp_path):
     """The board's file also has a name that C cannot take as it is, and a key that Vela ignores."""
     source, own = tmp_path / "conformance.c", source_for(U55).read_text()
