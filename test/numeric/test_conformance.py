@@ -261,7 +261,7 @@ def test_replaces_only_its_own_file(source_for, vela, tmp_path):
 @pytest.mark.parametrize(
     ("flags", "expected"),
     [
-        ([], "--target is missing"),
+        ([], "--target or --board is missing"),
         (["--target", TOSA_INT], "choose an Ethos-U target"),
         (["--target", "ethos-u55-129"], "did you mean 'ethos-u55-128'?"),
         (["--target", U55, "--memory-mode", "Shared_Ram"], "Shared_Ram"),

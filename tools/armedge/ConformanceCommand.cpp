@@ -1,15 +1,18 @@
 #include "CommandLine.h"
 
 #include "armedge/Conformance/Conformance.h"
+#include "armedge/Driver/Board.h"
 
 namespace mlir::armedge {
 
 static Expected<std::string> runConformance(Invocation &call) {
   CompileSpec spec;
   CompileOptions options;
-  std::string folder;
+  std::string board, folder;
   if (Error error = call.parse(
-          {{"--target", "TARGET", &spec.target,
+          {{"--board", "BOARD", &board,
+            "One of `armedge boards`, or a file of your own"},
+           {"--target", "TARGET", &spec.target,
             "The board's NPU, such as ethos-u55-128"},
            {"--output", "DIR", &folder, "The folder for conformance.c", "-o"},
            {"--system-config", "NAME", &spec.systemConfig,
@@ -19,7 +22,14 @@ static Expected<std::string> runConformance(Invocation &call) {
             "A board's .ini file that defines those two"},
            {"--vela", "PATH", &options.vela.path, "The Vela to run"}}))
     return error;
-  if (Error error = call.require(spec.target, "--target"))
+  if (!board.empty()) {
+    Expected<Board> found = Board::find(board);
+    if (!found)
+      return found.takeError();
+    std::vector<std::string> unusedFormats;
+    found->applyTo(spec, options, unusedFormats);
+  }
+  if (Error error = call.require(spec.target, "--target or --board"))
     return error;
   if (Error error = call.require(folder, "-o"))
     return error;
@@ -31,9 +41,9 @@ static Expected<std::string> runConformance(Invocation &call) {
 }
 
 constexpr Command kConformanceCommand = {
-    "conformance", "--target TARGET -o DIR",
+    "conformance", "(--board BOARD | --target TARGET) -o DIR",
     "Write a C program that compares a board's NPU with the simulator",
-    R"(  armedge conformance --target ethos-u55-128 -o check
+    R"(  armedge conformance --board himax-we2 -o check
 )",
     runConformance};
 

@@ -28,7 +28,7 @@ struct MaskBounds {
   static constexpr double kLeastGap = 32;
 
   bool admits(double value) const { return value <= low || value >= high; }
-  MaskBounds unite(MaskBounds other) const {
+  MaskBounds unite(const MaskBounds &other) const {
     return {std::max(low, other.low), std::min(high, other.high)};
   }
   bool isEmpty() const { return std::isinf(low) && std::isinf(high); }
