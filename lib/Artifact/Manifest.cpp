@@ -101,6 +101,12 @@ static void mapFields(Fields &fields, PortPart &part) {
   fields.required("sqnr_db", part.sqnrDb);
 }
 
+static void mapFields(Fields &fields, PixelScaling &scaling) {
+  fields.required("axis", scaling.axis);
+  fields.required("mean", scaling.means);
+  fields.required("std", scaling.stds);
+}
+
 static void mapFields(Fields &fields, Port &port) {
   fields.required("name", port.name);
   fields.required("shape", port.shape);
@@ -114,6 +120,8 @@ static void mapFields(Fields &fields, Port &port) {
     fields.required("scale", port.scale);
     fields.required("zero_point", port.zeroPoint);
   }
+  fields.optional("normalization", port.normalization,
+                  port.normalization.has_value());
   fields.optional("sqnr_db", port.sqnrDb, port.sqnrDb.has_value());
   fields.optional("parts", port.parts, !port.parts.empty());
   fields.optional("top1_agreement", port.top1Agreement,
@@ -263,6 +271,12 @@ static bool fromJSON(const json::Value &value, Port &port, json::Path path) {
   if (isSound && port.features &&
       !port.features->permuted(port.permutation).fit(port.shape, port.dtype)) {
     path.report("expected a scale and a zero point for each feature");
+    return false;
+  }
+  if (isSound && port.normalization &&
+      !port.normalization->fits(applyPermutation(
+          ArrayRef(port.shape), invertPermutationVector(port.permutation)))) {
+    path.report("expected a mean and a positive std for each channel");
     return false;
   }
   return isSound;

@@ -13,10 +13,14 @@ namespace mlir::armedge {
 InputSignature TypedPort::getSignature() const {
   SmallVector<int64_t> inverse = invertPermutationVector(port.permutation);
   return {port.name, Shape(applyPermutation(ArrayRef(port.shape), inverse)),
-          getRealDType(type)};
+          pixels && !pixels->scaling ? DType::U8 : getRealDType(type)};
 }
 
 HostTensor TypedPort::toDevice(const HostTensor &values) const {
+  if (pixels)
+    return (isQuantizedTensor(type) ? pixels->toPixels(values)
+                                    : pixels->toArgument(values))
+        .permuted(port.permutation);
   if (port.features)
     return port.features->quantize(values, port.dtype)
         .permuted(port.permutation);
@@ -101,9 +105,15 @@ Expected<Boundary> Boundary::of(func::FuncOp entry) {
             boundary.arguments, getInputName(entry, index), type,
             entry.getArgAttrOfType<DenseI64ArrayAttr>(index, kPermutationMark)))
       return error;
-  for (auto [index, input] : llvm::enumerate(boundary.arguments))
+  for (auto [index, input] : llvm::enumerate(boundary.arguments)) {
     if (auto normalization = InputNormalization::of(entry, index))
       setNormalization(input, *normalization);
+    input.pixels = PixelInput::of(entry, index);
+    if (input.pixels && isQuantizedTensor(input.type)) {
+      input.port.zeroPoint = 0;
+      input.port.normalization = input.pixels->scaling;
+    }
+  }
   Signature signature(entry);
   for (BlockArgument old : signature.getOldState()) {
     InputSignature state =

@@ -28,6 +28,8 @@ static std::string describePort(const Port &port) {
       << formatShape(port.shape);
   if (!llvm::is_sorted(port.permutation))
     out << ", permuted by " << formatShape(port.permutation);
+  if (port.normalization)
+    out << ", pixels for " << port.normalization->describe();
   if (port.features)
     out << ", " << port.features->describe();
   else if (port.scale != 1 || port.zeroPoint != 0)

@@ -1,5 +1,6 @@
 armedge_library(ArmEdgeConversion
   AttachTosaTarget.cpp
+  ConvolveUnsigned.cpp
   Legality.cpp
   LowerToTosa.cpp
   TuneDataMovement.cpp

@@ -4,6 +4,7 @@
 #include "armedge/Conversion/Passes.h"
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/Marks.h"
+#include "armedge/Dialect/Relabel.h"
 #include "armedge/Dialect/StoredTensor.h"
 
 namespace mlir::armedge {
@@ -154,7 +155,11 @@ Value reinterpretStorage(OpBuilder &builder, Value value, Type type) {
     return value;
   if (isQuantizedTensor(type) || isQuantizedTensor(value.getType()))
     return quant::StorageCastOp::create(builder, value.getLoc(), type, value);
-  return CastOp::create(builder, value.getLoc(), type, value);
+  auto cast = CastOp::create(builder, value.getLoc(), type, value);
+  if (getElementTypeOrSelf(type).isInteger(8) &&
+      getElementTypeOrSelf(value).isInteger(8))
+    cast->setDiscardableAttr(kRelabelMark, builder.getUnitAttr());
+  return cast;
 }
 
 } // namespace mlir::armedge

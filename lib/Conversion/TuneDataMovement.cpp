@@ -1,4 +1,5 @@
 #include "TuneDataMovement.h"
+#include "ConvolveUnsigned.h"
 #include "Core/Layout.h"
 #include "Recipes/Filter.h"
 #include "armedge/Conversion/Passes.h"
@@ -194,6 +195,11 @@ void tuneDataMovement(func::FuncOp function, const Target &target,
   eraseDeadOps(function);
   if (!target.isEthosU())
     return;
+  for (auto op : llvm::to_vector(function.getOps<tosa::Conv2DOp>())) {
+    TosaBuilder own(&function.front(), target, alternatives, op.getLoc());
+    convolveUnsigned(op, own);
+  }
+  eraseDeadOps(function);
   TosaBuilder tosa(&function.front(), target, alternatives, function.getLoc());
   RewritePatternSet patterns(function.getContext());
   patterns

@@ -13,6 +13,7 @@ armedge_library(ArmEdgeDialect
   LinearOps.cpp
   Marks.cpp
   MovementOps.cpp
+  PixelInput.cpp
   PoolingOps.cpp
   QuantizationOps.cpp
   ReductionOps.cpp

@@ -1,5 +1,6 @@
 #include "armedge/Dialect/InputNormalization.h"
 #include "armedge/Dialect/Marks.h"
+#include "armedge/Dialect/PixelInput.h"
 #include "armedge/Dialect/Types.h"
 #include <cmath>
 
@@ -68,9 +69,18 @@ HostTensor InputNormalization::apply(const HostTensor &values) const {
 
 void normalizeInputs(func::FuncOp function,
                      MutableArrayRef<HostTensor> inputs) {
-  for (auto [index, input] : llvm::enumerate(inputs))
+  for (auto [index, input] : llvm::enumerate(inputs)) {
     if (auto normalization = InputNormalization::of(function, index))
       input = normalization->apply(input);
+    std::optional<PixelInput> pixels = PixelInput::of(function, index);
+    if (!pixels)
+      continue;
+    if (ArrayRef<int64_t> order = getPermutation(function, index);
+        pixels->scaling && !order.empty())
+      pixels->scaling->axis =
+          llvm::find(order, pixels->scaling->axis) - order.begin();
+    input = pixels->toArgument(input);
+  }
 }
 
 } // namespace mlir::armedge

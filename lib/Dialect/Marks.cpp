@@ -1,6 +1,7 @@
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/InputNormalization.h"
 #include "armedge/Dialect/Ops.h"
+#include "armedge/Dialect/PixelInput.h"
 #include "armedge/Dialect/Scheme.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
@@ -148,6 +149,10 @@ LogicalResult ArmEdgeDialect::verifyRegionArgAttribute(Operation *op, unsigned,
                      InputNormalization::of(function, index).has_value(),
                      "an axis of a real input, with a mean and a positive gain "
                      "for each feature");
+  if (mark.getName() == kPixelsMark)
+    return checkMark(op, mark, PixelInput::of(function, index).has_value(),
+                     "the zero point of a real input, and perhaps an axis with "
+                     "means and stds");
   return verifyPortMark(op, function.getArgumentTypes()[index], mark);
 }
 

@@ -1,6 +1,7 @@
 #include "Deployment.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/Ops.h"
+#include "armedge/Dialect/PixelInput.h"
 #include "armedge/Target/Container.h"
 #include "mlir/Dialect/Quant/IR/Quant.h"
 #include "mlir/Parser/Parser.h"
@@ -104,6 +105,16 @@ std::vector<Port> Deployment::getArguments() const {
   std::vector<Port> ports = manifest.inputs;
   llvm::append_range(ports, manifest.state);
   return ports;
+}
+
+SmallVector<Type> Deployment::getArgumentTypes() const {
+  func::FuncOp function = entry;
+  SmallVector<Type> types(function.getArgumentTypes());
+  for (auto [index, type] : llvm::enumerate(types))
+    if (PixelInput::of(function, index))
+      type = cast<RankedTensorType>(type).clone(
+          getElementType(getStorageDType(type), type.getContext()));
+  return types;
 }
 
 std::vector<Port> Deployment::getResults() const {

@@ -21,6 +21,8 @@ struct Deployment {
   /// The model's inputs or outputs, followed by its state.
   std::vector<Port> getArguments() const;
   std::vector<Port> getResults() const;
+  /// The types of the first, as the firmware sees them: pixels have no scale.
+  SmallVector<Type> getArgumentTypes() const;
 
   const CompiledModel &model;
   const Manifest &manifest;

@@ -13,6 +13,7 @@ armedge_library(ArmEdgeLegalization
   SplitLayers.cpp
   StackGroupedHeads.cpp
   TabulatePositions.cpp
+  TakePixels.cpp
   TruncateCasts.cpp
   UnrollControlFlow.cpp
   Decompositions/Arithmetic.cpp
@@ -26,5 +27,6 @@ armedge_library(ArmEdgeLegalization
   Utils/FilterBank.cpp
   Utils/IntegerFunctions.cpp
   Utils/Matchers.cpp
+  Utils/PixelRequests.cpp
   PUBLIC ArmEdgePass
   PRIVATE ArmEdgeAnalysis ArmEdgeData ArmEdgeExecution ArmEdgeTarget)

@@ -10,11 +10,6 @@ namespace mlir::armedge {
 
 namespace {
 
-void negate(MutableArrayRef<double> values) {
-  for (double &value : values)
-    value = -value;
-}
-
 /// What `op` does to the result of `producer`, if that is affine per channel.
 std::optional<ChannelAffine> getAffine(BinaryOp op,
                                        WeightedOpInterface producer) {
@@ -25,11 +20,7 @@ std::optional<ChannelAffine> getAffine(BinaryOp op,
   if (!values || !op.isAddSubOrMul() ||
       op.getType() != producer.getResult().getType())
     return std::nullopt;
-  ChannelAffine affine(values->size());
-  (op.getKind() == BinaryKind::mul ? affine.factors : affine.offsets) = *values;
-  if (op.getKind() == BinaryKind::sub)
-    negate(isProducerFirst ? affine.offsets : affine.factors);
-  return affine;
+  return getBinaryAffine(op, isProducerFirst, *values);
 }
 
 struct FoldIntoEarlierWeights : OpRewritePattern<BinaryOp> {

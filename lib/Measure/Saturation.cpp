@@ -38,7 +38,11 @@ static InputReach findReach(const Port &port, bool isInteger,
     reach.ranges.push_back(
         {(low - zeroPoint) * scale, (high - zeroPoint) * scale});
   };
-  if (!port.features)
+  if (const std::optional<PixelScaling> &scaling = port.normalization)
+    for (size_t channel : llvm::seq(scaling->means.size()))
+      reach.ranges.push_back({scaling->fromPixel(double(low), channel),
+                              scaling->fromPixel(double(high), channel)});
+  else if (!port.features)
     add(port.scale, port.zeroPoint);
   else
     for (auto [scale, zeroPoint] :
@@ -50,8 +54,11 @@ static InputReach findReach(const Port &port, bool isInteger,
 static Excess findExcess(const HostTensor &input, const Port &port,
                          const InputReach &reach) {
   Excess excess{.saturated = input.cast(DType::F64).clone()};
-  size_t stride =
-      reach.ranges.size() > 1 ? port.features->getStride(input.getShape()) : 1;
+  size_t stride = 1;
+  if (port.normalization)
+    stride = port.normalization->getStride(input.getShape());
+  else if (reach.ranges.size() > 1)
+    stride = port.features->getStride(input.getShape());
   for (auto [index, value] :
        llvm::enumerate(excess.saturated.mutableValues<double>())) {
     Range range = reach.ranges.size() > 1

@@ -6,6 +6,7 @@
 #include "armedge/Data/Samples.h"
 #include "armedge/Dialect/GraphBuilder.h"
 #include "armedge/Dialect/InputNormalization.h"
+#include "armedge/Dialect/PixelInput.h"
 #include "armedge/Dialect/Scheme.h"
 #include "armedge/Dialect/Signature.h"
 #include "armedge/Partition/Passes.h"
@@ -291,6 +292,7 @@ struct AbsorbNormalizationPass
       if (isFloatTensor(input.getType()) && getRank(input) > 0 &&
           countElements(getShape(input)) > 0 && !hasScale &&
           !entry.getArgAttr(index, kKeepFloatMark) &&
+          !entry.getArgAttr(index, kPixelsMark) &&
           !entry.getArgAttr(index, kNormalizationMark))
         inputs.push_back(input);
     }

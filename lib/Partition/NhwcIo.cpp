@@ -19,6 +19,36 @@ bool isImage(Value value) {
          !hasChannelScales(value.getType());
 }
 
+/// Whether `op` makes the last axis of its operand the channels.
+bool bringsChannelsForward(Operation *op) {
+  if (auto permute = dyn_cast<PermuteOp>(op))
+    return permute.getOrder()[1] == 3;
+  // With one channel, a reshape does that.
+  ArrayRef<int64_t> shape = getShape(op->getOperand(0));
+  return isa<ReshapeOp>(op) && shape[3] == 1 &&
+         llvm::equal(getShape(op->getResult(0)),
+                     applyPermutation(shape, kToChannelsFirst));
+}
+
+/// Whether the model moves the channels of `input` forward itself, before any
+/// layer reads it.
+bool isChannelsLast(BlockArgument input) {
+  bool isMoved = false;
+  SetVector<Value> reached;
+  reached.insert(input);
+  for (size_t next = 0; next < reached.size(); ++next)
+    for (Operation *user : reached[next].getUsers()) {
+      if (isa<ConvOp, PoolOp, AdaptivePoolOp, ResizeOp>(user))
+        return false;
+      if (isa<PermuteOp, ReshapeOp>(user))
+        isMoved |= bringsChannelsForward(user);
+      else if (!isa<LinearOp, MatmulOp>(user) && user->getNumResults() == 1 &&
+               getRank(user->getResult(0)) == 4)
+        reached.insert(user->getResult(0));
+    }
+  return isMoved;
+}
+
 Value permute(OpBuilder &builder, Value value, ArrayRef<int64_t> order) {
   Value result = GraphBuilder(builder, value.getLoc()).permute(value, order);
   Operation *op = result.getDefiningOp();
@@ -73,7 +103,8 @@ struct PermutePorts : OpRewritePattern<func::FuncOp> {
     Signature signature(op);
     SmallVector<BlockArgument> arguments;
     for (auto [index, argument] : llvm::enumerate(signature.getArguments()))
-      if (isImage(argument) && !op.getArgAttr(index, kPermutationMark))
+      if (isImage(argument) && !op.getArgAttr(index, kPermutationMark) &&
+          (signature.getNewState(argument) || !isChannelsLast(argument)))
         arguments.push_back(argument);
     SmallVector<OpOperand *> results;
     for (auto [index, result] : llvm::enumerate(signature.getResults()))

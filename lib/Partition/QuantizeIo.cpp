@@ -2,6 +2,7 @@
 #include "Utils/IoTypes.h"
 #include "armedge/Dialect/GraphBuilder.h"
 #include "armedge/Dialect/InputNormalization.h"
+#include "armedge/Dialect/PixelInput.h"
 #include "armedge/Dialect/Signature.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Partition/Passes.h"
@@ -231,9 +232,12 @@ private:
     }
     unsigned index = input.getArgNumber();
     inside.isFloat |= bool(entry.getArgAttr(index, kKeepFloatMark));
-    Type type = choose(input, inside, requests.arguments[index],
-                       (update ? "state '" : "input '") +
-                           signature.getName(input) + "'");
+    std::optional<PixelInput> pixels = PixelInput::of(entry, index);
+    Type type =
+        pixels ? pixels->getExactType(/*isSigned=*/false, entry.getContext())
+               : choose(input, inside, requests.arguments[index],
+                        (update ? "state '" : "input '") +
+                            signature.getName(input) + "'");
     if (!type)
       return failure();
     // Only scales of our own choice can take the normalization in.

@@ -21,7 +21,8 @@ static StringRef getLaterPass(StringRef name) {
              "armedge-annotate")
       .Case("armedge-annotate", "armedge-share-qspecs")
       .Case("armedge-share-qspecs", "armedge-choose-ranges")
-      .Cases({"armedge-pin-shapes", "armedge-fold-batch-norm"},
+      .Cases({"armedge-pin-shapes", "armedge-fold-batch-norm",
+              "armedge-take-pixels"},
              "armedge-choose-ranges")
       .Case("armedge-choose-ranges", "armedge-round-weights")
       .Case("armedge-round-weights", "armedge-correct-bias")

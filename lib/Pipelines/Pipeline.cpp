@@ -140,6 +140,9 @@ Expected<Pipeline> Pipeline::build(const CompileSpec &spec, Stage start,
     return makeError("the inputs and outputs of a model that is outlined or in "
                      "TOSA are settled; leave out {0}",
                      isNhwc ? "--io-layout" : "--io-type");
+  if (start >= Stage::Quantized && spec.takesPixels())
+    return makeError("the inputs of a model that is quantized or in TOSA are "
+                     "settled; leave out --input-mean and --input-std");
   PassList passes;
   std::vector<Stage> stages;
   for (Stage stage : listStages(Stage::Prepared, Stage::Lowered)) {

@@ -50,6 +50,13 @@ static std::string printRuleFlags(const CompileSpec &spec) {
   return llvm::join(llvm::map_range(rules, std::mem_fn(&Rule::str)), "; ");
 }
 
+static PassCall takePixels(const CompileSpec &spec) {
+  return PassCall("armedge-take-pixels")
+      .with("means", spec.inputMeans)
+      .with("stds", spec.inputStds)
+      .with("samples", spec.takesPixels() ? spec.calibration : "");
+}
+
 PassList getPreparePasses(const CompileSpec &spec, bool forTraining) {
   PassList passes = getTargetPasses(spec);
   if (forTraining)
@@ -90,6 +97,8 @@ PassList getPreparePasses(const CompileSpec &spec, bool forTraining) {
   if (!forTraining)
     append(passes, {"armedge-fold-batch-norm", "armedge-fold-affine",
                     "armedge-split-layers", "armedge-stack-grouped-heads"});
+  if (!forTraining && (mayQuantize(spec) || spec.takesPixels()))
+    passes.push_back(takePixels(spec));
   // A table would take in a normalization by two numbers.
   if (!forTraining && mayQuantize(spec))
     passes.push_back(PassCall("armedge-absorb-normalization")
@@ -120,10 +129,13 @@ static PassList getAfterTrainingPasses(const CompileSpec &spec) {
   PassList passes = getReferencePasses(spec);
   // No CSE: equal ops may have learned different ranges.
   append(passes, getCleanUpPasses(/*forTraining=*/false));
-  append(passes,
-         {"armedge-fold-batch-norm",
-          PassCall("armedge-narrow-integers").with("samples", spec.calibration),
-          "armedge-share-qspecs"});
+  append(
+      passes,
+      {"armedge-fold-batch-norm",
+       PassCall("armedge-narrow-integers").with("samples", spec.calibration)});
+  if (spec.takesPixels())
+    append(passes, {takePixels(spec), "armedge-annotate"});
+  passes.emplace_back("armedge-share-qspecs");
   return passes;
 }
 

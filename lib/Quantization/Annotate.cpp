@@ -1,3 +1,4 @@
+#include "armedge/Dialect/PixelInput.h"
 #include "armedge/Dialect/Signature.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Quantization/Assignment.h"
@@ -123,10 +124,23 @@ private:
     return observer;
   }
 
+  /// Pixels are exact in 8 bits, so no reader needs a wider copy of them.
+  void observePixels(Value value, Type type) {
+    ObserveOp observer = observeForAll(value, 8);
+    observer.setQuantizedType(type);
+    for (Operation *user : observer->getUsers())
+      if (isa<PermuteOp, ReshapeOp>(user))
+        observePixels(user->getResult(0), type);
+  }
+
   void observeArgument(BlockArgument argument) {
     if (!isFloatTensor(argument.getType()) || argument.use_empty())
       return;
     unsigned index = argument.getArgNumber();
+    if (std::optional<PixelInput> pixels = PixelInput::of(function, index))
+      return observePixels(
+          argument,
+          pixels->getExactType(/*isSigned=*/true, function.getContext()));
     if (auto scheme = readSchemeMark(function.getArgAttr(index, kSchemeMark))) {
       observeForAll(argument, scheme->activationBits);
       return;

@@ -8,6 +8,7 @@ armedge_library(ArmEdgeSupport
   Json.cpp
   Messages.cpp
   Ownership.cpp
+  PixelScaling.cpp
   Progress.cpp
   Target.cpp
   TextFile.cpp

@@ -17,6 +17,8 @@ from ._messages import Error
 # The arguments of `forward` that are no tensors, in order, by the names that the export gave them.
 Constants = Mapping[str, Any]
 
+PerChannel = float | Sequence[float] | Array
+
 
 def is_torch(value: object, class_name: str) -> bool:
     """Whether `value` is an instance of a class such as "nn.Module", without importing PyTorch."""
@@ -115,6 +117,18 @@ def to_numpy(value: Any) -> Array:
         # NumPy lacks some of PyTorch's floats.
         value = (value.float() if value.is_floating_point() else value).numpy(force=True)
     return np.asarray(value)
+
+
+def format_per_channel(value: PerChannel | Mapping[str, PerChannel] | None, option: str) -> list[str]:
+    """The entries of a flag such as --input-mean."""
+    if isinstance(value, Mapping):
+        return [f"{name}={entry}" for name, own in value.items() for entry in format_per_channel(own, option)]
+    if value is None:
+        return []
+    try:
+        return [",".join(str(float(number)) for number in to_numpy(value).ravel())]
+    except (TypeError, ValueError):
+        raise Error(f"{option} takes one number, or one for each channel, but got {value!r}") from None
 
 
 def convert(array: Array, port: Port) -> Array:

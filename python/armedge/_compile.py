@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from . import _native
-from ._arguments import is_torch
+from ._arguments import PerChannel, format_per_channel, is_torch
 from ._calibration import Streams, spool
 from ._messages import Error, call
 from ._quantizer import Quantizer
@@ -46,6 +46,8 @@ def compile(
     profile: bool = True,
     io_layout: str | None = None,
     io_types: str | Mapping[str, str] | None = None,
+    input_mean: PerChannel | Mapping[str, PerChannel] | None = None,
+    input_std: PerChannel | Mapping[str, PerChannel] | None = None,
     require_npu: bool = False,
     sram_budget: int | str | None = None,
     flash_budget: int | str | None = None,
@@ -72,6 +74,8 @@ def compile(
         quant_report: "summary" tells in the report what each rule did, and "detail" adds the types of each op.
         profile: Measures the cycles, memory and error of each layer, for the report.
         io_types: A type such as "uint8" or "int8:0.5:-128", for all inputs and outputs or by their names.
+        input_mean, input_std: What the model's image was normalized with, or that for each image by its name. The
+            device then takes uint8 pixels.
         sram_budget, flash_budget: Bytes, or a size such as "384KiB".
         emit: Any of "pte", "tflite" and "c", or "pte-linux", for `Result.save` to write as well.
 
@@ -103,6 +107,8 @@ def compile(
         call(spec.set_optimize, optimize or "")
         call(spec.set_io_layout, io_layout or "")
         spec.io_types = [io_types] if isinstance(io_types, str) else [f"{k}={v}" for k, v in (io_types or {}).items()]
+        spec.input_means = format_per_channel(input_mean, "input_mean")
+        spec.input_stds = format_per_channel(input_std, "input_std")
         spec.require_npu = require_npu
         spec.system_config, spec.memory_mode = system_config or "", memory_mode or ""
         if board is not None:
@@ -120,7 +126,8 @@ def compile(
         remarks = [source.report] if source.report else []
         with source.explaining_errors():
             compiled = call(_native.compile, source.module, spec, options, formats, remarks=remarks)
-        if is_prepared(model) and calibration is None:
+        # The example need not be an image that pixels can hold.
+        if is_prepared(model) and calibration is None and input_mean is None and input_std is None:
             from ._fidelity import check_fidelity
 
             remarks += check_fidelity(cast("PreparedModel", model), Result(compiled), source.inputs)

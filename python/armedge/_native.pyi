@@ -29,6 +29,8 @@ class Spec:
     quant_rules: list[str]
     input_shapes: list[str]
     io_types: list[str]
+    input_means: list[str]
+    input_stds: list[str]
     require_npu: bool
     def set_optimize(self, text: str, messages: Messages, /) -> None: ...
     def set_quant_report(self, text: str, messages: Messages, /) -> None: ...

@@ -209,6 +209,8 @@ static void bindSpec(nb::module_ &scope) {
       .def_rw("input_shapes", &CompileSpec::inputShapes)
       .def("set_io_layout", setChoice<&CompileSpec::ioLayout>)
       .def_rw("io_types", &CompileSpec::ioTypes)
+      .def_rw("input_means", &CompileSpec::inputMeans)
+      .def_rw("input_stds", &CompileSpec::inputStds)
       .def_rw("require_npu", &CompileSpec::requireNpu);
 }
 

@@ -48,3 +48,30 @@ func.func @declined(%a: tensor<2x1016xi8>, %b: tensor<2x1024xi32>, %c: tensor<2x
   %3 = tosa.transpose %d {perms = array<i32: 1, 0>} : (tensor<2x?xi8>) -> tensor<?x2xi8>
   return %0, %1, %2, %3 : tensor<1016x2xi8>, tensor<1024x2xi32>, tensor<1028x2xi8>, tensor<?x2xi8>
 }
+
+// Through int16, Vela lets the convolution read the bytes themselves.
+// CHECK-LABEL: func @unsigned_input(
+// CHECK:         %[[WIDE:.+]] = tosa.rescale %arg0, {{.*}}input_unsigned = true{{.*}} -> tensor<1x4x4x3xi16>
+// CHECK:         %[[SUMS:.+]] = tosa.conv2d %[[WIDE]], {{.*}} -> tensor<1x4x4x1xi48>
+// CHECK:         %[[RESULT:.+]] = tosa.rescale %[[SUMS]]
+// CHECK-NEXT:    return %[[RESULT]]
+!frame = tensor<1x4x4x3xi8>
+!byte = tensor<1xi8>
+func.func @unsigned_input(%x: !frame) -> tensor<1x4x4x1xi8> {
+  %one = "tosa.const"() <{values = dense<1073741824> : tensor<1xi32>}> : () -> tensor<1xi32>
+  %shift = "tosa.const"() <{values = dense<30> : !byte}> : () -> !byte
+  %zero = "tosa.const"() <{values = dense<0> : !byte}> : () -> !byte
+  %lowest = "tosa.const"() <{values = dense<-128> : !byte}> : () -> !byte
+  %none = "tosa.const"() <{values = dense<0> : tensor<1xi32>}> : () -> tensor<1xi32>
+  %w = "tosa.const"() <{values = dense<1> : tensor<1x1x1x3xi8>}> : () -> tensor<1x1x1x3xi8>
+  %0 = tosa.rescale %x, %one, %shift, %zero, %lowest
+      {input_unsigned = true, output_unsigned = false, per_channel = false, rounding_mode = SINGLE_ROUND, scale32 = true}
+      : (!frame, tensor<1xi32>, !byte, !byte, !byte) -> !frame
+  %1 = tosa.conv2d %0, %w, %none, %lowest, %zero
+      {acc_type = i32, dilation = array<i64: 1, 1>, pad = array<i64: 0, 0, 0, 0>, stride = array<i64: 1, 1>}
+      : (!frame, tensor<1x1x1x3xi8>, tensor<1xi32>, !byte, !byte) -> tensor<1x4x4x1xi32>
+  %2 = tosa.rescale %1, %one, %shift, %none, %zero
+      {input_unsigned = false, output_unsigned = false, per_channel = false, rounding_mode = SINGLE_ROUND, scale32 = true}
+      : (tensor<1x4x4x1xi32>, tensor<1xi32>, !byte, tensor<1xi32>, !byte) -> tensor<1x4x4x1xi8>
+  return %2 : tensor<1x4x4x1xi8>
+}

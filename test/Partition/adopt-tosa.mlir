@@ -11,7 +11,7 @@
 // MISFIT: error: the shape {{.*}} does not fit input 'image'
 
 // CHECK: func @main(%arg0: tensor<1x4x2xui8> {armedge.name = "image"}) -> (tensor<1x6xi8> {armedge.name = "sum"})
-// CHECK-NEXT: %0 = armedge.cast %arg0 : (tensor<1x4x2xui8>) -> tensor<1x4x2xi8>
+// CHECK-NEXT: %0 = armedge.cast %arg0 {armedge.relabel} : (tensor<1x4x2xui8>) -> tensor<1x4x2xi8>
 // CHECK-NEXT: %1 = call @npu0(%0)
 // CHECK-NEXT: return %1
 // CHECK: func @npu0(%arg0: tensor<1x4x2xi8>) -> tensor<1x6xi8> attributes {armedge.region = 0 : i64}

@@ -40,3 +40,18 @@ func.func @float(%x: !f, %y: !f) -> (!f, !f) {
   %2 = armedge.unary exp %y : (!f) -> !f
   return %1, %2 : !f, !f
 }
+
+// -----
+
+!last = tensor<1x4x5x3xf32>
+!gray = tensor<1x4x5x1xf32>
+
+// The model moves the channels of these two forward itself.
+// CHECK-LABEL: func @channels_last
+// CHECK-SAME:    (%arg0: tensor<1x4x5x3xf32>, %arg1: tensor<1x4x5x1xf32>)
+func.func @channels_last(%x: !last, %y: !gray) -> (tensor<1x3x4x5xf32>, tensor<1x1x4x5xf32>) {
+  %0 = armedge.unary exp %x : (!last) -> !last
+  %1 = armedge.permute %0 {order = array<i64: 0, 3, 1, 2>} : (!last) -> tensor<1x3x4x5xf32>
+  %2 = armedge.reshape %y : (!gray) -> tensor<1x1x4x5xf32>
+  return %1, %2 : tensor<1x3x4x5xf32>, tensor<1x1x4x5xf32>
+}

@@ -106,6 +106,9 @@ def find_llvm():
 
 def to_device(x, port):
     """Converts one of PyTorch's inputs as model.json prescribes."""
+    if normalization := port.get("normalization"):
+        along = [-1 if axis == normalization["axis"] else 1 for axis in range(x.ndim)]
+        x = (x * np.reshape(normalization["std"], along) + np.reshape(normalization["mean"], along)) * 255
     if x.dtype.kind == "f" and np.dtype(port["dtype"]).kind in "iu":
         limits = np.iinfo(port["dtype"])
         along = [-1 if axis == port.get("quantized_axis") else 1 for axis in range(x.ndim)]

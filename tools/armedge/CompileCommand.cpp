@@ -105,6 +105,10 @@ struct CompileRequest {
         {"--io-type", "[NAME=]TYPE", &spec.ioTypes,
          "int8, uint8, int16 or float32, then [:SCALE[:ZERO_POINT]];\n"
          "NAME is a tensor's, inputs or outputs; repeatable"},
+        {"--input-mean", "[NAME=]MEANS", &spec.inputMeans,
+         "Take uint8 pixels in place of an image that was normalized"},
+        {"--input-std", "[NAME=]STDS", &spec.inputStds,
+         "with these, as in 0.485,0.456,0.406 and 0.229,0.224,0.225"},
         {"--require-npu", "", &spec.requireNpu,
          "Fail if an op would stay on the CPU"},
         {"--sram-budget", "SIZE", &sramBudget,

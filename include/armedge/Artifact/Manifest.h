@@ -6,6 +6,7 @@
 #include "armedge/Artifact/FeatureScales.h"
 #include "armedge/Support/Error.h"
 #include "armedge/Support/HostTensor.h"
+#include "armedge/Support/PixelScaling.h"
 #include "armedge/Target/NpuProgram.h"
 
 #include <map>
@@ -39,6 +40,8 @@ struct Port {
   std::optional<double> top1Agreement;
   /// Of indices and decisions: the share that equal float's.
   std::optional<double> equalShare;
+  /// Of uint8 pixels that stand for PyTorch's floats. The axis is PyTorch's.
+  std::optional<PixelScaling> normalization;
 };
 
 struct NpuRegion {

@@ -6,6 +6,7 @@
 #include "armedge/Artifact/Manifest.h"
 #include "armedge/Data/Samples.h"
 #include "armedge/Dialect/InputNormalization.h"
+#include "armedge/Dialect/PixelInput.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
 
@@ -23,6 +24,8 @@ struct TypedPort {
   Type type;
   /// A float argument may expect this. A quantized one has it in its scales.
   std::optional<InputNormalization> normalization;
+  /// The port of such a quantized argument is plain uint8.
+  std::optional<PixelInput> pixels;
 };
 
 struct Boundary {

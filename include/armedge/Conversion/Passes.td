@@ -35,7 +35,9 @@ def TuneDataMovementPass : ArmEdge_ModulePass<"tune-data-movement"> {
   let description = [{
     Equal reshapes of one tensor become one. On an Ethos-U, a convolution then
     makes the copy that a concat, a pad or a reshape needs, and transposes
-    between a few planes and pixels. `armedge-lower-to-tosa` does this itself.
+    between a few planes and pixels. On a U55 or U65, a convolution reads a uint8
+    input of any zero point without a copy. `armedge-lower-to-tosa` does all this
+    itself.
   }];
   let dependentDialects = ["::mlir::armedge::ArmEdgeDialect", "::mlir::tosa::TosaDialect"];
 }

@@ -175,6 +175,24 @@ def StackGroupedHeadsPass : ArmEdge_Pass<"stack-grouped-heads"> {
   }];
 }
 
+def TakePixelsPass : ArmEdge_ModulePass<"take-pixels", [
+    ListOption<"means", "means", "std::string", "The entries of --input-mean">,
+    ListOption<"stds", "stds", "std::string", "The entries of --input-std">,
+    Option<"samples", "samples", "std::string", "",
+           "Samples of the inputs, against which those two are checked">]> {
+  let summary = "Lets a model read a camera's uint8 pixels as they are";
+  let description = [{
+    This is for a uint8 image that the model converts to floats, and for a float
+    image with `means` or `stds`. The argument then holds `pixel - zero_point`,
+    as its mark `armedge.pixels` says. It is exact in 8 bits, and uint8 on the
+    device.
+
+    The constants that scale and shift its channels go into the weights of the
+    layers that read it. Where one of those pads, that takes a mean which is the
+    same pixel in all channels. Otherwise they become one depthwise convolution.
+  }];
+}
+
 def TruncateCastsPass : ArmEdge_Pass<"truncate-casts"> {
   let summary = "Drops the fraction of a float before rounding can carry it over";
   let description = [{

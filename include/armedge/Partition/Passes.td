@@ -41,7 +41,8 @@ def QuantizeIoPass : ArmEdge_ModulePass<"quantize-io", [
     in float stays float. An unused input becomes int8, and a constant output
     is quantized over its own range. The old and the new value of a state tensor
     get one type. Plain integers and bools stay as they are, except that an
-    int64 tensor becomes int32 where the model holds it so.
+    int64 tensor becomes int32 where the model holds it so. An input with the
+    mark `armedge.pixels` becomes uint8.
 
     In `types`, `TYPE` is `int8`, `uint8`, `int16` or `float32`. `NAME` is that
     of a tensor, a position such as `input_0` or `output_1`, or `inputs` or
@@ -65,7 +66,8 @@ def NhwcIoPass : ArmEdge_ModulePass<"nhwc-io"> {
     Such a tensor gets the shape of `permute(0, 2, 3, 1)`, which
     `armedge.permutation` records, and an `armedge.permute` restores PyTorch's
     order inside. Lowering cancels it against the layout that convolutions
-    need. A tensor that has a permutation already is left alone.
+    need. A tensor that has a permutation already is left alone, and so is an
+    input whose last axis the model itself makes the channels.
   }];
 }
 

@@ -41,6 +41,8 @@ struct CompileSpec {
   /// Whether the goal is one for which Vela compares candidates.
   bool isTuned() const { return goal == Goal::Cycles || goal == Goal::Sram; }
 
+  bool takesPixels() const { return !inputMeans.empty() || !inputStds.empty(); }
+
   /// The rules of `quantRules`.
   Expected<std::vector<Rule>> parseRuleFlags() const;
   /// All rules in the order in which they apply, with the scheme as the last.
@@ -70,6 +72,9 @@ struct CompileSpec {
   /// or output, or "inputs" or "outputs", and TYPE is "int8", "uint8", "int16"
   /// or "float32".
   std::vector<std::string> ioTypes;
+  /// Each is `[NAME=]NUMBER[,NUMBER...]`. The device takes that input as
+  /// pixels.
+  std::vector<std::string> inputMeans, inputStds;
 
   /// Makes it an error for an op to stay on the CPU.
   bool requireNpu = false;

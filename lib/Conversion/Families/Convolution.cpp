@@ -50,6 +50,15 @@ static HostTensor getWeights(ConvOp op) {
   return byGroup.permuted({0, 2, 1}).reshaped(shape);
 }
 
+/// Whether `op` only scales and shifts each channel of an image.
+static bool scalesChannels(ConvOp op) {
+  return getRank(op) == 4 && !op.getTransposed() &&
+         countElements(getShape(op.getWeight())) == op.getGroups() &&
+         llvm::all_of(getAxes(op), [](const WindowAxis &axis) {
+           return axis == WindowAxis();
+         });
+}
+
 static void lowerConv(ConvOp op, Lowering &lowering) {
   Shape order = getChannelsLastOrder(getRank(op));
   Filter filter = Filter::of(getWeights(op), op.getWeight(), op.getBias())
@@ -57,8 +66,13 @@ static void lowerConv(ConvOp op, Lowering &lowering) {
                                        lowering.getEncoding(op));
   filter.groups = op.getGroups();
   auto recipe = op.getTransposed() ? convolveTransposed : convolveSpatial;
-  EncodedValue result = recipe(lowering, lowering.get(op.getInput(), order),
-                               filter, lowering.getEncoding(op), getAxes(op));
+  EncodedValue input = lowering.get(op.getInput(), order);
+  if (scalesChannels(op)) {
+    input = asWidePixels(lowering, input);
+    filter = filter.repeated(input.getShape().back() / filter.groups);
+  }
+  EncodedValue result =
+      recipe(lowering, input, filter, lowering.getEncoding(op), getAxes(op));
   // Vela fuses an activation only if no reshape comes before it.
   lowering.set(op, skipReshape(result.value), order);
 }

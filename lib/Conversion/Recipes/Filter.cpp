@@ -2,6 +2,7 @@
 #include "Core/Layout.h"
 #include "Recipes/Arithmetic.h"
 #include "armedge/Dialect/StoredTensor.h"
+#include <numeric>
 
 namespace mlir::armedge {
 
@@ -164,11 +165,28 @@ EncodedValue asPixels(TosaBuilder &tosa, const EncodedValue &input) {
   return tosa.reshape(input, shape);
 }
 
+EncodedValue asWidePixels(TosaBuilder &tosa, const EncodedValue &input) {
+  static constexpr int64_t kThinChannels = 4;
+  Shape shape(input.getShape());
+  if (!tosa.target.isEthosU() || shape.size() < 3 ||
+      shape.back() > kThinChannels)
+    return input;
+  int64_t pixels = countElements(shape) / shape.back();
+  int64_t count = std::gcd(pixels, 2 * kConvChannelBlock);
+  if (shape.size() == 4 && shape[0] == 1 && shape[2] % count == 0)
+    return tosa.reshape(input,
+                        {1, shape[1], shape[2] / count, shape[3] * count});
+  return tosa.reshape(
+      input, getRowsShape(pixels / count, shape.back() * count, tosa.target));
+}
+
 EncodedValue rescaleAlone(TosaBuilder &tosa, const EncodedValue &input,
                           const Encoding &to) {
   static constexpr int64_t kLeastChannels = 8, kLeastPixels = 32;
   const Encoding &from = input.encoding;
   ArrayRef<int64_t> shape = input.getShape();
+  if (from.isUnsigned && from != to)
+    return tosa.reshape(rescale(tosa, asWidePixels(tosa, input), to), shape);
   auto suits = [](const Encoding &codes) {
     return !codes.isUnsigned && codes.getBits() <= 16;
   };

@@ -78,6 +78,10 @@ EncodedValue scaleChannels(TosaBuilder &tosa, const EncodedValue &input,
 EncodedValue rescaleAlone(TosaBuilder &tosa, const EncodedValue &input,
                           const Encoding &to);
 
+/// Puts neighbouring pixels of a few channels side by side, so that they fill
+/// the NPU's blocks of channels. Leaves any other tensor as it is.
+EncodedValue asWidePixels(TosaBuilder &tosa, const EncodedValue &input);
+
 /// `input` as `[1, H, W, C]`, with its last axis as C.
 EncodedValue asPixels(TosaBuilder &tosa, const EncodedValue &input);
 

@@ -1,6 +1,7 @@
 #include "Pte/Translation.h"
 #include "armedge/Artifact/Ports.h"
 #include "armedge/Dialect/Layer.h"
+#include "armedge/Dialect/Relabel.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Dialect/Types.h"
 #include "mlir/Dialect/Quant/IR/Quant.h"
@@ -173,8 +174,10 @@ Expected<Method> translateProgram(const Deployment &deployment) {
     if (call && delegates.contains(call.getCallee())) {
       int32_t delegate = delegates.lookup(call.getCallee());
       callRegion(translation, call, delegate, deployment.programs[delegate]);
-    } else if (auto cast = dyn_cast<quant::StorageCastOp>(op)) {
-      translation.bind(cast, method.view(translation.getCodes(cast.getInput()),
+    } else if (isa<quant::StorageCastOp>(op) ||
+               (isa<CastOp>(op) && op.hasAttr(kRelabelMark))) {
+      Value cast = op.getResult(0);
+      translation.bind(cast, method.view(translation.getCodes(op.getOperand(0)),
                                          getStorageDType(cast.getType()),
                                          getShape(cast)));
     } else if (failed(translation.translate(&op))) {

@@ -370,8 +370,9 @@ Expected<PteFile> writePte(const Deployment &deployment) {
   std::vector<Method> methods = {std::move(*forward)};
   func::FuncOp entry = deployment.entry;
   size_t stateCount = deployment.manifest.state.size();
-  addGetters(methods, "input", deployment.manifest.inputs,
-             entry.getArgumentTypes().drop_back(stateCount));
+  addGetters(
+      methods, "input", deployment.manifest.inputs,
+      ArrayRef<Type>(deployment.getArgumentTypes()).drop_back(stateCount));
   addGetters(methods, "output", deployment.manifest.outputs,
              entry.getResultTypes().drop_back(stateCount));
   return PteWriter(deployment).write(methods);

@@ -137,7 +137,7 @@ std::string TfliteWriter::write(const Deployment &deployment,
                     llvm::alignTo(program.scratchSize, kAlignment)));
   func::FuncOp entry = deployment.entry;
   std::vector<int32_t> inputs = addPorts(
-      deployment.getArguments(), entry.getArgumentTypes(), program.inputs);
+      deployment.getArguments(), deployment.getArgumentTypes(), program.inputs);
   std::vector<int32_t> outputs = addPorts(
       deployment.getResults(), entry.getResultTypes(), program.outputs);
   llvm::append_range(operands, inputs);

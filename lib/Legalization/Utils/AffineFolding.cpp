@@ -88,7 +88,7 @@ void absorbUser(WeightedOpInterface op, Operation *user,
   rewriter.replaceOp(user, op.getResult());
 }
 
-void absorbInputAffine(LinearOp op, const ChannelAffine &affine,
+void absorbInputAffine(WeightedOpInterface op, const ChannelAffine &affine,
                        PatternRewriter &rewriter) {
   SmallVector<double> bias = getBiasValues(op);
   HostTensor weights =
@@ -97,6 +97,17 @@ void absorbInputAffine(LinearOp op, const ChannelAffine &affine,
         return tap * affine.factors[input];
       });
   storeWeights(op, weights, bias, rewriter);
+}
+
+ChannelAffine getBinaryAffine(BinaryOp op, bool isVariableFirst,
+                              ArrayRef<double> values) {
+  ChannelAffine affine(values.size());
+  (op.getKind() == BinaryKind::mul ? affine.factors : affine.offsets)
+      .assign(values);
+  if (op.getKind() == BinaryKind::sub)
+    for (double &value : isVariableFirst ? affine.offsets : affine.factors)
+      value = -value;
+  return affine;
 }
 
 bool allFinite(ArrayRef<double> values) {

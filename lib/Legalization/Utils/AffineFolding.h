@@ -21,9 +21,14 @@ bool hasObservedWeight(WeightedOpInterface op);
 void absorbUser(WeightedOpInterface op, Operation *user,
                 const ChannelAffine &affine, PatternRewriter &rewriter);
 
-/// Makes `op` apply `affine` to its input first.
-void absorbInputAffine(LinearOp op, const ChannelAffine &affine,
+/// Makes `op` apply `affine` to its input first, and to any padding.
+void absorbInputAffine(WeightedOpInterface op, const ChannelAffine &affine,
                        PatternRewriter &rewriter);
+
+/// What the sum, difference or product `op` does to its variable operand, where
+/// the other holds `values`.
+ChannelAffine getBinaryAffine(BinaryOp op, bool isVariableFirst,
+                              ArrayRef<double> values);
 
 /// Whether float32 can hold all of `values`.
 bool allFinite(ArrayRef<double> values);

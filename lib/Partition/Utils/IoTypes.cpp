@@ -1,4 +1,5 @@
 #include "Utils/IoTypes.h"
+#include "armedge/Dialect/PixelInput.h"
 #include "armedge/Dialect/Signature.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -120,9 +121,13 @@ static std::vector<NamedPort> listPorts(func::FuncOp entry,
   Signature signature(entry);
   for (auto [index, argument] : llvm::enumerate(signature.getArguments())) {
     bool isState = signature.getNewState(argument);
+    // To the user, pixels are plain integers.
+    Type type = entry.getArgAttr(index, kPixelsMark)
+                    ? getElementType(DType::U8, entry.getContext())
+                    : argument.getType();
     ports.push_back({signature.getName(argument),
                      isState ? "" : "input_" + std::to_string(index),
-                     isState ? "" : "inputs", argument.getType(),
+                     isState ? "" : "inputs", type,
                      &requests.arguments[index]});
   }
   for (auto [index, output] : llvm::enumerate(signature.getOutputs()))
