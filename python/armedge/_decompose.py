@@ -39,8 +39,8 @@ def decompose_missing(program: ExportedProgram, load: Callable[[ExportedProgram]
         origins: Origins = {}
         module = original
         for _ in range(_MAX_DEPTH):
-            nodes = [node for node in list_nodes(version) if (node.name, str(node.target)) in missing]
-            if not sum(_splice(node, origins) for node in nodes):
+            nodes = [(node, key) for node in list_nodes(version) for key in _keys(node) & missing]
+            if not sum(_splice(node, origins.get(key[0], key), origins) for node, key in nodes):
                 break
             module = load(version)
             missing = {node for node in _missing(module) if origins.get(node[0], node) in wanted}
@@ -54,6 +54,12 @@ def decompose_missing(program: ExportedProgram, load: Callable[[ExportedProgram]
 
 def _missing(module: _native.Module) -> set[tuple[str, str]]:
     return {(op.node.name, op.node.operator) for op in describe(module).find("opaque")}
+
+
+def _keys(node: fx.Node) -> set[tuple[str, str]]:
+    """What `_missing` may call `node`. The files of older versions of PyTorch name it after its first result."""
+    firsts = [user.name for user in node.users if user.target is operator.getitem and user.args[1] == 0]
+    return {(name, str(node.target)) for name in (node.name, f"{node.name}_unused_0", *firsts)}
 
 
 def _copy(program: ExportedProgram) -> ExportedProgram:
@@ -105,13 +111,12 @@ def _trace(node: fx.Node) -> tuple[fx.Graph, list[fx.Node]] | None:
     return None if any(new.op == "get_attr" or new.target == node.target for new in graph.nodes) else (graph, operands)
 
 
-def _splice(node: fx.Node, origins: Origins) -> bool:
+def _splice(node: fx.Node, origin: tuple[str, str], origins: Origins) -> bool:
     traced = _trace(node)
     if traced is None:
         return False
     decomposition, operands = traced
     graph = node.graph
-    origin = origins.get(node.name, (node.name, str(node.target)))
     copies = dict(zip(decomposition.find_nodes(op="placeholder"), operands, strict=True))
     with graph.inserting_before(node):
         for step in decomposition.nodes:

@@ -77,7 +77,7 @@ Error Archive::readModel(StringRef name) {
                            (root + folder + name + ".pt").str()))
       return makeError(
           "its {0} are pickled, as older versions of PyTorch wrote "
-          "them; export the model again with PyTorch 2.13 or 2.14",
+          "them; export the model again with PyTorch 2.9 to 2.14",
           kind);
     json = readJson(folder + name + "_" + kind + "_config.json");
     if (!json)

@@ -327,7 +327,7 @@ static void checkVersion(Field root) {
   StringRef writer = root["torch_version"].optionalText();
   root.fail(llvm::formatv("it has export schema {0} (PyTorch {1}), which is "
                           "{2} than the schema {3} that armedge reads; export "
-                          "the model again with PyTorch 2.13 or 2.14",
+                          "the model again with PyTorch 2.9 to 2.14",
                           major, writer.empty() ? "of unknown version" : writer,
                           major < kSchemaMajor ? "older" : "newer",
                           kSchemaMajor));

@@ -76,7 +76,7 @@ Error describeOtherArchive(ArrayRef<std::string> names) {
     return needsExport("a torch.save checkpoint");
   if (has("serialized_exported_program.json"))
     return makeError("it is in the older format of PyTorch 2.7 and before; "
-                     "export the model again with PyTorch 2.13 or 2.14");
+                     "export the model again with PyTorch 2.9 to 2.14");
   if (has(".pt2"))
     return makeError("it is a zip archive around a .pt2 file; unpack it first");
   if (has(".so"))

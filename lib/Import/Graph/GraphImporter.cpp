@@ -207,10 +207,18 @@ void GraphImporter::checkResults(Call &call, const pt2::Node &node,
       continue;
     }
     Type recorded = getExportedType(graph, *output, state.context);
-    if (!fitsRecord(result.getType(), recorded))
-      call.refuse(llvm::formatv("armedge would compute {0}, but the export "
-                                "records {1}",
-                                result.getType(), recorded));
+    bool fits = fitsRecord(result.getType(), recorded);
+    // PyTorch 2.9 gives an LSTM's last state an axis too many, in any batch
+    // but one of 1, and traces the state's readers with it.
+    bool isLstmState = index > 0 && node.target == "aten.lstm.input";
+    if (!fits && isLstmState && !isUsed(*output))
+      result = nullptr;
+    else if (!fits)
+      call.refuse(llvm::formatv(
+          "armedge would compute {0}, but the export records {1}{2}",
+          result.getType(), recorded,
+          isLstmState ? "; export with a batch of 1, or with a later PyTorch"
+                      : ""));
     else if (result.getParentBlock() == call.builder.getInsertionBlock())
       adoptStaticSizes(result, recorded);
   }
