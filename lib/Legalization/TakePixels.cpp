@@ -182,6 +182,10 @@ std::optional<int64_t> PixelPath::findZeroPointForWeights() const {
   for (auto [factor, offset] : llvm::zip_equal(affine.factors, affine.offsets))
     if (std::abs(nearest + offset / factor) > 0.502)
       return std::nullopt;
+  // A U85 takes longer to change the zero point than to normalize.
+  if (int64_t(nearest) != kMiddlePixel &&
+      getTarget(input.getOwner()->getParentOp()).family == TargetFamily::U85)
+    return std::nullopt;
   return int64_t(nearest);
 }
 

@@ -189,7 +189,8 @@ def TakePixelsPass : ArmEdge_ModulePass<"take-pixels", [
 
     The constants that scale and shift its channels go into the weights of the
     layers that read it. Where one of those pads, that takes a mean which is the
-    same pixel in all channels. Otherwise they become one depthwise convolution.
+    same pixel in all channels, and on a U85 the pixel 128. Otherwise they become
+    one depthwise convolution.
   }];
 }
 
