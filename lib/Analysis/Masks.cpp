@@ -62,7 +62,7 @@ static MaskBounds findDeep(ArrayRef<double> numbers, double shallowest) {
 }
 
 /// A mask may be deeper than its bound says, so the bound stays at a fill's.
-static MaskBounds scale(MaskBounds masks, double factor) {
+static MaskBounds scale(const MaskBounds &masks, double factor) {
   MaskBounds scaled;
   for (double bound : {masks.low, masks.high}) {
     double mask = bound / kSlack * factor;

@@ -155,9 +155,9 @@ void Board::applyTo(CompileSpec &spec, CompileOptions &options,
 
 std::string Board::toFile() const {
   std::string text;
-  for (auto [prefix, section] : {std::pair{kBoardPrefix, name},
-                                 {kSystemConfigPrefix, systemConfig},
-                                 {kMemoryModePrefix, memoryMode}}) {
+  for (const auto &[prefix, section] : {std::pair{kBoardPrefix, name},
+                                        {kSystemConfigPrefix, systemConfig},
+                                        {kMemoryModePrefix, memoryMode}}) {
     auto keys =
         llvm::expectedToOptional(file.getKeys((prefix + section).str()));
     // The rest is Vela's own.

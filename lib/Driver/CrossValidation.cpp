@@ -40,6 +40,7 @@ static std::vector<int64_t> groupSamples(const Samples &samples,
                                          bool isStream) {
   static constexpr size_t kEnoughStreams = 4, kBlocks = 48;
   std::vector<int64_t> groups;
+  groups.reserve(samples.size());
   size_t streams = 0, blockSize = isStream ? samples.size() / kBlocks + 1 : 1;
   for (size_t index = 0; index < samples.size(); ++index)
     groups.push_back(int64_t((streams += samples.startsStream(index)) - 1));

@@ -355,11 +355,14 @@ private:
         !isStored(binary.getRhs()))
       return nullptr;
     HostTensor stored;
-    for (OpOperand &operand : op->getOpOperands())
-      if (!isPosition(operand.get()) &&
-          !(binary &&
-            (stored = roundOperand(binary, operand.getOperandNumber()))))
+    for (OpOperand &operand : op->getOpOperands()) {
+      if (isPosition(operand.get()))
+        continue;
+      stored = binary ? roundOperand(binary, operand.getOperandNumber())
+                      : HostTensor();
+      if (!stored)
         return nullptr;
+    }
     auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
       Value whole = findPosition(operand);
       return whole ? graph.cast(whole, graph.builder.getI32Type())

@@ -148,10 +148,12 @@ private:
   Error cutWhereFlat(double highest) {
     static constexpr double kStride = 1.125, kTolerance = 0x1p-12;
     std::vector<IntegerFunctions::Tensors> beyond;
-    for (double value = highest; value > rows.high;
-         value = rows.high + std::floor((value - rows.high) / kStride))
-      if (Error error = found.evaluate(value).moveInto(beyond.emplace_back()))
+    double next = highest;
+    while (next > rows.high) {
+      if (Error error = found.evaluate(next).moveInto(beyond.emplace_back()))
         return error;
+      next = rows.high + std::floor((next - rows.high) / kStride);
+    }
     tables.remove_if([&](auto &entry) {
       auto &[value, table] = entry;
       int64_t outer = table.getDim(0), inner = table.getDim(2);
@@ -262,8 +264,8 @@ bool reduceAngles(const IntegerFunctions &found, IntegerRange range) {
   // A power of two gives exact products, and a large one drowns the offset.
   double far = std::min(
       0x1p24,
-      double(getCodeRange(getRealDType(found.source.getType())).second / 2 +
-             1));
+      (double(getCodeRange(getRealDType(found.source.getType())).second) + 1) /
+          2);
   auto atZero = llvm::expectedToStdOptional(found.evaluate(0));
   auto atFar = llvm::expectedToStdOptional(found.evaluate(far));
   if (!atZero || !atFar)

@@ -71,8 +71,9 @@ std::vector<std::string> explainPoorOutputs(const Accuracy &accuracy,
     const auto &[output, poor] = entry;
     std::string advice = remedy.str();
     if (poor->isBelowStep)
-      advice = "return that part as an output of its own" +
-               (isUsersLimit ? "; " + advice : "");
+      advice = llvm::formatv("return that part as an output of its own{0}{1}",
+                             isUsersLimit ? "; or " : "",
+                             isUsersLimit ? remedy : "");
     texts.push_back(describe(*poor, outputs[output]) + "; " + advice +
                     describe(ofPart));
   }

@@ -135,7 +135,8 @@ void RecipeSearch::findWidest(const MeasuredLayers &measured) {
       if (noise > kShareOfPort * getTolerance(part) ||
           (!minSqnrDb && part.hasManyTies && port.output == part.part.output))
         widenPort(recipe, port);
-  if (!(widest = attempts.run(recipe)))
+  widest = attempts.run(recipe);
+  if (!widest)
     return;
   // The rounding of weights may have been drowned by that of activations.
   auto getShortfall = [&] { return getShortfallDb(widest->trial.accuracy); };
@@ -239,6 +240,7 @@ LogicalResult RecipeSearch::choosePrecisions() {
   Recipe methods{best.recipe.equalizesStrongly,
                  best.recipe.compensatesRounding};
   std::vector<OutputPart> parts;
+  parts.reserve(best.trial.accuracy.parts.size());
   for (const PartAccuracy &measured : best.trial.accuracy.parts)
     parts.push_back(measured.part);
   Messages own;

@@ -139,6 +139,7 @@ Error RegionCompiler::makeRoom(FormMeter meter) {
   bool isSearching = true;
   for (int round = 0; isSearching && round < kRounds; ++round) {
     std::vector<CompiledRegion> results;
+    results.reserve(tasks.size());
     for (const Task &task : tasks)
       results.push_back(task.result);
     Expected<std::vector<MemoryUse>> forms = meter(results);

@@ -128,7 +128,8 @@ class Observer(nn.Module):
         rows = x.reshape(1, -1) if self.axis is None else x.movedim(self.axis, 0).reshape(len(highs), -1)
         last = 2 ** (self.bits - 1) - 1
         steps = highs[:, None].float() / last
-        return ((rows / steps).round().clamp(-last, last) * steps - rows).square().sum(1)
+        errors: Tensor = (rows / steps).round().clamp(-last, last) * steps - rows
+        return errors.square().sum(1)
 
     def _clips_little(self, x: Tensor, batch: Pair, old: Pair) -> bool:
         """Calibration gives up rare values for finer steps. That holds while they add less noise than rounding does."""

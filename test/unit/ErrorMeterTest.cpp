@@ -6,7 +6,7 @@ namespace mlir::armedge {
 namespace {
 
 ErrorMeter measure(ArrayRef<float> want, ArrayRef<float> got,
-                   MaskBounds masks = {}) {
+                   const MaskBounds &masks = {}) {
   ErrorMeter meter(masks);
   meter.add(HostTensor::copyOf(want.size(), want),
             HostTensor::copyOf(got.size(), got));

@@ -15,7 +15,7 @@ using namespace mlir;
 using namespace mlir::armedge;
 
 static constexpr const Command *kCommands[] = {
-    &kCompileCommand, &kRunCommand,    &kEvalCommand,  &kVerifyCommand,
+    &kCompileCommand, &kRunCommand,    &kEvalCommand,   &kVerifyCommand,
     &kInspectCommand, &kImportCommand, &kBoardsCommand, &kConformanceCommand};
 
 /// By default glibc returns each large tensor to the kernel, and the next one

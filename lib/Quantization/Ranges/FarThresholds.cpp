@@ -197,8 +197,11 @@ static std::vector<float> spreadBeyond(Range range, double sign) {
   double end = sign < 0 ? range.low : range.high;
   double span = range.getSpan() > 0 ? range.getSpan() : 1;
   std::vector<float> points{float(end)};
-  for (double distance = kNearest; distance < kFarthest; distance *= kStep)
+  double distance = kNearest;
+  while (distance < kFarthest) {
     points.push_back(end + sign * span * distance);
+    distance *= kStep;
+  }
   return points;
 }
 
