@@ -12,6 +12,8 @@ static constexpr size_t kMostJudged = 32;
 /// The integer graph takes the host a little over twice as long as the float.
 static constexpr double kWorkOfBoth = 10.0 / 3;
 
+static constexpr double kRunsToCalibrate = 3;
+
 Expected<CrossValidation> CrossValidation::create(const OwnedModule &source,
                                                   const CompileSpec &spec,
                                                   const CompiledModel &compiled,
@@ -85,9 +87,8 @@ void CrossValidation::chooseFolds(bool fitsSamples, bool isThorough) {
   size_t mostFitted =
       isStream() ? total
                  : countAffordable(workOfSample, kLeastFitted, INT32_MAX);
-  // Calibration runs each sample about three times.
   workOfFold =
-      workOfSample * (3 * double(std::min(total, mostFitted)) +
+      workOfSample * (kRunsToCalibrate * double(std::min(total, mostFitted)) +
                       kWorkOfBoth * double(std::min(total, mostJudged))) +
       kWorkOfPassesPerOp *
           double(reference->getEntry().front().getOperations().size());
@@ -116,11 +117,21 @@ void CrossValidation::chooseFolds(bool fitsSamples, bool isThorough) {
     judged += fold.judged.size();
     (isNeeded ? folds : spareFolds).push_back(std::move(fold));
   }
+  // Most models are good, and a sibling that has seen less shows that sooner.
+  static constexpr size_t kLeastGlanced = 10;
+  if (!isThorough && !isStream() && !folds.empty() &&
+      folds.front().judged.size() >= kLeastJudged) {
+    glance = Fold{thinOut(folds.front().fitted,
+                          countAffordable(kRunsToCalibrate * workOfSample,
+                                          kLeastGlanced, INT32_MAX, 0.5)),
+                  folds.front().judged};
+    if (folds.size() == 1 && glance->fitted == folds.front().fitted)
+      glance.reset();
+  }
   // A few values may miss the rare sample that has most of the noise.
-  size_t heldOut = 0;
-  for (const Fold &fold : folds)
-    heldOut += fold.judged.size();
-  if (isStream() || heldOut < std::min(wanted, total))
+  if (isStream() || (!folds.empty() &&
+                     folds.front().judged.size() < std::min(wanted, total) &&
+                     (glance || !spareFolds.empty())))
     overall = chooseSamples(total, mostJudged, /*isStream=*/false);
   // Streams of one step each may leave nothing to hold out.
   if (folds.empty())
@@ -210,19 +221,36 @@ Error CrossValidation::addMargins(MutableArrayRef<AccuracyMeter> meters) {
   return Error::success();
 }
 
+/// Whether a closer look could change what becomes of the model.
+bool CrossValidation::isInDoubt(const Accuracy &accuracy) const {
+  static constexpr double kClearlyGood = 0.75, kClearlyPoor = 3;
+  double worst = 0;
+  for (const PartAccuracy &part : accuracy.parts)
+    worst = std::max(worst, part.noise / part.tolerance);
+  return worst > kClearlyGood && (judgesScores || worst < kClearlyPoor);
+}
+
 FailureOr<Trial> CrossValidation::run(const CompileSpec &spec, size_t moreFolds,
                                       Messages &messages) {
-  // Many held-out samples need no more.
-  ArrayRef<Fold> chosen =
-      moreFolds == 0
-          ? ArrayRef(folds)
-          : ArrayRef(spareFolds)
-                .take_front(
-                    folds.front().judged.size() < kMostJudged ? moreFolds : 0);
-  if (chosen.empty())
-    return failure();
+  if (moreFolds > 0) {
+    // Many held-out samples need no more.
+    if (spareFolds.empty() || folds.front().judged.size() >= kMostJudged)
+      return failure();
+    return judge(spec, ArrayRef(spareFolds).take_front(moreFolds),
+                 /*seesAll=*/isStream(), messages);
+  }
+  if (std::optional<Fold> first = std::exchange(glance, std::nullopt)) {
+    FailureOr<Trial> trial = judge(spec, *first, !overall.empty(), messages);
+    if (failed(trial) || !isInDoubt(trial->accuracy))
+      return trial;
+  }
+  return judge(spec, folds, !overall.empty(), messages);
+}
+
+FailureOr<Trial> CrossValidation::judge(const CompileSpec &spec,
+                                        ArrayRef<Fold> chosen, bool seesAll,
+                                        Messages &messages) {
   Progress progress("Measuring accuracy");
-  bool seesAll = isStream() || (!overall.empty() && moreFolds == 0);
   std::vector<AccuracyMeter> meters(seesAll ? 2 : 1, AccuracyMeter(parts));
   Trial trial;
   Manifest manifest;
@@ -250,7 +278,7 @@ FailureOr<Trial> CrossValidation::run(const CompileSpec &spec, size_t moreFolds,
     if (auto finer = meters.back().divideByStep(manifest.outputs);
         !finer.empty()) {
       parts = std::move(finer);
-      return run(spec, moreFolds, messages);
+      return judge(spec, chosen, seesAll, messages);
     }
   if (failed(messages.check(addMargins(meters))))
     return failure();

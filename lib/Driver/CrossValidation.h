@@ -42,6 +42,9 @@ private:
 
   bool isStream() const { return !reference->getInitialState().empty(); }
   void chooseFolds(bool fitsSamples, bool isThorough);
+  bool isInDoubt(const Accuracy &accuracy) const;
+  FailureOr<Trial> judge(const CompileSpec &spec, ArrayRef<Fold> chosen,
+                         bool seesAll, Messages &messages);
   Error compare(const CompiledModel &compiled, ArrayRef<size_t> judged,
                 AccuracyMeter &meter, AccuracyMeter *ofAll = nullptr);
   bool knowsFloatOutputs(ArrayRef<size_t> indices) const;
@@ -54,6 +57,8 @@ private:
   std::vector<OutputPart> parts;
   /// Those of each trial, and the others.
   std::vector<Fold> folds, spareFolds;
+  /// A cheaper one for the first trial, which may be all that it takes.
+  std::optional<Fold> glance;
   /// Samples of all folds, where the held-out ones alone tell too little.
   std::vector<size_t> overall;
   bool isHeldOut = false;
