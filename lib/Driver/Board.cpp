@@ -6,13 +6,14 @@
 
 namespace mlir::armedge {
 
-static constexpr StringRef kBoardPrefix = "Board.";
+static constexpr StringRef kBoardPrefix = "Board.",
+                           kKnownBoards = "armedge's boards";
 
 static IniFile getKnownBoards() {
   static constexpr StringLiteral kText =
 #include "boards.ini.inc"
       ;
-  return llvm::cantFail(IniFile::parse(kText, "armedge's boards"));
+  return llvm::cantFail(IniFile::parse(kText, kKnownBoards));
 }
 
 static Error readBoardKey(const IniFile::Key &key, Board &board) {
@@ -125,8 +126,8 @@ std::vector<Board> Board::list() {
   return boards;
 }
 
-void Board::applyTo(CompileSpec &spec, CompileOptions &options,
-                    std::vector<std::string> &emitted) const {
+Error Board::applyTo(CompileSpec &spec, CompileOptions &options,
+                     std::vector<std::string> &emitted) const {
   auto fill = [](auto &value, const auto &own) {
     if (value == std::decay_t<decltype(value)>())
       value = own;
@@ -136,13 +137,26 @@ void Board::applyTo(CompileSpec &spec, CompileOptions &options,
   // A target that stops at TOSA has no memories and no forms.
   Expected<const Target &> chosen = findTarget(spec.target);
   if (llvm::errorToBool(chosen.takeError()) || !chosen->isEthosU())
-    return;
+    return Error::success();
   fill(emitted, formats);
   fill(options.sramBudget, sramBudget);
   fill(options.flashBudget, flashBudget);
   // The board's names mean nothing in the user's own file.
   if (!options.velaConfig.empty())
-    return;
+    return Error::success();
+  if (spec.systemConfig.empty() && !systemConfig.empty()) {
+    if (chosen->family != llvm::cantFail(findTarget(target)).family)
+      return makeError("the memories of {0} are those of an {1}; for {2}, take "
+                       "another board, or add --system-config",
+                       name, target, chosen->name);
+    // Such a system config has the SRAM's speed on both ports.
+    if (StringRef(name).ends_with(":sram") && !spec.memoryMode.empty() &&
+        spec.memoryMode != memoryMode)
+      return makeError(
+          "{0} has the weights in SRAM, but --memory-mode {1} does "
+          "not; take the board without ':sram'",
+          name, spec.memoryMode);
+  }
   fill(spec.systemConfig, systemConfig);
   fill(spec.memoryMode, memoryMode);
   // Any other name is one of Vela's own.
@@ -151,6 +165,14 @@ void Board::applyTo(CompileSpec &spec, CompileOptions &options,
           ? !configs.empty()
           : llvm::is_contained(configs, spec.systemConfig))
     options.boardFile = file;
+  else if (file.path != kKnownBoards &&
+           llvm::is_contained(file.listSections(kMemoryModePrefix),
+                              spec.memoryMode))
+    return makeError(
+        "'{0}' defines the memory mode {1}, but not the system config "
+        "that goes with it; add that section, or remove this one",
+        file.path, spec.memoryMode);
+  return Error::success();
 }
 
 std::string Board::toFile() const {

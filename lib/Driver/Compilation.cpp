@@ -112,6 +112,7 @@ Error Compilation::collectBinaries() {
   Expected<std::vector<CompiledRegion>> results =
       regionCompiler->wait(vectors, measure);
   isMiscompiled = results.errorIsA<WrongBinary>();
+  isOverBudget = results.errorIsA<OverBudget>();
   if (!results)
     return results.takeError();
   if (auto warning = regionCompiler->getBudget().compareWithChips(

@@ -37,6 +37,7 @@ public:
   std::vector<PassRecord> passes;
   /// Whether `finish` failed because no right binary was to be had.
   bool isMiscompiled = false;
+  bool isOverBudget = false;
 
 private:
   void describeTarget();

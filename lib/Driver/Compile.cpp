@@ -128,8 +128,7 @@ public:
     int64_t plainCycles = isPlain ? 0 : current->waitForCycles();
     LogicalResult result = buildTuned(choices.front(), /*isStarted=*/isPlain);
     // 16 bits that nobody asked for must not break a budget that 8 bits meet.
-    if (failed(result) && session.budget.isSet() && !isNoise &&
-        choices.size() > 1)
+    if (failed(result) && current->isOverBudget && choices.size() > 1)
       result = buildTuned(choices[1], /*isStarted=*/false);
     if (std::optional<Remedies> &remedies = current->model.manifest.remedies)
       remedies->plainCycles = plainCycles;
@@ -145,10 +144,11 @@ private:
   }
 
   LogicalResult finish(const RecipeChoice &choice) {
-    isNoise = validation &&
-              failed(passVerdict(choice, *validation, current->getCalibrated(),
-                                 current->model, current->messages));
-    return isNoise ? failure() : current->finish();
+    if (validation &&
+        failed(passVerdict(choice, *validation, current->getCalibrated(),
+                           current->model, current->messages)))
+      return failure();
+    return current->finish();
   }
 
   LogicalResult buildTuned(const RecipeChoice &choice, bool isStarted) {
@@ -161,8 +161,9 @@ private:
       if (succeeded(start(tuned)) && succeeded(finish(choice)))
         return success();
       // A search judges alternatives by their cost alone. Where Vela
-      // miscompiles those that it chose, the plain lowering may still be right.
-      if (!current->isMiscompiled)
+      // miscompiles those that it chose, or they leave an emitted form no room,
+      // the plain lowering may still do.
+      if (!current->isMiscompiled && !current->isOverBudget)
         return failure();
       isStarted = false;
     }
@@ -175,7 +176,7 @@ private:
   const CompileOptions &options;
   const VelaSession &session;
   Messages &messages;
-  bool recordsPasses, isNoise = false;
+  bool recordsPasses;
   std::optional<CrossValidation> validation;
 };
 } // namespace

@@ -147,7 +147,7 @@ TrialWork CrossValidation::getWork() const {
   double share = products / (workOfSample + 1),
          work = double(folds.size()) * workOfFold;
   return {work * std::lerp(1.6, 0.35, share),
-          work * std::lerp(3.5, 0.1, share)};
+          work * 4.2 * std::pow(1 - share, 1.5)};
 }
 
 /// A stream runs whole. `ofAll` also sees the samples of `overall`.

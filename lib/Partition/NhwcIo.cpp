@@ -31,9 +31,12 @@ bool bringsChannelsForward(Operation *op) {
 }
 
 /// Whether the model moves the channels of `input` forward itself, before any
-/// layer reads it.
+/// layer reads it, or the input can only be a colour image.
 bool isChannelsLast(BlockArgument input) {
-  bool isMoved = false;
+  static constexpr int64_t kColours = 3, kLeastSide = 8;
+  ArrayRef<int64_t> shape = getShape(input);
+  bool isMoved =
+      shape[3] == kColours && std::min(shape[1], shape[2]) >= kLeastSide;
   SetVector<Value> reached;
   reached.insert(input);
   for (size_t next = 0; next < reached.size(); ++next)

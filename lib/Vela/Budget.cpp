@@ -158,7 +158,7 @@ static std::string describeExtra(const MemoryUse &use, int64_t bytes,
 
 static constexpr StringLiteral kMoveWeights =
     "choose a memory mode that leaves them in flash or DRAM, such as "
-    "--memory-mode Shared_Sram";
+    "--memory-mode Shared_Sram, or a --board that does";
 
 static Error checkSram(ArrayRef<CompiledRegion> regions, const MemoryUse &use,
                        int64_t limit) {

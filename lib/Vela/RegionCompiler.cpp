@@ -176,7 +176,7 @@ RegionCompiler::wait(ArrayRef<TestVectors> vectors, FormMeter meter) {
     return error;
   if (Error error = budget.check(results, forms))
     return isTrial ? llvm::make_error<VelaFailure>(toString(std::move(error)))
-                   : std::move(error);
+                   : llvm::make_error<OverBudget>(toString(std::move(error)));
   return results;
 }
 

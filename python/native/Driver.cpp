@@ -224,11 +224,12 @@ void bindDriver(nb::module_ &scope) {
   scope.def("board_target", [](const std::string &name, Messages &messages) {
     return unwrap(Board::find(name), messages).target;
   });
-  scope.def("apply_board", [](const std::string &name, CompileSpec &spec,
-                              CompileOptions &options, EmitOptions &emit,
-                              Messages &messages) {
-    unwrap(Board::find(name), messages).applyTo(spec, options, emit.formats);
-  });
+  scope.def("apply_board",
+            [](const std::string &name, CompileSpec &spec,
+               CompileOptions &options, EmitOptions &emit, Messages &messages) {
+              check(messages.check(unwrap(Board::find(name), messages)
+                                       .applyTo(spec, options, emit.formats)));
+            });
   scope.def("save_rules", saveRules);
   scope.def("canonical_target",
             [](const std::string &name, Messages &messages) {

@@ -63,6 +63,36 @@ def test_flags_override_a_board(model, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        (["--board", "nxp-imx93", "--target", U55], "are those of an ethos-u65-256"),
+        (["--board", "alif-e7-hp:sram", "--memory-mode", "Shared_Sram"], "take the board without ':sram'"),
+    ],
+)
+def test_flags_that_would_give_false_figures(model, tmp_path, flags, expected):
+    assert expected in armedge_error(*arguments(model, tmp_path, *flags))
+
+
+def test_a_memory_mode_is_never_ignored(model, tmp_path):
+    board = f"[Board.a]\ntarget={U55}\nmemory_mode=Shared_Sram\n"
+    (tmp_path / "kit.ini").write_text(board + KIT[KIT.index("[Memory") :])
+    assert "but not the system config" in armedge_error(*arguments(model, tmp_path, "--board", tmp_path / "kit.ini"))
+
+
+def test_a_frame_that_is_cut_into_patches_stays_channels_last(export):
+    exported = export(lambda x: x.reshape(1, 2, 8, 2, 8, 3).transpose(2, 3).flatten(3) * 2, normal(1, 16, 16, 3))
+    assert exported.compile(flags=["--io-layout", "nhwc"]).manifest["inputs"][0]["shape"] == [1, 16, 16, 3]
+
+
+def test_a_scratch_area_in_dram_is_not_also_the_fast_one(export, tmp_path):
+    exported = export(torch.add, *[normal(1, 64, 64)] * 2)
+    assert compile_for(exported, tmp_path / "out", "--board", "nxp-imx93")["regions"][0]["fast_scratch_bytes"] == 0
+    path = tmp_path / "out/model.tflite"
+    assert b"scratch_fast" in path.read_bytes()
+    armedge("verify", tmp_path / "out", path)
+
+
+@pytest.mark.parametrize(
     ("name", "offer"), [("himax-we3", "'himax-we2'"), ("grove", "'himax-we2'"), ("alif-e8:mram", "'alif-e8:ospi'")]
 )
 def test_a_wrong_name_gets_suggestions(name, offer):

@@ -213,7 +213,8 @@ struct CompileRequest {
       Expected<Board> found = Board::find(board);
       if (!found)
         return found.takeError();
-      found->applyTo(spec, options, emit.formats);
+      if (Error error = found->applyTo(spec, options, emit.formats))
+        return error;
     }
     if (Error error = emit.check(spec.target))
       return error;

@@ -27,7 +27,8 @@ static Expected<std::string> runConformance(Invocation &call) {
     if (!found)
       return found.takeError();
     std::vector<std::string> unusedFormats;
-    found->applyTo(spec, options, unusedFormats);
+    if (Error error = found->applyTo(spec, options, unusedFormats))
+      return error;
   }
   if (Error error = call.require(spec.target, "--target or --board"))
     return error;

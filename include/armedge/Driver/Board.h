@@ -16,8 +16,8 @@ struct Board {
   static std::vector<Board> list();
 
   /// Fills what the user has left open. `formats` are those to emit.
-  void applyTo(CompileSpec &spec, CompileOptions &options,
-               std::vector<std::string> &formats) const;
+  Error applyTo(CompileSpec &spec, CompileOptions &options,
+                std::vector<std::string> &formats) const;
 
   /// A file that `find` takes for the same board.
   std::string toFile() const;

@@ -8,6 +8,15 @@
 
 namespace mlir::armedge {
 
+/// A result that is sound, but does not fit.
+class OverBudget : public llvm::ErrorInfo<OverBudget, llvm::StringError> {
+public:
+  explicit OverBudget(const std::string &message)
+      : ErrorInfo(message, llvm::inconvertibleErrorCode()) {}
+
+  static inline char ID; // NOLINT(readability-identifier-naming)
+};
+
 /// In bytes; 0 sets no limit.
 struct Budget {
   /// Compiles a region with further flags for Vela.

@@ -62,7 +62,7 @@ std::optional<EncodedValue> applyKnee(TosaBuilder &tosa,
   // No common activation has a knee that a narrower range would blur.
   static constexpr double kLeastRange = 32;
   // Shares of the bump's height.
-  static constexpr double kFlat = 0x1p-9, kBlurred = 0x1p-4, kJump = 0.25;
+  static constexpr double kFlat = 0x1p-9, kBlurred = 0x1p-2, kJump = 0.25;
   if (input.encoding.getReach() < kLeastRange || !function.getSplits().empty())
     return std::nullopt;
   HostTensor arguments = listArguments(input.encoding, 1);

@@ -130,11 +130,15 @@ std::string TfliteWriter::write(const Deployment &deployment,
       addArea("scratch", program.scratchSize, 0)};
   // A driver with fast memory puts that in place of this operand. For one
   // without, the two areas must not overlap.
-  operands.push_back(
-      program.fastScratchSize == 0
-          ? operands.back()
-          : addArea("scratch_fast", program.fastScratchSize,
-                    llvm::alignTo(program.scratchSize, kAlignment)));
+  // And it refuses an operand that exceeds that memory, as one in DRAM may.
+  bool isInDram =
+      deployment.manifest.regions.front().cost.sramBytes < program.scratchSize;
+  if (program.fastScratchSize > 0)
+    operands.push_back(addArea("scratch_fast", program.fastScratchSize,
+                               llvm::alignTo(program.scratchSize, kAlignment)));
+  else
+    operands.push_back(isInDram ? addArea("scratch_fast", kAlignment, 0)
+                                : operands.back());
   func::FuncOp entry = deployment.entry;
   std::vector<int32_t> inputs = addPorts(
       deployment.getArguments(), deployment.getArgumentTypes(), program.inputs);

@@ -118,7 +118,8 @@ Expected<PixelRequests> matchPixelRequests(ArrayRef<std::string> means,
     ArrayRef<int64_t> shape = getShape(entry.getArgument(index));
     auto rank = int64_t(shape.size());
     // Channels come before two sides, or last, or after a video's batch.
-    for (int64_t axis : {rank - 3, rank - 1, int64_t(1)})
+    for (int64_t axis :
+         {rank == 5 ? 1 : rank - 3, rank - 3, rank - 1, int64_t(1)})
       if (scaling.axis = axis; scaling.fits(shape))
         break;
     if (scaling.means.size() == 1 && shape.back() < shape[scaling.axis])
