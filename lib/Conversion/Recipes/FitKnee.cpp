@@ -62,7 +62,7 @@ std::optional<EncodedValue> applyKnee(TosaBuilder &tosa,
   // No common activation has a knee that a narrower range would blur.
   static constexpr double kLeastRange = 32;
   // Shares of the bump's height.
-  static constexpr double kFlat = 0x1p-9, kBlurred = 0x1p-2, kJump = 0.25;
+  static constexpr double kFlat = 0x1p-9, kBlurred = 0x1p-3, kJump = 0.25;
   if (input.encoding.getReach() < kLeastRange || !function.getSplits().empty())
     return std::nullopt;
   HostTensor arguments = listArguments(input.encoding, 1);
@@ -92,7 +92,11 @@ std::optional<EncodedValue> applyKnee(TosaBuilder &tosa,
   if (reach <= 0 || 4 * reach > INT16_MAX ||
       std::ranges::adjacent_find(bump, jumps) != bump.end())
     return std::nullopt;
-  if (getErrorOfOneTable(bump, reach) < kBlurred * height) {
+  // The passes over a large tensor pay only where a table misses the knee
+  // wholly.
+  static constexpr int64_t kLargeTensor = 1 << 16;
+  bool isLarge = countElements(input.getShape()) > kLargeTensor;
+  if (getErrorOfOneTable(bump, reach) < (isLarge ? 1 : kBlurred) * height) {
     if (!rises)
       return std::nullopt;
     return lookUpAll(tosa, input, to,
