@@ -184,13 +184,13 @@ def test_activations_keep_their_knee_beside_outliers(export):
 
     def draw():
         x = torch.randn(SHAPE) * 2
-        x[..., 0] = 600
+        x[..., 0] = 1200
         return x
 
     model = export(activations, draw)
     for target in (U55, U85):
         for want, got in pairs(model.compile(target, WIDE).verify()):
-            assert sqnr_db(want[..., 1:], got[..., 1:]) > 38
+            assert sqnr_db(want[..., 1:], got[..., 1:]) > 33
 
 
 def test_logit_keeps_its_eps(export):

@@ -67,7 +67,9 @@ def test_the_default_widens_where_that_pays_and_its_rules_repeat_it(export, targ
     assert measure(plain, used) < 15 and "leave out --scheme" in plain.stderr
     assert measure(default.verify(20), used) > 20
     cycles = [each.manifest["regions"][0]["cycles"] for each in (plain, default, calibrated.compile(target, A16))]
-    assert cycles == sorted(cycles) and default.manifest["remedies"]["plain_cycles"] == cycles[0]
+    assert default.manifest["remedies"]["plain_cycles"] == cycles[0]
+    # The U55 waits for these weights, whatever the activations' width.
+    assert cycles[1] < (1.05 * cycles[0] if target == U55 else cycles[2])
     assert re.search(r"^Remedies .*16 bits in \d+ node.*\nWithout +[\d.]+ dB in [\d,]+ cycles", default.stdout, re.M)
 
     again = calibrated.compile(target, ["--quant-config", default.folder / "quant-rules.txt"])
