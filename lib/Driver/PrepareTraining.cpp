@@ -12,17 +12,12 @@ namespace mlir::armedge {
 static Expected<std::vector<Sample>> readFewSamples(func::FuncOp function,
                                                     StringRef path) {
   static constexpr size_t kCount = 8;
-  Signature signature(function);
-  std::vector<InputSignature> inputs;
-  for (BlockArgument input : signature.getInputs())
-    inputs.push_back({signature.getName(input), Shape(getShape(input)),
-                      getRealDType(input.getType())});
-  Expected<std::unique_ptr<Samples>> samples = Samples::open(path, inputs);
+  Expected<std::unique_ptr<Samples>> samples = openSamples(function, path);
   if (!samples)
     return samples.takeError();
   std::vector<Sample> few;
-  for (size_t index :
-       chooseSamples((*samples)->size(), kCount, signature.hasState())) {
+  for (size_t index : chooseSamples((*samples)->size(), kCount,
+                                    Signature(function).hasState())) {
     if (Error error = (*samples)->read(index).moveInto(few.emplace_back()))
       return error;
     // A sample may be a view of the file.

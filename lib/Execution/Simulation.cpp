@@ -73,8 +73,8 @@ HostTensor roundAsObserved(const HostTensor &values, ObserveOp observer) {
   return dequantizeTensor(quantizeTensor(values, type), type);
 }
 
-Expected<Simulation> Simulation::open(func::FuncOp function,
-                                      StringRef samplesPath) {
+Expected<std::unique_ptr<Samples>> openSamples(func::FuncOp function,
+                                               StringRef path) {
   Signature signature(function);
   std::vector<InputSignature> inputs;
   for (BlockArgument input : signature.getInputs()) {
@@ -86,10 +86,16 @@ Expected<Simulation> Simulation::open(func::FuncOp function,
     inputs.push_back(
         {name, Shape(getShape(input)), getRealDType(input.getType())});
   }
+  return Samples::open(path, inputs);
+}
+
+Expected<Simulation> Simulation::open(func::FuncOp function,
+                                      StringRef samplesPath) {
+  Signature signature(function);
   Simulation simulation;
   simulation.function = function;
   if (Error error =
-          Samples::open(samplesPath, inputs).moveInto(simulation.samples))
+          openSamples(function, samplesPath).moveInto(simulation.samples))
     return error;
   auto fitted = function->getParentOp()->getAttrOfType<DenseI64ArrayAttr>(
       kFittedSamplesMark);

@@ -3,12 +3,12 @@
 #include "Utils/Entry.h"
 #include "Utils/InputTraces.h"
 #include "Utils/IoTypes.h"
-#include "armedge/Data/Samples.h"
 #include "armedge/Dialect/GraphBuilder.h"
 #include "armedge/Dialect/InputNormalization.h"
 #include "armedge/Dialect/PixelInput.h"
 #include "armedge/Dialect/Scheme.h"
 #include "armedge/Dialect/Signature.h"
+#include "armedge/Execution/Simulation.h"
 #include "armedge/Partition/Passes.h"
 #include "llvm/ADT/IntEqClasses.h"
 
@@ -26,15 +26,11 @@ struct SeenInputs {
 
 Expected<SeenInputs> measureElements(func::FuncOp entry, StringRef path,
                                      ArrayRef<BlockArgument> wanted) {
-  Signature signature(entry);
-  SmallVector<InputSignature> inputs;
-  for (BlockArgument input : signature.getInputs())
-    inputs.push_back({signature.getName(input), Shape(getShape(input)),
-                      getRealDType(input.getType())});
-  Expected<std::unique_ptr<Samples>> samples = Samples::open(path, inputs);
+  Expected<std::unique_ptr<Samples>> samples = openSamples(entry, path);
   if (!samples)
     return samples.takeError();
-  SeenInputs seen{std::vector<SeenInput>(inputs.size()), (*samples)->size()};
+  SeenInputs seen{std::vector<SeenInput>(Signature(entry).getInputs().size()),
+                  (*samples)->size()};
   for (size_t index : llvm::seq(seen.count)) {
     Expected<Sample> sample = (*samples)->read(index);
     if (!sample)

@@ -8,6 +8,10 @@
 
 namespace mlir::armedge {
 
+/// The samples at `path`, for the inputs of `function`.
+Expected<std::unique_ptr<Samples>> openSamples(func::FuncOp function,
+                                               StringRef path);
+
 /// Up to `limit` of `total` samples, spread evenly. A stream gives its first
 /// ones instead, since each needs the state that the one before has left.
 std::vector<size_t> chooseSamples(size_t total, size_t limit, bool isStream);

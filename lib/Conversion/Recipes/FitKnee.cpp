@@ -67,10 +67,11 @@ std::optional<EncodedValue> applyKnee(TosaBuilder &tosa,
     return std::nullopt;
   HostTensor arguments = listArguments(input.encoding, 1);
   ArrayRef<float> xs = arguments.values<float>();
-  HostTensor ends = function.evaluate(arguments).cast(DType::F32);
+  std::array far{xs[xs.size() * 3 / 4], xs.back()};
+  HostTensor ends =
+      function.evaluate(HostTensor::copyOf<float>(2, far)).cast(DType::F32);
   ArrayRef<float> ys = ends.values<float>();
-  size_t middle = xs.size() * 3 / 4;
-  bool rises = ys.back() - ys[middle] > (xs.back() - xs[middle]) / 2;
+  bool rises = ys[1] - ys[0] > (far[1] - far[0]) / 2;
   auto getBump = [&](const HostTensor &points) {
     HostTensor values = function.evaluate(points).cast(DType::F32).clone();
     for (auto [value, x] :

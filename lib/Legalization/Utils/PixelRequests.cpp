@@ -1,6 +1,5 @@
 #include "Utils/PixelRequests.h"
 #include "armedge/Analysis/Range.h"
-#include "armedge/Data/Samples.h"
 #include "armedge/Dialect/InputNormalization.h"
 #include "armedge/Dialect/Signature.h"
 #include "armedge/Dialect/Types.h"
@@ -211,17 +210,11 @@ Error checkPixelRequests(const PixelRequests &requests, func::FuncOp entry,
   static constexpr size_t kMostSamples = 8;
   if (requests.empty() || samplesPath.empty())
     return Error::success();
-  Signature signature(entry);
-  SmallVector<InputSignature> inputs;
-  for (BlockArgument input : signature.getInputs())
-    inputs.push_back({signature.getName(input), Shape(getShape(input)),
-                      getRealDType(input.getType())});
-  Expected<std::unique_ptr<Samples>> samples =
-      Samples::open(samplesPath, inputs);
+  Expected<std::unique_ptr<Samples>> samples = openSamples(entry, samplesPath);
   if (!samples)
     return samples.takeError();
   for (const auto &[index, scaling] : requests) {
-    PixelEvidence evidence(scaling, inputs[index].shape);
+    PixelEvidence evidence(scaling, getShape(entry.getArgument(index)));
     for (size_t number :
          chooseSamples((*samples)->size(), kMostSamples, /*isStream=*/false)) {
       Expected<Sample> sample = (*samples)->read(number);
@@ -234,7 +227,7 @@ Error checkPixelRequests(const PixelRequests &requests, func::FuncOp entry,
           "the samples of input '{0}' are no images that were normalized with "
           "{1}: {2}; calibrate on what the PyTorch model takes, and give "
           "--input-mean and --input-std the numbers that prepared it",
-          inputs[index].name, scaling.describe(), reason);
+          getInputName(entry, index), scaling.describe(), reason);
   }
   return Error::success();
 }
