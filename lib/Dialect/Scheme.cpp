@@ -1,6 +1,7 @@
 #include "armedge/Dialect/Scheme.h"
 #include "armedge/Dialect/Marks.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Format.h"
 
 namespace mlir::armedge {
 
@@ -20,30 +21,61 @@ static std::optional<Scheme> parseWidths(StringRef name) {
   return scheme;
 }
 
+/// Takes one option of the weights, with its number, off the front of `words`.
+static bool takeOption(ArrayRef<StringRef> &words, Scheme &scheme) {
+  StringRef word = words.consume_front();
+  if (word == "per-tensor" || word == "per-channel") {
+    scheme.perChannel = word == "per-channel";
+    return true;
+  }
+  if (word == "sparse")
+    return scheme.isSparse = true;
+  if (words.empty())
+    return false;
+  StringRef number = words.consume_front();
+  if (word == "step")
+    return !number.getAsDouble(scheme.step) && scheme.step > 0 &&
+           scheme.step <= Scheme::kLargestStep;
+  int64_t &count = word == "rank" ? scheme.rank : scheme.outliers;
+  return (word == "rank" || word == "outliers") &&
+         !number.getAsInteger(10, count) && count > 0;
+}
+
 Expected<Scheme> Scheme::parse(StringRef text) {
   std::string lower = text.lower();
   SmallVector<StringRef> words;
   llvm::SplitString(lower, words, " \t,");
+  if (!words.empty() && words.front() == "sparse")
+    words.insert(words.begin(), "int8");
   std::optional<Scheme> scheme =
       words.empty() ? std::nullopt : parseWidths(words.front());
-  if (scheme && words.size() == 1)
-    return *scheme;
-  if (scheme && words.size() == 2 && !scheme->isFloat() &&
-      (words[1] == "per-tensor" || words[1] == "per-channel")) {
-    scheme->perChannel = words[1] == "per-channel";
-    return *scheme;
-  }
-  return makeError("unknown scheme '{0}'; use int8, a16w8, a8w4 or another "
-                   "a8wN or a16wN with N from 2 to 8, each with an optional "
-                   "'per-tensor' after it, or float",
-                   text.trim());
+  if (!scheme || (scheme->isFloat() && words.size() > 1))
+    return makeError("unknown scheme '{0}'; use int8, a16w8, a8w4 or another "
+                     "a8wN or a16wN with N from 2 to 8, or float",
+                     text.trim());
+  for (ArrayRef<StringRef> rest = ArrayRef(words).drop_front(); !rest.empty();)
+    if (!takeOption(rest, *scheme))
+      return makeError("unknown scheme '{0}'; after '{1}' may stand "
+                       "per-tensor, sparse, 'step S' with S above 0 and up to "
+                       "{2:f0}, and 'rank N' or 'outliers N' with N from 1",
+                       text.trim(), words.front(), kLargestStep);
+  return *scheme;
 }
 
 std::string Scheme::str() const {
   if (isFloat())
     return "float";
   std::string name = llvm::formatv("a{0}w{1}", activationBits, weightBits);
-  return (name == "a8w8" ? "int8" : name) + (perChannel ? "" : " per-tensor");
+  std::string text = name == "a8w8" ? "int8" : name;
+  llvm::raw_string_ostream out(text);
+  out << (perChannel ? "" : " per-tensor") << (isSparse ? " sparse" : "");
+  if (step > 0)
+    out << llvm::format(" step %.9g", step);
+  if (rank > 0)
+    out << " rank " << rank;
+  if (outliers > 0)
+    out << " outliers " << outliers;
+  return text;
 }
 
 std::optional<Scheme> readSchemeMark(Attribute mark) {

@@ -1,4 +1,4 @@
-// The widths to which an op is quantized, and the mark that records them.
+// How an op is quantized, and the mark that records them.
 
 #ifndef ARMEDGE_DIALECT_SCHEME_H
 #define ARMEDGE_DIALECT_SCHEME_H
@@ -13,6 +13,8 @@ class Operation;
 namespace mlir::armedge {
 
 struct Scheme {
+  static constexpr double kLargestStep = 4;
+
   /// Reads "int8", "a16w8 per-tensor", "float" and the like.
   static Expected<Scheme> parse(StringRef text);
 
@@ -23,6 +25,15 @@ struct Scheme {
   int64_t activationBits = 8;
   int64_t weightBits = 8;
   bool perChannel = true;
+  /// Two of every four neighbouring weights are zero.
+  bool isSparse = false;
+  /// If not 0, the weight's step is no finer than this share of its root mean
+  /// square, and nothing is clipped.
+  double step = 0;
+  /// If not 0, a linear layer becomes two, with this many features between.
+  int64_t rank = 0;
+  /// This many of the widest channels that a linear layer reads go apart.
+  int64_t outliers = 0;
 };
 
 /// On an op, argument or result: the scheme that a rule gave it. On the module:
