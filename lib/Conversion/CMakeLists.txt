@@ -72,4 +72,4 @@ armedge_library(ArmEdgeConversion
   TosaForVela/Utils/Workaround.cpp
   TosaForVela/VelaBarrier.cpp
   PUBLIC ArmEdgePass
-  PRIVATE ArmEdgeExecution ArmEdgeKernels ArmEdgeTarget)
+  PRIVATE ArmEdgeExecution ArmEdgeKernels ArmEdgeQuantization ArmEdgeTarget)

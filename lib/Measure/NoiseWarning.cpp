@@ -1,5 +1,7 @@
 #include "armedge/Measure/NoiseWarning.h"
 #include "armedge/Measure/Sensitivity.h"
+#include "armedge/Quantization/Sparsity.h"
+#include "armedge/Quantization/Weights.h"
 #include "llvm/ADT/StringExtras.h"
 #include <cmath>
 
@@ -41,6 +43,19 @@ static std::string describe(const PartAccuracy &poor, const Port &output) {
   return text;
 }
 
+/// The probes round weights, but do not prune them.
+static StringRef describePruning(ModuleOp calibrated) {
+  auto findSparse = [](ObserveOp weight) {
+    return isUnroundedWeight(weight) && SparsePattern::of(weight)
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
+  };
+  return calibrated && calibrated.walk(findSparse).wasInterrupted()
+             ? "\n  note: pruning adds more noise than rounding does; give "
+               "'sparse' to fewer layers, or train with it by prepare_qat"
+             : "";
+}
+
 std::vector<std::string> explainPoorOutputs(const Accuracy &accuracy,
                                             ArrayRef<Port> outputs,
                                             StringRef remedy, bool isUsersLimit,
@@ -59,6 +74,7 @@ std::vector<std::string> explainPoorOutputs(const Accuracy &accuracy,
   parts.reserve(worst.size());
   for (auto [output, poor] : worst)
     parts.push_back(poor->part);
+  std::string pruning = describePruning(calibrated).str();
   // The text stands even if the causes cannot be found.
   std::vector<std::vector<NoiseSource>> sources;
   if (calibrated && !parts.empty())
@@ -75,7 +91,7 @@ std::vector<std::string> explainPoorOutputs(const Accuracy &accuracy,
                              isUsersLimit ? "; or " : "",
                              isUsersLimit ? remedy : "");
     texts.push_back(describe(*poor, outputs[output]) + "; " + advice +
-                    describe(ofPart));
+                    describe(ofPart) + pruning);
   }
   return texts;
 }

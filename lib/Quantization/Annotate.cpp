@@ -4,6 +4,7 @@
 #include "armedge/Quantization/Assignment.h"
 #include "armedge/Quantization/Observers.h"
 #include "armedge/Quantization/Passes.h"
+#include "armedge/Quantization/Sparsity.h"
 
 namespace mlir::armedge {
 
@@ -66,6 +67,7 @@ public:
       observeResult(result);
     for (auto op : function.getOps<WeightedOpInterface>())
       separateWeight(op);
+    markSparseOps(function, observers);
     return observers.hasCreatedAny();
   }
 

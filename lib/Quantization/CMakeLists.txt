@@ -42,5 +42,6 @@ armedge_library(ArmEdgeQuantization
   Rounding/BiasCorrection.cpp
   Rounding/Gptq.cpp
   Rounding/Patches.cpp
+  Rounding/Sparsity.cpp
   PUBLIC ArmEdgeAnalysis ArmEdgeExecution ArmEdgePass
   PRIVATE ArmEdgeKernels)

@@ -3,6 +3,7 @@
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Quantization/Assignment.h"
 #include "armedge/Quantization/Observers.h"
+#include "armedge/Quantization/Sparsity.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -14,6 +15,10 @@ struct Outcome {
   int64_t numQuantized = 0;
   int64_t numFloat = 0;
   std::vector<std::string> rows;
+  /// Of the layers that the rule wants sparse. A loop's steps share a row.
+  int64_t numSparse = 0;
+  int64_t numDense = 0;
+  std::vector<std::string> denseRows;
 };
 } // namespace
 
@@ -21,6 +26,8 @@ static std::string describeCodes(ObserveOp observer) {
   if (!observer)
     return "float";
   std::string text = QuantSpec::of(observer).str();
+  if (SparsePattern::of(observer))
+    text += " sparse";
   if (std::optional<StringRef> root = observer.getShares())
     text += " shared with " + root->str();
   return text;
@@ -67,6 +74,18 @@ static void addPort(Outcome &outcome, const std::string &name,
   outcome.rows.push_back(name + ": " + describeCodes(observer));
 }
 
+static void addSparsity(Outcome &outcome, WeightedOpInterface op) {
+  if (SparsePattern::of(op)) {
+    ++outcome.numSparse;
+    return;
+  }
+  ++outcome.numDense;
+  std::string row = llvm::formatv("{0}: dense, since {1}", getNodeName(op),
+                                  getReasonToStayDense(op));
+  if (!llvm::is_contained(outcome.denseRows, row))
+    outcome.denseRows.push_back(row);
+}
+
 /// Returns the names of the ops that stay float.
 static std::vector<std::string> addOps(func::FuncOp function,
                                        MutableArrayRef<Outcome> outcomes) {
@@ -78,6 +97,8 @@ static std::vector<std::string> addOps(func::FuncOp function,
     Outcome &outcome = getOutcome(outcomes, op.getDiscardableAttr(kRuleMark));
     if (isAnnotated(&op)) {
       ++outcome.numQuantized;
+      if (isa<WeightedOpInterface>(op) && getScheme(&op).isSparse)
+        addSparsity(outcome, cast<WeightedOpInterface>(op));
       Operation *producer = op.getOperand(0).getDefiningOp();
       if (!producer || getFusedUser(producer) != &op)
         outcome.rows.push_back(describeQuantized(&op));
@@ -96,8 +117,15 @@ static std::vector<std::string> addOps(func::FuncOp function,
 static std::string summarize(const Outcome &outcome, int64_t overridden) {
   if (outcome.numQuantized + outcome.numFloat + overridden == 0)
     return "matches nothing";
-  return llvm::formatv("{0} quantized, {1} float, {2} taken by other rules",
-                       outcome.numQuantized, outcome.numFloat, overridden);
+  std::string text =
+      llvm::formatv("{0} quantized, {1} float, {2} taken by other rules",
+                    outcome.numQuantized, outcome.numFloat, overridden);
+  if (outcome.numSparse + outcome.numDense > 0)
+    text += llvm::formatv("; {0} sparse, {1} dense", outcome.numSparse,
+                          outcome.numDense);
+  for (const std::string &row : outcome.denseRows)
+    text += "\n    " + row;
+  return text;
 }
 
 void reportAnnotation(func::FuncOp function) {

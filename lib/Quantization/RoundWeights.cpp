@@ -98,17 +98,18 @@ struct RoundWeightsPass
     SmallVector<WeightedOpInterface> ops = getUncorrectedOps(function);
     bool roundsAll =
         usesStrongMethod(getOperation(), kRoundingMark, compensate);
-    if (ops.empty() || samples.empty() || !(roundsAll || compensateCoarse))
+    if (!roundsAll)
+      llvm::erase_if(weights, [&](ObserveOp weight) {
+        bool isCoarse = weight.getBits() < 8 || !weight.getAxis();
+        return !(isCoarse && compensateCoarse) && !SparsePattern::of(weight);
+      });
+    if (ops.empty() || samples.empty() || weights.empty())
       return Error::success();
     Expected<Simulation> simulation = Simulation::open(function, samples);
     if (!simulation)
       return simulation.takeError();
-    if (!roundsAll) {
-      llvm::erase_if(weights, [](ObserveOp weight) {
-        return weight.getBits() >= 8 && weight.getAxis();
-      });
+    if (!roundsAll)
       return roundFromFloat(*simulation, weights, simulation->getNumSamples());
-    }
 
     // A weight that several ops share must suit them all at once.
     size_t batchSize = chooseBatchSize(*simulation, /*budgets=*/INFINITY);
@@ -133,6 +134,10 @@ struct RoundWeightsPass
     if (Error error = applyGptq(function, *weights))
       return emitError(UnknownLoc::get(&getContext()),
                        toString(std::move(error)));
+    // Without samples, a rounder prunes by magnitude.
+    for (ObserveOp weight : *weights)
+      if (SparsePattern::of(weight) && !getExactMark(weight))
+        replaceByRounded(weight, GptqRounder::create(weight)->round());
     return Change::Changed;
   }
 };

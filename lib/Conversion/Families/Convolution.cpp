@@ -1,6 +1,7 @@
 #include "Families/Families.h"
 #include "Recipes/Spatial.h"
 #include "armedge/Dialect/StoredTensor.h"
+#include "armedge/Quantization/Sparsity.h"
 
 namespace mlir::armedge {
 
@@ -65,6 +66,7 @@ static void lowerConv(ConvOp op, Lowering &lowering) {
                       .withRoomForBias(lowering.getEncoding(op.getInput()),
                                        lowering.getEncoding(op));
   filter.groups = op.getGroups();
+  filter.isSparse = SparsePattern::of(op).has_value();
   auto recipe = op.getTransposed() ? convolveTransposed : convolveSpatial;
   EncodedValue input = lowering.get(op.getInput(), order);
   if (scalesChannels(op)) {

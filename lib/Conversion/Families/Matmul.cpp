@@ -1,6 +1,7 @@
 #include "Families/Families.h"
 #include "Recipes/Products.h"
 #include "armedge/Dialect/StoredTensor.h"
+#include "armedge/Quantization/Sparsity.h"
 
 namespace mlir::armedge {
 
@@ -63,6 +64,29 @@ static int64_t findHeadSize(ArrayRef<Layout::Loop> rows,
   return areHeads ? depth[1].size : 0;
 }
 
+/// The input of a sparse layer, in an order that keeps each group of its
+/// weights together. That is mostly the order of `given`.
+static Lowering::Placement placeForPattern(LinearOp op, Lowering &lowering,
+                                           const Lowering::Placement &given,
+                                           const SparsePattern &pattern) {
+  Value input = op.getInput();
+  int64_t depth = getShape(input).back();
+  int64_t rows = countElements(getShape(input)) / depth;
+  Layout::Loops loops = given.layout.split({rows, depth})->back();
+  if (loops.empty())
+    return given;
+  int64_t innermost = sortByStride(loops).back();
+  if (countElements(getSizes(ArrayRef(loops).drop_front(innermost + 1))) ==
+          pattern.stride &&
+      (loops.size() == 1 ||
+       loops[innermost].size % SparsePattern::kGroupSize == 0))
+    return given;
+  Shape shape{rows, pattern.channels, pattern.stride}, order{0, 2, 1};
+  Value plain =
+      lowering.get(input, getIdentityOrder(getRank(input)), shape).value;
+  return {lowering.transpose(plain, order), Layout::of(shape, order)};
+}
+
 /// A 1x1 convolution. It takes rows and columns in whatever order they lie in,
 /// which sinks a transpose before it into the weight and the result's layout.
 static void lowerLinear(LinearOp op, Lowering &lowering) {
@@ -75,6 +99,9 @@ static void lowerLinear(LinearOp op, Lowering &lowering) {
     placement = {lowering.get(input, order).value,
                  Layout::of(getShape(input), order)};
   }
+  std::optional<SparsePattern> pattern = SparsePattern::of(op);
+  if (pattern)
+    placement = placeForPattern(op, lowering, placement, *pattern);
   SmallVector<Layout::Loops> loops = *placement.layout.split({rows, depth});
   Shape rowOrder = sortByStride(loops[0]), depthOrder = sortByStride(loops[1]);
 
@@ -95,6 +122,7 @@ static void lowerLinear(LinearOp op, Lowering &lowering) {
   Encoding from = lowering.getEncoding(input), to = lowering.getEncoding(op);
   Filter filter = Filter::of(weights, op.getWeight(), op.getBias())
                       .withRoomForBias(from, to);
+  filter.isSparse = pattern.has_value();
   Shape resultShape = getSizes(loops[0]);
   rowOrder.push_back(resultShape.size());
   resultShape.push_back(outputs);

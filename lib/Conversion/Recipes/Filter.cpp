@@ -133,7 +133,8 @@ Filter Filter::mergeGroups(int64_t first, int64_t count) const {
   auto channels = [&](ArrayRef<double> all) {
     return SmallVector<double>(all.slice(first * outputs, count * outputs));
   };
-  return {merged, channels(scales), channels(bias), /*groups=*/1, bits};
+  return {merged, channels(scales), channels(bias), /*groups=*/1,
+          bits,   isSparse};
 }
 
 EncodedValue convolveByGroups(

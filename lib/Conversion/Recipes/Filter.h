@@ -47,6 +47,8 @@ struct Filter {
   SmallVector<double> bias;
   int64_t groups = 1;
   int64_t bits = 8;
+  /// The weights are 2:4 along their last axis, and rewrites must keep them so.
+  bool isSparse = false;
 };
 
 /// Whether `convolve` can fit a kernel to `target`.

@@ -3,6 +3,7 @@
 
 #include "Core/Layout.h"
 #include "Recipes/Convolution.h"
+#include "armedge/Quantization/Sparsity.h"
 
 namespace mlir::armedge {
 
@@ -30,6 +31,11 @@ struct Fitter {
   bool mixesChannelsOnly() const {
     return conv.filter.groups == 1 && conv.isPointwise(0) &&
            conv.isPointwise(1);
+  }
+
+  /// Whether a seam after so many channels would cut a group of sparse weights.
+  bool cutsSparseGroup(int64_t channels) const {
+    return conv.filter.isSparse && channels % SparsePattern::kGroupSize != 0;
   }
 
   EncodedValue fitInstead(Value image, const Convolution &other) const {
@@ -201,7 +207,8 @@ Fitter::Result Fitter::spreadDepth() const {
   Shape shape(conv.inputShape);
   int64_t taps = llvm::divideCeil(shape[3], kBlock);
   if (!mixesChannelsOnly() || taps < 2 || taps > kMaxTaps ||
-      shape[3] % taps != 0 || shape[2] * taps > tosa.target.limits.maxAxis)
+      shape[3] % taps != 0 || cutsSparseGroup(shape[3] / taps) ||
+      shape[2] * taps > tosa.target.limits.maxAxis)
     return std::nullopt;
   bool isFaster = tosa.costs.prefersTapsToDepth && taps == 2 &&
                   conv.filter.getNumOutputs() * 2 >= shape[3] &&
@@ -224,7 +231,7 @@ Fitter::Result Fitter::spreadDepth() const {
 Fitter::Result Fitter::pairPixels() const {
   static constexpr int64_t kMaxChannels = 40;
   Shape shape(conv.inputShape);
-  if (!mixesChannelsOnly() || shape[2] % 2 != 0 ||
+  if (!mixesChannelsOnly() || shape[2] % 2 != 0 || cutsSparseGroup(shape[3]) ||
       std::min(shape[3], conv.filter.getNumOutputs()) > kMaxChannels ||
       std::max(shape[3], conv.filter.getNumOutputs()) * 2 >
           tosa.target.limits.maxAxis ||

@@ -108,7 +108,7 @@ Value TransposedConvolution::buildMerged(
   const Phases &phases = axes.back();
   int64_t axis = axes.size(), count = phases.getCount();
   Phases::Reach reach = phases.getReach(0, count);
-  Filter merged{{}, {}, {}, /*groups=*/1, filter.bits};
+  Filter merged{{}, {}, {}, /*groups=*/1, filter.bits, filter.isSparse};
   Shape shape(filter.weights.getShape());
   shape[0] *= count;
   shape[axis] = reach.kernel;

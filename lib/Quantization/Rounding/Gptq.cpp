@@ -5,6 +5,7 @@
 #include "armedge/Kernels/VectorLoops.h"
 #include "armedge/Quantization/Weights.h"
 #include "llvm/Support/Parallel.h"
+#include <bitset>
 #include <numeric>
 
 namespace mlir::armedge {
@@ -37,28 +38,57 @@ GptqRounder::create(ObserveOp weight, std::optional<size_t> numSamples) {
       numSamples ? getSafeBlockSize(weight, *numSamples) : kMaxBlockSize;
   int64_t groups = countGroups(*weight->user_begin());
   int64_t depth = countElements(getShape(weight).drop_front());
+  GptqRounder rounder;
+  rounder.weight = weight;
+  rounder.pattern = SparsePattern::of(weight);
   if (groups == 0 || std::min(depth, maxSize) < 2 ||
       llvm::any_of(weight->getUsers(), [&](Operation *layer) {
         return countGroups(layer) != groups;
       }))
-    return std::nullopt;
-  GptqRounder rounder;
-  rounder.weight = weight;
+    return rounder.pattern ? std::optional(rounder) : std::nullopt;
   rounder.groups = groups;
-  int64_t size = llvm::divideCeil(depth, llvm::divideCeil(depth, maxSize));
+  if (rounder.pattern) {
+    rounder.positions = rounder.pattern->listGroups();
+    depth = rounder.positions.size();
+  }
+  int64_t size =
+      llvm::alignTo(llvm::divideCeil(depth, llvm::divideCeil(depth, maxSize)),
+                    rounder.pattern ? SparsePattern::kGroupSize : 1);
   for (int64_t group = 0; group < groups; ++group)
     for (int64_t first = 0; first < depth; first += size)
       rounder.blocks.push_back({group, first, std::min(size, depth - first)});
   return rounder;
 }
 
+/// Brings the middle axis of `[any, weights of a row, length]` into the order
+/// of the blocks. The result has the first two axes as one.
+HostTensor GptqRounder::sortByGroups(const HostTensor &tensor,
+                                     int64_t length) const {
+  if (!pattern)
+    return tensor;
+  int64_t runSize = pattern->channels * pattern->stride * length;
+  int64_t runs = tensor.getNumElements() / runSize;
+  HostTensor sorted = HostTensor::allocate(
+      DType::F32, {runs * int64_t(positions.size()), length});
+  const float *from = tensor.values<float>().data();
+  float *to = sorted.mutableValues<float>().data();
+  for (int64_t run = 0; run < runs; ++run, from += runSize)
+    for (int64_t position : positions)
+      to = position < 0 ? std::fill_n(to, length, 0)
+                        : std::copy_n(from + position * length, length, to);
+  return sorted;
+}
+
 void GptqRounder::add(Operation *layer, const HostTensor &input,
                       const HostTensor &exact) {
-  if (input.getNumElements() == 0)
+  if (input.getNumElements() == 0 || blocks.empty())
     return;
-  HostTensor patches = gatherPatches(layer, input);
-  HostTensor errors =
-      exact ? subtract(gatherPatches(layer, exact), patches) : HostTensor();
+  auto gather = [&](const HostTensor &tensor) {
+    HostTensor inOrder = gatherPatches(layer, tensor);
+    return sortByGroups(inOrder, inOrder.getDim(1));
+  };
+  HostTensor patches = gather(input);
+  HostTensor errors = exact ? subtract(gather(exact), patches) : HostTensor();
   int64_t width = patches.getDim(0), length = patches.getDim(1);
   count += length;
   llvm::parallelForEach(blocks, [&](Block &block) {
@@ -84,11 +114,12 @@ void GptqRounder::add(Operation *layer, const HostTensor &input,
 
 namespace {
 /// The covariance of a block's inputs as `L D L^T`, the strongest input last.
+/// The groups of a sparse weight stay together.
 class Factors {
 public:
-  Factors(const GptqRounder::Block &block, int64_t count)
-      : block(block), count(count), size(block.size), order(size),
-        lower(size * size), diagonal(size, INFINITY) {
+  Factors(const GptqRounder::Block &block, int64_t count, bool isSparse)
+      : block(block), count(count), isSparse(isSparse), size(block.size),
+        order(size), lower(size * size), diagonal(size, INFINITY) {
     std::iota(order.begin(), order.end(), 0);
     double trace = 0, power = 0;
     for (int64_t index : order) {
@@ -97,8 +128,16 @@ public:
     }
     if (!std::isfinite(power) || power == 0)
       return;
+    int64_t together = isSparse ? kGroupSize : 1;
+    std::vector<double> strengths(size / together);
+    for (int64_t index : order)
+      strengths[index / together] += getCovariance(index, index);
+    auto rank = [&](int64_t index) {
+      return std::tuple(strengths[index / together], index / together,
+                        getCovariance(index, index));
+    };
     llvm::stable_sort(order, [&](int64_t left, int64_t right) {
-      return getCovariance(left, left) < getCovariance(right, right);
+      return rank(left) < rank(right);
     });
     double share = hasNoisyInputs() ? 1e-4 : 5e-4;
     eliminate((share * trace + 1e-5 * power) / double(size));
@@ -141,9 +180,14 @@ public:
   /// this leaves in the result.
   double round(float *weights, float *owed, float scale, float highest) const {
     double noise = 0;
+    Kept kept = Kept().set();
     for (int64_t step = size - 1; step >= 0; --step) {
+      if (isSparse && (step + 1) % kGroupSize == 0)
+        kept = chooseKept(weights, owed, step + 1 - kGroupSize);
       float &weight = weights[order[step]];
-      float code = std::nearbyint((weight + owed[step]) / scale);
+      float code = kept[step % kGroupSize]
+                       ? std::nearbyint((weight + owed[step]) / scale)
+                       : 0;
       float rounded = std::clamp(code, -highest, highest) * scale;
       if (double error = weight + owed[step] - rounded;
           std::isfinite(diagonal[step]))
@@ -173,6 +217,37 @@ public:
   }
 
 private:
+  static constexpr int64_t kGroupSize = SparsePattern::kGroupSize;
+  using Kept = std::bitset<kGroupSize>;
+
+  /// Tries each pair of the group whose steps begin at `first`. A weight that
+  /// stays takes on all that it is owed, and so leaves no noise.
+  Kept chooseKept(const float *weights, const float *owed,
+                  int64_t first) const {
+    static constexpr unsigned kPairs[] = {0b1100, 0b1010, 0b0110,
+                                          0b1001, 0b0101, 0b0011};
+    std::pair<double, unsigned> best{INFINITY, kPairs[0]};
+    for (unsigned pair : kPairs) {
+      std::array<float, kGroupSize> debts;
+      std::copy_n(owed + first, kGroupSize, debts.begin());
+      double noise = 0;
+      for (int64_t index = kGroupSize - 1; index >= 0; --index) {
+        int64_t step = first + index;
+        float weight = weights[order[step]], wanted = weight + debts[index];
+        bool stays = Kept(pair)[index];
+        // Of inputs that the samples never moved, only the weights can tell.
+        if (!stays)
+          noise += (std::isfinite(diagonal[step]) ? diagonal[step] : 1) *
+                   wanted * wanted;
+        float moved = stays ? weight - wanted : weight;
+        for (int64_t later = 0; later < index; ++later)
+          debts[later] += lower[step * size + first + later] * moved;
+      }
+      best = std::min(best, {noise, pair});
+    }
+    return best.second;
+  }
+
   /// The noise of earlier layers damps the fit by itself.
   bool hasNoisyInputs() const { return !block.errorProducts.empty(); }
 
@@ -207,6 +282,7 @@ private:
 
   const GptqRounder::Block &block;
   int64_t count;
+  bool isSparse;
   int64_t size;
   std::vector<int64_t> order;
   std::vector<float> lower;
@@ -218,17 +294,19 @@ HostTensor GptqRounder::round() const {
   ObserveOp observer = weight;
   HostTensor rounded = copyStored(observer.getInput());
   if (count == 0)
-    return roundAsObserved(rounded, observer);
+    return roundAsObserved(pattern ? pattern->prune(rounded) : rounded,
+                           observer);
   QuantParams params = QuantParams::of(*observer.getQuantizedType());
-  int64_t depth = countElements(rounded.getShape().drop_front());
+  HostTensor sorted = sortByGroups(rounded, 1);
+  int64_t depth = sorted.getNumElements() / rounded.getDim(0);
   int64_t outputs = rounded.getDim(0) / groups;
-  bool fitsScales =
-      params.axis && depth <= kMaxFittedDepth && blocks.size() == groups;
+  bool fitsScales = !pattern && params.axis && depth <= kMaxFittedDepth &&
+                    blocks.size() == groups;
   llvm::parallelForEach(blocks, [&](const Block &block) {
     int64_t firstOutput = block.group * outputs;
-    float *weights = rounded.mutableValues<float>().data() +
+    float *weights = sorted.mutableValues<float>().data() +
                      firstOutput * depth + block.first;
-    Factors factors(block, count);
+    Factors factors(block, count, pattern.has_value());
     std::vector<float> refit = factors.getRefit(weights, outputs, depth);
     for (int64_t output = 0; output < outputs; ++output) {
       float *row = weights + output * depth,
@@ -242,6 +320,13 @@ HostTensor GptqRounder::round() const {
     }
   });
   observer.setQuantizedType(getQuantizedType(params, observer.getContext()));
+  if (!pattern)
+    return sorted;
+  MutableArrayRef<float> all = rounded.mutableValues<float>();
+  for (auto [index, value] : llvm::enumerate(sorted.values<float>()))
+    if (int64_t position = positions[index % depth]; position >= 0)
+      all[index / depth * pattern->channels * pattern->stride + position] =
+          value;
   return rounded;
 }
 

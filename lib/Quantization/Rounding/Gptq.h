@@ -4,15 +4,18 @@
 #define ARMEDGE_QUANTIZATION_ROUNDING_GPTQ_H
 
 #include "armedge/Quantization/Observers.h"
+#include "armedge/Quantization/Sparsity.h"
 
 namespace mlir::armedge {
 
 /// Rounds one weight at a time, and moves those still to come so that they make
 /// up for it, as far as their inputs are correlated. The mean of the error is
-/// left to bias correction.
+/// left to bias correction. A sparse weight is pruned on the way, as in
+/// SparseGPT: a weight that goes is one that rounds to zero.
 class GptqRounder {
 public:
-  /// None if the layers that use the observer `weight` do not lend themselves.
+  /// None if the layers that use the observer `weight` do not lend themselves,
+  /// unless it is sparse: that is then pruned by magnitude, as without samples.
   /// With `numSamples`, it follows only as many correlations as those can show,
   /// so that other data gains about as much as they do.
   static std::optional<GptqRounder>
@@ -38,7 +41,13 @@ public:
   };
 
 private:
+  HostTensor sortByGroups(const HostTensor &tensor, int64_t length) const;
+
   ObserveOp weight;
+  std::optional<SparsePattern> pattern;
+  /// With a pattern, the blocks are runs of these positions in a row of
+  /// weights.
+  std::vector<int64_t> positions;
   int64_t groups = 1;
   int64_t count = 0;
   std::vector<Block> blocks;
