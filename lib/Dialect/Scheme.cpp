@@ -36,9 +36,8 @@ static bool takeOption(ArrayRef<StringRef> &words, Scheme &scheme) {
   if (word == "step")
     return !number.getAsDouble(scheme.step) && scheme.step > 0 &&
            scheme.step <= Scheme::kLargestStep;
-  int64_t &count = word == "rank" ? scheme.rank : scheme.outliers;
-  return (word == "rank" || word == "outliers") &&
-         !number.getAsInteger(10, count) && count > 0;
+  return word == "rank" && !number.getAsInteger(10, scheme.rank) &&
+         scheme.rank > 0;
 }
 
 Expected<Scheme> Scheme::parse(StringRef text) {
@@ -57,7 +56,7 @@ Expected<Scheme> Scheme::parse(StringRef text) {
     if (!takeOption(rest, *scheme))
       return makeError("unknown scheme '{0}'; after '{1}' may stand "
                        "per-tensor, sparse, 'step S' with S above 0 and up to "
-                       "{2:f0}, and 'rank N' or 'outliers N' with N from 1",
+                       "{2:f0}, and 'rank N' with N from 1",
                        text.trim(), words.front(), kLargestStep);
   return *scheme;
 }
@@ -73,8 +72,6 @@ std::string Scheme::str() const {
     out << llvm::format(" step %.9g", step);
   if (rank > 0)
     out << " rank " << rank;
-  if (outliers > 0)
-    out << " outliers " << outliers;
   return text;
 }
 

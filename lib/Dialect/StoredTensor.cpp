@@ -86,6 +86,11 @@ bool isStoredOp(Operation *op) {
   return op->getNumResults() == 1 && isStored(op->getResult(0));
 }
 
+StringRef getSourceName(Value value) {
+  auto parameter = value.getDefiningOp<ParameterOp>();
+  return parameter ? parameter.getName().rsplit(kFoldedSuffix).first : "";
+}
+
 bool isLiteral(Value value) { return value.getDefiningOp<LiteralOp>(); }
 
 std::optional<double> getStoredScalar(Value value) {

@@ -78,10 +78,25 @@ static LogicalResult addChosenRules(const OwnedModule &model, CompileSpec &spec,
   return success();
 }
 
+/// What serves to round given weights has no place where they are trained.
+static Error checkTrainable(const CompileSpec &spec) {
+  Expected<std::vector<Rule>> rules = spec.readRules();
+  if (!rules)
+    return rules.takeError();
+  for (const Rule &rule : *rules)
+    if (rule.scheme.step > 0 || rule.scheme.rank > 0 ||
+        (rule.selector == Rule::Selector::Outliers && rule.isStrong))
+      return makeError("the rule '{0}' is only for quantizing after training; "
+                       "train with fewer bits, such as a8w4, or with 'sparse'",
+                       rule.str());
+  return Error::success();
+}
+
 FailureOr<TrainingStart> prepareTraining(OwnedModule &model, CompileSpec spec,
                                          bool asFirst, Messages &messages) {
   bool calibrates = !spec.calibration.empty();
-  if (calibrates && failed(addChosenRules(model, spec, messages)))
+  if (failed(messages.check(checkTrainable(spec))) ||
+      (calibrates && failed(addChosenRules(model, spec, messages))))
     return failure();
   TrainingPipelines pipelines;
   if (failed(

@@ -17,7 +17,8 @@ static StringRef getLaterPass(StringRef name) {
               "armedge-equalize", "armedge-split-layers",
               "armedge-absorb-normalization", "armedge-count-in-integers",
               "armedge-hold-slow-state", "armedge-stack-grouped-heads",
-              "armedge-tabulate-positions"},
+              "armedge-tabulate-positions", "armedge-split-outliers",
+              "armedge-factor-weights"},
              "armedge-annotate")
       .Case("armedge-annotate", "armedge-share-qspecs")
       .Case("armedge-share-qspecs", "armedge-choose-ranges")

@@ -117,6 +117,8 @@ static PassList getAnnotatePasses(const CompileSpec &spec) {
   return {"armedge-fold-sliced-concats",
           // A slice may have turned out to hold only stored values.
           foldConstants(/*forTraining=*/false),
+          PassCall("armedge-split-outliers").with("samples", spec.calibration),
+          PassCall("armedge-factor-weights").with("samples", spec.calibration),
           PassCall("armedge-equalize")
               .with("samples", spec.calibration)
               .withFlag("migrate-outliers", spec.goal == Goal::Accuracy)

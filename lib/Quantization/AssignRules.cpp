@@ -1,5 +1,6 @@
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/Signature.h"
+#include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Quantization/Assignment.h"
 #include "armedge/Quantization/Passes.h"
 #include "llvm/ADT/SetVector.h"
@@ -69,7 +70,20 @@ void indexOperator(NameIndex &index, StringRef target, size_t item) {
   }
 }
 
+/// In training, the slices and other views of a weight are not yet folded.
+StringRef findWeightName(Value weight) {
+  while (Operation *op = weight.getDefiningOp()) {
+    if (op->getNumOperands() == 0)
+      break;
+    weight = op->getOperand(0);
+  }
+  return getSourceName(weight);
+}
+
 void indexOp(NameIndex &index, Operation *op, size_t item) {
+  if (auto weighted = dyn_cast<WeightedOpInterface>(op))
+    if (StringRef name = findWeightName(weighted.getWeight()); !name.empty())
+      index.add(Selector::Weight, name, item);
   for (const Layer &layer : Layer::allOf(op->getLoc())) {
     index.add(Selector::Node, layer.node, item);
     if (!layer.target.empty())
@@ -208,6 +222,12 @@ private:
   std::vector<int64_t> overridden;
 };
 
+StringRef getMethodMark(Selector method) {
+  if (method == Selector::Outliers)
+    return kOutliersMark;
+  return method == Selector::Rounding ? kRoundingMark : kEqualizationMark;
+}
+
 /// All the marks in `module`, to be compared with those at another time.
 std::vector<Attribute> snapshotMarks(ModuleOp module) {
   std::vector<Attribute> marks;
@@ -254,8 +274,7 @@ struct AssignRulesPass
     Builder builder(module);
     for (const Rule &rule : *all)
       if (rule.choosesMethod())
-        module->setAttr(rule.selector == Selector::Rounding ? kRoundingMark
-                                                            : kEqualizationMark,
+        module->setAttr(getMethodMark(rule.selector),
                         builder.getBoolAttr(rule.isStrong));
     llvm::erase_if(*all, std::mem_fn(&Rule::choosesMethod));
     Selection selection(function);

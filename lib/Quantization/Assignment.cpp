@@ -79,8 +79,9 @@ bool usesStrongMethod(ModuleOp module, StringRef mark, bool byDefault) {
 bool removeRuleMarks(ModuleOp module) {
   bool removed = false;
   module.walk([&](Operation *op) {
-    for (StringRef mark : {kSchemeMark, kRuleMark, kRulesMark, kDetailMark,
-                           kWeightTypeMark, kEqualizationMark, kRoundingMark}) {
+    for (StringRef mark :
+         {kSchemeMark, kRuleMark, kRulesMark, kDetailMark, kWeightTypeMark,
+          kEqualizationMark, kRoundingMark, kOutliersMark, kApartMark}) {
       removed |= bool(op->removeDiscardableAttr(mark));
       auto function = dyn_cast<func::FuncOp>(op);
       if (!function)

@@ -9,13 +9,16 @@ armedge_library(ArmEdgeQuantization
   CorrectBias.cpp
   DeployedCopy.cpp
   Equalize.cpp
+  FactorWeights.cpp
   FoldSlicedConcats.cpp
   InferRoles.cpp
+  LowRank.cpp
   Observers.cpp
   Report.cpp
   RoundWeights.cpp
   Rules.cpp
   ShareQSpecs.cpp
+  SplitOutliers.cpp
   Training.cpp
   Weights.cpp
   Equalization/ChannelPath.cpp

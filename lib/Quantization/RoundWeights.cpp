@@ -1,7 +1,7 @@
-#include "Rounding/Gptq.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Quantization/Assignment.h"
 #include "armedge/Quantization/BiasCorrection.h"
+#include "armedge/Quantization/Gptq.h"
 #include "armedge/Quantization/Passes.h"
 #include "armedge/Quantization/Weights.h"
 #include "armedge/Support/Progress.h"
@@ -12,36 +12,13 @@ namespace mlir::armedge {
 #include "armedge/Quantization/Passes.h.inc"
 
 /// Rounds from what the float model gives each weight, while it streams by.
-/// With `numSamples`, only the correlations that so many can show are followed.
 static Error roundFromFloat(const Simulation &simulation,
                             ArrayRef<ObserveOp> weights,
                             std::optional<size_t> numSamples) {
-  llvm::MapVector<Value, GptqRounder> rounders;
-  DenseMap<Value, SmallVector<WeightedOpInterface, 1>> readers;
-  for (ObserveOp weight : weights) {
-    std::optional<GptqRounder> rounder =
-        GptqRounder::create(weight, numSamples);
-    if (!rounder)
-      continue;
-    rounders.try_emplace(weight, std::move(*rounder));
-    for (Operation *user : weight->getUsers())
-      readers[cast<WeightedOpInterface>(user).getInput()].emplace_back(user);
-  }
-  if (rounders.empty())
-    return Error::success();
-
-  auto tap = [&](Value value, const HostTensor &tensor) -> OrderedStep {
-    if (!readers.contains(value))
-      return {};
-    return [&, value, tensor] {
-      for (WeightedOpInterface op : readers.at(value))
-        rounders.find(op.getWeight())->second.add(op, tensor);
-      return Error::success();
-    };
-  };
-  if (Error error = simulation.stream("Rounding weights", SIZE_MAX, tap))
-    return error;
-  for (auto &[weight, rounder] : rounders)
+  auto rounders = gatherMoments(simulation, weights, numSamples);
+  if (!rounders)
+    return rounders.takeError();
+  for (auto &[weight, rounder] : *rounders)
     replaceByRounded(weight.getDefiningOp<ObserveOp>(), rounder.round());
   return Error::success();
 }
@@ -100,7 +77,8 @@ struct RoundWeightsPass
         usesStrongMethod(getOperation(), kRoundingMark, compensate);
     if (!roundsAll)
       llvm::erase_if(weights, [&](ObserveOp weight) {
-        bool isCoarse = weight.getBits() < 8 || !weight.getAxis();
+        bool isCoarse = weight.getBits() < 8 || !weight.getAxis() ||
+                        getWeightStep(weight) > 0;
         return !(isCoarse && compensateCoarse) && !SparsePattern::of(weight);
       });
     if (ops.empty() || samples.empty() || weights.empty())

@@ -8,12 +8,14 @@ namespace mlir::armedge {
 static constexpr StringLiteral kSpaces = " \t";
 static constexpr StringLiteral kPunctuation = " \t\r\n,=;#\"";
 static constexpr StringLiteral kSelectorNames[] = {
-    "global",   "module-type", "module",       "node",
-    "operator", "io",          "equalization", "rounding"};
+    "global", "module-type", "module",       "node",     "operator",
+    "weight", "io",          "equalization", "rounding", "outliers"};
 
 static StringRef getMethodName(Rule::Selector selector, bool isStrong) {
   if (!isStrong)
     return "plain";
+  if (selector == Rule::Selector::Outliers)
+    return "apart";
   return selector == Rule::Selector::Rounding ? "compensated" : "strong";
 }
 

@@ -23,17 +23,25 @@ static double getRoundingError(ArrayRef<float> weights, float scale,
 }
 
 /// 0 if all weights are.
-static double chooseScale(ArrayRef<float> weights, int64_t bits) {
+static double chooseScale(ArrayRef<float> weights, int64_t bits, double step) {
   float largest = 0, highest = llvm::maxIntN(bits);
   for (float weight : weights)
     largest = std::max(largest, std::abs(weight));
+  // A rare large code costs the compressed stream little, so none is clipped.
+  if (step > 0 && largest > 0) {
+    double squares = 0;
+    for (double weight : weights)
+      squares += weight * weight;
+    return std::max<double>(step * std::sqrt(squares / double(weights.size())),
+                            largest / highest);
+  }
   // With many codes, clipping gains next to nothing.
   if (bits >= 8 || largest < 1e-30)
     return largest / highest;
   static constexpr int kCandidates = 40;
   double best = 0, leastError = INFINITY;
-  for (int step = kCandidates; step > kCandidates / 10; --step) {
-    float scale = largest / highest * float(step) / kCandidates;
+  for (int index = kCandidates; index > kCandidates / 10; --index) {
+    float scale = largest / highest * float(index) / kCandidates;
     double error = getRoundingError(weights, scale, highest);
     if (error < leastError)
       best = scale, leastError = error;
@@ -41,8 +49,8 @@ static double chooseScale(ArrayRef<float> weights, int64_t bits) {
   return best;
 }
 
-QuantParams chooseWeightParams(const HostTensor &weights,
-                               const QuantSpec &spec) {
+QuantParams chooseWeightParams(const HostTensor &weights, const QuantSpec &spec,
+                               double step) {
   HostTensor rows = weights;
   if (spec.axis.value_or(0) != 0) {
     auto order = llvm::to_vector(llvm::seq(weights.getRank()));
@@ -53,13 +61,20 @@ QuantParams chooseWeightParams(const HostTensor &weights,
   size_t length = rows.getNumElements() / std::max<size_t>(scales.size(), 1);
   llvm::parallelFor(0, scales.size(), [&](size_t channel) {
     scales[channel] = chooseScale(
-        rows.values<float>().slice(channel * length, length), spec.bits);
+        rows.values<float>().slice(channel * length, length), spec.bits, step);
   });
   // A channel of zeros still has a bias, for which its peers' scale will do.
   double largest = scales.empty() ? 0 : *llvm::max_element(scales);
   llvm::replace(scales, 0.0,
                 largest > 0 ? largest : 1.0 / llvm::maxIntN(spec.bits));
   return getSymmetricParams(spec, scales);
+}
+
+double getWeightStep(ObserveOp weight) {
+  double step = Scheme::kLargestStep;
+  for (Operation *user : weight->getUsers())
+    step = std::min(step, getScheme(user).step);
+  return step;
 }
 
 std::vector<double> averageChannels(const HostTensor &tensor, int64_t axis) {
@@ -190,7 +205,8 @@ FailureOr<SmallVector<ObserveOp>> assignWeightTypes(func::FuncOp function) {
              << "' holds NaN or infinity; check the training that gave it";
     // The scale must be final here, or conversion would round a second time.
     Type type = getQuantizedType(
-        chooseWeightParams(exact, QuantSpec::of(weight)), weight.getContext());
+        chooseWeightParams(exact, QuantSpec::of(weight), getWeightStep(weight)),
+        weight.getContext());
     weight.setQuantizedType(makeRoomForBias(weight, type, [](ObserveOp other) {
       return other.getQuantizedType().value_or(Type());
     }));

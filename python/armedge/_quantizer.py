@@ -65,6 +65,10 @@ class Quantizer:
         """For calls of an operator, such as `torch.ops.aten.div.Tensor`, `torch.ops.aten.div` or "div"."""
         return self._add("operator", _names(operators, _operator_name), scheme, per_channel)
 
+    def set_weight_name(self, names: str | Iterable[str], scheme: str | None, *, per_channel: bool = True) -> Quantizer:
+        """For the products with the parameter of this name, such as "lstm.weight_hh_l0"."""
+        return self._add("weight", _names(names, _plain_name), scheme, per_channel)
+
     def set_io(self, scheme: str | None, *, names: str | Iterable[str] | None = None) -> Quantizer:
         """For the model's inputs and outputs: those with these `names`, or all."""
         return self._add("io", () if names is None else _names(names, _plain_name), scheme, per_channel=True)

@@ -32,8 +32,6 @@ struct Scheme {
   double step = 0;
   /// If not 0, a linear layer becomes two, with this many features between.
   int64_t rank = 0;
-  /// This many of the widest channels that a linear layer reads go apart.
-  int64_t outliers = 0;
 };
 
 /// On an op, argument or result: the scheme that a rule gave it. On the module:

@@ -29,6 +29,13 @@ HostTensor getStoredValues(Value value);
 bool isStored(Value value);
 bool isStoredOp(Operation *op);
 
+/// Follows the name of a tensor in those of the tensors folded from it.
+inline constexpr StringLiteral kFoldedSuffix = "_folded";
+
+/// The name of the model's tensor that `value` is, or was folded from. Empty
+/// unless it is an `armedge.parameter`.
+StringRef getSourceName(Value value);
+
 /// Whether `value` is a Python number that is known.
 bool isLiteral(Value value);
 

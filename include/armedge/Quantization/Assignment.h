@@ -21,7 +21,11 @@ inline constexpr StringLiteral kDetailMark = "armedge.report_detail";
 
 /// On the module, a bool each: whether a rule asks for the stronger method.
 inline constexpr StringLiteral kEqualizationMark = "armedge.equalize_strongly",
-                               kRoundingMark = "armedge.compensate_rounding";
+                               kRoundingMark = "armedge.compensate_rounding",
+                               kOutliersMark = "armedge.split_outliers";
+
+/// On the ops that `armedge-split-outliers` has added. It fixes their scheme.
+inline constexpr StringLiteral kApartMark = "armedge.apart";
 
 /// On an op with a weight: the quantized type that the export gave the weight.
 inline constexpr StringLiteral kWeightTypeMark = "armedge.weight_type";

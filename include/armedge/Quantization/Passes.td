@@ -148,6 +148,27 @@ def CalibratePass : ArmEdge_ModulePass<"calibrate",
   let summary = "Runs armedge-choose-ranges, armedge-round-weights and armedge-correct-bias";
 }
 
+def FactorWeightsPass : ArmEdge_ModulePass<"factor-weights", [ArmEdge_SamplesOption]> {
+  let summary = "Makes two linear layers of one whose scheme has a `rank`";
+  let description = [{
+    The features between the two are the principal components of the layer's
+    result, each scaled to the same variance. They follow the samples as far as
+    those are enough to show them, and otherwise the weight alone. A layer
+    stays whole where the two would have no fewer weights.
+  }];
+}
+
+def SplitOutliersPass : ArmEdge_ModulePass<"split-outliers", [ArmEdge_SamplesOption]> {
+  let summary = "Computes the few widest channels between two layers apart";
+  let description = [{
+    It acts under the rule `outliers = apart`. Where a layer feeds another
+    through an activation that no factor passes, such as GELU, and eight of its
+    many channels set most of the range, those get small layers of their own,
+    in 16 bits. The two results are added. The float model computes what it
+    did.
+  }];
+}
+
 def EqualizePass : ArmEdge_ModulePass<"equalize", [
     Option<"samples", "samples", "std::string", "", "The path of the samples">,
     Option<"outliers", "migrate-outliers", "bool", "false",

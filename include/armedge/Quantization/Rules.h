@@ -14,9 +14,11 @@ struct Rule {
     Module,
     Node,
     Operator,
+    Weight,
     Io,
     Equalization,
-    Rounding
+    Rounding,
+    Outliers
   };
 
   /// Whether it says how to calibrate, and so has no scheme.

@@ -26,6 +26,8 @@ struct SparsePattern {
   /// The one that `op` is marked with. A weight's observer has its readers'.
   static std::optional<SparsePattern> of(Operation *op);
 
+  void mark(Operation *op) const;
+
   /// The positions among `channels * stride` weights, group by group. Where the
   /// last channels do not fill a group, -1 does.
   std::vector<int64_t> listGroups() const;

@@ -7,9 +7,13 @@
 
 namespace mlir::armedge {
 
-/// The symmetric codes that round `weights` with the least error.
-QuantParams chooseWeightParams(const HostTensor &weights,
-                               const QuantSpec &spec);
+/// The symmetric codes that round `weights` with the least error. A `step`
+/// is that of a scheme.
+QuantParams chooseWeightParams(const HostTensor &weights, const QuantSpec &spec,
+                               double step = 0);
+
+/// The finest `step` in the schemes of the ops that read a weight.
+double getWeightStep(ObserveOp weight);
 
 /// Whether `observer`, which may be null, is that of a stored weight whose
 /// scales are still to be chosen.

@@ -1,6 +1,5 @@
-#include "Rounding/Gptq.h"
+#include "armedge/Quantization/Gptq.h"
 #include "Rounding/Patches.h"
-#include "armedge/Execution/Simulation.h"
 #include "armedge/Kernels/Gemm.h"
 #include "armedge/Kernels/VectorLoops.h"
 #include "armedge/Quantization/Weights.h"
@@ -328,6 +327,37 @@ HostTensor GptqRounder::round() const {
       all[index / depth * pattern->channels * pattern->stride + position] =
           value;
   return rounded;
+}
+
+Expected<llvm::MapVector<Value, GptqRounder>>
+gatherMoments(const Simulation &simulation, ArrayRef<ObserveOp> weights,
+              std::optional<size_t> numSamples) {
+  llvm::MapVector<Value, GptqRounder> rounders;
+  DenseMap<Value, SmallVector<WeightedOpInterface, 1>> readers;
+  for (ObserveOp weight : weights) {
+    std::optional<GptqRounder> rounder =
+        GptqRounder::create(weight, numSamples);
+    if (!rounder)
+      continue;
+    rounders.try_emplace(weight, std::move(*rounder));
+    for (Operation *user : weight->getUsers())
+      readers[cast<WeightedOpInterface>(user).getInput()].emplace_back(user);
+  }
+  if (rounders.empty())
+    return rounders;
+
+  auto tap = [&](Value value, const HostTensor &tensor) -> OrderedStep {
+    if (!readers.contains(value))
+      return {};
+    return [&, value, tensor] {
+      for (WeightedOpInterface op : readers.at(value))
+        rounders.find(op.getWeight())->second.add(op, tensor);
+      return Error::success();
+    };
+  };
+  if (Error error = simulation.stream("Rounding weights", SIZE_MAX, tap))
+    return error;
+  return rounders;
 }
 
 } // namespace mlir::armedge

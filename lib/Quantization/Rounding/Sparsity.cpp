@@ -67,6 +67,10 @@ std::optional<SparsePattern> SparsePattern::of(Operation *op) {
   return SparsePattern{inputs / stride, stride};
 }
 
+void SparsePattern::mark(Operation *op) const {
+  op->setDiscardableAttr(kSparseMark, Builder(op).getI64IntegerAttr(stride));
+}
+
 std::vector<int64_t> SparsePattern::listGroups() const {
   std::vector<int64_t> positions;
   for (int64_t first = 0; first < channels; first += kGroupSize)
@@ -184,8 +188,7 @@ void markSparseOps(func::FuncOp function, ObserverBuilder &observers) {
     if (!weight || weight.getQuantizedType() ||
         !getReasonToStayDense(op).empty())
       continue;
-    int64_t stride = SparsePattern::chooseFor(op).stride;
-    op->setDiscardableAttr(kSparseMark, Builder(op).getI64IntegerAttr(stride));
+    SparsePattern::chooseFor(op).mark(op);
     weights.insert(weight);
   }
   for (Operation *weight : weights)

@@ -47,9 +47,8 @@ public:
   /// Builds the frozen tensor that replaces `op`, after the model of `origin`.
   Value store(const HostTensor &tensor, Operation *op, ParameterOp origin,
               OpBuilder &builder) {
-    static constexpr StringLiteral kSuffix = "_folded";
     StringAttr name = builder.getStringAttr(
-        names.claim(origin.getName().rsplit(kSuffix).first + kSuffix));
+        names.claim(getSourceName(origin) + kFoldedSuffix));
     results[name] = tensor;
     // Freed blobs keep their keys, and MLIR searches linearly for a free one.
     std::string key = name.str() + "." + std::to_string(numStored++);

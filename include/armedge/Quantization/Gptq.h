@@ -1,8 +1,9 @@
 // GPTQ: rounds weights so that their errors cancel in the op's result.
 
-#ifndef ARMEDGE_QUANTIZATION_ROUNDING_GPTQ_H
-#define ARMEDGE_QUANTIZATION_ROUNDING_GPTQ_H
+#ifndef ARMEDGE_QUANTIZATION_GPTQ_H
+#define ARMEDGE_QUANTIZATION_GPTQ_H
 
+#include "armedge/Execution/Simulation.h"
 #include "armedge/Quantization/Observers.h"
 #include "armedge/Quantization/Sparsity.h"
 
@@ -53,6 +54,12 @@ private:
   std::vector<Block> blocks;
 };
 
+/// A rounder for each of `weights` that can have one, which has seen what the
+/// float model gives it.
+Expected<llvm::MapVector<Value, GptqRounder>>
+gatherMoments(const Simulation &simulation, ArrayRef<ObserveOp> weights,
+              std::optional<size_t> numSamples);
+
 } // namespace mlir::armedge
 
-#endif // ARMEDGE_QUANTIZATION_ROUNDING_GPTQ_H
+#endif // ARMEDGE_QUANTIZATION_GPTQ_H
