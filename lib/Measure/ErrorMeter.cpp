@@ -48,6 +48,10 @@ void ErrorMeter::add(const HostTensor &expected, const HostTensor &actual) {
     for (int side : {0, 1})
       if (sides[side].count > 0)
         octaves[int(key)][side].add(sides[side]);
+  if (keepsElements) {
+    Sums sums = sumCounted();
+    signalAndNoise.emplace_back(sums.signal, sums.noise);
+  }
 }
 
 ErrorMeter::Sums ErrorMeter::sumUpTo(double limit) const {
@@ -119,6 +123,20 @@ bool ErrorMeter::judgesSmallValues() const {
 }
 
 double ErrorMeter::getNoiseRatio() const { return sumWorst().getRatio(); }
+
+double ErrorMeter::getRelativeError() const {
+  static constexpr size_t kLeastSamples = 8;
+  if (signalAndNoise.size() < kLeastSamples)
+    return INFINITY;
+  Sums all = sumCounted();
+  double squares = 0, before = 0;
+  for (auto [signal, noise] : signalAndNoise) {
+    double excess = noise - all.getRatio() * signal;
+    squares += (excess - before) * (excess - before);
+    before = excess;
+  }
+  return all.noise > 0 ? std::sqrt(squares) / all.noise : 0;
+}
 
 std::optional<double> ErrorMeter::getDb() const {
   constexpr double kLimit = Manifest::kSqnrLimitDb;

@@ -74,13 +74,25 @@ size_t LayerProfiler::findRow(const Origin &origin) {
   return row->second;
 }
 
+/// A weight with a coarse step leaves the upper bits of its type unused.
+static int64_t countUsedBits(Value weight) {
+  HostTensor codes = getStoredTensor(weight);
+  if (!codes || codes.getDType() != DType::I8)
+    return QuantParams::of(weight).bits;
+  unsigned used = 1;
+  for (int8_t code : codes.values<int8_t>())
+    used |= std::abs(code);
+  return std::min<int64_t>(llvm::bit_width(used) + 1,
+                           QuantParams::of(weight).bits);
+}
+
 static std::string describePrecision(Operation &op) {
   Type type = op.getResult(0).getType();
   std::string text = getDTypeName(getStorageDType(type)).str();
   if (auto weighted = dyn_cast<WeightedOpInterface>(op);
       weighted && isQuantizedTensor(weighted.getWeight().getType()))
-    text += llvm::formatv(", {0}-bit weights",
-                          QuantParams::of(weighted.getWeight()).bits);
+    text +=
+        llvm::formatv(", {0}-bit weights", countUsedBits(weighted.getWeight()));
   return text;
 }
 

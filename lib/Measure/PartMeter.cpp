@@ -256,6 +256,7 @@ PartAccuracy PartMeter::finish(double step) const {
   PartAccuracy result{.part = *part,
                       .sqnrDb = meter.getDb(),
                       .noise = getNoise(),
+                      .relativeError = meter.getRelativeError(),
                       .tolerance = toRatio(Manifest::kPoorSqnrDb)};
   if (compared > 0)
     result.agreement = double(equal) / double(compared);

@@ -30,13 +30,18 @@ public:
     return {masks.begin(), masks.end()};
   }
 
-  /// Asks for `getElements`, which a large tensor does not get.
+  /// Asks for `getRelativeError`, and for `getElements`, which a large tensor
+  /// does not get.
   void keepElements() { keepsElements = true; }
 
   void add(const HostTensor &expected, const HostTensor &actual);
 
   /// The power of the finite errors over that of the signal; 0 without signal.
   double getNoiseRatio() const;
+
+  /// The standard error of that ratio, as a share of it, if each call of `add`
+  /// was an independent sample. Infinite for too few.
+  double getRelativeError() const;
 
   /// The SQNR, rounded to a tenth. It is empty if no value was compared.
   std::optional<double> getDb() const;
@@ -78,6 +83,8 @@ private:
   Sums sumWorst() const;
 
   MaskBounds masks;
+  /// The sums of all that counted, after each call of `add`.
+  std::vector<std::pair<double, double>> signalAndNoise;
   /// Only all samples together can tell which values stand apart. So sums are
   /// kept by exponent, for positive values and for negative ones.
   std::map<int, std::array<Sums, 2>> octaves;

@@ -23,6 +23,8 @@ struct PartAccuracy {
   /// The power of the error over that of the signal, or the share of counted
   /// values that differ.
   double noise = 0;
+  /// The standard error of the first of those, as a share of it.
+  double relativeError = INFINITY;
   /// The most noise that leaves the part its use.
   double tolerance = 0;
   Demand demand = Demand::None;
