@@ -12,4 +12,5 @@ armedge_library(ArmEdgeMeasure
   Saturation.cpp
   Sensitivity.cpp
   WeightLevels.cpp
+  WeightOptions.cpp
   PUBLIC ArmEdgeArtifact ArmEdgeQuantization)

@@ -35,9 +35,10 @@ namespace {
 /// One probe, and what it has done to the outputs so far.
 class ProbeRun {
 public:
-  ProbeRun(const Simulation &simulation, const Probe &probe,
-           ArrayRef<OutputPart> parts)
-      : simulation(simulation), probe(probe), parts(parts),
+  ProbeRun(const Simulation &simulation, Probe probe,
+           ArrayRef<OutputPart> parts, Substitutes substitutes = {})
+      : simulation(simulation), probe(std::move(probe)),
+        substitutes(std::move(substitutes)), parts(parts),
         signature(simulation.getFunction()) {
     for (const OutputPart &part : parts)
       meters.emplace_back(part, /*isProbe=*/true);
@@ -76,23 +77,15 @@ public:
     for (OpOperand &output : signature.getOutputs())
       if (isChanged(output) && outputs.insert(&output).second)
         needed.insert(output.get());
-    for (OpOperand *use : probe) {
-      auto op = WeightedOpInterface::ofWeight(*use);
-      auto weight = use->get().getDefiningOp<ObserveOp>();
-      HostTensor exact = getStoredValues(weight.getInput());
-      if (op && exact)
-        if (Error error =
-                estimateBiasShift(op, exact, roundAsObserved(exact, weight))
-                    .moveInto(biasShifts[op]))
-          return error;
-    }
-    return Error::success();
+    return findBiasShifts();
   }
 
   Error run(const Batches &exact, bool follows) {
-    Replay replay(simulation, probe, &exact);
+    Replay replay(simulation, substitutes.empty() ? probe : Probe(), &exact);
     if (follows)
       replay.values = std::move(state);
+    for (const auto &[weight, values] : substitutes)
+      replay.values[weight] = {values};
     for (Operation *op : ops) {
       if (Error error = replay.run(op))
         return error;
@@ -114,8 +107,29 @@ public:
   std::vector<PartMeter> meters;
 
 private:
+  Error findBiasShifts() {
+    // The steps of a loop share their weights.
+    DenseMap<Value, HostTensor> changed(substitutes.begin(), substitutes.end());
+    for (OpOperand *use : probe) {
+      auto op = WeightedOpInterface::ofWeight(*use);
+      auto weight = use->get().getDefiningOp<ObserveOp>();
+      HostTensor exact = getStoredValues(weight.getInput());
+      if (!op || !exact)
+        continue;
+      HostTensor &values = changed[weight];
+      if (!values)
+        values = roundAsObserved(exact, weight);
+      if (Error error =
+              estimateBiasShift(op, exact, values).moveInto(biasShifts[op]))
+        return error;
+    }
+    return Error::success();
+  }
+
   const Simulation &simulation;
-  const Probe &probe;
+  Probe probe;
+  /// If there are any, the probe is their uses.
+  Substitutes substitutes;
   ArrayRef<OutputPart> parts;
   Signature signature;
   std::vector<Operation *> ops;
@@ -127,18 +141,17 @@ private:
 };
 } // namespace
 
-Expected<std::vector<Noise>> NoiseProbes::measure(ArrayRef<Probe> probes,
-                                                  size_t sampleLimit) const {
-  std::vector<ProbeRun> runs;
+static Expected<std::vector<Noise>> runProbes(const Simulation &simulation,
+                                              MutableArrayRef<ProbeRun> runs,
+                                              size_t sampleLimit) {
   DenseSet<Value> needed;
-  for (const Probe &probe : probes)
-    if (Error error =
-            runs.emplace_back(simulation, probe, parts).prepare(needed))
+  for (ProbeRun &run : runs)
+    if (Error error = run.prepare(needed))
       return error;
 
   Progress progress("Tracing noise",
                     std::min(simulation.getNumSamples(), sampleLimit) *
-                        probes.size());
+                        runs.size());
   if (Error error = simulation.record(
           sampleLimit, needed, [&](const Batches &exact, bool follows) {
             return runInParallel(runs.size(), [&](size_t index) {
@@ -153,6 +166,27 @@ Expected<std::vector<Noise>> NoiseProbes::measure(ArrayRef<Probe> probes,
     for (const PartMeter &meter : run.meters)
       noise.push_back(meter.getNoise());
   return noises;
+}
+
+Expected<std::vector<Noise>> NoiseProbes::measure(ArrayRef<Probe> probes,
+                                                  size_t sampleLimit) const {
+  std::vector<ProbeRun> runs;
+  for (const Probe &probe : probes)
+    runs.emplace_back(simulation, probe, parts);
+  return runProbes(simulation, runs, sampleLimit);
+}
+
+Expected<std::vector<Noise>>
+NoiseProbes::measure(ArrayRef<Substitutes> substitutes,
+                     size_t sampleLimit) const {
+  std::vector<ProbeRun> runs;
+  for (const Substitutes &some : substitutes) {
+    Probe uses;
+    for (const auto &[weight, values] : some)
+      llvm::append_range(uses, llvm::make_pointer_range(weight.getUses()));
+    runs.emplace_back(simulation, uses, parts, some);
+  }
+  return runProbes(simulation, runs, sampleLimit);
 }
 
 } // namespace mlir::armedge

@@ -5,11 +5,15 @@
 
 #include "armedge/Execution/Simulation.h"
 #include "armedge/Measure/Sensitivity.h"
+#include "llvm/ADT/MapVector.h"
 
 namespace mlir::armedge {
 
 /// Operands to round as their observers say, while all others stay exact.
 using Probe = SmallVector<OpOperand *>;
+
+/// Other values for the results of some weights' observers.
+using Substitutes = llvm::MapVector<Value, HostTensor>;
 
 /// Whether `op` is quantized and rounds anew, as one that moves data does not.
 bool isProbed(Operation *op);
@@ -29,6 +33,10 @@ public:
   /// A rounded weight counts as bias correction will leave it. Each probe
   /// carries its own state, and so sees errors build up over steps.
   Expected<std::vector<Noise>> measure(ArrayRef<Probe> probes,
+                                       size_t sampleLimit) const;
+
+  /// The same for weights that take other values, and are not rounded.
+  Expected<std::vector<Noise>> measure(ArrayRef<Substitutes> substitutes,
                                        size_t sampleLimit) const;
 
 private:

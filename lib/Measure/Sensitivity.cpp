@@ -1,13 +1,11 @@
 #include "armedge/Measure/Sensitivity.h"
-#include "NoiseProbes.h"
-#include "WeightLevels.h"
+#include "WeightOptions.h"
 #include "armedge/Analysis/Work.h"
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/Signature.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Quantization/Assignment.h"
 #include "armedge/Quantization/Observers.h"
-#include "armedge/Quantization/Weights.h"
 #include "armedge/Target/CostModel.h"
 
 namespace mlir::armedge {
@@ -27,15 +25,6 @@ static void addWideningCycles(Operation *op, const CostModel &costs,
       sensitivity.movingCycles +=
           costs.estimateWiderElements(countElements(getShape(operand.get())));
 }
-
-namespace {
-/// A rule names a node, and so all the ops into which that was decomposed.
-struct ProbedLayer {
-  Sensitivity sensitivity;
-  Probe activations, weights;
-  bool hasWeights = false;
-};
-} // namespace
 
 static void addPorts(func::FuncOp function, std::vector<ProbedLayer> &layers) {
   Signature signature(function);
@@ -61,37 +50,74 @@ static void addPorts(func::FuncOp function, std::vector<ProbedLayer> &layers) {
     }
 }
 
+/// The name of the weight of `op`, if the steps of a loop share it.
+static StringRef getRecurrentWeight(Operation *op) {
+  auto weighted = dyn_cast<WeightedOpInterface>(op);
+  auto observer =
+      weighted ? weighted.getWeight().getDefiningOp<ObserveOp>() : nullptr;
+  if (!observer || observer->hasOneUse())
+    return "";
+  bool isOfOneNode = llvm::all_of(observer->getUsers(), [&](Operation *user) {
+    return user->getLoc() == op->getLoc();
+  });
+  return isOfOneNode ? getSourceName(observer.getInput()) : "";
+}
+
+static void addOp(Operation *op, const CostModel &costs, ProbedLayer &layer) {
+  Rule &rule = layer.sensitivity.rule;
+  // Ops are fused only if they fall under one rule.
+  if (rule.selector == Rule::Selector::Node)
+    for (const Layer &part : Layer::allOf(op->getLoc()))
+      if (!llvm::is_contained(rule.names, part.node))
+        rule.names.push_back(part.node.str());
+  if (auto weighted = dyn_cast<WeightedOpInterface>(op))
+    layer.weightsRead += countElements(getShape(weighted.getWeight()));
+  addWideningCycles(op, costs, layer.sensitivity);
+  for (OpOperand &operand : op->getOpOperands()) {
+    auto observer = operand.get().getDefiningOp<ObserveOp>();
+    if (isNarrow(operand))
+      layer.activations.push_back(&operand);
+    else if (observer && observesWeight(observer) &&
+             !op->hasAttr(kWeightTypeMark) && layer.choices.any())
+      layer.weights.push_back(&operand);
+  }
+}
+
+static void shareOutNodes(MutableArrayRef<ProbedLayer> layers) {
+  llvm::StringMap<double> weightsRead;
+  for (const ProbedLayer &layer : layers)
+    weightsRead[layer.sensitivity.node] += double(layer.weightsRead);
+  for (ProbedLayer &layer : layers)
+    if (double all = weightsRead[layer.sensitivity.node]; all > 0)
+      layer.sensitivity.share = double(layer.weightsRead) / all;
+}
+
 static std::vector<ProbedLayer>
 findLayers(func::FuncOp function,
-           function_ref<bool(const std::string &)> mayCoarsen) {
+           function_ref<WeightChoices(const std::string &)> getChoices) {
   Scheme scheme = getGlobalScheme(function);
   CostModel costs = CostModel::of(getTarget(function));
   std::vector<ProbedLayer> layers;
-  llvm::StringMap<size_t> positions;
+  // By the name of the node, or else by that of the weight.
+  DenseMap<std::pair<StringRef, StringRef>, size_t> positions;
   for (Operation &op : function.getOps()) {
     StringRef node = Layer::of(op.getLoc()).node;
-    if (node.empty() || op.hasAttr(kRuleMark) || !isProbed(&op))
+    if (node.empty() || op.hasAttr(kRuleMark) || op.hasAttr(kApartMark) ||
+        !isProbed(&op))
       continue;
-    auto [entry, isNew] = positions.try_emplace(node, layers.size());
-    if (isNew)
-      layers.push_back({{{Rule::Selector::Node, {}, scheme}}});
-    auto &[sensitivity, activations, weights, hasWeights] =
-        layers[entry->second];
-    hasWeights |= isa<WeightedOpInterface>(op);
-    // Ops are fused only if they fall under one rule.
-    for (const Layer &layer : Layer::allOf(op.getLoc()))
-      if (!llvm::is_contained(sensitivity.rule.names, layer.node))
-        sensitivity.rule.names.push_back(layer.node.str());
-    addWideningCycles(&op, costs, sensitivity);
-    for (OpOperand &operand : op.getOpOperands()) {
-      auto observer = operand.get().getDefiningOp<ObserveOp>();
-      if (isNarrow(operand))
-        activations.push_back(&operand);
-      else if (observer && observesWeight(observer) &&
-               !op.hasAttr(kWeightTypeMark) && mayCoarsen(node.str()))
-        weights.push_back(&operand);
+    WeightChoices choices = getChoices(node.str());
+    StringRef weight = choices.any() ? getRecurrentWeight(&op) : "";
+    auto [entry, isNew] = positions.try_emplace(
+        {weight.empty() ? node : "", weight}, layers.size());
+    if (isNew) {
+      Rule rule = weight.empty()
+                      ? Rule{Rule::Selector::Node, {}, scheme}
+                      : Rule{Rule::Selector::Weight, {weight.str()}, scheme};
+      layers.push_back({.sensitivity = {rule, node.str()}, .choices = choices});
     }
+    addOp(&op, costs, layers[entry->second]);
   }
+  shareOutNodes(layers);
   addPorts(function, layers);
   llvm::erase_if(layers, [](const ProbedLayer &layer) {
     return layer.activations.empty() && layer.weights.empty();
@@ -99,77 +125,15 @@ findLayers(func::FuncOp function,
   return layers;
 }
 
-/// The observers of some weights, each with the axis of its channels.
-static llvm::MapVector<ObserveOp, int64_t>
-getWeightObservers(const Probe &weights) {
-  llvm::MapVector<ObserveOp, int64_t> observers;
-  for (OpOperand *use : weights)
-    observers[use->get().getDefiningOp<ObserveOp>()] =
-        cast<WeightedOpInterface>(use->getOwner()).getWeightChannelAxis();
-  return observers;
-}
-
-/// Adds `finest` and the schemes with fewer bits. The noise of each is `noise`,
-/// that of `finest`, grown as the weights' error grows. Sizes are left in bits.
-static void addWeightLevels(ProbedLayer &layer, Scheme finest,
-                            const Noise &noise) {
-  static constexpr int64_t kLeastBits = 3;
-  // The probes do not see small errors through an argmax.
-  if (llvm::all_of(noise, [](double part) { return !(part > 0); }))
-    return;
-  double finestError = 0;
-  for (Scheme scheme = finest;
-       scheme == finest || scheme.weightBits >= kLeastBits;
-       --scheme.weightBits) {
-    WeightLevel total;
-    for (auto [observer, axis] : getWeightObservers(layer.weights)) {
-      WeightLevel level = estimateWeightLevel(observer, axis, scheme);
-      total.bits += level.bits * double(llvm::range_size(observer->getUses()));
-      total.squaredError += level.squaredError;
-    }
-    if (scheme == finest)
-      finestError = total.squaredError;
-    // Weights that are exact as they are tell nothing of what errors would do.
-    else if (finestError == 0)
-      return;
-    auto &added =
-        layer.sensitivity.weights.emplace_back(scheme, total.bits, noise);
-    for (double &part : added.noise)
-      part *= finestError > 0 ? total.squaredError / finestError : 1;
-  }
-}
-
-/// Gives the weights of `layers` the types of `scheme`, and probes them.
-static Error measureWeights(MutableArrayRef<ProbedLayer> layers,
-                            const Scheme &scheme, const NoiseProbes &prober,
-                            size_t sampleLimit) {
-  std::vector<Probe> probes;
-  for (const ProbedLayer &layer : layers) {
-    probes.push_back(layer.weights);
-    for (auto [observer, axis] : getWeightObservers(layer.weights))
-      observer.setQuantizedType(getQuantizedType(
-          chooseWeightParams(getStoredValues(observer.getInput()),
-                             QuantSpec::forWeights(scheme, axis)),
-          observer.getContext()));
-  }
-  Expected<std::vector<Noise>> noises = prober.measure(probes, sampleLimit);
-  if (!noises)
-    return noises.takeError();
-  for (auto [layer, noise] : llvm::zip_equal(layers, *noises))
-    if (!layer.weights.empty() && (scheme == layer.sensitivity.rule.scheme ||
-                                   !layer.sensitivity.weights.empty()))
-      addWeightLevels(layer, scheme, noise);
-  return Error::success();
-}
-
 Expected<std::vector<Sensitivity>> measureSensitivities(
     ModuleOp module, StringRef samplesPath, ArrayRef<OutputPart> parts,
-    function_ref<bool(const std::string &node)> mayCoarsen, double cheapShare) {
+    function_ref<WeightChoices(const std::string &node)> getChoices,
+    double cheapShare) {
   std::vector<Sensitivity> results;
   func::FuncOp function = getFunctionToQuantize(module);
   std::vector<ProbedLayer> layers;
   if (function)
-    layers = findLayers(function, mayCoarsen);
+    layers = findLayers(function, getChoices);
   if (layers.empty())
     return results;
   Expected<NoiseProbes> prober =
@@ -187,7 +151,7 @@ Expected<std::vector<Sensitivity>> measureSensitivities(
     bool &isCheap = layer.sensitivity.isCheap;
     isCheap =
         layer.sensitivity.rule.selector == Rule::Selector::Node &&
-        (layer.hasWeights ? getCycles(layer) : 0) < cheapShare * allCycles;
+        (layer.weightsRead > 0 ? getCycles(layer) : 0) < cheapShare * allCycles;
     probes.push_back(isCheap ? Probe() : layer.activations);
     numWeighted += !layer.weights.empty();
     numCheap += isCheap;
@@ -200,24 +164,15 @@ Expected<std::vector<Sensitivity>> measureSensitivities(
   if (!noises)
     return noises.takeError();
 
-  // One scale for all channels gives the small ones fewer codes, which compress
-  // well. How much those channels matter takes a probe of its own.
-  Scheme scheme = getGlobalScheme(function), perTensor = scheme;
-  perTensor.perChannel = false;
-  if (numWeighted > 0)
-    if (Error error = measureWeights(layers, scheme, *prober, sampleLimit))
-      return error;
-  if (numWeighted > 0 && scheme.perChannel)
-    if (Error error = measureWeights(layers, perTensor, *prober, sampleLimit))
-      return error;
+  for (ProbedLayer &layer : layers)
+    layer.sensitivity.weights = {
+        {layer.sensitivity.rule.scheme, 1, Noise(parts.size())}};
+  if (Error error = measureWeightOptions(layers, function, samplesPath, parts,
+                                         sampleLimit))
+    return error;
 
   for (auto [layer, noise] : llvm::zip_equal(layers, *noises)) {
     Sensitivity &result = results.emplace_back(std::move(layer.sensitivity));
-    if (result.weights.empty())
-      result.weights.push_back({scheme, 1, Noise(noise.size())});
-    double present = std::max(result.weights.front().size, 1.0);
-    for (Sensitivity::Weights &weights : result.weights)
-      weights.size /= present;
     if (!layer.activations.empty())
       result.activationNoise = std::move(noise);
   }
@@ -238,8 +193,8 @@ OpenWidths findOpenWidths(ModuleOp module) {
           reasons[other] = reason;
 
   OpenWidths open;
-  for (const ProbedLayer &layer :
-       findLayers(function, [](const std::string &) { return false; })) {
+  for (const ProbedLayer &layer : findLayers(
+           function, [](const std::string &) { return WeightChoices(); })) {
     Rule rule = layer.sensitivity.rule;
     const auto *needy = llvm::find_if(layer.activations, [&](OpOperand *use) {
       return reasons.contains(use->get());

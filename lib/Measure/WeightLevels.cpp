@@ -40,7 +40,7 @@ WeightLevel estimateWeightLevel(ObserveOp weight, int64_t channelAxis,
     return {};
   HostTensor rows = pickChannels(whole, channelAxis);
   Type type = getQuantizedType(
-      chooseWeightParams(rows, QuantSpec::forWeights(scheme, 0)),
+      chooseWeightParams(rows, QuantSpec::forWeights(scheme, 0), scheme.step),
       weight.getContext());
   HostTensor codes = quantizeTensor(rows, type);
   HostTensor errors = subtract(dequantizeTensor(codes, type), rows);

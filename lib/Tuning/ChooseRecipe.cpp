@@ -102,7 +102,13 @@ struct Reporter {
   }
 
   void warnOfSlimMargin(RecipeChoice &choice) {
-    if (getReachedDb() < *minSqnrDb + RecipeSearch::kMarginDb)
+    auto isSlim = [&](const PartAccuracy &part) {
+      double marginDb =
+          std::min(search.getMarginDb(part), RecipeSearch::kMarginDb);
+      return !part.part.isCounted() &&
+             -10 * std::log10(part.noise) < *minSqnrDb + marginDb;
+    };
+    if (llvm::any_of(search.best.trial.accuracy.parts, isSlim))
       choice.warnings.push_back(
           llvm::formatv("the best SQNR within reach is {0:f1} dB, which leaves "
                         "little margin for data other than the samples",

@@ -3,12 +3,6 @@
 
 namespace mlir::armedge {
 
-double FrontierSearch::getAllowedNoise(size_t count) const {
-  // Accuracy is given away with more care than it is bought: by 2 dB.
-  static constexpr double kShareWhenSpending = 0.63;
-  return frontier.getCost(count) < frontier.plainCost ? kShareWhenSpending : 1;
-}
-
 /// Write e(n) for the frontier's estimate of the noise after n steps, and m(n)
 /// for the noise that a trial measured. With a passing trial p and a failing
 /// one f, the prediction runs between m(p) and m(f) as e runs between e(p) and
@@ -32,7 +26,7 @@ double FrontierSearch::predictNoise(size_t count, size_t output) const {
   // No step takes away the noise of the finest weights.
   const std::optional<Trial> &trial = passing ? passing : failing;
   if (!trial)
-    return estimate(count) + getAllowedNoise(count) / 4;
+    return estimate(count) + 0.25;
   double measured = trial->noise[output], then = estimate(trial->count);
   if (measured < then)
     return estimate(count) * measured / then;
@@ -41,16 +35,15 @@ double FrontierSearch::predictNoise(size_t count, size_t output) const {
   return measured + (estimate(count) - then) * growth;
 }
 
-bool FrontierSearch::isExpectedToPass(size_t count) const {
-  static constexpr double kCaution = 0.95;
+bool FrontierSearch::isExpectedToPass(size_t count, double limit) const {
   return llvm::all_of(
-      llvm::seq(frontier.getRemainingNoise(count).size()), [&](size_t output) {
-        return predictNoise(count, output) <= kCaution * getAllowedNoise(count);
-      });
+      llvm::seq(frontier.getRemainingNoise(count).size()),
+      [&](size_t output) { return predictNoise(count, output) <= limit; });
 }
 
 std::optional<size_t> FrontierSearch::propose() const {
   static constexpr size_t kMaxFailures = 6;
+  static constexpr double kCaution = 0.95, kNear = 1.25;
   double leastGain = frontier.cycles ? 0.002 * double(frontier.cycles)
                                      : 0.02 * frontier.getCost(frontier.size());
   size_t first = failing ? failing->count + 1 : 0;
@@ -58,17 +51,28 @@ std::optional<size_t> FrontierSearch::propose() const {
   if (first > end || (passing && (first == end || numTrials >= maxTrials)))
     return std::nullopt;
   // No step at all deserves a trial whenever it has a chance.
-  if (numTrials == 0 &&
-      llvm::all_of(frontier.getRemainingNoise(0), [&](double noise) {
-        return noise < 2 * getAllowedNoise(0);
-      }))
+  if (numTrials == 0 && costToBeat > 0 &&
+      llvm::all_of(frontier.getRemainingNoise(0),
+                   [](double noise) { return noise < 2; }))
     return 0;
 
   size_t count = !passing && numTrials >= kMaxFailures ? end : first;
-  while (count < end && !isExpectedToPass(count))
+  while (count < end && !isExpectedToPass(count, kCaution))
     ++count;
-  if (!passing)
+  if (!passing && std::isinf(costToBeat))
     return count;
+  if (!passing) {
+    // Predictions are rough, so the dearest mix that would be of use gets a
+    // trial if it comes near.
+    auto isOfUse = [&] {
+      return frontier.getCost(count) + leastGain < costToBeat;
+    };
+    while (count > first && !isOfUse())
+      --count;
+    return isOfUse() && numTrials < maxTrials && isExpectedToPass(count, kNear)
+               ? std::optional(count)
+               : std::nullopt;
+  }
   // Between two trials, one step that the estimate misjudges would make the
   // search creep.
   if (failing) {
@@ -81,9 +85,24 @@ std::optional<size_t> FrontierSearch::propose() const {
   return count;
 }
 
+bool FrontierSearch::passOverCostlyStep() {
+  static constexpr double kCostlyShare = 0.01;
+  if (!passing || !failing || passing->count != failing->count + 1 ||
+      frontier.cycles == 0)
+    return false;
+  double cost = frontier.getCost(passing->count);
+  if (cost - frontier.getCost(failing->count) <
+      kCostlyShare * double(frontier.cycles))
+    return false;
+  costToBeat = cost;
+  passing.reset();
+  frontier = frontier.withoutStep(failing->count);
+  return propose().has_value();
+}
+
 bool FrontierSearch::record(size_t count, const Noise &noise) {
   ++numTrials;
-  bool passes = *llvm::max_element(noise) <= getAllowedNoise(count);
+  bool passes = *llvm::max_element(noise) <= 1;
   (passes ? passing : failing) = {count, noise};
   return passes;
 }

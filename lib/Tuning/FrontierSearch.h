@@ -4,6 +4,7 @@
 #define ARMEDGE_LIB_TUNING_FRONTIERSEARCH_H
 
 #include "PrecisionFrontier.h"
+#include <cmath>
 
 namespace mlir::armedge {
 
@@ -11,8 +12,13 @@ namespace mlir::armedge {
 /// trial corrects them. All noise is in units of what the goal allows.
 class FrontierSearch {
 public:
-  FrontierSearch(const PrecisionFrontier &frontier, size_t maxTrials)
-      : frontier(frontier), maxTrials(maxTrials) {}
+  /// `costToBeat` is that of a mix that has passed, but is not on the frontier.
+  FrontierSearch(PrecisionFrontier frontier, size_t maxTrials,
+                 double costToBeat = INFINITY)
+      : frontier(std::move(frontier)), costToBeat(costToBeat),
+        maxTrials(maxTrials) {}
+
+  const PrecisionFrontier &getFrontier() const { return frontier; }
 
   /// The number of steps to try next, if any is worth a trial.
   std::optional<size_t> propose() const;
@@ -20,8 +26,12 @@ public:
   /// Takes the noise of each part after `count` steps, and tells if it passes.
   bool record(size_t count, const Noise &noise);
 
-  /// Takes the noise after all steps, which must pass.
-  void startFromEnd(const Noise &noise) { passing = {frontier.size(), noise}; }
+  /// Takes the noise of a mix that passes, and costs what `count` steps do.
+  void startFrom(size_t count, const Noise &noise) { passing = {count, noise}; }
+
+  /// Where one costly step lies between failing and passing, many cheap ones
+  /// after it may do instead. Goes on without it, if that is worth a trial.
+  bool passOverCostlyStep();
 
 private:
   struct Trial {
@@ -29,11 +39,11 @@ private:
     Noise noise;
   };
 
-  double getAllowedNoise(size_t count) const;
   double predictNoise(size_t count, size_t output) const;
-  bool isExpectedToPass(size_t count) const;
+  bool isExpectedToPass(size_t count, double limit) const;
 
-  const PrecisionFrontier &frontier;
+  PrecisionFrontier frontier;
+  double costToBeat;
   size_t maxTrials;
   size_t numTrials = 0;
   /// The nearest trial on each side.

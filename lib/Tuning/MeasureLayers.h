@@ -4,6 +4,7 @@
 #define ARMEDGE_LIB_TUNING_MEASURELAYERS_H
 
 #include "PrecisionFrontier.h"
+#include "armedge/Measure/Accuracy.h"
 #include "armedge/Pipelines/Pipelines.h"
 #include "armedge/Vela/VelaSession.h"
 
@@ -15,6 +16,8 @@ struct MeasuredLayers {
   /// Vela's figure for the model as it is, or 0 if it was not asked.
   int64_t cycles = 0;
   bool widensCheapLayers = false;
+  /// Whether the figures are those with outliers apart.
+  bool splitsOutliers = false;
 };
 
 /// How far a search may go by its samples.
@@ -24,14 +27,16 @@ enum class Latitude {
   Cautious,
   /// Any layer may keep its 8 bits.
   Narrow,
-  /// Coarser weights are options too, wherever Vela finds them faster.
+  /// Coarser, sparse or factored weights are options too, wherever Vela finds
+  /// them faster.
   Coarsen
 };
 
 /// For a tuned `spec` the costs are Vela's, and otherwise a rough estimate.
+/// `present` is the accuracy of `spec`.
 FailureOr<MeasuredLayers>
 measureLayers(const OwnedModule &source, const CompileSpec &spec,
-              ArrayRef<OutputPart> parts, Latitude latitude,
+              const Accuracy &present, Latitude latitude,
               const VelaSession &session, Messages &messages);
 
 } // namespace mlir::armedge

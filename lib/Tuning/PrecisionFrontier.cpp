@@ -5,11 +5,6 @@
 
 namespace mlir::armedge {
 
-void addNoise(Noise &sum, const Noise &more, double factor) {
-  for (auto [total, part] : llvm::zip(sum, more))
-    total += factor * part;
-}
-
 /// Adds the lower convex hull of the options, by their cost and noise.
 void PrecisionFrontier::addLayer(const Rule &rule, ArrayRef<Option> options,
                                  const Noise &weights) {
@@ -50,9 +45,8 @@ void PrecisionFrontier::addLayer(const Rule &rule, ArrayRef<Option> options,
                      top->cost - last->cost, 0});
 }
 
-void PrecisionFrontier::sortSteps(size_t numOutputs) {
-  std::ranges::stable_sort(steps, std::greater(), &Step::value);
-  remaining.assign(steps.size() + 1, Noise(numOutputs));
+void PrecisionFrontier::sumRemaining(const Noise &afterAll) {
+  remaining.assign(steps.size() + 1, afterAll);
   for (size_t count = steps.size(); count > 0; --count) {
     remaining[count - 1] = remaining[count];
     addNoise(remaining[count - 1], steps[count - 1].gain);
@@ -75,7 +69,8 @@ PrecisionFrontier::PrecisionFrontier(ArrayRef<LayerOptions> layers) {
     plain = layer.rule.scheme;
     addLayer(layer.rule, layer.options, weights);
   }
-  sortSteps(numOutputs);
+  std::ranges::stable_sort(steps, std::greater(), &Step::value);
+  sumRemaining(Noise(numOutputs));
 }
 
 std::vector<Rule> PrecisionFrontier::getRules(size_t count) const {
@@ -84,7 +79,8 @@ std::vector<Rule> PrecisionFrontier::getRules(size_t count) const {
     rules[step.layer].scheme = step.scheme;
   std::map<std::pair<Rule::Selector, std::string>, Rule> merged;
   for (const Rule &rule : rules) {
-    if (rule.scheme == plain)
+    // The rule of a weight follows that of its node, and must override it.
+    if (rule.scheme == plain && rule.selector == Rule::Selector::Node)
       continue;
     auto [entry, isNew] =
         merged.try_emplace({rule.selector, rule.scheme.str()}, rule);
@@ -93,6 +89,30 @@ std::vector<Rule> PrecisionFrontier::getRules(size_t count) const {
   }
   auto values = llvm::make_second_range(merged);
   return {values.begin(), values.end()};
+}
+
+size_t PrecisionFrontier::countStepsToPlain() const {
+  size_t count = 0;
+  // Half a cycle allows for the rounding of the sums.
+  for (double cost = 0.5; count < size() && cost < plainCost; ++count)
+    cost += steps[count].cost;
+  return count;
+}
+
+PrecisionFrontier PrecisionFrontier::withoutStep(size_t index) const {
+  PrecisionFrontier rest = *this;
+  rest.steps.resize(index);
+  Noise kept(remaining.front().size());
+  for (const Step &step : ArrayRef(steps).drop_front(index)) {
+    if (step.layer == steps[index].layer)
+      addNoise(kept, step.gain);
+    else
+      rest.steps.push_back(step);
+  }
+  Noise ofLast = remaining.back();
+  addNoise(ofLast, kept);
+  rest.sumRemaining(ofLast);
+  return rest;
 }
 
 double PrecisionFrontier::getCost(size_t count) const {

@@ -7,9 +7,6 @@
 
 namespace mlir::armedge {
 
-/// Adds `more`, times `factor`, to the noise of each output.
-void addNoise(Noise &sum, const Noise &more, double factor = 1);
-
 /// Leads from the fastest schemes to the most precise, by the step that takes
 /// away most noise for its cycles first.
 class PrecisionFrontier {
@@ -43,11 +40,15 @@ public:
   /// The estimated cycles of the first `count` steps.
   double getCost(size_t count) const;
 
+  /// The fewest steps that cost as much as the model without any rules from
+  /// here, which as a rule is not on the frontier.
+  size_t countStepsToPlain() const;
+
+  /// The same, but the layer of the step at `index` stays as it is before that.
+  PrecisionFrontier withoutStep(size_t index) const;
+
   /// Vela's figure for one inference, or 0 if it was not asked.
   int64_t cycles = 0;
-  /// The estimated cycles of the model without any rules from here, which as a
-  /// rule is not on the frontier.
-  double plainCost = 0;
 
 private:
   struct Step {
@@ -60,9 +61,10 @@ private:
 
   void addLayer(const Rule &rule, ArrayRef<Option> options,
                 const Noise &weights);
-  void sortSteps(size_t numOutputs);
+  void sumRemaining(const Noise &afterAll);
 
   Scheme plain;
+  double plainCost = 0;
   /// The rule of each layer before the first step.
   std::vector<Rule> start;
   std::vector<Step> steps;

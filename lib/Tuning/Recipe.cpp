@@ -26,6 +26,8 @@ std::vector<Rule> Recipe::listRules() const {
     rules.push_back({.selector = Selector::Equalization, .isStrong = true});
   if (compensatesRounding)
     rules.push_back({.selector = Selector::Rounding, .isStrong = true});
+  if (splitsOutliers)
+    rules.push_back({.selector = Selector::Outliers, .isStrong = true});
   if (!widens())
     return rules;
   llvm::append_range(rules, layers);
@@ -91,12 +93,19 @@ std::vector<std::string> Recipe::describe() const {
     steps.emplace_back("strong equalization");
   if (compensatesRounding)
     steps.emplace_back("compensated rounding");
+  if (splitsOutliers)
+    steps.emplace_back("outliers apart");
   size_t coarse = countNodes([&](const Scheme &scheme) {
-    return scheme.weightBits < global.weightBits ||
-           scheme.perChannel != global.perChannel;
+    return scheme.step != global.step || scheme.perChannel != global.perChannel;
   });
-  for (auto [count, what] :
-       {std::pair{countWide(), "16 bits"}, {coarse, "coarser weights"}})
+  size_t sparse = countNodes(
+      [&](const Scheme &scheme) { return scheme.isSparse != global.isSparse; });
+  size_t factored = countNodes(
+      [&](const Scheme &scheme) { return scheme.rank != global.rank; });
+  for (auto [count, what] : {std::pair{countWide(), "16 bits"},
+                             {coarse, "coarser weights"},
+                             {sparse, "sparse weights"},
+                             {factored, "low rank"}})
     if (count > 0)
       steps.push_back(llvm::formatv("{0} in {1} node{2}", what, count,
                                     count > 1 ? "s" : ""));

@@ -27,7 +27,8 @@ struct Recipe {
 
   bool equalizesStrongly = false;
   bool compensatesRounding = false;
-  /// Rules for nodes, of which the last wins.
+  bool splitsOutliers = false;
+  /// Rules for nodes and weights, of which the last wins.
   std::vector<Rule> layers;
   /// The 8-bit inputs and outputs that no rule of the user's names. Those that
   /// are not among `widePorts` keep their width, whatever their layers get.

@@ -21,6 +21,15 @@ double RecipeSearch::getTolerance(const PartAccuracy &part) const {
                                              : part.tolerance;
 }
 
+/// Where every dB costs cycles, the margin is what the samples leave in doubt.
+double RecipeSearch::getMarginDb(const PartAccuracy &part) const {
+  static constexpr double kStandardErrors = 2;
+  if (!spendsAccuracy() || part.part.isCounted())
+    return kMarginDb;
+  return std::clamp(toDb(1 + kStandardErrors * part.relativeError),
+                    kLeastMarginDb, mostMarginDb);
+}
+
 /// A search picks what suits its few samples, and a model that needed one is
 /// touchy. So by default it aims further than a result that is left alone, and
 /// furthest where few values decide.
@@ -33,7 +42,7 @@ double RecipeSearch::getAim(const PartAccuracy &part) const {
     db = kOfCloseScoresDb;
   else if (part.part.kind == Values || part.part.kind == Scores)
     db = kOfValuesDb;
-  return getTolerance(part) / fromDb(minSqnrDb ? kMarginDb : db);
+  return getTolerance(part) / fromDb(minSqnrDb ? getMarginDb(part) : db);
 }
 
 double RecipeSearch::getDbToAim(const Accuracy &accuracy) const {
@@ -89,6 +98,7 @@ void RecipeSearch::tryMethod(Candidate &candidate, Rule::Selector method) {
 }
 
 Recipe RecipeSearch::withLayers(Recipe recipe, std::vector<Rule> layers) const {
+  recipe.splitsOutliers = splitsOutliers;
   recipe.layers = std::move(layers);
   llvm::append_range(recipe.layers, needed);
   return recipe;
@@ -163,7 +173,10 @@ void RecipeSearch::findWidest(const MeasuredLayers &measured) {
     widest = std::move(open);
 }
 
-void RecipeSearch::walkFrontier(const MeasuredLayers &measured) {
+/// Returns the estimated cost of the mix that has become `best`, if one has. A
+/// mix is tried only where it would cost less than `costToBeat`.
+std::optional<double> RecipeSearch::walkFrontier(const MeasuredLayers &measured,
+                                                 double costToBeat) {
   // The last of the noise takes the most cycles to remove.
   static constexpr double kShortOfWidestDb = 1;
   const Candidate start = widest ? *widest : best;
@@ -182,28 +195,62 @@ void RecipeSearch::walkFrontier(const MeasuredLayers &measured) {
       value = part.noise / value;
     return noise;
   };
-  PrecisionFrontier frontier =
-      makeFrontier(measured, getAllowed(start.trial.accuracy));
-  FrontierSearch search(frontier,
-                        std::clamp<size_t>(attempts.countLeft(start.recipe),
-                                           minSqnrDb ? 3 : 1, 8));
-  if (widest) {
-    best = *widest;
-    search.startFromEnd(getRelativeNoise(best.trial.accuracy));
+  size_t trialsLeft = attempts.countLeft(start.recipe);
+  FrontierSearch search(
+      makeFrontier(measured, getAllowed(start.trial.accuracy)),
+      spendsAccuracy() ? std::clamp<size_t>(trialsLeft, 5, 10)
+                       : std::clamp<size_t>(trialsLeft, minSqnrDb ? 3 : 1, 8),
+      costToBeat);
+  const PrecisionFrontier &frontier = search.getFrontier();
+  std::optional<double> cost;
+  if (std::isinf(costToBeat)) {
+    best = start;
+    size_t count = widest ? frontier.size() : frontier.countStepsToPlain();
+    cost = frontier.getCost(count);
+    search.startFrom(count, getRelativeNoise(best.trial.accuracy));
   }
-  while (std::optional<size_t> count = search.propose()) {
+  auto propose = [&] {
+    std::optional<size_t> count = search.propose();
+    return !count && search.passOverCostlyStep() ? search.propose() : count;
+  };
+  while (std::optional<size_t> count = propose()) {
     std::optional<Candidate> next =
         attempts.run(withLayers(start.recipe, frontier.getRules(*count)));
     if (!next)
-      return;
+      break;
     Noise noise = getRelativeNoise(next->trial.accuracy);
     bool passes = search.record(*count, noise);
-    if (passes)
+    if (getenv("AE_TRACE"))
+      llvm::errs() << "TRACE " << *count << "/" << frontier.size() << " cost "
+                   << int64_t(frontier.getCost(*count)) << " est "
+                   << frontier.getRemainingNoise(*count)[0] << " got "
+                   << noise[0] << " db " << next->trial.accuracy.getWorstDb()
+                   << " margin " << getMarginDb(next->trial.accuracy.parts[0])
+                   << "\n";
+    if (passes) {
       best = std::move(*next);
+      cost = frontier.getCost(*count);
+    }
     // Trials vary by as much, so a still cheaper mix would pass only by luck.
     if (passes && !minSqnrDb && *llvm::max_element(noise) > fromDb(-kMarginDb))
-      return;
+      break;
   }
+  return cost;
+}
+
+/// A margin guards against chance in the samples, but not at any price.
+void RecipeSearch::findCheapestMix(const MeasuredLayers &measured) {
+  static constexpr double kMostPrice = 0.1;
+  std::optional<double> cost = walkFrontier(measured, INFINITY);
+  auto isAmple = [&](const PartAccuracy &part) {
+    return getMarginDb(part) > 2 * kLeastMarginDb;
+  };
+  if (!spendsAccuracy() || attempts.countLeft(best.recipe) == 0 ||
+      llvm::none_of(best.trial.accuracy.parts, isAmple))
+    return;
+  double ample = std::exchange(mostMarginDb, kLeastMarginDb);
+  if (!walkFrontier(measured, *cost - kMostPrice * double(measured.cycles)))
+    mostMarginDb = ample;
 }
 
 /// The frontier's costs are estimates, and miss what the conversions in a mix
@@ -234,31 +281,27 @@ LogicalResult RecipeSearch::preferIfAsFast(const Candidate &other,
 
 LogicalResult RecipeSearch::choosePrecisions() {
   bool isEnough = getDbToAim(best.trial.accuracy) <= 0;
-  bool spendsAccuracy = minSqnrDb && spec.goal == Goal::Cycles;
-  if (isEnough && !spendsAccuracy)
+  if (isEnough && !spendsAccuracy())
     return success();
   Recipe methods{best.recipe.equalizesStrongly,
                  best.recipe.compensatesRounding};
-  std::vector<OutputPart> parts;
-  parts.reserve(best.trial.accuracy.parts.size());
-  for (const PartAccuracy &measured : best.trial.accuracy.parts)
-    parts.push_back(measured.part);
   Messages own;
   FailureOr<MeasuredLayers> measured =
-      measureLayers(source, methods.addTo(spec), parts,
-                    spendsAccuracy ? Latitude::Coarsen
-                    : minSqnrDb    ? Latitude::Narrow
-                                   : Latitude::Cautious,
+      measureLayers(source, methods.addTo(spec), best.trial.accuracy,
+                    spendsAccuracy() ? Latitude::Coarsen
+                    : minSqnrDb      ? Latitude::Narrow
+                                     : Latitude::Cautious,
                     session, own);
   if (failed(measured))
     return messages.fail(own);
+  splitsOutliers = measured->splitsOutliers;
   llvm::erase_if(measured->layers, [&](const auto &layer) {
     return llvm::any_of(needed, [&](const Rule &rule) {
       return llvm::is_contained(rule.names, layer.rule.names.front());
     });
   });
   if (isEnough) {
-    walkFrontier(*measured);
+    findCheapestMix(*measured);
     return needed.empty() && best.recipe.widens() && measured->cycles > 0
                ? preferIfAsFast(narrow, 0)
                : success();
@@ -269,14 +312,14 @@ LogicalResult RecipeSearch::choosePrecisions() {
   double before = getShortfallDb(best.trial.accuracy),
          after = getShortfallDb(widest->trial.accuracy);
   bool mends = before > -kMarginDb && after <= -kMarginDb;
-  if (minSqnrDb && after > -kMarginDb) {
+  if (minSqnrDb && getDbToAim(widest->trial.accuracy) > 0) {
     best = after < before ? *widest : best;
     return success();
   }
-  if (!mends &&
+  if (!mends && !spendsAccuracy() &&
       getGainDb(widest->trial.accuracy, best.trial.accuracy) < kLeastWideGainDb)
     return success();
-  walkFrontier(*measured);
+  findCheapestMix(*measured);
   // A mix of few wide layers is surely faster, and any mix may need less SRAM.
   static constexpr double kNotWorthTheNoise = 0.02;
   bool isMostlyWide = 3 * best.recipe.countWide() > widest->recipe.countWide();
@@ -309,8 +352,9 @@ LogicalResult RecipeSearch::run() {
   double missingDb = getDbToAim(best.trial.accuracy);
   bool isQuick =
       attempts.countLeft({.compensatesRounding = true}, kEarlyShare) > 0;
-  if (wantsAccuracy || (isPoor && missingDb > 0 &&
-                        missingDb < (isQuick ? kMostGainDb : kUsualGainDb)))
+  if (wantsAccuracy || (spendsAccuracy() && isQuick) ||
+      (isPoor && missingDb > 0 &&
+       missingDb < (isQuick ? kMostGainDb : kUsualGainDb)))
     tryMethod(best, Rule::Selector::Rounding);
   if (!best.recipe.widens())
     narrow = best;

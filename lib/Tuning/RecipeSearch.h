@@ -24,6 +24,9 @@ public:
 
   double getGainDb(const Accuracy &after, const Accuracy &before) const;
 
+  /// What a result must have to spare of the SQNR that was asked for.
+  double getMarginDb(const PartAccuracy &part) const;
+
   /// Ranges fit one set of samples better than another, so a result needs this
   /// much to spare.
   static constexpr double kMarginDb = 1;
@@ -37,6 +40,7 @@ public:
   std::optional<double> gainOfWidestDb;
 
 private:
+  bool spendsAccuracy() const { return minSqnrDb && spec.goal == Goal::Cycles; }
   double getTolerance(const PartAccuracy &part) const;
   double getAim(const PartAccuracy &part) const;
   double getDbToAim(const Accuracy &accuracy) const;
@@ -46,7 +50,9 @@ private:
   void meetGraphsNeeds();
   LogicalResult choosePrecisions();
   void findWidest(const MeasuredLayers &measured);
-  void walkFrontier(const MeasuredLayers &measured);
+  std::optional<double> walkFrontier(const MeasuredLayers &measured,
+                                     double costToBeat);
+  void findCheapestMix(const MeasuredLayers &measured);
   Recipe withLayers(Recipe recipe, std::vector<Rule> layers) const;
   LogicalResult preferIfAsFast(const Candidate &other, double slack);
 
@@ -61,6 +67,11 @@ private:
   std::optional<Candidate> widest;
   /// The layers to which the graph gives 16 bits, whatever the samples show.
   std::vector<Rule> needed;
+  /// Whether the layers were measured with their outliers apart.
+  bool splitsOutliers = false;
+  /// The bounds of the margin where accuracy is spent.
+  static constexpr double kLeastMarginDb = 0.5;
+  double mostMarginDb = 3;
 };
 
 } // namespace mlir::armedge

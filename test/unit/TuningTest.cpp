@@ -57,7 +57,7 @@ TEST(PrecisionFrontier, LeavesOutOptionsAboveTheConvexHull) {
   EXPECT_EQ(getTexts(frontier, 0), RuleTexts{"node a = a8w4"});
   EXPECT_EQ(getTexts(frontier, 1), RuleTexts());
   EXPECT_EQ(getTexts(frontier, 2), RuleTexts{"node a = a16w8"});
-  EXPECT_EQ(frontier.plainCost, 100);
+  EXPECT_EQ(frontier.countStepsToPlain(), 1);
 }
 
 TEST(PrecisionFrontier, WidensALayerThatShowedNoNoiseLast) {
@@ -121,10 +121,26 @@ TEST(FrontierSearch, GivesUpOnlyAfterTheLastStep) {
 TEST(FrontierSearch, LeavesRoomForTheNoiseThatTheLastStepKeeps) {
   PrecisionFrontier frontier = makeHalvingFrontier(126);
   FrontierSearch search(frontier, 8);
-  search.startFromEnd({0.7});
+  search.startFrom(frontier.size(), {0.7});
   SearchRecord record = runSearch(search, frontier, 1, 0.7);
   EXPECT_EQ(record.tried.front(), 9);
   EXPECT_EQ(record.fewestPassing, 9);
+}
+
+TEST(FrontierSearch, PassesOverACostlyStepThatGivesMoreThanIsNeeded) {
+  PrecisionFrontier frontier({makeWidenable("costly", 0.8, 1000),
+                              makeWidenable("cheap", 0.15, 200),
+                              makeWidenable("other", 0.1, 200)});
+  frontier.cycles = 10000;
+  FrontierSearch search(frontier, 8);
+  EXPECT_FALSE(search.record(0, {1.05}));
+  EXPECT_TRUE(search.record(1, {0.25}));
+  EXPECT_EQ(search.propose(), std::nullopt);
+  ASSERT_TRUE(search.passOverCostlyStep());
+  ASSERT_EQ(search.propose(), 1);
+  EXPECT_EQ(getTexts(search.getFrontier(), 1), RuleTexts{"node cheap = a16w8"});
+  EXPECT_TRUE(search.record(1, {0.9}));
+  EXPECT_FALSE(search.passOverCostlyStep());
 }
 
 /// Needs from 100 to 1000 bytes of SRAM, is slower with less, overshoots the

@@ -29,6 +29,12 @@ findNoiseSources(ModuleOp module, StringRef samplesPath,
 /// For each part of the outputs, what `PartAccuracy` calls its noise.
 using Noise = std::vector<double>;
 
+/// Adds `more`, times `factor`, to the noise of each part.
+inline void addNoise(Noise &sum, const Noise &more, double factor = 1) {
+  for (auto [total, part] : llvm::zip(sum, more))
+    total += factor * part;
+}
+
 /// What the precision of one layer, or of one port, does to the outputs.
 struct Sensitivity {
   struct Weights {
@@ -40,6 +46,10 @@ struct Sensitivity {
 
   /// Selects the layer, and has its present scheme.
   Rule rule;
+  /// The node that holds the layer, and the layer's share of that node's work.
+  /// A recurrent weight is a layer of its own.
+  std::string node;
+  double share = 1;
   /// Its number, for the port of an output.
   std::optional<size_t> output;
   /// What 16 bits would take away. Empty if it has no activations of 8.
@@ -54,13 +64,21 @@ struct Sensitivity {
   bool isCheap = false;
 };
 
+/// The cheaper forms of a node's weights that are worth measuring.
+struct WeightChoices {
+  bool any() const { return steps || sparse || lowRank; }
+
+  bool steps = false, sparse = false, lowRank = false;
+};
+
 /// Measures each layer and port that no rule of the user's has decided, in
 /// the graph's order. A layer is cheap if it takes less than `cheapShare` of
 /// the cycles that 16 bits add to all. One without weights counts as taking
 /// none, since the conversions around it would cost what its 8 bits save.
 Expected<std::vector<Sensitivity>> measureSensitivities(
     ModuleOp module, StringRef samplesPath, ArrayRef<OutputPart> parts,
-    function_ref<bool(const std::string &node)> mayCoarsen, double cheapShare);
+    function_ref<WeightChoices(const std::string &node)> getChoices,
+    double cheapShare);
 
 /// What the user's rules have left at 8 bits.
 struct OpenWidths {

@@ -40,6 +40,9 @@ struct CostModel {
   double estimateWiderProducts(int64_t products, bool areOfMatmul) const;
   double estimateWiderElements(int64_t elements) const;
 
+  /// What a small layer takes to start, and to wait for the one before it.
+  static constexpr double kCyclesOfAddedLayer = 800;
+
   double weightBytesPerCycle;
   /// Without a matrix unit, each product of a matmul is an element of a tensor.
   bool hasMatrixUnit;
