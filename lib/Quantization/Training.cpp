@@ -1,6 +1,8 @@
 #include "armedge/Quantization/Training.h"
 #include "Ranges/Thresholds.h"
+#include "armedge/Dialect/GraphBuilder.h"
 #include "armedge/Dialect/StoredTensor.h"
+#include "armedge/Quantization/Sparsity.h"
 #include "armedge/Quantization/Weights.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -121,6 +123,22 @@ QuantParams TrainingRanges::getParams(const ObserverGroup &group) const {
 
 QuantParams TrainingRanges::getParams(size_t observer) const {
   return getParams(groups[groupNumbers.at(observers[observer])]);
+}
+
+Error TrainingRanges::applyMask(size_t observer, const HostTensor &mask) {
+  ObserveOp weight = observers[observer];
+  std::optional<SparsePattern> pattern = SparsePattern::of(weight);
+  if (!pattern || mask.getShape() != getShape(weight) ||
+      pattern->prune(mask).values<float>() != mask.values<float>())
+    return makeError("the mask of '{0}' does not keep two weights of four; "
+                     "load a state_dict as it was saved",
+                     weight.getName());
+  OpBuilder builder(weight);
+  GraphBuilder graph(builder, weight.getLoc());
+  weight.getInputMutable().set(
+      graph.binary(BinaryKind::mul, weight.getInput(),
+                   graph.constant(mask, weight.getName() + ".mask")));
+  return Error::success();
 }
 
 static Error store(ParameterOp parameter, const HostTensor &tensor) {

@@ -77,6 +77,8 @@ def choose_keys(graph: Graph, observers: Collection[Op], stored: Mapping[Op, str
         rounding = f"int{op.attributes['bits']}" + "s" * ("symmetric" in op.attributes)
         if "axis" in op.attributes:
             rounding += f"_axis{op.attributes['axis']}"
+        if pattern := op.attributes.get("sparse_pattern"):
+            rounding += f"_sparse{pattern[1]}"
         key = f"@{label.replace('.', '/')}:{rounding}:{digest}"
         counts[key] += 1
         keys[op] = key if counts[key] == 1 else f"{key}:{counts[key]}"

@@ -1,7 +1,7 @@
 """Compares the binary of a prepared model with float, on a few samples of the last batch that it trained on.
 
-The compiler's own measurement would not do. Weights of few bits mean only what they round to, so against their float
-values every such model would seem poor.
+The compiler's own measurement would not do. Weights that are sparse or of few bits mean only what they round to, so
+against their float values every such model would seem poor.
 """
 
 from __future__ import annotations
@@ -42,7 +42,7 @@ def check_fidelity(prepared: PreparedModel, result: Result, ports: Sequence[Port
 
     def observe(op: Op, x: Tensor) -> Tensor:
         rounded, observer = prepared._observe(op, x), prepared._ranges.observers[op]
-        if observer.of_weight and observer.bits < 8:
+        if observer.of_weight and (observer.bits < 8 or observer.sparse_pattern):
             return rounded
         # These two saturate on purpose.
         if not observer.softmax_axes and "armedge.threshold_of" not in op.attributes:

@@ -53,6 +53,8 @@ class Observer(nn.Module):
     cut: Tensor
     """The lowest and the highest finite value that was taken for a mask, or 0."""
     batches: Tensor
+    kept: Tensor
+    """Only for a sparse weight: the mask of its elements that count."""
 
     def __init__(self, op: Op) -> None:
         super().__init__()
@@ -68,6 +70,7 @@ class Observer(nn.Module):
         self.masks: Pair = tuple(op.attributes.get("armedge.masks", (-math.inf, math.inf)))
         self.softmax_axes: list[int] = op.attributes.get("armedge.softmax_axes", [])
         self.masked_row_peak: float = op.attributes["masked_row_peak"]
+        self.sparse_pattern: tuple[int, int] | None = op.attributes.get("sparse_pattern")
         channels = 1 if self.axis is None else (op.results[0].shape or ())[self.axis] or 1
         self.register_buffer("low", torch.zeros(channels))
         self.register_buffer("high", torch.zeros(channels))
@@ -75,6 +78,10 @@ class Observer(nn.Module):
         self.register_buffer("infinite", torch.tensor([False, False]))
         self.register_buffer("cut", torch.zeros(2))
         self.register_buffer("batches", torch.tensor(0))
+        if self.sparse_pattern:
+            self.register_buffer(
+                "kept", torch.ones([size or 0 for size in op.results[0].shape or ()], dtype=torch.bool)
+            )
 
     def extra_repr(self) -> str:
         return f"layer={self.layer!r}, bits={self.bits}, symmetric={self.symmetric}, axis={self.axis}"
@@ -86,6 +93,16 @@ class Observer(nn.Module):
     def learns(self, *, frozen: bool) -> bool:
         """Only batches in training mode count. Until there is one, each other batch is rounded to its own range."""
         return not self.is_fixed and (not self.batches or (self.training and not frozen))
+
+    def prune(self, x: Tensor) -> Tensor:
+        """The first batch in training mode fixes the mask. No optimizer can then bring a weight back."""
+        if not self.sparse_pattern:
+            return x
+        if not self.batches:
+            mask = _native.choose_mask(to_numpy(x.detach().float().contiguous()), *self.sparse_pattern)
+            self.kept.copy_(torch.from_numpy(mask))
+        # Autograd keeps this copy, so a later batch or checkpoint may still write to the buffer.
+        return x.masked_fill(~self.kept, 0)
 
     @torch.no_grad()
     def start_at(self, encoding: Encoding) -> None:

@@ -377,6 +377,7 @@ class PreparedModel(nn.Module):
             self._observe_instead = None
 
     def _observe(self, op: Op, x: Tensor) -> Tensor:
+        x = self._ranges.observers[op].prune(x)
         gain = self._folded_gain(op, x)
         scaled = x.float() if gain is None else x * gain
         rounded = self._ranges.observe(op, scaled, frozen=bool(self._armedge_observers_frozen))
@@ -446,6 +447,7 @@ class PreparedModel(nn.Module):
         ranges = call(module.training_ranges)
         self._ranges.restore(ranges)
         call(ranges.finish, tensors)
+        self._ranges.apply_masks(ranges)
         return module
 
     def _check_finite(self) -> None:

@@ -31,7 +31,8 @@ class Quantizer:
 
     A scheme is "int8", "a16w8", "a8w4" or the like, or None to leave the layer in float, on the CPU. Without
     `per_channel`, each weight has one scale. Each method takes one name or several, and returns the quantizer.
-    The global scheme may also be "auto", for the compiler's choice.
+    The global scheme may also be "auto", for the compiler's choice. "sparse", alone or after a scheme, prunes weights
+    to two of four for the Ethos-U85.
     """
 
     __module__ = "armedge"

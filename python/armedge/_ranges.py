@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from . import _native
+from ._arguments import to_numpy
 from ._graph import Graph, Op
 from ._messages import call
 from ._observer import Encoding, Observer, fake_quantize
@@ -37,6 +38,11 @@ class Ranges:
         """The observers' buffers are the truth, and a checkpoint may have replaced them since the last batch."""
         learned = [(self._numbers[op], x.learned()) for op, x in self.observers.items() if x.batches]
         (chooser or self._chooser).restore(learned)
+
+    def apply_masks(self, chooser: _native.TrainingRanges) -> None:
+        for op, observer in self.observers.items():
+            if observer.sparse_pattern:
+                call(chooser.apply_mask, self._numbers[op], to_numpy(observer.kept.float()))
 
     def encoding(self, op: Op) -> Encoding:
         return Encoding(*self._chooser.encoding(self._numbers[op]))

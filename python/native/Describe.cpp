@@ -11,6 +11,7 @@
 #include "armedge/Quantization/Assignment.h"
 #include "armedge/Quantization/Observers.h"
 #include "armedge/Quantization/Roles.h"
+#include "armedge/Quantization/Sparsity.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::armedge::python {
@@ -107,6 +108,9 @@ private:
           llvm::any_of(op->getUses(), [](OpOperand &use) {
             return bool(WeightedOpInterface::ofWeight(use));
           });
+      if (std::optional<SparsePattern> pattern = SparsePattern::of(op))
+        attributes["sparse_pattern"] =
+            nb::make_tuple(pattern->channels, pattern->stride);
     } else if (auto norm = dyn_cast<BatchNormOp>(op)) {
       Operation *before = norm.getInput().getDefiningOp();
       attributes["folds_into_weight"] =

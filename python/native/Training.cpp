@@ -4,6 +4,7 @@
 #include "Bindings.h"
 #include "armedge/Execution/Context.h"
 #include "armedge/Measure/ErrorMeter.h"
+#include "armedge/Quantization/Sparsity.h"
 #include <nanobind/stl/tuple.h>
 
 namespace mlir::armedge::python {
@@ -43,6 +44,12 @@ static void bindRanges(nb::module_ &scope) {
            [](const TrainingRanges &self, size_t observer) {
              return describeEncoding(self.getParams(observer));
            })
+      .def("apply_mask",
+           [](TrainingRanges &self, size_t observer, const InputArray &mask,
+              Messages &messages) {
+             check(messages.check(
+                 self.applyMask(observer, borrowArray(mask).clone())));
+           })
       .def("finish",
            [](TrainingRanges &self, const std::vector<InputArray> &arrays,
               Messages &messages) {
@@ -63,6 +70,11 @@ static void bindRanges(nb::module_ &scope) {
         return std::pair(std::move(range.lows), std::move(range.highs));
       },
       nb::arg("weights"), nb::arg("bits"), nb::arg("axis").none());
+  scope.def("choose_mask",
+            [](const InputArray &weights, int64_t channels, int64_t stride) {
+              return copyToArray(SparsePattern{channels, stride}.chooseMask(
+                  borrowArray(weights)));
+            });
   scope.attr("infinite_magnitude") = kInfiniteMagnitude;
 }
 

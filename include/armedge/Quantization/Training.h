@@ -74,6 +74,9 @@ public:
   /// ops. Warns of masks that are cut, and of thresholds out of reach.
   Error finish(ArrayRef<HostTensor> tensors);
 
+  /// After `finish`: multiplies the sparse weight of `observer` by `mask`.
+  Error applyMask(size_t observer, const HostTensor &mask);
+
 private:
   TrainingRanges();
   QuantParams getParams(const ObserverGroup &group) const;
