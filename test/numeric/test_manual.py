@@ -201,6 +201,15 @@ def test_qat_example(monkeypatch, capsys):
     assert min(in_float, ptq, qat) > 70
 
 
+def test_sparsity_example(monkeypatch, capsys):
+    monkeypatch.syspath_prepend(DIGITS)
+    monkeypatch.setattr(sys, "argv", ["sparsity.py", "--seeds", "0", "--epochs", "4"])
+    runpy.run_path(str(DIGITS / "sparsity.py"), run_name="__main__")
+    rows = re.findall(r"([\d.]+)% +(\d+) +(\d+)", capsys.readouterr().out.replace(",", ""))
+    (_, dense_cycles, dense_flash), (accuracy, cycles, flash) = np.array(rows, float)[[2, 5]]
+    assert accuracy > 80 and cycles < 0.8 * dense_cycles and flash < 0.8 * dense_flash
+
+
 def find_anchors(page):
     """As GitHub makes them from headings."""
     headings = re.findall(r"(?m)^#+ (.*)", read_prose(page))
