@@ -57,6 +57,19 @@ static constexpr ConformanceCase kCases[] = {
       %w = sparse_weight : 16x128
       %y = linear %x, %w : 16x16)",
      .npus = U85},
+    {.name = "sparse-kernels", .graph = R"(
+      %x = input : 1x16x6x6
+      %w = sparse_weight : 16x16x3x3
+      %y = conv %x, %w {stride = [1, 1], dilation = [1, 1], pad_before = [0, 0], pad_after = [0, 0]} : 1x16x4x4)",
+     .npus = U85},
+    {.name = "sparse-16", .graph = R"(
+      %x = input : 1x16x6x6
+      %w = sparse_weight : 16x16x3x3
+      %y = conv %x, %w {stride = [1, 1], dilation = [1, 1], pad_before = [0, 0], pad_after = [0, 0]} : 1x16x4x4
+      %r = input : 2x128
+      %v = sparse_weight : 16x128
+      %z = linear %r, %v : 2x16)",
+     .npus = U85, .scheme = "a16w8"},
     // Vela picks the fast decoder by its costs, which differ between memories.
     {.name = "dense-weights", .graph = R"(
       %x = input : 8x58

@@ -55,7 +55,8 @@ def AnnotatePass : ArmEdge_ModulePass<"annotate"> {
 
     A result gets the width of its widest reader, and narrower readers get an
     observer of their own. Observers that are there already are kept. Ops that
-    have no integer lowering stay float.
+    have no integer lowering stay float. A layer whose scheme is `sparse` gets
+    `armedge.sparse`, if the target can run it so.
   }];
 }
 
@@ -127,6 +128,9 @@ def RoundWeightsPass : ArmEdge_ModulePass<"round-weights",
     quantized model side by side on up to 64 samples, so that each weight also
     makes up for the rounding before it, and leaves the mean error that remains
     as `armedge.bias_shift`.
+
+    The weight of an op with `armedge.sparse` loses two of every four values: by
+    GPTQ whatever the options, or without samples the smallest.
   }];
 }
 

@@ -124,7 +124,10 @@ void SettingFinder::addWeights(const Convolution &work, StringRef unit) {
   noteIf(!layout.isDepthwise, "{0} of {1} bits, {2} first", unit,
          layout.hasWideInput ? 16 : 8,
          layout.isPartKernelFirst ? "kernel" : "depth");
-  noteIf(layout.isSparse, "sparse weights");
+  // Each of the four has its own order of the weights.
+  noteIf(layout.isSparse, "sparse weights on {0} bits, {1} first",
+         layout.hasWideInput ? 16 : 8,
+         layout.isPartKernelFirst ? "kernel" : "depth");
   noteIf(layout.isFast, "weights for the fast decoder");
   noteIf(work.streams.size() > 1, "weights in several streams");
 }
