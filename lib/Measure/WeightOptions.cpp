@@ -1,6 +1,7 @@
 #include "WeightOptions.h"
 #include "WeightLevels.h"
 #include "armedge/Analysis/Work.h"
+#include "armedge/Dialect/Signature.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Quantization/Assignment.h"
 #include "armedge/Quantization/Gptq.h"
@@ -234,11 +235,16 @@ Error measureWeightOptions(MutableArrayRef<ProbedLayer> layers,
   auto total = int64_t((*samples)->size());
   Operation *module = function->getParentOp();
   llvm::scope_exit restore([&] { module->removeAttr(kFittedSamplesMark); });
+  // Noise takes steps that follow each other to pass through state.
+  bool isStream = Signature(function).hasState();
+  auto getWay = [&](int64_t index) {
+    return isStream ? index * std::min(kWays, total) / total : index % kWays;
+  };
   // A single sample must serve for both.
   auto show = [&](int64_t way, bool isJudged) {
     SmallVector<int64_t> shown;
     for (int64_t index : llvm::seq(total))
-      if ((index % kWays == way) == isJudged || total == 1)
+      if ((getWay(index) == way) == isJudged || total == 1)
         shown.push_back(index);
     module->setAttr(kFittedSamplesMark,
                     DenseI64ArrayAttr::get(module->getContext(), shown));

@@ -11,8 +11,9 @@ namespace mlir::armedge {
 ///   e(n) * m(t) / e(t)           where the estimate was too high, and else
 ///   m(t) + (e(n) - e(t)) * g     with g = sqrt(m(t) / e(t)) if t failed, or 1.
 ///
-/// With none, it is e(n) and a quarter of the allowed noise, which stands for
-/// the rounding that no step takes away.
+/// After a pass, g is instead the slope from t to the plain model, if that is
+/// known and far enough. With no trial, it is e(n) and a quarter of the allowed
+/// noise, which stands for the rounding that no step takes away.
 double FrontierSearch::predictNoise(size_t count, size_t output) const {
   auto estimate = [&](size_t at) {
     return frontier.getRemainingNoise(at)[output];
@@ -30,6 +31,11 @@ double FrontierSearch::predictNoise(size_t count, size_t output) const {
   double measured = trial->noise[output], then = estimate(trial->count);
   if (measured < then)
     return estimate(count) * measured / then;
+  if (double span = frontier.getPlainNoise()[output] - then;
+      !failing && !plain.empty() && span > then / 2)
+    return measured +
+           (estimate(count) - then) *
+               std::clamp((plain[output] - measured) / span, 0.1, 1.0);
   // Some of the excess is that noise, and some the estimate's own error.
   double growth = then > 0 && failing ? std::sqrt(measured / then) : 1;
   return measured + (estimate(count) - then) * growth;

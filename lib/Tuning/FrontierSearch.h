@@ -29,6 +29,10 @@ public:
   /// Takes the noise of a mix that passes, and costs what `count` steps do.
   void startFrom(size_t count, const Noise &noise) { passing = {count, noise}; }
 
+  /// Takes the noise of the model without the frontier's rules, which shows how
+  /// far the estimates can be trusted.
+  void notePlain(const Noise &noise) { plain = noise; }
+
   /// Where one costly step lies between failing and passing, many cheap ones
   /// after it may do instead. Goes on without it, if that is worth a trial.
   bool passOverCostlyStep();
@@ -48,6 +52,7 @@ private:
   size_t numTrials = 0;
   /// The nearest trial on each side.
   std::optional<Trial> passing, failing;
+  Noise plain;
 };
 
 } // namespace mlir::armedge

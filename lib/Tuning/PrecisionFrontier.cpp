@@ -40,6 +40,8 @@ void PrecisionFrontier::addLayer(const Rule &rule, ArrayRef<Option> options,
   for (const Option &option : options)
     if (option.scheme.activationBits > top->scheme.activationBits)
       top = &option;
+  addNoise(plainNoise, options.front().noise);
+  addNoise(plainNoise, last->noise, -1);
   if (top->scheme != last->scheme)
     steps.push_back({start.size() - 1, top->scheme, Noise(weights.size()),
                      top->cost - last->cost, 0});
@@ -59,12 +61,11 @@ PrecisionFrontier::PrecisionFrontier(ArrayRef<LayerOptions> layers) {
   Noise weights(numOutputs, kNegligible);
   for (const LayerOptions &layer : layers)
     addNoise(weights, layer.options.front().noise);
-  double plainNoise = 0;
-  for (double noise : weights)
-    plainNoise = std::max(plainNoise, noise);
+  double most = weights.empty() ? 0 : *llvm::max_element(weights);
   // An output that is far better than the worst counts for little.
   for (double &noise : weights)
-    noise = std::sqrt(noise / plainNoise);
+    noise = std::sqrt(noise / most);
+  plainNoise.resize(numOutputs);
   for (const LayerOptions &layer : layers) {
     plain = layer.rule.scheme;
     addLayer(layer.rule, layer.options, weights);

@@ -44,7 +44,10 @@ public:
   /// here, which as a rule is not on the frontier.
   size_t countStepsToPlain() const;
 
-  /// The same, but the layer of the step at `index` stays as it is before that.
+  /// What `getRemainingNoise` would be for that model.
+  const Noise &getPlainNoise() const { return plainNoise; }
+
+  /// A copy, but the layer of the step at `index` stays as it is before that.
   PrecisionFrontier withoutStep(size_t index) const;
 
   /// Vela's figure for one inference, or 0 if it was not asked.
@@ -65,6 +68,7 @@ private:
 
   Scheme plain;
   double plainCost = 0;
+  Noise plainNoise;
   /// The rule of each layer before the first step.
   std::vector<Rule> start;
   std::vector<Step> steps;

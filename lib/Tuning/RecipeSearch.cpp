@@ -202,6 +202,8 @@ std::optional<double> RecipeSearch::walkFrontier(const MeasuredLayers &measured,
                        : std::clamp<size_t>(trialsLeft, minSqnrDb ? 3 : 1, 8),
       costToBeat);
   const PrecisionFrontier &frontier = search.getFrontier();
+  if (spendsAccuracy() && !splitsOutliers)
+    search.notePlain(getRelativeNoise(narrow.trial.accuracy));
   std::optional<double> cost;
   if (std::isinf(costToBeat)) {
     best = start;
@@ -300,15 +302,22 @@ LogicalResult RecipeSearch::choosePrecisions() {
       return llvm::is_contained(rule.names, layer.rule.names.front());
     });
   });
+  if (!isEnough) {
+    findWidest(*measured);
+    if (!widest)
+      return success();
+    if (spendsAccuracy() && getDbToAim(widest->trial.accuracy) > 0) {
+      mostMarginDb = kLeastMarginDb;
+      isEnough = getDbToAim(best.trial.accuracy) <= 0;
+    }
+  }
   if (isEnough) {
+    widest.reset();
     findCheapestMix(*measured);
     return needed.empty() && best.recipe.widens() && measured->cycles > 0
                ? preferIfAsFast(narrow, 0)
                : success();
   }
-  findWidest(*measured);
-  if (!widest)
-    return success();
   double before = getShortfallDb(best.trial.accuracy),
          after = getShortfallDb(widest->trial.accuracy);
   bool mends = before > -kMarginDb && after <= -kMarginDb;
