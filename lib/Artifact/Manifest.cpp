@@ -143,6 +143,8 @@ static void mapFields(Fields &fields, NpuRegion &region) {
   fields.optional("fast_scratch_bytes", region.fastScratchBytes, hasBinary);
   fields.optional("binary_bytes", region.binaryBytes, hasBinary);
   fields.optional("vela_flags", region.velaFlags, !region.velaFlags.empty());
+  fields.optional("runtime_weight_products", region.runtimeProducts,
+                  region.runtimeProducts > 0);
 }
 
 static void mapFields(Fields &fields, CpuOp &op) {

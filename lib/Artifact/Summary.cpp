@@ -49,6 +49,7 @@ NpuRegion Manifest::sumRegions() const {
     total.fastScratchBytes =
         std::max(total.fastScratchBytes, region.fastScratchBytes);
     total.binaryBytes += region.binaryBytes;
+    total.runtimeProducts += region.runtimeProducts;
   }
   return total;
 }
@@ -159,6 +160,10 @@ SummaryLines Manifest::getSummaryLines() const {
                 cost.clockHz / 1e6, isSplit() ? ", without the CPU" : ""));
     addMemoryLines(*this, lines);
   }
+  if (total.runtimeProducts > 0)
+    addLine("Products", formatv("{0} with run-time weights, which no hardware "
+                                "has confirmed",
+                                total.runtimeProducts));
   if (pte)
     addLine("ExecuTorch", describePte(*pte));
 

@@ -105,6 +105,16 @@ static constexpr ConformanceCase kCases[] = {
       %b = input : 12x16
       %y = matmul %a, %b : 16x16)",
      .scheme = "a16w8"},
+    {.name = "runtime-weights", .graph = R"(
+      %a = input : 16x40
+      %b = input : 40x24
+      %y = matmul %a, %b : 16x24)",
+     .npus = U55AndU65, .runtimeWeights = true},
+    {.name = "runtime-weights-16", .graph = R"(
+      %a = input : 16x40
+      %b = input : 40x16
+      %y = matmul %a, %b : 16x16)",
+     .npus = U55AndU65, .scheme = "a16w8", .runtimeWeights = true},
     {.name = "widening-matmul", .graph = R"(
       %a = input : 16x12
       %b = input : 12x16

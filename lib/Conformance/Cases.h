@@ -27,6 +27,7 @@ struct ConformanceCase {
   StringRef quantRule;
   StringRef ioType;
   StringRef velaFlag;
+  bool runtimeWeights = false;
 };
 
 ArrayRef<ConformanceCase> getConformanceCases();

@@ -42,7 +42,8 @@ static FailureOr<CompiledModel> compileCase(const ConformanceCase &recipe,
                    .memoryMode = machine.memoryMode,
                    .calibration = std::string(samples),
                    .scheme = recipe.scheme.str(),
-                   .requireNpu = true};
+                   .requireNpu = true,
+                   .runtimeWeights = recipe.runtimeWeights};
   for (auto [value, list] : {std::pair{recipe.quantRule, &spec.quantRules},
                              {recipe.ioType, &spec.ioTypes},
                              {recipe.velaFlag, &options.velaFlags}})

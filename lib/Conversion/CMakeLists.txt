@@ -25,6 +25,7 @@ armedge_library(ArmEdgeConversion
   Recipes/Logic.cpp
   Recipes/OneHot.cpp
   Recipes/Squares.cpp
+  Recipes/StandIn.cpp
   Recipes/StaticGather.cpp
   Recipes/Pool.cpp
   Recipes/Products.cpp
@@ -48,6 +49,7 @@ armedge_library(ArmEdgeConversion
   Families/Pooling.cpp
   Families/Reduction.cpp
   Families/Resize.cpp
+  Families/RuntimeProduct.cpp
   Families/Scan.cpp
   Families/Softmax.cpp
   Families/Unquantized.cpp

@@ -1,4 +1,5 @@
 #include "Core/Lowering.h"
+#include "Recipes/StandIn.h"
 #include "TuneDataMovement.h"
 #include "armedge/Conversion/Legality.h"
 #include "armedge/Conversion/Passes.h"
@@ -78,10 +79,12 @@ SmallVector<Value> lowerResults(Operation *terminator, Lowering &lowering) {
 }
 
 void lowerFunction(func::FuncOp function, const Target &target,
-                   Alternatives &alternatives) {
+                   Alternatives &alternatives, bool buildsStandIns) {
   Block &source = function.front();
   Block &body = function.getBody().emplaceBlock();
   Lowering lowering(&body, target, alternatives, function.getLoc());
+  std::vector<StandIn> standIns;
+  lowering.standIns = buildsStandIns ? &standIns : nullptr;
   for (BlockArgument argument : source.getArguments()) {
     auto type = RankedTensorType::get(getShape(argument),
                                       lowering.getEncoding(argument).storage);
@@ -98,10 +101,26 @@ void lowerFunction(func::FuncOp function, const Target &target,
   source.erase();
   function.setType(lowering.builder.getFunctionType(
       body.getArgumentTypes(), ValueRange(results).getTypes()));
+  if (!standIns.empty())
+    addScaffold(function, standIns, target);
   tuneDataMovement(function, target, alternatives);
 }
 
+/// Nothing reads the last result of a function with stand-ins.
+func::CallOp withScaffold(func::CallOp call, FunctionType type) {
+  SmallVector<Type> types(call.getResultTypes());
+  types.push_back(type.getResults().back());
+  OpBuilder builder(call);
+  auto longer = func::CallOp::create(builder, call.getLoc(), call.getCallee(),
+                                     types, call.getOperands());
+  call.replaceAllUsesWith(longer.getResults().drop_back());
+  call.erase();
+  return longer;
+}
+
 void retypeCall(func::CallOp call, FunctionType type) {
+  if (call.getNumResults() < type.getNumResults())
+    call = withScaffold(call, type);
   OpBuilder builder(call);
   for (auto [operand, storage] :
        llvm::zip_equal(call->getOpOperands(), type.getInputs()))
@@ -133,7 +152,7 @@ struct LowerToTosaPass
     for (func::FuncOp function : findFunctionsToLower(module)) {
       if (failed(checkLowerable(function, target)))
         return failure();
-      lowerFunction(function, target, *choices);
+      lowerFunction(function, target, *choices, standIns);
       loweredTypes[function.getName()] = function.getFunctionType();
     }
     module.walk([&](func::CallOp call) {

@@ -3,6 +3,7 @@
 #include "Translation.h"
 #include "armedge/Artifact/CheckBinary.h"
 #include "armedge/Dialect/Marks.h"
+#include "armedge/Dialect/RuntimeWeights.h"
 #include "armedge/Export/Emit.h"
 #include "armedge/Support/Progress.h"
 #include "llvm/Support/Path.h"
@@ -95,7 +96,24 @@ static void addBinary(CompiledModel &model, size_t index,
   region.fastScratchBytes = result.vela.program.fastScratchSize;
   region.binaryBytes = result.binary.size();
   region.velaFlags = result.flags;
+  region.runtimeProducts = result.runtimeProducts;
   model.addFile(region.binaryFile, std::move(result.binary));
+}
+
+static void warnOfPlainProducts(ArrayRef<CompiledRegion> regions,
+                                Messages &messages) {
+  bool hasAny = false;
+  for (const CompiledRegion &region : regions) {
+    hasAny |= region.runtimeProducts > 0 || !region.standInFailure.empty();
+    if (!region.standInFailure.empty())
+      messages.warn("--runtime-weights failed, so the products of a region "
+                    "are plain and slow: " +
+                    region.standInFailure +
+                    "; try another memory mode or budget, or leave it out");
+  }
+  if (!hasAny)
+    messages.warn("--runtime-weights has no effect, since no matrix product "
+                  "of this model would gain; leave it out");
 }
 
 Error Compilation::collectBinaries() {
@@ -115,9 +133,12 @@ Error Compilation::collectBinaries() {
   isOverBudget = results.errorIsA<OverBudget>();
   if (!results)
     return results.takeError();
-  if (auto warning = regionCompiler->getBudget().compareWithChips(
-          *results, llvm::cantFail(findTarget(manifest.target))))
+  const Target &target = llvm::cantFail(findTarget(manifest.target));
+  if (auto warning =
+          regionCompiler->getBudget().compareWithChips(*results, target))
     messages.warn(*warning);
+  if (spec.runtimeWeights && gainsByRuntimeWeights(target))
+    warnOfPlainProducts(*results, messages);
   for (auto [index, result] : llvm::enumerate(*results)) {
     if (options.profileLayers)
       profiler.addRegion(result);
@@ -151,9 +172,10 @@ void Compilation::warnIfSplit() {
 LogicalResult Compilation::start(bool recordsPasses) {
   describeTarget();
   auto startVela = [&](func::FuncOp region,
-                       std::shared_ptr<const std::string> tosa) {
+                       std::shared_ptr<const std::string> tosa,
+                       func::FuncOp standIn) {
     if (regionCompiler)
-      regionCompiler->start(region, std::move(tosa));
+      regionCompiler->start(region, std::move(tosa), standIn);
   };
   return translate(ir, spec, model, messages,
                    {std::bind_front(&Compilation::afterStage, this), startVela,

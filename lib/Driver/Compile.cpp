@@ -2,6 +2,7 @@
 #include "Compilation.h"
 #include "Verdict.h"
 #include "armedge/Dialect/Ops.h"
+#include "armedge/Dialect/RuntimeWeights.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Export/Emit.h"
 #include "armedge/Support/TextFile.h"
@@ -19,6 +20,8 @@ static void warnOfIdleFlags(const CompileSpec &spec,
         {"--memory-mode", noVela && !spec.memoryMode.empty()},
         {"--vela-config", noVela && !options.velaConfig.empty()},
         {"--vela-flag", noVela && !options.velaFlags.empty()},
+        {"--runtime-weights",
+         spec.runtimeWeights && !gainsByRuntimeWeights(target)},
         {"--scheme", noScales && !spec.scheme.empty()},
         {"--quant-config", noScales && !spec.quantConfig.empty()},
         {"--quant-rule", noScales && !spec.quantRules.empty()}})

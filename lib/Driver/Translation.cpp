@@ -4,6 +4,7 @@
 #include "armedge/Data/Npy.h"
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/Marks.h"
+#include "armedge/Dialect/RuntimeWeights.h"
 #include "armedge/TosaFile/TosaFile.h"
 #include "llvm/ADT/ScopeExit.h"
 
@@ -41,9 +42,9 @@ static Error describeBoundary(func::FuncOp entry, CompiledModel &model) {
 }
 
 /// Leaves only the declarations of the regions in `module`.
-static LogicalResult emit(ModuleOp module, const CompileSpec &spec,
-                          CompiledModel &model, Messages &messages,
-                          const TranslationHooks &hooks) {
+static LogicalResult emit(ModuleOp module, ModuleOp standIns,
+                          const CompileSpec &spec, CompiledModel &model,
+                          Messages &messages, const TranslationHooks &hooks) {
   Manifest &manifest = model.manifest;
   func::FuncOp entry = getEntryFunction(module);
   if (failed(messages.check(describeBoundary(entry, model))))
@@ -68,10 +69,26 @@ static LogicalResult emit(ModuleOp module, const CompileSpec &spec,
     manifest.regions.push_back({.tosaFile = name});
     model.addFile(name, std::move(*tosa));
     if (hooks.onRegion)
-      hooks.onRegion(function, model.getFiles().at(name));
+      hooks.onRegion(
+          function, model.getFiles().at(name),
+          standIns ? standIns.lookupSymbol<func::FuncOp>(function.getName())
+                   : nullptr);
     reduceToDeclaration(function);
   }
   model.addFile(CompiledModel::kProgramFile, writeBytecode(module));
+  return success();
+}
+
+/// Whatever this has to say on success, the plain lowering has said.
+static LogicalResult lowerStandIns(OwnedModule &ir, const CompileSpec &spec,
+                                   Stage start, Messages &messages) {
+  Messages own;
+  ScopedDiagnosticHandler handler = collectDiagnostics(ir.context.get(), own);
+  Pipeline pipeline;
+  if (failed(own.check(Pipeline::build(spec, start, {.buildsStandIns = true})
+                           .moveInto(pipeline))) ||
+      failed(pipeline.run(ir, Stage::Lowered, Stage::Lowered)))
+    return messages.fail(own);
   return success();
 }
 
@@ -82,17 +99,27 @@ LogicalResult translate(OwnedModule &ir, const CompileSpec &spec,
   llvm::scope_exit releaseIr([&] { ir.reset(); });
   ScopedDiagnosticHandler handler =
       collectDiagnostics(ir.context.get(), messages);
+  Stage start = getStage(*ir.module);
   Pipeline pipeline;
-  if (failed(messages.check(
-          Pipeline::build(spec, getStage(*ir.module)).moveInto(pipeline))))
+  if (failed(messages.check(Pipeline::build(spec, start).moveInto(pipeline))))
     return failure();
-  model.manifest.target = llvm::cantFail(findTarget(spec.target)).name;
-  for (Stage stage : listStages(Stage::Imported, Stage::Lowered))
+  const Target &target = llvm::cantFail(findTarget(spec.target));
+  model.manifest.target = target.name;
+  bool needsStandIns = hooks.onRegion && spec.runtimeWeights &&
+                       gainsByRuntimeWeights(target) && start < Stage::Lowered;
+  std::optional<OwnedModule> standIns;
+  for (Stage stage : listStages(Stage::Imported, Stage::Lowered)) {
+    if (stage == Stage::Lowered && needsStandIns)
+      standIns.emplace(ir.clone());
     if ((stage == Stage::Imported || pipeline.has(stage)) &&
         (failed(pipeline.run(ir, stage, stage, hooks.passes)) ||
          failed(hooks.afterStage(stage))))
       return failure();
-  return emit(*ir.module, spec, model, messages, hooks);
+  }
+  if (standIns && failed(lowerStandIns(*standIns, spec, start, messages)))
+    return failure();
+  return emit(*ir.module, standIns ? *standIns->module : nullptr, spec, model,
+              messages, hooks);
 }
 
 } // namespace mlir::armedge

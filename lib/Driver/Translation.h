@@ -12,8 +12,11 @@ struct TranslationHooks {
   /// Follows each stage that has passes to run. Before those it is called with
   /// `Stage::Imported`.
   function_ref<LogicalResult(Stage)> afterStage;
-  /// Sees each region beside its TOSA file.
-  function_ref<void(func::FuncOp, std::shared_ptr<const std::string>)> onRegion;
+  /// Sees each region beside its TOSA file, and with run-time weights beside
+  /// its stand-in.
+  function_ref<void(func::FuncOp, std::shared_ptr<const std::string>,
+                    func::FuncOp)>
+      onRegion;
   /// Each pass that ran is appended.
   std::vector<PassRecord> *passes = nullptr;
 };

@@ -2,6 +2,7 @@
 #include "WeightOptions.h"
 #include "armedge/Analysis/Work.h"
 #include "armedge/Dialect/Layer.h"
+#include "armedge/Dialect/RuntimeWeights.h"
 #include "armedge/Dialect/Signature.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Quantization/Assignment.h"
@@ -12,14 +13,15 @@ namespace mlir::armedge {
 
 static bool isNarrow(OpOperand &use) {
   auto observer = use.get().getDefiningOp<ObserveOp>();
-  return observer && observer.getBits() == 8 &&
+  return observer && observer.getBits() == 8 && !isRuntimeWeights(use) &&
          getOperandRole(use) == OperandRole::Activation;
 }
 
 static void addWideningCycles(Operation *op, const CostModel &costs,
                               Sensitivity &sensitivity) {
-  sensitivity.productCycles +=
-      costs.estimateWiderProducts(countMultiplications(op), isa<MatmulOp>(op));
+  sensitivity.productCycles += costs.estimateWiderProducts(
+      countMultiplications(op),
+      isa<MatmulOp>(op) && !op->hasAttr(kRuntimeWeightsMark));
   for (OpOperand &operand : op->getOpOperands())
     if (isNarrow(operand))
       sensitivity.movingCycles +=

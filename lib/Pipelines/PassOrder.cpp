@@ -33,7 +33,8 @@ static StringRef getLaterPass(StringRef name) {
       .Case("armedge-quantize-io", "armedge-nhwc-io")
       .Case("armedge-nhwc-io", "armedge-partition")
       .Case("armedge-partition", "armedge-outline")
-      .Case("armedge-outline", "armedge-lower-to-tosa")
+      .Cases({"armedge-outline", "armedge-choose-runtime-weights"},
+             "armedge-lower-to-tosa")
       .Cases({"armedge-lower-to-tosa", "armedge-attach-tosa-target"},
              "tosa-validate")
       .Default("");

@@ -113,17 +113,25 @@ PassList getPreparePasses(const CompileSpec &spec, bool forTraining) {
   return passes;
 }
 
+static PassList getRuntimeWeightPasses(const CompileSpec &spec) {
+  return spec.runtimeWeights ? PassList{"armedge-choose-runtime-weights"}
+                             : PassList();
+}
+
 static PassList getAnnotatePasses(const CompileSpec &spec) {
-  return {"armedge-fold-sliced-concats",
-          // A slice may have turned out to hold only stored values.
-          foldConstants(/*forTraining=*/false),
-          PassCall("armedge-split-outliers").with("samples", spec.calibration),
-          PassCall("armedge-factor-weights").with("samples", spec.calibration),
-          PassCall("armedge-equalize")
-              .with("samples", spec.calibration)
-              .withFlag("migrate-outliers", spec.goal == Goal::Accuracy)
-              .withFlag("cross-activations", spec.goal == Goal::Accuracy),
-          "armedge-annotate", "armedge-share-qspecs"};
+  PassList passes{
+      "armedge-fold-sliced-concats",
+      // A slice may have turned out to hold only stored values.
+      foldConstants(/*forTraining=*/false),
+      PassCall("armedge-split-outliers").with("samples", spec.calibration),
+      PassCall("armedge-factor-weights").with("samples", spec.calibration),
+      PassCall("armedge-equalize")
+          .with("samples", spec.calibration)
+          .withFlag("migrate-outliers", spec.goal == Goal::Accuracy)
+          .withFlag("cross-activations", spec.goal == Goal::Accuracy)};
+  append(passes, getRuntimeWeightPasses(spec));
+  append(passes, {"armedge-annotate", "armedge-share-qspecs"});
+  return passes;
 }
 
 /// Catches up on what had to wait until training ended.
@@ -185,13 +193,16 @@ static PassList getVelaPasses(bool isForeign) {
 }
 
 static PassList getLowerPasses(const CompileSpec &spec, bool isForeign,
-                               bool listsAlternatives) {
-  PassList passes{
+                               SearchOptions search) {
+  // A model that came with its scales has not been asked yet.
+  PassList passes = isForeign ? PassList() : getRuntimeWeightPasses(spec);
+  passes.push_back(
       isForeign
           ? PassCall("armedge-adopt-tosa").with("shapes", spec.inputShapes)
           : PassCall("armedge-lower-to-tosa")
                 .with("alternatives", spec.alternatives)
-                .withFlag("list-alternatives", listsAlternatives)};
+                .withFlag("list-alternatives", search.listsAlternatives)
+                .withFlag("stand-ins", search.buildsStandIns));
   append(passes, getVelaPasses(isForeign));
   append(passes,
          {"armedge-attach-tosa-target", "armedge-check-vela-forms",
@@ -232,8 +243,7 @@ PassList getStagePasses(Stage stage, const CompileSpec &spec, Stage start,
   case Stage::Lowered:
     break;
   }
-  return getLowerPasses(spec, /*isForeign=*/start == Stage::Lowered,
-                        search.listsAlternatives);
+  return getLowerPasses(spec, /*isForeign=*/start == Stage::Lowered, search);
 }
 
 } // namespace mlir::armedge

@@ -1,4 +1,5 @@
 #include "armedge/Dialect/PixelInput.h"
+#include "armedge/Dialect/RuntimeWeights.h"
 #include "armedge/Dialect/Signature.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Quantization/Assignment.h"
@@ -38,6 +39,10 @@ bool holdsExactly(Type type, const HostTensor &values) {
     return false;
   return dequantizeTensor(quantizeTensor(values, type), type).values<float>() ==
          values.values<float>();
+}
+
+int64_t getActivationBits(OpOperand &use) {
+  return isRuntimeWeights(use) ? 8 : getScheme(use.getOwner()).activationBits;
 }
 
 class Annotator {
@@ -97,7 +102,7 @@ private:
       return {.takesAny = true};
     if (getRole(user) == QuantRole::Shared)
       return sharedDemands.lookup(user);
-    return {getScheme(user).activationBits};
+    return {getActivationBits(use)};
   }
 
   Demand getDemand(Value value) const {
@@ -201,9 +206,9 @@ private:
                       constants.contains(operand.get().getDefiningOp());
       if (isWeight && adoptWeightType(operand))
         continue;
-      observeUse(operand,
-                 isWeight ? QuantSpec::forWeights(scheme, axis)
-                          : QuantSpec::forActivations(scheme.activationBits));
+      observeUse(operand, isWeight ? QuantSpec::forWeights(scheme, axis)
+                                   : QuantSpec::forActivations(
+                                         getActivationBits(operand)));
     }
     Operation *last = op;
     while (Operation *user = getFusedUser(last))

@@ -5,6 +5,7 @@ armedge_library(ArmEdgeQuantization
   AssignRules.cpp
   Calibrate.cpp
   ChooseRanges.cpp
+  ChooseRuntimeWeights.cpp
   Convert.cpp
   CorrectBias.cpp
   DeployedCopy.cpp
@@ -47,4 +48,4 @@ armedge_library(ArmEdgeQuantization
   Rounding/Patches.cpp
   Rounding/Sparsity.cpp
   PUBLIC ArmEdgeAnalysis ArmEdgeExecution ArmEdgePass
-  PRIVATE ArmEdgeKernels)
+  PRIVATE ArmEdgeKernels ArmEdgeTarget)

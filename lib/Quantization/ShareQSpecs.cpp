@@ -1,3 +1,4 @@
+#include "armedge/Dialect/RuntimeWeights.h"
 #include "armedge/Dialect/Signature.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Quantization/Assignment.h"
@@ -170,6 +171,27 @@ void shareState(func::FuncOp function, Ties &ties) {
   }
 }
 
+/// Weights have no zero point. A type that was given from outside stays, and
+/// lowering rounds such codes anew. Returns how many groups change.
+int centreRuntimeWeights(ArrayRef<ObserverGroup> groups, bool isCentred) {
+  auto feedsWeights = [](ObserveOp observer) {
+    return llvm::any_of(observer->getUses(), isRuntimeWeights);
+  };
+  auto mayChange = [&](ObserveOp observer) {
+    return observer.getBits() == 8 && !observer.getQuantizedType() &&
+           observer.getSymmetric() != isCentred;
+  };
+  int count = 0;
+  for (const ObserverGroup &group : groups) {
+    if (llvm::none_of(group, feedsWeights) || !llvm::all_of(group, mayChange))
+      continue;
+    for (ObserveOp observer : group)
+      observer.setSymmetric(isCentred);
+    ++count;
+  }
+  return count;
+}
+
 struct ShareQSpecsPass
     : ReportingPass<impl::ShareQSpecsPassBase<ShareQSpecsPass>> {
   using ReportingPass::ReportingPass;
@@ -181,6 +203,8 @@ struct ShareQSpecsPass
     FailureOr<std::vector<ObserverGroup>> groups = getObserverGroups(function);
     if (failed(groups))
       return failure();
+    // Clusters are shared in the usual specs, also in a second run.
+    int centred = centreRuntimeWeights(*groups, false);
     Ties ties;
     for (const ObserverGroup &group : *groups)
       for (ObserveOp observer : group)
@@ -200,6 +224,9 @@ struct ShareQSpecsPass
     }
     shareState(function, ties);
     bool changed = ties.record(function) || observers.hasCreatedAny();
+    if (groups = getObserverGroups(function); failed(groups))
+      return failure();
+    changed |= centreRuntimeWeights(*groups, true) != centred;
     reportAnnotation(function);
     return changedIf(changed);
   }

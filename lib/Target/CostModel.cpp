@@ -53,6 +53,34 @@ double CostModel::estimateGatherByConvolution(const GatherSize &size) const {
          3 * kCyclesPerOp;
 }
 
+int64_t MatmulSize::countPackedBytes() const {
+  return matrices * int64_t(llvm::alignTo(depth, 32) *
+                            llvm::alignTo(columns, 2 * kConvChannelBlock));
+}
+
+double CostModel::estimateMatmul(const MatmulSize &size) const {
+  // Each column is a MUL and a REDUCE_SUM over the whole first operand.
+  static constexpr double kCyclesPerMultiply = 0.85;
+  return kCyclesPerMultiply * double(size.matrices * size.columns) *
+         double(size.rows * size.depth);
+}
+
+double CostModel::estimateRuntimeProduct(const MatmulSize &size) const {
+  // The second operand is padded, transposed and looked up in a table.
+  static constexpr double kCyclesPerPackedByte = 2.5;
+  static constexpr int64_t kKernels = 16, kWaits = 2;
+  return double(size.matrices) *
+             estimateConvolution({size.rows, 1, size.depth, size.columns}) +
+         kCyclesPerPackedByte * double(size.countPackedBytes()) +
+         estimateAddedCommands(kKernels, kWaits);
+}
+
+double CostModel::estimateAddedCommands(int64_t kernels, int64_t waits) {
+  // A kernel that overlaps the one before it loses only a memory's latency.
+  static constexpr double kCyclesPerKernel = 100;
+  return kCyclesPerKernel * double(kernels) + kCyclesPerOp * double(waits);
+}
+
 double CostModel::estimateWiderProducts(int64_t products,
                                         bool areOfMatmul) const {
   return products * (areOfMatmul && !hasMatrixUnit ? kCyclesPerElement

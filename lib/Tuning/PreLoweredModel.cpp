@@ -78,8 +78,9 @@ PendingCost PreLoweredModel::estimate(ArrayRef<std::string> alternatives,
   ModuleOp lowered = *copy.module;
   ScopedDiagnosticHandler silence(copy.context.get(), [](Diagnostic &) {});
   PendingCost pending;
-  auto pipeline = llvm::expectedToStdOptional(
-      Pipeline::build(variant, start, {.listsAlternatives = true}));
+  auto pipeline = llvm::expectedToStdOptional(Pipeline::build(
+      variant, start,
+      {.listsAlternatives = true, .buildsStandIns = spec.runtimeWeights}));
   if (!pipeline || failed(pipeline->run(copy, Stage::Lowered, Stage::Lowered)))
     return pending;
   if (auto offered = lowered->getAttrOfType<ArrayAttr>(kAlternativesMark))

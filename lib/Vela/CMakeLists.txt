@@ -6,6 +6,7 @@ armedge_library(ArmEdgeVela
   RegionCompiler.cpp
   RegionGraph.cpp
   Repair.cpp
+  StandIns.cpp
   Vela.cpp
   VelaConfig.cpp
   VelaOutput.cpp

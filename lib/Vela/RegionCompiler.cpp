@@ -2,6 +2,7 @@
 
 #include "BisectFailure.h"
 #include "Repair.h"
+#include "armedge/TosaFile/TosaFile.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Parallel.h"
@@ -46,7 +47,7 @@ RegionCompiler::attempt(const Task &task, ArrayRef<std::string> flags) const {
   Expected<CompiledRegion> region = task.graph.compile(vela, regionJob);
   if (region)
     region->origins = task.origins;
-  else if (flags.empty())
+  else if (flags.empty() && !task.plain)
     return explain(task, std::move(regionJob), region.takeError());
   return region;
 }
@@ -66,12 +67,44 @@ static Origin getSizedOrigin(Operation &op) {
   return origin;
 }
 
-void RegionCompiler::start(func::FuncOp function,
-                           std::shared_ptr<const std::string> tosa) {
-  Task &task = tasks.emplace_back(Task{RegionGraph(function, std::move(tosa))});
+RegionCompiler::Task
+RegionCompiler::makeTask(func::FuncOp function,
+                         std::shared_ptr<const std::string> tosa) {
+  Task task{RegionGraph(function, std::move(tosa))};
   for (Operation &op : function.front().without_terminator())
     task.origins.push_back(getSizedOrigin(op));
+  return task;
+}
+
+void RegionCompiler::start(func::FuncOp function,
+                           std::shared_ptr<const std::string> tosa,
+                           func::FuncOp standIn) {
+  Task &task = tasks.emplace_back(makeTask(function, std::move(tosa)));
+  if (standIn && StandIns(standIn).countProducts() > 0)
+    if (FailureOr<std::string> file = writeTosaFile(standIn); succeeded(file)) {
+      auto plain = std::make_unique<Task>(std::move(task));
+      task = makeTask(standIn, std::make_shared<std::string>(std::move(*file)));
+      task.plain = std::move(plain);
+    }
   search(task, budget);
+}
+
+void RegionCompiler::giveUpStandIn(Task &task, std::string reason) {
+  std::unique_ptr<Task> plain = std::move(task.plain);
+  plain->limits = task.limits;
+  plain->standInFailure = std::move(reason);
+  task = std::move(*plain);
+}
+
+Error RegionCompiler::searchNow(Task &task) const {
+  auto compile = [&](ArrayRef<std::string> flags) {
+    return attempt(task, flags);
+  };
+  Error error = task.limits.search(compile).moveInto(task.result);
+  if (!task.plain || !error.isA<VelaFailure>())
+    return error;
+  giveUpStandIn(task, toString(std::move(error)));
+  return searchNow(task);
 }
 
 void RegionCompiler::search(Task &task, const Budget &limits) {
@@ -79,10 +112,7 @@ void RegionCompiler::search(Task &task, const Budget &limits) {
   pool.async([this, &task] {
     if (hasFailed)
       return;
-    auto compile = [&](ArrayRef<std::string> flags) {
-      return attempt(task, flags);
-    };
-    if (Error error = task.limits.search(compile).moveInto(task.result)) {
+    if (Error error = searchNow(task)) {
       task.isModelAtFault = error.isA<VelaFailure>();
       task.error = toString(std::move(error));
       hasFailed = true;
@@ -100,6 +130,13 @@ Error RegionCompiler::verify(Task &task, const TestVectors &vectors) const {
   }
   if (check.fault->isOfModel)
     return llvm::createStringError(check.fault->description);
+  if (task.plain) {
+    giveUpStandIn(task,
+                  "the patched binary is wrong: " + check.fault->description);
+    if (Error error = searchNow(task))
+      return error;
+    return verify(task, vectors);
+  }
   VelaJob failed = job;
   failed.tosa = *task.graph.tosa;
   failed.extraFlags = region.flags;
@@ -168,6 +205,7 @@ RegionCompiler::wait(ArrayRef<TestVectors> vectors, FormMeter meter) {
   for (auto [index, task] : llvm::enumerate(tasks)) {
     if (Error error = isTrial ? Error::success() : verify(task, vectors[index]))
       return error;
+    task.result.standInFailure = task.standInFailure;
     results.push_back(std::move(task.result));
   }
   std::vector<MemoryUse> forms;

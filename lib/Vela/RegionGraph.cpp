@@ -22,12 +22,14 @@ static GraphTensor describe(Value value, bool isUsed) {
 
 RegionGraph::RegionGraph(func::FuncOp function,
                          std::shared_ptr<const std::string> tosa)
-    : tosa(std::move(tosa)) {
+    : tosa(std::move(tosa)), standIns(function) {
   DenseSet<Value> live = findLiveValues(function);
   for (Value input : function.getArguments())
     inputs.push_back(describe(input, live.contains(input)));
   for (Value output : function.front().getTerminator()->getOperands())
     outputs.push_back(describe(output, /*isUsed=*/true));
+  if (standIns.countProducts() > 0)
+    outputs.pop_back();
   DenseMap<Attribute, size_t> owners;
   for (Operation &op : function.front().without_terminator()) {
     size_t owner = weightOwners.size();
@@ -53,8 +55,13 @@ void RegionGraph::countWeightsOnce(VelaResult &result) const {
 Expected<CompiledRegion> RegionGraph::compile(Vela &vela, VelaJob job) const {
   job.tosa = *tosa;
   CompiledRegion region{.flags = job.extraFlags};
+  region.runtimeProducts = int64_t(standIns.countProducts());
+  job.wantsProfile |= region.runtimeProducts > 0;
   if (Error error = vela.compile(job).moveInto(region.vela))
     return error;
+  if (region.runtimeProducts > 0)
+    if (Error error = standIns.patch(region.vela))
+      return error;
   if (Error error =
           matchGraphTensors(region.vela, inputs, outputs, job.separatesIo))
     return llvm::make_error<MismatchedTensors>(toString(std::move(error)));

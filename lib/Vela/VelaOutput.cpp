@@ -198,9 +198,12 @@ static Error readProfile(StringRef folder, VelaResult &result) {
   DenseMap<int64_t, int64_t> tosaIndices, weightBytes;
   for (const Cells &row : sources.rows)
     tosaIndices[sources.get(row, "id")] = sources.get(row, "ext_key", -1);
-  for (const Cells &row : details.rows)
+  DenseMap<int64_t, StringRef> memories;
+  for (const Cells &row : details.rows) {
     weightBytes[details.get(row, "id")] =
         details.get(row, "weight_total_bytes");
+    memories[details.get(row, "id")] = details.getCell(row, "ofm_memory");
+  }
 
   CsvTable optimised(findTable(database, "optimised")),
       queue(findTable(database, "queue"));
@@ -218,7 +221,9 @@ static Error readProfile(StringRef folder, VelaResult &result) {
          .cycles = costs.get(row, "op_cycles"),
          .macs = costs.get(row, "mac_count"),
          .sramBytes = costs.get(row, "staging_usage"),
-         .weightBytes = weightBytes.lookup(costs.get(row, "id"))});
+         .weightBytes = weightBytes.lookup(costs.get(row, "id")),
+         .trafficCycles = costs.get(
+             row, memories.lookup(costs.get(row, "id")).str() + "_ac")});
   return Error::success();
 }
 

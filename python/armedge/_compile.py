@@ -49,6 +49,7 @@ def compile(
     input_mean: PerChannel | Mapping[str, PerChannel] | None = None,
     input_std: PerChannel | Mapping[str, PerChannel] | None = None,
     require_npu: bool = False,
+    runtime_weights: bool = False,
     sram_budget: int | str | None = None,
     flash_budget: int | str | None = None,
     emit: str | Sequence[str] = (),
@@ -110,6 +111,7 @@ def compile(
         spec.input_means = format_per_channel(input_mean, "input_mean")
         spec.input_stds = format_per_channel(input_std, "input_std")
         spec.require_npu = require_npu
+        spec.runtime_weights = runtime_weights
         spec.system_config, spec.memory_mode = system_config or "", memory_mode or ""
         if board is not None:
             call(_native.apply_board, f"{board}", spec, options, formats)

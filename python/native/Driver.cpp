@@ -211,7 +211,8 @@ static void bindSpec(nb::module_ &scope) {
       .def_rw("io_types", &CompileSpec::ioTypes)
       .def_rw("input_means", &CompileSpec::inputMeans)
       .def_rw("input_stds", &CompileSpec::inputStds)
-      .def_rw("require_npu", &CompileSpec::requireNpu);
+      .def_rw("require_npu", &CompileSpec::requireNpu)
+      .def_rw("runtime_weights", &CompileSpec::runtimeWeights);
 }
 
 void bindDriver(nb::module_ &scope) {

@@ -27,6 +27,7 @@ UNCONFIRMED = {
     U55: {
         *(f"{unit} from {a} to {b} bits" for unit in ("CONV", "DEPTHWISE") for a, b in [(8, 16), (16, 8), (16, 32)]),
         *(f"ELEMENTWISE {mode} on 32 bits" for mode in ("MIN", "MAX", "ABS")),
+        *(f"CONV of {bits} bits with weights that a kernel wrote" for bits in (8, 16)),
         "table of 8 bits after a wider input",
         "output of 32 bits clamped",
     },

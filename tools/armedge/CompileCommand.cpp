@@ -111,6 +111,9 @@ struct CompileRequest {
          "with these, as in 0.485,0.456,0.406 and 0.229,0.224,0.225"},
         {"--require-npu", "", &spec.requireNpu,
          "Fail if an op would stay on the CPU"},
+        {"--runtime-weights", "", &spec.runtimeWeights,
+         "On a U55 or U65, run attention's products as convolutions;\n"
+         "many times faster, but not confirmed on hardware"},
         {"--sram-budget", "SIZE", &sramBudget,
          "Find the fastest result that fits this SRAM, as in 384KiB"},
         {"--flash-budget", "SIZE", &flashBudget,

@@ -50,6 +50,11 @@ struct CompiledRegion {
   ArrayRef<Origin> origins;
   Verification verification;
   std::optional<RepairedGraph> repaired;
+  /// How many products have run-time weights. If any, the origins are those of
+  /// the stand-in.
+  int64_t runtimeProducts = 0;
+  /// Why the plain graph was compiled in place of its stand-in.
+  std::string standInFailure;
 };
 
 } // namespace mlir::armedge

@@ -60,6 +60,8 @@ struct NpuRegion {
   int64_t binaryBytes = 0;
   /// The user's flags for Vela, and those that a budget called for.
   std::vector<std::string> velaFlags;
+  /// How many matrix products run as convolutions, with run-time weights.
+  int64_t runtimeProducts = 0;
 };
 
 struct CpuOp {

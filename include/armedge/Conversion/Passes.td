@@ -7,7 +7,9 @@ def LowerToTosaPass : ArmEdge_ModulePass<"lower-to-tosa", [
     ListOption<"alternatives", "alternatives", "std::string",
                "Choices to reverse, each as NAME@NODE, or as NAME for all nodes">,
     Option<"listAlternatives", "list-alternatives", "bool", "false",
-           "List those that this model offers in the attribute armedge.alternatives">
+           "List those that this model offers in the attribute armedge.alternatives">,
+    Option<"standIns", "stand-ins", "bool", "false",
+           "Build what Vela gets for products with run-time weights">
 ]> {
   let summary = "Lowers the NPU's regions to the upstream TOSA dialect";
   let description = [{
@@ -24,6 +26,10 @@ def LowerToTosaPass : ArmEdge_ModulePass<"lower-to-tosa", [
     is best depends on Vela's scheduler. The pass takes the one that is best as
     a rule. The option `alternatives` reverses that choice; `--optimize cycles` and
     `--optimize sram` try them.
+
+    A product with [run-time weights](runtime-weights.md) becomes a MATMUL, or
+    with `stand-ins` the convolutions and the packing that a compile patches.
+    Such a function gains a last result, which only orders Vela's schedule.
 
     The pass ends with the rewrites of `armedge-tune-data-movement`.
   }];

@@ -78,6 +78,8 @@ struct CompileSpec {
 
   /// Makes it an error for an op to stay on the CPU.
   bool requireNpu = false;
+  /// Runs products of two activations as convolutions, on a U55 or U65.
+  bool runtimeWeights = false;
   std::vector<PassInsertion> insertions;
   /// For `armedge-lower-to-tosa`. A tuned compile finds its own.
   std::vector<std::string> alternatives;

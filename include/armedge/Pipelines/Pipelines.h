@@ -50,6 +50,8 @@ struct SearchOptions {
   int quickSamples = 0;
   /// Has the lowering list the alternatives that it comes across.
   bool listsAlternatives = false;
+  /// Has the lowering build what Vela gets for products with run-time weights.
+  bool buildsStandIns = false;
 };
 
 /// The passes that take a module to validated TOSA, by stage.

@@ -46,6 +46,16 @@ def FoldSlicedConcatsPass : ArmEdge_Pass<"fold-sliced-concats"> {
   }];
 }
 
+def ChooseRuntimeWeightsPass : ArmEdge_ModulePass<"choose-runtime-weights"> {
+  let summary = "Marks the matrix products that are faster as convolutions";
+  let description = [{
+    On a U55 or U65, a product of two computed tensors gets the mark
+    `armedge.runtime_weights` where [packing its second operand as
+    weights](runtime-weights.md) pays. Annotation then gives that operand 8 bits
+    about zero, in any scheme. A compile runs this only under `--runtime-weights`.
+  }];
+}
+
 def AnnotatePass : ArmEdge_ModulePass<"annotate"> {
   let summary = "Places observers around the ops that have a range of their own";
   let description = [{

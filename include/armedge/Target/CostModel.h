@@ -24,6 +24,14 @@ struct GatherSize {
   int64_t outer, size, inner, count;
 };
 
+/// So many `matrices` of `[rows, depth]` by `[depth, columns]`.
+struct MatmulSize {
+  /// The most that the second operands take as weights, with their padding.
+  int64_t countPackedBytes() const;
+
+  int64_t matrices, rows, depth, columns;
+};
+
 /// The estimates are in cycles.
 struct CostModel {
   static CostModel of(const Target &target);
@@ -34,6 +42,13 @@ struct CostModel {
   double estimateGatherByRuns(const GatherSize &size, int64_t runs) const;
   /// The weights are a matrix of zeros and ones.
   double estimateGatherByConvolution(const GatherSize &size) const;
+
+  /// A product of two activations in int8, without a matrix unit.
+  double estimateMatmul(const MatmulSize &size) const;
+  /// The same as convolutions, with the packing of their weights.
+  double estimateRuntimeProduct(const MatmulSize &size) const;
+  /// What it takes to start so many more kernels, and to wait for all so often.
+  static double estimateAddedCommands(int64_t kernels, int64_t waits);
 
   // At 16 bits, the NPU multiplies at half the rate and moves twice the bytes.
   // These two give the cycles that this adds.

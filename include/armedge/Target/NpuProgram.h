@@ -57,6 +57,8 @@ struct NpuOperation {
   int64_t sramBytes = 0;
   /// Compressed.
   int64_t weightBytes = 0;
+  /// For how long it keeps the memory of its result busy.
+  int64_t trafficCycles = 0;
 };
 
 struct VelaResult {

@@ -28,7 +28,10 @@ public:
                  Purpose purpose = Purpose::Result);
 
   /// `tosa` is `function` serialized. The function is not needed afterwards.
-  void start(func::FuncOp function, std::shared_ptr<const std::string> tosa);
+  /// If it has a `standIn` with run-time weights, Vela gets that, and the plain
+  /// graph only where no right binary comes of it.
+  void start(func::FuncOp function, std::shared_ptr<const std::string> tosa,
+             func::FuncOp standIn = {});
 
   /// The results in the order of `start`, or the first error. Their origins
   /// live as long as this object. A trial needs no `vectors`.
@@ -49,10 +52,18 @@ private:
     CompiledRegion result;
     std::string error;
     bool isModelAtFault = false;
+    /// While `graph` is a stand-in, the task that it stands in for.
+    std::unique_ptr<Task> plain;
+    std::string standInFailure;
   };
+
+  static Task makeTask(func::FuncOp function,
+                       std::shared_ptr<const std::string> tosa);
+  static void giveUpStandIn(Task &task, std::string reason);
 
   Expected<CompiledRegion> attempt(const Task &task,
                                    ArrayRef<std::string> flags) const;
+  Error searchNow(Task &task) const;
   void search(Task &task, const Budget &limits);
   Error waitForSearches();
   Error makeRoom(FormMeter meter);

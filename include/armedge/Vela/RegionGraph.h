@@ -6,6 +6,7 @@
 
 #include "armedge/Artifact/CompiledRegion.h"
 #include "armedge/Target/Container.h"
+#include "armedge/Vela/StandIns.h"
 #include "armedge/Vela/Vela.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -35,10 +36,11 @@ public:
   /// `tosa` is `function` serialized.
   RegionGraph(func::FuncOp function, std::shared_ptr<const std::string> tosa);
 
-  /// The result has no origins.
+  /// The result has no origins. That of a stand-in is patched.
   Expected<CompiledRegion> compile(Vela &vela, VelaJob job) const;
 
   std::shared_ptr<const std::string> tosa;
+  StandIns standIns;
 
 private:
   void countWeightsOnce(VelaResult &result) const;

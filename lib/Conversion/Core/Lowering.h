@@ -8,6 +8,8 @@
 
 namespace mlir::armedge {
 
+struct StandIn;
+
 /// A tensor with some of its axes merged into one.
 struct Rows {
   int64_t getLength() const { return tensor.getShape()[axis]; }
@@ -69,6 +71,9 @@ public:
   /// A row-major tensor of `shape` with the elements that `loops` visit.
   Value gather(Value storage, ArrayRef<Layout::Loop> loops,
                ArrayRef<int64_t> shape);
+
+  /// If given, products with run-time weights become stand-ins, listed here.
+  std::vector<StandIn> *standIns = nullptr;
 
 private:
   ArrayRef<Placement> getPlacements(Value value);

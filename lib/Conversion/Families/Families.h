@@ -86,6 +86,10 @@ MaybeRefusal checkNotTraining(OpT op, const Target &) {
   return kLegal;
 }
 
+/// Whether `op` is marked for run-time weights, and its types allow them.
+bool isRuntimeProduct(MatmulOp op, const Lowering &lowering);
+void lowerRuntimeProduct(MatmulOp op, Lowering &lowering);
+
 } // namespace mlir::armedge
 
 #endif // ARMEDGE_CONVERSION_FAMILIES_FAMILIES_H

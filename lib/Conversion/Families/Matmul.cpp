@@ -185,6 +185,8 @@ static std::pair<EncodedValue, EncodedValue> getOperands(MatmulOp op,
 }
 
 static void lowerMatmul(MatmulOp op, Lowering &lowering) {
+  if (isRuntimeProduct(op, lowering))
+    return lowerRuntimeProduct(op, lowering);
   auto [lhs, rhs] = getOperands(op, lowering);
   EncodedValue product =
       multiplyMatrices(lowering, lhs, rhs, lowering.getEncoding(op));

@@ -108,6 +108,29 @@ static EncodedValue accumulateInPieces(TosaBuilder &tosa,
   return total;
 }
 
+int64_t getMaxExactDepth(const Encoding &lhs) {
+  return lhs.getBits() == 8 ? kMaxInt8Depth
+                            : INT32_MAX / (-INT16_MIN * INT8_MAX);
+}
+
+EncodedValue sumProductsExactly(TosaBuilder &tosa, const EncodedValue &lhs,
+                                const EncodedValue &rhs) {
+  if (lhs.encoding.getBits() == 8)
+    return accumulate(tosa, lhs, rhs);
+  // The high byte is rounded down, so the low one has no sign.
+  constexpr int64_t kBase = 256;
+  double step = lhs.encoding.scale;
+  EncodedValue half = lhs.with(tosa.scalarLike(kBase / 2.0, lhs.value));
+  EncodedValue high =
+      subtract(tosa, lhs, half, tosa.symmetric(8, step * kBase));
+  EncodedValue low = subtract(tosa, lhs, rescale(tosa, high, lhs.encoding),
+                              {high.encoding.storage, step, INT8_MIN});
+  Value upper = accumulate(tosa, high, rhs).value;
+  upper = tosa.multiply(upper, tosa.scalarLike(kBase, upper));
+  EncodedValue lower = accumulate(tosa, low, rhs);
+  return lower.with(tosa.binary<tosa::AddOp>(upper, lower.value));
+}
+
 EncodedValue multiplyMatrices(TosaBuilder &tosa, const EncodedValue &lhs,
                               const EncodedValue &rhs, const Encoding &to) {
   EncodedValue first = matchWidth(tosa, lhs, rhs),

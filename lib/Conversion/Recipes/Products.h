@@ -16,6 +16,12 @@ EncodedValue mixChannels(TosaBuilder &tosa, const EncodedValue &pixels,
 EncodedValue multiplyMatrices(TosaBuilder &tosa, const EncodedValue &lhs,
                               const EncodedValue &rhs, const Encoding &to);
 
+/// The same for signed codes by int8 of at most 127 in magnitude, but with the
+/// sums as they stand, in int32. K is at most `getMaxExactDepth`.
+EncodedValue sumProductsExactly(TosaBuilder &tosa, const EncodedValue &lhs,
+                                const EncodedValue &rhs);
+int64_t getMaxExactDepth(const Encoding &lhs);
+
 } // namespace mlir::armedge
 
 #endif // ARMEDGE_CONVERSION_RECIPES_PRODUCTS_H

@@ -18,6 +18,9 @@ armedge_library(ArmEdgeCommandStream
   Memory/Footprint.cpp
   Memory/Hazards.cpp
   Memory/Memory.cpp
+  Patch/Packing.cpp
+  Patch/RuntimeWeights.cpp
+  Patch/StreamEditor.cpp
   Settings.cpp
   Simulator.cpp
   PUBLIC ArmEdgeSupport)

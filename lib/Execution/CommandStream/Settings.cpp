@@ -3,7 +3,7 @@
 
 #include "armedge/Execution/CommandStream/Settings.h"
 
-#include "armedge/Execution/CommandStream/Commands.h"
+#include "Memory/Footprint.h"
 
 namespace mlir::armedge::npu {
 
@@ -29,6 +29,7 @@ public:
   explicit SettingFinder(Family family) : isU85(family == Family::U85) {}
 
   void add(const Command &command);
+  void addRuntimeWeights(const Command &command, ArrayRef<Command> before);
 
   std::set<Setting> settings;
 
@@ -209,6 +210,41 @@ void SettingFinder::add(const Command &command) {
     note(command.getName());
 }
 
+/// Whether the last of the commands `before` that may have written the start of
+/// `stream` is a kernel.
+static bool isWrittenByKernel(const Span &stream, ArrayRef<Command> before) {
+  auto reaches = [&](int region, ArrayRef<StridedBytes> pieces) {
+    return region == stream.region &&
+           llvm::any_of(pieces, [&](const StridedBytes &piece) {
+             auto [begin, end] = piece.getBounds();
+             return begin <= stream.offset && stream.offset < end;
+           });
+  };
+  if (stream.region == kConstantRegion)
+    return false;
+  for (const Command &command : llvm::reverse(before)) {
+    if (const auto *dma = std::get_if<Dma>(&command.operation);
+        dma && reaches(dma->target.region, getPiece(*dma, dma->target)))
+      return false;
+    if (const auto *kernel = std::get_if<Kernel>(&command.operation);
+        kernel && kernel->output.storage == FeatureMap::Storage::Memory &&
+        reaches(kernel->output.region,
+                getPieces(kernel->output, {{}, kernel->output.shape})))
+      return true;
+  }
+  return false;
+}
+
+void SettingFinder::addRuntimeWeights(const Command &command,
+                                      ArrayRef<Command> before) {
+  const auto *kernel = std::get_if<Kernel>(&command.operation);
+  const auto *work = kernel ? std::get_if<Convolution>(&kernel->work) : nullptr;
+  if (work && !isU85 && isWrittenByKernel(work->streams.front(), before))
+    note(llvm::formatv("CONV of {0} bits with weights that a kernel wrote",
+                       countBits(kernel->inputs[0].type)),
+         /*isUnconfirmed=*/true);
+}
+
 std::string Setting::format() const {
   return isUnconfirmed ? name + " (unconfirmed)" : name;
 }
@@ -218,8 +254,11 @@ Expected<StreamSettings> findSettings(StringRef payload) {
   if (Error error = stream.decode(payload))
     return error;
   SettingFinder finder(stream.hardware.family);
-  for (const Command &command : stream.commands)
+  for (auto [index, command] : llvm::enumerate(stream.commands)) {
     finder.add(command);
+    finder.addRuntimeWeights(command,
+                             ArrayRef(stream.commands).take_front(index));
+  }
   return StreamSettings{std::move(finder.settings), stream.commands.size()};
 }
 

@@ -1,7 +1,10 @@
 // Takes the commands and the NPU's configuration out of a driver's payload.
 
+#include "Decode/Payload.h"
+
 #include "Decode/Decoder.h"
 #include "llvm/Support/DataExtractor.h"
+#include "llvm/Support/Endian.h"
 
 namespace mlir::armedge::npu {
 
@@ -68,6 +71,27 @@ static Expected<Payload> unwrap(StringRef bytes) {
   if (llvm::errorToBool(at.takeError()) && payload)
     return makeFault("the driver's payload is cut short");
   return payload;
+}
+
+StringRef getCommandBytes(StringRef payload) {
+  return llvm::cantFail(unwrap(payload)).commands;
+}
+
+void setCommandBytes(std::string &payload, StringRef commands) {
+  using namespace llvm::support::endian;
+  StringRef old = getCommandBytes(payload);
+  size_t start = old.data() - payload.data();
+  if (StringRef(payload).starts_with("COP1")) {
+    size_t words = commands.size() / 4;
+    payload[start - 3] = char(words >> 16);
+    write16le(&payload[start - 2], words);
+  } else {
+    // The length of all entries, and that of the first.
+    for (size_t at : {8, 20})
+      write32le(&payload[at],
+                read32le(&payload[at]) + commands.size() - old.size());
+  }
+  payload.replace(start, old.size(), commands);
 }
 
 static Expected<Hardware> decodeConfig(uint32_t config) {

@@ -76,7 +76,8 @@ static std::vector<Subkernel> listU55Subkernels(const WeightLayout &layout) {
 }
 
 /// With two cores, each has every other channel, and half of each block.
-static void unpackU55Core(const WeightLayout &layout, int core, Unpacker &out) {
+template <typename Taker>
+static void unpackU55Core(const WeightLayout &layout, int core, Taker &out) {
   auto getShare = [&](int64_t count) {
     return (count - core + layout.streams - 1) / layout.streams;
   };
@@ -102,6 +103,22 @@ static void unpackU55Core(const WeightLayout &layout, int core, Unpacker &out) {
              input < std::min(start + layout.inputBlock, layout.inputs);
              input += pass)
           unpackPass(first, input, taps);
+}
+
+std::vector<std::pair<int64_t, int64_t>>
+listU55Tiles(const WeightLayout &layout, int core) {
+  struct Lister {
+    void take(int, int64_t output, int64_t, int64_t input, int64_t) {
+      if (runs++ % lanes == 0)
+        tiles.emplace_back(output, input);
+    }
+
+    int64_t lanes, runs = 0;
+    std::vector<std::pair<int64_t, int64_t>> tiles;
+    bool isShort = false;
+  } lister{layout.outputMicroblock};
+  unpackU55Core(layout, core, lister);
+  return std::move(lister.tiles);
 }
 
 //===----------------------------------------------------------------------===//

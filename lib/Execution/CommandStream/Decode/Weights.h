@@ -13,6 +13,12 @@ using Streams = SmallVector<ArrayRef<uint8_t>, 4>;
 Expected<std::vector<int16_t>> decodeWeights(const WeightLayout &layout,
                                              const Streams &streams);
 
+/// A tile is a run of inputs for each of a microblock of outputs. This lists
+/// the first output and input of each, in the order of the stream of `core`.
+/// The layout is that of a pointwise convolution on a U55 or U65.
+std::vector<std::pair<int64_t, int64_t>>
+listU55Tiles(const WeightLayout &layout, int core);
+
 struct ChannelScale {
   int64_t bias, multiplier;
   int shift;

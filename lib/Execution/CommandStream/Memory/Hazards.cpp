@@ -69,6 +69,7 @@ private:
                  const Footprint &target);
   Error readInput(const Kernel &kernel, int operand);
   Error readTable(const Table &table);
+  Error checkStreamIsReady(const Footprint &stream) const;
   Error readAll(const Kernel &kernel);
   Error checkOverlapOfKernels(const Kernel &kernel);
   Error writeOutput(const Kernel &kernel);
@@ -339,6 +340,18 @@ Error HazardChecker::readTable(const Table &table) {
   return read(std::move(bytes));
 }
 
+/// Weights and scales are fetched ahead, whatever BLOCKDEP says.
+Error HazardChecker::checkStreamIsReady(const Footprint &stream) const {
+  for (const Task &running : kernels.tasks)
+    for (const Footprint &written : running.writes)
+      if (std::optional<int64_t> byte = stream.findOverlap(written))
+        return makeFault("a KERNEL_WAIT is missing before it: a kernel that "
+                         "may still be running writes byte {0} of {1}, which "
+                         "holds its weights or scales",
+                         *byte, describeRegion(stream.region));
+  return Error::success();
+}
+
 Error HazardChecker::readAll(const Kernel &kernel) {
   for (int operand : {0, 1})
     if (Error error = readInput(kernel, operand))
@@ -348,9 +361,12 @@ Error HazardChecker::readAll(const Kernel &kernel) {
     streams.append(convolution->streams);
   if (kernel.stage.records)
     streams.append(kernel.stage.records->streams);
-  for (const Span &stream : streams)
+  for (const Span &stream : streams) {
     if (Error error = read(place(stream)))
       return error;
+    if (Error error = checkStreamIsReady(task.reads.back().bytes))
+      return error;
+  }
   if (kernel.accumulator.start == Accumulator::Start::Kept &&
       keptShape != kernel.shape)
     return makeFault("it continues accumulators that were not kept");

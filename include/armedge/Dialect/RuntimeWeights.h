@@ -1,0 +1,36 @@
+// The marks of products whose second operand the NPU turns into weights.
+// docs/runtime-weights.md tells the method.
+
+#ifndef ARMEDGE_DIALECT_RUNTIMEWEIGHTS_H
+#define ARMEDGE_DIALECT_RUNTIMEWEIGHTS_H
+
+#include "armedge/Support/Target.h"
+#include "mlir/IR/Operation.h"
+
+namespace mlir::armedge {
+
+/// On a matmul, a unit: it is to run as convolutions.
+inline constexpr StringLiteral kRuntimeWeightsMark = "armedge.runtime_weights";
+
+/// On the TABLE of a stand-in that writes a product's streams:
+/// `array<i64: product, room, matrixStride, runStride, coreStride>`. The last
+/// four are those of `npu::RuntimeProduct`.
+inline constexpr StringLiteral kPackerMark = "armedge.packer";
+
+/// On a CONV2D whose weights stand in: `array<i64: product, matrix>`.
+inline constexpr StringLiteral kStandInMark = "armedge.stand_in";
+
+/// The U85 multiplies two activations as it does any weights.
+inline bool gainsByRuntimeWeights(const Target &target) {
+  return target.family == TargetFamily::U55 ||
+         target.family == TargetFamily::U65;
+}
+
+inline bool isRuntimeWeights(OpOperand &use) {
+  return use.getOperandNumber() == 1 &&
+         use.getOwner()->hasAttr(kRuntimeWeightsMark);
+}
+
+} // namespace mlir::armedge
+
+#endif // ARMEDGE_DIALECT_RUNTIMEWEIGHTS_H
