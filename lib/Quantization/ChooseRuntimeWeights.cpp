@@ -37,6 +37,7 @@ static bool isFasterAsConvolution(MatmulOp op, const Target &target) {
   MatmulSize size = measureProduct(op);
   CostModel costs = CostModel::of(target);
   return size.depth >= kLeastDepth && size.columns >= kLeastColumns &&
+         size.depth <= getMaxRuntimeDepth(getScheme(op).activationBits) &&
          size.rows <= target.limits.maxAxis &&
          size.countPackedBytes() <= kMostBytes &&
          costs.estimateRuntimeProduct(size) < costs.estimateMatmul(size);

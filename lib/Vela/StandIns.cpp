@@ -38,14 +38,15 @@ StandIns::findCommands(const npu::CommandStream &stream,
   std::vector<npu::RuntimeProduct> found = products;
   for (const npu::Command &command : stream.commands) {
     auto source = result.commandSources.lower_bound(command.offset);
-    if (!std::holds_alternative<npu::Kernel>(command.operation) ||
-        source == result.commandSources.end() ||
+    const auto *kernel = std::get_if<npu::Kernel>(&command.operation);
+    if (!kernel || source == result.commandSources.end() ||
         !roles.contains(source->second))
       continue;
     auto [product, matrix] = roles.at(source->second);
-    if (matrix)
+    // A copy between memories has the source of the operation that it serves.
+    if (matrix && std::holds_alternative<npu::Convolution>(kernel->work))
       found[product].convolutions[*matrix].push_back(&command);
-    else
+    else if (!matrix && kernel->stage.table)
       found[product].packer = &command;
   }
   return found;
@@ -56,19 +57,26 @@ StandIns::findCommands(const npu::CommandStream &stream,
 /// its traffic. The packer tells how fast the memory of the streams is.
 void StandIns::addCycles(ArrayRef<npu::AddedWork> added,
                          VelaResult &result) const {
-  std::vector<double> cyclesPerByte(added.size());
-  for (NpuOperation &operation : result.profile) {
-    auto role = roles.find(operation.tosaIndex);
-    if (role == roles.end() || operation.cycles == 0)
-      continue;
-    auto [product, matrix] = role->second;
+  // The copies that serve an operation are listed with it, and have no MACs.
+  std::map<Role, NpuOperation *> operations;
+  for (NpuOperation &operation : result.profile)
+    if (auto role = roles.find(operation.tosaIndex); role != roles.end())
+      if (NpuOperation *&main = operations[role->second];
+          !main || std::tie(operation.macs, operation.cycles) >
+                       std::tie(main->macs, main->cycles))
+        main = &operation;
+  // A packer comes before the matrices of its product.
+  double cyclesPerByte = 0;
+  for (auto [role, main] : operations) {
+    NpuOperation &operation = *main;
+    auto [product, matrix] = role;
     const npu::AddedWork &work = added[product];
     double more = 0;
     if (matrix) {
       more = double(operation.trafficCycles - operation.cycles) +
-             cyclesPerByte[product] * double(work.fetchedBytes[*matrix]);
+             cyclesPerByte * double(work.fetchedBytes[*matrix]);
     } else {
-      cyclesPerByte[product] =
+      cyclesPerByte =
           double(operation.trafficCycles) / double(2 * work.packedBytes);
       more = CostModel::estimateAddedCommands(work.kernels, work.waits);
     }

@@ -33,6 +33,17 @@ func.func @too_slight(%row: tensor<1x64xf32>, %a: tensor<64x64xf32>, %b: tensor<
 
 // -----
 
+// CHECK-LABEL: func @too_deep_for_16_bits
+// CHECK-NOT:     runtime_weights
+module attributes {armedge.scheme = "a16w8"} {
+  func.func @too_deep_for_16_bits(%a: tensor<64x517xf32>, %b: tensor<517x64xf32>) -> tensor<64x64xf32> {
+    %0 = armedge.matmul %a, %b : (tensor<64x517xf32>, tensor<517x64xf32>) -> tensor<64x64xf32>
+    return %0 : tensor<64x64xf32>
+  }
+}
+
+// -----
+
 // CHECK-LABEL: func @with_a_matrix_unit
 // CHECK-NOT:     runtime_weights
 module attributes {armedge.target = "ethos-u85-256"} {

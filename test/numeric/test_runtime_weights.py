@@ -1,4 +1,4 @@
-"""`--runtime-weights`: the patched binary equals the plain graph, which `verify` holds against Arm's reference model."""
+"""`--runtime-weights`: the patched binary equals the plain graph, which equals Arm's reference model."""
 
 import re
 import struct
@@ -66,7 +66,7 @@ def test_attention_gains_in_every_form(attention):
 @pytest.mark.parametrize(
     ("target", "flags"),
     [
-        (U55, ["--scheme", "a16w8", "--optimize", "sram"]),
+        (U55, ["--scheme", "a16w8", "--vela-flag=--optimise=Size"]),
         ("ethos-u55-32", ["--scheme", "int8", "--memory-mode", "Sram_Only"]),
         ("ethos-u65-512", ["--scheme", "a16w8"]),
     ],
@@ -85,8 +85,9 @@ def test_zero_points_and_broadcasts(check):
 
 
 def test_more_weights_than_one_slice_holds(check):
-    flags = ["--scheme", "int8", "--memory-mode", "Sram_Only", FLAG]
-    assert count_products(check(torch.matmul, normal(16, 300), normal(300, 120), target=U55, flags=flags)) == 1
+    """Vela also copies the first operand out of DRAM."""
+    flags = ["--scheme", "a16w8", FLAG]
+    assert count_products(check(torch.matmul, normal(40, 100), normal(100, 700), target=U65, flags=flags)) == 1
 
 
 def test_plain_graph_of_16_bits_compiles_alone(export, tmp_path):

@@ -26,6 +26,12 @@ inline bool gainsByRuntimeWeights(const Target &target) {
          target.family == TargetFamily::U65;
 }
 
+/// So many products of a weight with an activation of `bits`, less its zero
+/// point, add up within the int32 of the plain graph.
+inline int64_t getMaxRuntimeDepth(int64_t bits) {
+  return INT32_MAX / (INT8_MAX * (bits <= 8 ? UINT8_MAX : -INT16_MIN));
+}
+
 inline bool isRuntimeWeights(OpOperand &use) {
   return use.getOperandNumber() == 1 &&
          use.getOwner()->hasAttr(kRuntimeWeightsMark);

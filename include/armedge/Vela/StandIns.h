@@ -25,6 +25,8 @@ public:
 private:
   /// The packer of a product has no matrix.
   struct Role {
+    auto operator<=>(const Role &) const = default;
+
     size_t product;
     std::optional<size_t> matrix;
   };

@@ -124,7 +124,7 @@ bool isRuntimeProduct(MatmulOp op, const Lowering &lowering) {
   return op->hasAttr(kRuntimeWeightsMark) && hasNarrowCodes(op) &&
          llvm::all_of(op->getOperands(), hasNarrowCodes) &&
          getShape(op.getLhs()).back() <=
-             getMaxExactDepth(lowering.getEncoding(op.getLhs()));
+             getMaxRuntimeDepth(lowering.getEncoding(op.getLhs()).getBits());
 }
 
 void lowerRuntimeProduct(MatmulOp op, Lowering &lowering) {

@@ -108,11 +108,6 @@ static EncodedValue accumulateInPieces(TosaBuilder &tosa,
   return total;
 }
 
-int64_t getMaxExactDepth(const Encoding &lhs) {
-  return lhs.getBits() == 8 ? kMaxInt8Depth
-                            : INT32_MAX / (-INT16_MIN * INT8_MAX);
-}
-
 EncodedValue sumProductsExactly(TosaBuilder &tosa, const EncodedValue &lhs,
                                 const EncodedValue &rhs) {
   if (lhs.encoding.getBits() == 8)

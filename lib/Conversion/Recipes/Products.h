@@ -17,10 +17,9 @@ EncodedValue multiplyMatrices(TosaBuilder &tosa, const EncodedValue &lhs,
                               const EncodedValue &rhs, const Encoding &to);
 
 /// The same for signed codes by int8 of at most 127 in magnitude, but with the
-/// sums as they stand, in int32. K is at most `getMaxExactDepth`.
+/// sums as they stand, in int32. They must fit that.
 EncodedValue sumProductsExactly(TosaBuilder &tosa, const EncodedValue &lhs,
                                 const EncodedValue &rhs);
-int64_t getMaxExactDepth(const Encoding &lhs);
 
 } // namespace mlir::armedge
 
