@@ -73,5 +73,11 @@ armedge_library(ArmEdgeConversion
   TosaForVela/Utils/Graph.cpp
   TosaForVela/Utils/Workaround.cpp
   TosaForVela/VelaBarrier.cpp
+  Bands/Band.cpp
+  Bands/CutBands.cpp
+  Bands/Planner.cpp
+  Bands/Schedule.cpp
+  Bands/Skips.cpp
+  Bands/Stretch.cpp
   PUBLIC ArmEdgePass
   PRIVATE ArmEdgeExecution ArmEdgeKernels ArmEdgeQuantization ArmEdgeTarget)

@@ -15,9 +15,14 @@ Compilation::Compilation(OwnedModule ir, CompileSpec spec,
                          const VelaSession &session)
     : ir(std::move(ir)), spec(std::move(spec)), options(options),
       session(session) {
+  auto cutBands = [this](ModuleOp region, int64_t bytes) {
+    return runPipeline(region,
+                       llvm::cantFail(buildBandPipeline(this->spec, bytes)));
+  };
   if (session.vela)
     regionCompiler = std::make_unique<RegionCompiler>(
-        *session.vela, session.job, session.budget);
+        *session.vela, session.job, session.budget,
+        RegionCompiler::Purpose::Result, cutBands);
 }
 
 void Compilation::describeTarget() {

@@ -39,6 +39,7 @@ static Error openSession(VelaSession &session, const CompileSpec &spec,
   warnOfIdleFlags(spec, options, *target, messages);
   session.budget = {options.sramBudget, options.flashBudget,
                     spec.goal == Goal::Sram};
+  session.budget.wantsFewestCycles = spec.goal == Goal::Cycles;
   if (target->isEthosU()) {
     session.job = {.systemConfig = spec.systemConfig,
                    .memoryMode = spec.memoryMode,

@@ -37,6 +37,7 @@ static StringRef getLaterPass(StringRef name) {
              "armedge-lower-to-tosa")
       .Cases({"armedge-lower-to-tosa", "armedge-attach-tosa-target"},
              "tosa-validate")
+      .Case("armedge-cut-bands", "armedge-copy-slices")
       .Default("");
 }
 

@@ -196,4 +196,8 @@ Expected<std::string> buildReferencePipeline(const CompileSpec &spec) {
   return printOnModule(spec, getReferencePasses(spec));
 }
 
+Expected<std::string> buildBandPipeline(const CompileSpec &spec, int64_t sram) {
+  return printOnModule(spec, getBandPasses(spec, sram));
+}
+
 } // namespace mlir::armedge

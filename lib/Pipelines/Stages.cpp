@@ -192,6 +192,20 @@ static PassList getVelaPasses(bool isForeign) {
   return passes;
 }
 
+static PassList getValidationPasses() {
+  return {"armedge-attach-tosa-target", "armedge-check-vela-forms",
+          PassCall("tosa-validate").withFlag("strict-op-spec-alignment")};
+}
+
+PassList getBandPasses(const CompileSpec &spec, int64_t sram) {
+  PassList passes = getTargetPasses(spec);
+  passes.push_back(
+      PassCall("armedge-cut-bands").with("sram", std::to_string(sram)));
+  append(passes, getVelaPasses(/*isForeign=*/false));
+  append(passes, getValidationPasses());
+  return passes;
+}
+
 static PassList getLowerPasses(const CompileSpec &spec, bool isForeign,
                                SearchOptions search) {
   // A model that came with its scales has not been asked yet.
@@ -204,9 +218,7 @@ static PassList getLowerPasses(const CompileSpec &spec, bool isForeign,
                 .withFlag("list-alternatives", search.listsAlternatives)
                 .withFlag("stand-ins", search.buildsStandIns));
   append(passes, getVelaPasses(isForeign));
-  append(passes,
-         {"armedge-attach-tosa-target", "armedge-check-vela-forms",
-          PassCall("tosa-validate").withFlag("strict-op-spec-alignment")});
+  append(passes, getValidationPasses());
   return passes;
 }
 

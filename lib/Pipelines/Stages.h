@@ -19,6 +19,8 @@ PassList getPreparePasses(const CompileSpec &spec, bool forTraining);
 /// The passes that make an imported module ready for the evaluator.
 PassList getReferencePasses(const CompileSpec &spec);
 
+PassList getBandPasses(const CompileSpec &spec, int64_t sram);
+
 /// Separates the passes by commas. Fails if the spec is unsound.
 Expected<std::string> printPasses(const CompileSpec &spec,
                                   const PassList &passes);

@@ -2,6 +2,7 @@
 #include "armedge/Support/ByteSize.h"
 #include "armedge/Vela/Vela.h"
 
+#include <cmath>
 #include <map>
 
 namespace mlir::armedge {
@@ -18,24 +19,45 @@ static int64_t getSramWeights(const Budget &budget,
   return budget.keepsWeightsInSram ? int64_t(region.binary.size()) : 0;
 }
 
-static int64_t getSram(const Budget &budget, const CompiledRegion &region) {
-  return region.vela.cost.sramBytes + getSramWeights(budget, region);
+std::string Budget::getArenaFlag(int64_t bytes) {
+  return "--arena-cache-size=" + std::to_string(bytes);
+}
+
+int64_t Budget::getSram(const CompiledRegion &region) const {
+  return region.vela.cost.sramBytes + getSramWeights(*this, region);
+}
+
+int64_t Budget::getSramExcess(const CompiledRegion &region) const {
+  return getExcess(getSram(region), sram);
+}
+
+bool Budget::isMetBy(const CompiledRegion &region) const {
+  return !getSramExcess(region) && !getExcess(region.binary.size(), flash);
+}
+
+bool Budget::prefers(const CompiledRegion &region, const CompiledRegion &other,
+                     bool weighsCycles) const {
+  // Twice the cycles must buy 3% of the SRAM.
+  constexpr double kWeightOfCycles = 0.05;
+  auto rank = [&](const CompiledRegion &of) {
+    int64_t cycles = of.vela.cost.cycles;
+    double size = double(getSram(of)) *
+                  (weighsCycles ? std::pow(cycles, kWeightOfCycles) : 1);
+    return std::tuple(getSramExcess(of), getExcess(of.binary.size(), flash),
+                      wantsLeastSram ? size : 0, cycles);
+  };
+  return rank(region) < rank(other);
 }
 
 Expected<CompiledRegion> Budget::search(Attempt attempt) const {
-  auto rank = [&](const CompiledRegion &region) {
-    int64_t used = getSram(*this, region);
-    return std::tuple(getExcess(used, sram),
-                      getExcess(region.binary.size(), flash),
-                      wantsLeastSram ? used : 0, region.vela.cost.cycles);
-  };
   Expected<CompiledRegion> best = attempt({});
-  if (!best || rank(*best) == std::tuple(0, 0, 0, best->vela.cost.cycles))
+  if (!best || (isMetBy(*best) && !wantsLeastSram))
     return best;
-  bool lacksSram = getExcess(getSram(*this, *best), sram) > 0;
+  bool lacksSram = getSramExcess(*best) > 0;
 
   // Returns the SRAM that the flag leads to.
-  auto consider = [&](const std::string &flag) -> Expected<int64_t> {
+  auto consider = [&](const std::string &flag,
+                      bool mustFit = false) -> Expected<int64_t> {
     Expected<CompiledRegion> region = attempt(flag);
     if (region.errorIsA<VelaFailure>()) {
       // Vela may give up on too little memory.
@@ -44,13 +66,13 @@ Expected<CompiledRegion> Budget::search(Attempt attempt) const {
     }
     if (!region)
       return region.takeError();
-    int64_t used = getSram(*this, *region);
-    if (rank(*region) < rank(*best))
+    int64_t used = getSram(*region);
+    if (prefers(*region, *best) && (!mustFit || used <= sram))
       *best = std::move(*region);
     return used;
   };
   auto considerArena = [&](int64_t size) {
-    return consider("--arena-cache-size=" + std::to_string(size));
+    return consider(getArenaFlag(size));
   };
   Expected<int64_t> least = consider(kLeastSramFlag);
   if (!least)
@@ -64,18 +86,19 @@ Expected<CompiledRegion> Budget::search(Attempt attempt) const {
             considerArena(std::max<int64_t>(best->vela.cost.sramBytes, 1))
                 .takeError())
       return error;
-    lacksSram = getExcess(getSram(*this, *best), sram) > 0;
+    lacksSram = getSramExcess(*best) > 0;
   }
   int64_t weights = getSramWeights(*this, *best), room = sram - weights;
   if (!lacksSram || room <= 0)
     return best;
 
-  // To Vela the arena's size is only a wish, which it may overshoot.
+  // To Vela the arena's size is only a wish, which it may overshoot. Such a
+  // result is dropped, since a budget of its size might not find it again.
   int64_t high = room;
   int64_t low =
       *least <= sram ? std::max<int64_t>(*least - weights, 0) / 2 : room;
   for (int64_t size = room, step = 0; step <= kBisections; ++step) {
-    Expected<int64_t> used = considerArena(size);
+    Expected<int64_t> used = consider(getArenaFlag(size), /*mustFit=*/true);
     if (!used)
       return used.takeError();
     (*used <= sram ? low : high) = size;
@@ -128,7 +151,7 @@ std::optional<Budget> Budget::leaveRoom(ArrayRef<CompiledRegion> regions,
   tighten(&Budget::sram, &MemoryUse::sramBytes,
           findHungriest(regions).vela.cost.sramBytes +
               getSramWeights(*this, region),
-          getSram(*this, region));
+          getSram(region));
   auto size = int64_t(region.binary.size());
   tighten(&Budget::flash, &MemoryUse::flashBytes, size, size);
   return asksMore ? std::optional(tighter) : std::nullopt;

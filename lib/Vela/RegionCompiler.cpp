@@ -1,6 +1,7 @@
 #include "armedge/Vela/RegionCompiler.h"
 
 #include "BisectFailure.h"
+#include "Refiner.h"
 #include "Repair.h"
 #include "armedge/TosaFile/TosaFile.h"
 #include "mlir/IR/Matchers.h"
@@ -10,9 +11,9 @@
 namespace mlir::armedge {
 
 RegionCompiler::RegionCompiler(Vela &vela, VelaJob job, Budget budget,
-                               Purpose purpose)
+                               Purpose purpose, BandCutter cutBands)
     : vela(vela), job(std::move(job)), budget(budget),
-      isTrial(purpose == Purpose::Trial),
+      isTrial(purpose == Purpose::Trial), cutBands(std::move(cutBands)),
       pool(isTrial ? llvm::hardware_concurrency(1) : llvm::parallel::strategy) {
   this->job.wantsProfile |= budget.isSet();
   this->budget.keepsWeightsInSram = this->job.keepsWeightsInSram;
@@ -109,6 +110,7 @@ Error RegionCompiler::searchNow(Task &task) const {
 
 void RegionCompiler::search(Task &task, const Budget &limits) {
   task.limits = limits;
+  task.unrefined.reset();
   pool.async([this, &task] {
     if (hasFailed)
       return;
@@ -118,6 +120,25 @@ void RegionCompiler::search(Task &task, const Budget &limits) {
       hasFailed = true;
     }
   });
+}
+
+Error RegionCompiler::refine(Task &task) {
+  // Only the plain graph can be cut into bands.
+  if (!isTrial && task.plain && task.limits.getSramExcess(task.result) > 0) {
+    giveUpStandIn(task, "they exceed the SRAM budget");
+    if (Error error = searchNow(task))
+      return error;
+  }
+  const Budget &limits = task.limits;
+  if (isTrial || task.unrefined ||
+      !(limits.wantsFewestCycles || limits.wantsLeastSram ||
+        limits.getSramExcess(task.result) > 0))
+    return Error::success();
+  if (!task.refiner)
+    task.refiner = std::make_shared<Refiner>(
+        vela, job, task.graph, task.origins, task.plain ? nullptr : cutBands);
+  task.unrefined = task.result;
+  return task.refiner->refine(limits, *task.unrefined).moveInto(task.result);
 }
 
 Error RegionCompiler::verify(Task &task, const TestVectors &vectors) const {
@@ -130,6 +151,14 @@ Error RegionCompiler::verify(Task &task, const TestVectors &vectors) const {
   }
   if (check.fault->isOfModel)
     return llvm::createStringError(check.fault->description);
+  auto retreat = [&] {
+    region = *std::exchange(task.unrefined, std::nullopt);
+    return verify(task, vectors);
+  };
+  // Another schedule is cheaper than a repair, but only bands give their size.
+  std::optional<RepairedGraph> banded = region.repaired;
+  if (task.unrefined && !banded)
+    return retreat();
   if (task.plain) {
     giveUpStandIn(task,
                   "the patched binary is wrong: " + check.fault->description);
@@ -138,12 +167,19 @@ Error RegionCompiler::verify(Task &task, const TestVectors &vectors) const {
     return verify(task, vectors);
   }
   VelaJob failed = job;
-  failed.tosa = *task.graph.tosa;
+  failed.tosa = banded ? banded->tosa : *task.graph.tosa;
   failed.extraFlags = region.flags;
   if (Error error =
-          repairRegion(vela, failed, task.origins, vectors, *check.fault)
-              .moveInto(region))
-    return error;
+          repairRegion(vela, failed, region.origins, vectors, *check.fault)
+              .moveInto(region)) {
+    if (!banded)
+      return error;
+    llvm::consumeError(std::move(error));
+    return retreat();
+  }
+  if (banded)
+    for (size_t &source : region.repaired->sources)
+      source = banded->sources[source];
   task.origins = llvm::to_vector_of<Origin, 0>(llvm::map_range(
       region.repaired->sources, [&](size_t op) { return task.origins[op]; }));
   region.origins = task.origins;
@@ -166,6 +202,9 @@ Error RegionCompiler::waitForSearches() {
     if (!task.error.empty())
       return llvm::createStringError(task.error);
   }
+  for (Task &task : tasks)
+    if (Error error = refine(task))
+      return error;
   return Error::success();
 }
 

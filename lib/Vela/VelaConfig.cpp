@@ -167,4 +167,18 @@ Error configureJob(VelaJob &job, const Target &target,
   return Error::success();
 }
 
+VelaJob withWeightsInSram(VelaJob job) {
+  job.memoryMode = "Sram_Only";
+  job.keepsWeightsInSram = true;
+  if (job.configFile.empty())
+    return job;
+  // The mode is the last section.
+  job.configText.resize(job.configText.rfind(("[" + kMemoryModePrefix).str()));
+  job.configText += formatSection(kMemoryModePrefix + job.configSection,
+                                  {{"const_mem_area", "Axi0"},
+                                   {"arena_mem_area", "Axi0"},
+                                   {"cache_mem_area", "Axi0"}});
+  return job;
+}
+
 } // namespace mlir::armedge

@@ -11,6 +11,9 @@ namespace mlir::armedge {
 Error configureJob(VelaJob &job, const Target &target,
                    const std::optional<IniFile> &file, Messages &messages);
 
+/// `job` for the same system, but with all of its data in the SRAM.
+VelaJob withWeightsInSram(VelaJob job);
+
 } // namespace mlir::armedge
 
 #endif // ARMEDGE_LIB_VELA_VELACONFIG_H

@@ -48,6 +48,31 @@ def TuneDataMovementPass : ArmEdge_ModulePass<"tune-data-movement"> {
   let dependentDialects = ["::mlir::armedge::ArmEdgeDialect", "::mlir::tosa::TosaDialect"];
 }
 
+def CutBandsPass : ArmEdge_ModulePass<"cut-bands", [
+    Option<"sram", "sram", "int64_t", "0",
+           "The bytes that the tensors may take; 0 asks for the least">,
+    Option<"maxSkips", "max-skips", "int64_t", "3",
+           "The most tensors that may be computed a second time">
+]> {
+  let summary = "Computes large tensors of TOSA in bands, to save SRAM";
+  let description = [{
+    A stretch of ops becomes one copy for each band of its result's rows or
+    columns. Each reads a SLICE of what the stretch reads, with the margin that
+    its windows need, and a CONCAT joins them. So the tensors within the stretch
+    are never whole. That also holds for the scores of attention, by rows or by
+    heads. A tensor that waits long for a reader, as a U-Net's skip does, may be
+    computed again from a smaller one. No value changes.
+
+    The pass estimates what Vela's smallest schedule takes, and chooses the cuts
+    that meet `sram` for the fewest cycles. If none does, it takes the smallest
+    that at most doubles them. It leaves its estimate in the attribute
+    `armedge.planned_sram`. A compile runs it only to
+    [fit a budget](deploy/memory.md#bands) or under `--optimize sram`, on the
+    finished graph and with the passes for Vela after it again.
+  }];
+  let dependentDialects = ["::mlir::armedge::ArmEdgeDialect", "::mlir::tosa::TosaDialect"];
+}
+
 // A rewrite of TOSA for the sake of Vela. docs/vela-faults.md gives the causes.
 class VelaPass<string name> : ArmEdge_ModulePass<name> {
   let dependentDialects = ["::mlir::armedge::ArmEdgeDialect", "::mlir::tosa::TosaDialect"];

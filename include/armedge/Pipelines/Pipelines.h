@@ -83,6 +83,10 @@ private:
 /// report unknown operators and pin dynamic shapes.
 Expected<std::string> buildReferencePipeline(const CompileSpec &spec);
 
+/// The passes that cut the finished TOSA of a region into bands, for `sram`
+/// bytes, and make it fit for Vela again.
+Expected<std::string> buildBandPipeline(const CompileSpec &spec, int64_t sram);
+
 /// Runs a string for `--pass-pipeline`, with `records` as in `Pipeline::run`.
 LogicalResult runPipeline(ModuleOp module, StringRef pipeline,
                           std::vector<PassRecord> *records = nullptr);

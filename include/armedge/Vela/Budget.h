@@ -25,7 +25,20 @@ struct Budget {
 
   static constexpr const char *kLeastSramFlag = "--optimise=Size";
 
+  static std::string getArenaFlag(int64_t bytes);
+
   bool isSet() const { return sram || flash; }
+
+  /// With the weights, if those lie there.
+  int64_t getSram(const CompiledRegion &region) const;
+  int64_t getSramExcess(const CompiledRegion &region) const;
+  bool isMetBy(const CompiledRegion &region) const;
+
+  /// Whether `region` exceeds the limits by less than `other`, or else is
+  /// nearer to the goal. With `weighsCycles`, even the least SRAM is not worth
+  /// many cycles for a few bytes.
+  bool prefers(const CompiledRegion &region, const CompiledRegion &other,
+               bool weighsCycles = false) const;
 
   /// The fastest result that fits, or else the one that comes nearest.
   Expected<CompiledRegion> search(Attempt attempt) const;
@@ -51,6 +64,8 @@ struct Budget {
   /// Within the limits, prefers less SRAM to fewer cycles.
   bool wantsLeastSram = false;
   bool keepsWeightsInSram = false;
+  /// Spends the SRAM that the limit leaves on cycles, and none that gains none.
+  bool wantsFewestCycles = false;
 };
 
 } // namespace mlir::armedge

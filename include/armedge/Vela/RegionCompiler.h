@@ -12,6 +12,8 @@
 
 namespace mlir::armedge {
 
+class Refiner;
+
 class RegionCompiler {
 public:
   /// A trial only gives costs: it takes one thread, verifies nothing, and looks
@@ -23,9 +25,13 @@ public:
   using FormMeter =
       function_ref<Expected<std::vector<MemoryUse>>(ArrayRef<CompiledRegion>)>;
 
+  /// Cuts a region's TOSA into bands for so many bytes, and readies it for
+  /// Vela.
+  using BandCutter = std::function<LogicalResult(ModuleOp, int64_t bytes)>;
+
   /// `job` tells all but the TOSA file.
   RegionCompiler(Vela &vela, VelaJob job, Budget budget,
-                 Purpose purpose = Purpose::Result);
+                 Purpose purpose = Purpose::Result, BandCutter cutBands = {});
 
   /// `tosa` is `function` serialized. The function is not needed afterwards.
   /// If it has a `standIn` with run-time weights, Vela gets that, and the plain
@@ -50,6 +56,9 @@ private:
     /// The limits that its last search had.
     Budget limits;
     CompiledRegion result;
+    std::shared_ptr<Refiner> refiner;
+    /// What the search found, if the result is that refined.
+    std::optional<CompiledRegion> unrefined;
     std::string error;
     bool isModelAtFault = false;
     /// While `graph` is a stand-in, the task that it stands in for.
@@ -66,6 +75,7 @@ private:
   Error searchNow(Task &task) const;
   void search(Task &task, const Budget &limits);
   Error waitForSearches();
+  Error refine(Task &task);
   Error makeRoom(FormMeter meter);
   Error verify(Task &task, const TestVectors &vectors) const;
   Error explain(const Task &task, VelaJob failed, Error error) const;
@@ -74,6 +84,7 @@ private:
   VelaJob job;
   Budget budget;
   bool isTrial;
+  BandCutter cutBands;
   std::deque<Task> tasks;
   std::atomic<bool> hasFailed = false;
   /// Last, so that it is joined while the rest still lives.

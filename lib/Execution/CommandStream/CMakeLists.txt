@@ -6,6 +6,7 @@ armedge_library(ArmEdgeCommandStream
   Arithmetic/Pooling.cpp
   Arithmetic/Resize.cpp
   Arithmetic/RunKernel.cpp
+  CopyWeights.cpp
   Decode/Decoder.cpp
   Decode/Payload.cpp
   Decode/U55.cpp
