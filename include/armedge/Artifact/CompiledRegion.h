@@ -28,7 +28,8 @@ struct Origin {
   int64_t constantElements = 0;
 };
 
-/// The graph that Vela was given in place of one that it miscompiles.
+/// The graph that Vela was given in place of one that it miscompiles, or that
+/// takes too much SRAM.
 struct RepairedGraph {
   std::string tosa;
   /// For each operator, the one of the first graph that it stems from.
