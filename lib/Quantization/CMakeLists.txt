@@ -37,6 +37,7 @@ armedge_library(ArmEdgeQuantization
   Ranges/Measurements.cpp
   Ranges/PositionSweep.cpp
   Ranges/RangeChooser.cpp
+  Ranges/RecurrentSteps.cpp
   Ranges/RelevantRange.cpp
   Ranges/ScalarFactors.cpp
   Ranges/Sentinels.cpp

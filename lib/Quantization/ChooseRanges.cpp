@@ -2,6 +2,7 @@
 #include "Ranges/GrowingState.h"
 #include "Ranges/Measurements.h"
 #include "Ranges/PositionSweep.h"
+#include "Ranges/RecurrentSteps.h"
 #include "Ranges/ScalarFactors.h"
 #include "Ranges/Splitting.h"
 #include "Ranges/Thresholds.h"
@@ -94,6 +95,8 @@ static void assignTypes(std::vector<ObserverGroup> whole,
         }))
       assignType(group, chooser);
 
+  for (const ObserverGroup &steps : joinAlikeSteps(groups))
+    assignType(steps, chooser);
   for (const ObserverGroup &group : llvm::reverse(groups))
     if (Type type = getTypeFromOperand(group);
         type && keepsCrossings(type, group, chooser))

@@ -1,3 +1,4 @@
+#include "Ranges/RecurrentSteps.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Quantization/Assignment.h"
 #include "armedge/Quantization/BiasCorrection.h"
@@ -87,6 +88,23 @@ static Expected<BiasShifts> findShifts(func::FuncOp function,
   return shifts;
 }
 
+/// The steps of a recurrent layer keep one bias, which is then stored once.
+static void averageOverSteps(ArrayRef<WeightedOpInterface> ops,
+                             BiasShifts &shifts) {
+  llvm::MapVector<Value, SmallVector<Operation *>> byWeight;
+  for (WeightedOpInterface op : ops)
+    if (!getRecurrentLayer(op).empty())
+      byWeight[op.getWeight()].push_back(op);
+  for (const auto &[weight, steps] : byWeight) {
+    std::vector<double> mean(shifts[steps.front()].size());
+    for (Operation *step : steps)
+      for (auto [sum, shift] : llvm::zip_equal(mean, shifts[step]))
+        sum += shift / double(steps.size());
+    for (Operation *step : steps)
+      shifts[step] = mean;
+  }
+}
+
 namespace {
 struct CorrectBiasPass
     : ReportingPass<impl::CorrectBiasPassBase<CorrectBiasPass>> {
@@ -103,6 +121,7 @@ struct CorrectBiasPass
     if (!shifts)
       return emitError(UnknownLoc::get(&getContext()),
                        toString(shifts.takeError()));
+    averageOverSteps(ops, *shifts);
     for (WeightedOpInterface op : ops)
       shiftBias(op, shifts->at(op));
     removeRoundingMarks(function);
