@@ -3,7 +3,9 @@ armedge_library(ArmEdgeConversion
   ConvolveUnsigned.cpp
   Legality.cpp
   LowerToTosa.cpp
+  SpreadKernel.cpp
   TuneDataMovement.cpp
+  TurnImages.cpp
   Core/Alternatives.cpp
   Core/Layout.cpp
   Core/Lowering.cpp
@@ -21,6 +23,7 @@ armedge_library(ArmEdgeConversion
   Recipes/FitPeriods.cpp
   Recipes/FitPole.cpp
   Recipes/FloatFunctions.cpp
+  Recipes/GatherTaps.cpp
   Recipes/Integer.cpp
   Recipes/Logic.cpp
   Recipes/OneHot.cpp
@@ -33,6 +36,7 @@ armedge_library(ArmEdgeConversion
   Recipes/Resample.cpp
   Recipes/ScalarFunction.cpp
   Recipes/Spatial.cpp
+  Recipes/SumOfImages.cpp
   Recipes/Table.cpp
   Recipes/TosaExpr.cpp
   Recipes/TransposedConvolution.cpp
@@ -63,6 +67,7 @@ armedge_library(ArmEdgeConversion
   TosaForVela/NarrowMaxima.cpp
   TosaForVela/PinStorageShapes.cpp
   TosaForVela/RealizePadding.cpp
+  TosaForVela/RepeatConstants.cpp
   TosaForVela/ReplaceInt32Rescales.cpp
   TosaForVela/ReplaceUnsignedRescales.cpp
   TosaForVela/ReshapeBatches.cpp

@@ -1,6 +1,7 @@
 #include "Core/Lowering.h"
 #include "Recipes/StandIn.h"
 #include "TuneDataMovement.h"
+#include "TurnImages.h"
 #include "armedge/Conversion/Legality.h"
 #include "armedge/Conversion/Passes.h"
 #include "armedge/Dialect/Layer.h"
@@ -85,6 +86,7 @@ void lowerFunction(func::FuncOp function, const Target &target,
   Lowering lowering(&body, target, alternatives, function.getLoc());
   std::vector<StandIn> standIns;
   lowering.standIns = buildsStandIns ? &standIns : nullptr;
+  lowering.areImagesTurned = turnsImages(source, target);
   for (BlockArgument argument : source.getArguments()) {
     auto type = RankedTensorType::get(getShape(argument),
                                       lowering.getEncoding(argument).storage);
@@ -148,6 +150,7 @@ struct LowerToTosaPass
     if (!choices)
       return emitError(UnknownLoc::get(&getContext()),
                        toString(choices.takeError()));
+    choices->sparesSram = spareSram;
     llvm::StringMap<FunctionType> loweredTypes;
     for (func::FuncOp function : findFunctionsToLower(module)) {
       if (failed(checkLowerable(function, target)))

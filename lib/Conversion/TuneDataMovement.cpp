@@ -2,6 +2,7 @@
 #include "ConvolveUnsigned.h"
 #include "Core/Layout.h"
 #include "Recipes/Filter.h"
+#include "SpreadKernel.h"
 #include "armedge/Conversion/Passes.h"
 #include "armedge/Dialect/Marks.h"
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
@@ -199,6 +200,11 @@ void tuneDataMovement(func::FuncOp function, const Target &target,
     TosaBuilder own(&function.front(), target, alternatives, op.getLoc());
     convolveUnsigned(op, own);
   }
+  eraseDeadOps(function);
+  TosaBuilder shared(&function.front(), target, alternatives,
+                     function.getLoc());
+  for (auto op : function.getOps<tosa::Conv2DOp>())
+    spreadKernel(op, shared);
   eraseDeadOps(function);
   TosaBuilder tosa(&function.front(), target, alternatives, function.getLoc());
   RewritePatternSet patterns(function.getContext());

@@ -188,7 +188,8 @@ static PassList getVelaPasses(bool isForeign) {
           "armedge-separate-tables", "armedge-realize-padding",
           "armedge-reshape-batches", "armedge-pin-storage-shapes",
           "armedge-isolate-rescales", "armedge-copy-slices",
-          "armedge-unshare-weights", "armedge-copy-outputs"});
+          "armedge-unshare-weights", "armedge-repeat-constants",
+          "armedge-copy-outputs"});
   return passes;
 }
 
@@ -215,6 +216,7 @@ static PassList getLowerPasses(const CompileSpec &spec, bool isForeign,
           ? PassCall("armedge-adopt-tosa").with("shapes", spec.inputShapes)
           : PassCall("armedge-lower-to-tosa")
                 .with("alternatives", spec.alternatives)
+                .withFlag("spare-sram", spec.sparesSram)
                 .withFlag("list-alternatives", search.listsAlternatives)
                 .withFlag("stand-ins", search.buildsStandIns));
   append(passes, getVelaPasses(isForeign));

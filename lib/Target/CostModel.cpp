@@ -16,7 +16,10 @@ CostModel CostModel::of(const Target &target) {
           .rereadsConstantOperands = isU55,
           .transposesWhileWriting = isU85,
           .longestFastRow = isU85 ? 512 : target.limits.maxAxis,
-          .prefersTapsToDepth = isU85};
+          .prefersTapsToDepth = isU85,
+          .takesTapsInFours = target.isEthosU() && !isU85,
+          .addsWhileWriting = isU85,
+          .pixelsAlongRow = target.name == "ethos-u55-128" ? 2 : 1};
 }
 
 double CostModel::estimateConvolution(const ConvolutionSize &size) const {
@@ -35,6 +38,10 @@ double CostModel::estimateConvolution(const ConvolutionSize &size) const {
   // Each op reads its weights anew, and zeros take less room.
   double bytes = size.weights - 0.8 * size.zeroWeights;
   return std::max(cycles, bytes / weightBytesPerCycle) + kCyclesPerOp;
+}
+
+double CostModel::estimateSum(int64_t elements) const {
+  return 1.5 * double(elements) + kCyclesPerOp;
 }
 
 double CostModel::estimateGatherByRuns(const GatherSize &size,

@@ -20,9 +20,22 @@ static GraphTensor describe(Value value, bool isUsed) {
           getByteWidth(getStorageDType(value.getType())), isUsed};
 }
 
+/// Vela's allocator takes time by the cube of the tensors that live at once,
+/// for each op. Inputs and outputs are sure to, so tell whether those alone
+/// would cost it more than about five seconds.
+static bool hasTooManyPorts(func::FuncOp function) {
+  static constexpr double kMostSteps = 7e10;
+  double ports = std::max(function.getNumArguments(), function.getNumResults());
+  // Vela fuses about three ops into one, and makes one of each input of a
+  // concat.
+  double ops = double(function.front().getOperations().size()) / 3 + ports;
+  return ops * ports * ports * ports > kMostSteps;
+}
+
 RegionGraph::RegionGraph(func::FuncOp function,
                          std::shared_ptr<const std::string> tosa)
-    : tosa(std::move(tosa)), standIns(function) {
+    : tosa(std::move(tosa)), standIns(function),
+      skipsAllocator(hasTooManyPorts(function)) {
   DenseSet<Value> live = findLiveValues(function);
   for (Value input : function.getArguments())
     inputs.push_back(describe(input, live.contains(input)));
@@ -54,6 +67,10 @@ void RegionGraph::countWeightsOnce(VelaResult &result) const {
 
 Expected<CompiledRegion> RegionGraph::compile(Vela &vela, VelaJob job) const {
   job.tosa = *tosa;
+  // A flag of the user's comes later, and so wins.
+  if (skipsAllocator)
+    job.extraFlags.emplace(job.extraFlags.begin(),
+                           "--tensor-allocator=LinearAlloc");
   CompiledRegion region{.flags = job.extraFlags};
   region.runtimeProducts = int64_t(standIns.countProducts());
   job.wantsProfile |= region.runtimeProducts > 0;

@@ -141,11 +141,12 @@ private:
 };
 } // namespace
 
-static CompiledModel compileModel(LoadedModel &model, const CompileSpec &spec,
+static CompiledModel compileModel(LoadedModel &model, CompileSpec spec,
                                   CompileOptions options,
                                   const EmitOptions &emit, Messages &messages) {
   check(messages.check(emit.check(spec.target)));
   options.formats = emit.formats;
+  spec.sparesSram = options.sramBudget > 0 || spec.goal == Goal::Sram;
   FailureOr<CompiledModel> result = compile(model, spec, options, messages);
   check(result);
   check(emitFormats(*result, emit, messages));

@@ -6,6 +6,8 @@ include "armedge/Pass/Base.td"
 def LowerToTosaPass : ArmEdge_ModulePass<"lower-to-tosa", [
     ListOption<"alternatives", "alternatives", "std::string",
                "Choices to reverse, each as NAME@NODE, or as NAME for all nodes">,
+    Option<"spareSram", "spare-sram", "bool", "false",
+           "Take no faster form that may need more SRAM, as a rule">,
     Option<"listAlternatives", "list-alternatives", "bool", "false",
            "List those that this model offers in the attribute armedge.alternatives">,
     Option<"standIns", "stand-ins", "bool", "false",
@@ -42,8 +44,9 @@ def TuneDataMovementPass : ArmEdge_ModulePass<"tune-data-movement"> {
     Equal reshapes of one tensor become one. On an Ethos-U, a convolution then
     makes the copy that a concat, a pad or a reshape needs, and transposes
     between a few planes and pixels. On a U55 or U65, a convolution reads a uint8
-    input of any zero point without a copy. `armedge-lower-to-tosa` does all this
-    itself.
+    input of any zero point without a copy, and a kernel that would leave
+    multipliers idle reads parts of pixels as its taps. `armedge-lower-to-tosa`
+    does all this itself.
   }];
   let dependentDialects = ["::mlir::armedge::ArmEdgeDialect", "::mlir::tosa::TosaDialect"];
 }
@@ -211,6 +214,14 @@ def UnshareWeightsPass : VelaPass<"unshare-weights"> {
   let summary = "Gives each depthwise convolution a constant of its own";
   let description = [{
     Vela rearranges depthwise weights in place, also for their other users.
+  }];
+}
+
+def RepeatConstantsPass : VelaPass<"repeat-constants"> {
+  let summary = "Gives no constant more than 256 readers, for Vela's compile time";
+  let description = [{
+    Vela's rewrites take time and memory by the square of a tensor's readers, and
+    a zero point may have one in each op. Further readers get a copy.
   }];
 }
 

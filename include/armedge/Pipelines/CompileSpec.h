@@ -83,6 +83,8 @@ struct CompileSpec {
   std::vector<PassInsertion> insertions;
   /// For `armedge-lower-to-tosa`. A tuned compile finds its own.
   std::vector<std::string> alternatives;
+  /// Whether SRAM has a budget or is the goal, so that lowering spends none.
+  bool sparesSram = false;
 };
 
 } // namespace mlir::armedge

@@ -22,7 +22,8 @@ inline constexpr int64_t kMaxStoredElements = int64_t(1) << 30;
 /// This bounds a table that stands in for an operator.
 inline constexpr int64_t kMaxIndexElements = int64_t(1) << 24;
 /// The time steps of one recurrent layer, over all its layers and directions.
-inline constexpr int64_t kMaxUnrolledSteps = 8192;
+/// Vela's allocator takes time by their square.
+inline constexpr int64_t kMaxUnrolledSteps = 2048;
 
 } // namespace mlir::armedge
 

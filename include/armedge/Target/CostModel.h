@@ -37,6 +37,10 @@ struct CostModel {
   static CostModel of(const Target &target);
 
   double estimateConvolution(const ConvolutionSize &size) const;
+  /// What any op takes at the least if a table is fused into it.
+  double estimateTable(int64_t elements) const { return double(elements); }
+  /// A sum of two tensors, where it is an op of its own.
+  double estimateSum(int64_t elements) const;
   double estimateCopy(int64_t elements) const { return double(elements); }
   /// Each of the `runs` of evenly spaced slices is an op of its own.
   double estimateGatherByRuns(const GatherSize &size, int64_t runs) const;
@@ -71,6 +75,13 @@ struct CostModel {
   /// Whether two taps of up to 16 channels are faster than one of twice as
   /// many.
   bool prefersTapsToDepth;
+  /// Whether a kernel's taps really run four at a time. Vela's estimate says so
+  /// for the U85 too, whose weights are laid out for five.
+  bool takesTapsInFours;
+  /// Whether a sum is a part of the op before it.
+  bool addsWhileWriting;
+  /// A convolution takes this many more pixels at once along W than along H.
+  int64_t pixelsAlongRow;
 };
 
 } // namespace mlir::armedge

@@ -45,6 +45,8 @@ public:
 private:
   void countWeightsOnce(VelaResult &result) const;
 
+  /// Whether each tensor gets a place of its own.
+  bool skipsAllocator;
   SmallVector<GraphTensor> inputs, outputs;
   /// For each operator, the first one that has the same weights.
   std::vector<size_t> weightOwners;

@@ -23,6 +23,9 @@ enum class Alternative {
   SplitHeads,
   JoinHeads,
   HalveRows,
+  GatherTaps,
+  SpreadKernel,
+  AddByConvolution,
   TransposeByConvolution,
   CopyByConvolution,
 };
@@ -38,6 +41,9 @@ public:
   /// Returns a text for each alternative and node that was asked about, in
   /// order.
   ArrayRef<std::string> getOffered() const { return offered.getArrayRef(); }
+
+  /// Whether no rule is to spend SRAM on speed, or break a cascade of Vela's.
+  bool sparesSram = false;
 
 private:
   llvm::StringSet<> taken;

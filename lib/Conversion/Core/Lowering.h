@@ -42,6 +42,11 @@ public:
   /// The order in which `value` can be had most cheaply.
   Shape getOrder(Value value);
 
+  /// The order for a convolution or pool on a tensor of `rank`.
+  Shape getImageOrder(int64_t rank) const {
+    return areImagesTurned ? Shape{0, 3, 2, 1} : getChannelsLastOrder(rank);
+  }
+
   /// The order that suits `values`, which broadcast to `shape`.
   Shape getCommonOrder(ValueRange values, ArrayRef<int64_t> shape);
 
@@ -74,6 +79,8 @@ public:
 
   /// If given, products with run-time weights become stand-ins, listed here.
   std::vector<StandIn> *standIns = nullptr;
+  /// Whether images lie with H and W exchanged. They then all have rank 4.
+  bool areImagesTurned = false;
 
 private:
   ArrayRef<Placement> getPlacements(Value value);

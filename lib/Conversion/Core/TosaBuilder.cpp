@@ -27,7 +27,10 @@ static DenseElementsAttr toAttribute(const HostTensor &tensor,
 Value TosaBuilder::constant(const HostTensor &tensor, Type elementType) {
   if (!elementType)
     elementType = getElementType(tensor.getDType(), builder.getContext());
-  DenseElementsAttr values = toAttribute(tensor, elementType);
+  return constant(toAttribute(tensor, elementType));
+}
+
+Value TosaBuilder::constant(DenseElementsAttr values) {
   Value &known = constants[values];
   if (!known)
     known = tosa::ConstOp::create(builder, location, values.getType(), values);

@@ -42,6 +42,11 @@ public:
            alternatives.chooses(alternative, location, asARule);
   }
 
+  /// As `chooses`, for an alternative that may take more SRAM.
+  bool choosesWithSram(Alternative alternative, bool isFaster) {
+    return chooses(alternative, isFaster && !alternatives.sparesSram);
+  }
+
   template <typename OpT, typename... Arguments>
   Value create(ArrayRef<int64_t> shape, Type elementType,
                Arguments &&...arguments) {
@@ -79,6 +84,7 @@ public:
   /// `elementType` may be one that no DType has, such as int4 or int48. Equal
   /// constants are created once.
   Value constant(const HostTensor &tensor, Type elementType = {});
+  Value constant(DenseElementsAttr values);
   /// One element, in a tensor of rank `rank`.
   Value scalar(double value, Type elementType, int64_t rank = 1);
   /// One element that broadcasts against `other`.

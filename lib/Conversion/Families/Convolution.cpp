@@ -61,12 +61,17 @@ static bool scalesChannels(ConvOp op) {
 }
 
 static void lowerConv(ConvOp op, Lowering &lowering) {
-  Shape order = getChannelsLastOrder(getRank(op));
+  Shape order = lowering.getImageOrder(getRank(op));
   Filter filter = Filter::of(getWeights(op), op.getWeight(), op.getBias())
                       .withRoomForBias(lowering.getEncoding(op.getInput()),
                                        lowering.getEncoding(op));
   filter.groups = op.getGroups();
   filter.isSparse = SparsePattern::of(op).has_value();
+  SmallVector<WindowAxis> axes = getAxes(op);
+  if (lowering.areImagesTurned) {
+    filter.weights = filter.weights.permuted({0, 2, 1, 3});
+    std::swap(axes[0], axes[1]);
+  }
   auto recipe = op.getTransposed() ? convolveTransposed : convolveSpatial;
   EncodedValue input = lowering.get(op.getInput(), order);
   if (scalesChannels(op)) {
@@ -74,7 +79,7 @@ static void lowerConv(ConvOp op, Lowering &lowering) {
     filter = filter.repeated(input.getShape().back() / filter.groups);
   }
   EncodedValue result =
-      recipe(lowering, input, filter, lowering.getEncoding(op), getAxes(op));
+      recipe(lowering, input, filter, lowering.getEncoding(op), axes);
   // Vela fuses an activation only if no reshape comes before it.
   lowering.set(op, skipReshape(result.value), order);
 }

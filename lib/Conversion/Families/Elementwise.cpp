@@ -2,6 +2,7 @@
 #include "Recipes/Arithmetic.h"
 #include "Recipes/Filter.h"
 #include "Recipes/FitFunction.h"
+#include "Recipes/SumOfImages.h"
 #include "Recipes/Wide.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Execution/Tabulate.h"
@@ -139,6 +140,20 @@ static bool lowerAsRescale(BinaryOp op, Lowering &lowering) {
   return true;
 }
 
+/// `lhs` and `rhs` hold the operands of the sum `op`.
+static SumContext describeSum(BinaryOp op, Value lhs, Value rhs) {
+  SumContext context;
+  for (auto [operand, held] :
+       llvm::zip_equal(op.getOperands(), std::array{lhs, rhs}))
+    if (!operand.hasOneUse() || !held.use_empty() ||
+        !isa_and_present<tosa::RescaleOp, tosa::ClampOp, tosa::TableOp,
+                         tosa::MaxPool2dOp>(held.getDefiningOp()))
+      ++context.copies;
+  context.feedsTable =
+      op->hasOneUse() && isa<UnaryOp, PointwiseOp>(*op->user_begin());
+  return context;
+}
+
 static void lowerBinary(BinaryOp op, Lowering &lowering) {
   if (!isQuantized(op))
     return lowerUnquantizedElementwise(op, lowering);
@@ -161,11 +176,16 @@ static void lowerBinary(BinaryOp op, Lowering &lowering) {
     lhs.value = lowering.reshape(lhs.value, shape);
     rhs.value = lowering.reshape(rhs.value, shape);
   }
-  // Vela computes branches in the order of the operands.
   if (op.getKind() == BinaryKind::add && !isStored(op.getLhs()) &&
-      !isStored(op.getRhs()) && lhs.getShape() == rhs.getShape() &&
-      lowering.chooses(Alternative::SwapOperands, /*asARule=*/false))
-    std::swap(lhs, rhs);
+      !isStored(op.getRhs()) && lhs.getShape() == rhs.getShape()) {
+    SumContext context = describeSum(op, lhs.value, rhs.value);
+    // Vela computes branches in the order of the operands.
+    if (lowering.chooses(Alternative::SwapOperands, /*asARule=*/false))
+      std::swap(lhs, rhs);
+    if (std::optional<EncodedValue> sum =
+            addImages(lowering, lhs, rhs, lowering.getEncoding(op), context))
+      return lowering.set(op, sum->value, order);
+  }
   EncodedValue result =
       findRecipe(op.getKind())(lowering, lhs, rhs, lowering.getEncoding(op));
   lowering.set(op, result.value, order);

@@ -46,7 +46,7 @@ static bool coversAxis(ArrayRef<WindowRun> runs, int64_t size) {
 
 template <typename OpT>
 static void lowerPool(OpT op, Lowering &lowering) {
-  Shape order = getChannelsLastOrder(getRank(op));
+  Shape order = lowering.getImageOrder(getRank(op));
   EncodedValue input = lowering.get(op.getInput(), order);
   ArrayRef<int64_t> shape = getShape(op.getInput());
   SmallVector<WindowRuns> axes;
@@ -57,6 +57,8 @@ static void lowerPool(OpT op, Lowering &lowering) {
     isGlobal &= coversAxis(axes.back(), size);
     global.factor *= axes.back().front().factor;
   }
+  if (lowering.areImagesTurned)
+    std::swap(axes[0], axes[1]);
   // One axis pools faster than two, but Vela copies a tensor to reshape it if
   // it has another user.
   if (isGlobal && op.getInput().hasOneUse() && lowering.target.isEthosU() &&

@@ -13,6 +13,9 @@ inline constexpr int64_t kMaxNpuDilation = 2;
 /// A rewrite must promise this share of the cycles or less to be made.
 inline constexpr double kWorthwhileShare = 0.9;
 
+/// An image of so few channels leaves most of the NPU's multipliers idle.
+inline constexpr int64_t kThinChannels = 4;
+
 /// An axis is 0 for H and 1 for W.
 struct Convolution {
   int64_t getSize(int64_t axis) const { return inputShape[axis + 1]; }
@@ -41,6 +44,12 @@ struct Convolution {
   /// Adapts it to an input whose channels hold `block` neighbours along `axis`,
   /// the last of them padded. `block` divides the stride; there are no groups.
   Convolution folded(int64_t axis, int64_t block) const;
+
+  /// Whether folding the stride along `axis` is a mere reshape of a thin image.
+  bool foldsForFree(int64_t axis) const {
+    return axis == 1 && inputShape[3] <= kThinChannels &&
+           getSize(axis) % window[axis].stride == 0;
+  }
 
   bool fitsKernelBuffer(const Target &target) const;
 

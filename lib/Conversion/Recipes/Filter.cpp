@@ -1,6 +1,7 @@
 #include "Recipes/Filter.h"
 #include "Core/Layout.h"
 #include "Recipes/Arithmetic.h"
+#include "Recipes/Convolution.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include <numeric>
 
@@ -167,7 +168,6 @@ EncodedValue asPixels(TosaBuilder &tosa, const EncodedValue &input) {
 }
 
 EncodedValue asWidePixels(TosaBuilder &tosa, const EncodedValue &input) {
-  static constexpr int64_t kThinChannels = 4;
   Shape shape(input.getShape());
   if (!tosa.target.isEthosU() || shape.size() < 3 ||
       shape.back() > kThinChannels)

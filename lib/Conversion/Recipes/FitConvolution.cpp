@@ -141,12 +141,11 @@ static Value foldPixels(TosaBuilder &tosa, const EncodedValue &input,
 /// Brings a stride within the limit. Along W the fold is a mere reshape, and
 /// also pays where the input has too few channels to keep the NPU busy.
 Fitter::Result Fitter::foldStride(int64_t axis) const {
-  static constexpr int64_t kThinChannels = 4, kDeepChannels = 256;
+  static constexpr int64_t kDeepChannels = 256;
   const Target &target = tosa.target;
   int64_t stride = conv.window[axis].stride, channels = conv.inputShape[3];
   bool isNeeded = stride > target.limits.maxStride;
-  bool isFree = axis == 1 && target.isEthosU() && channels <= kThinChannels &&
-                conv.getSize(axis) % stride == 0;
+  bool isFree = target.isEthosU() && conv.foldsForFree(axis);
   if (conv.filter.groups > 1 || conv.getKernel(axis) == 1 ||
       !(isNeeded || isFree))
     return std::nullopt;

@@ -1,4 +1,5 @@
 #include "Recipes/Spatial.h"
+#include "Recipes/GatherTaps.h"
 
 namespace mlir::armedge {
 
@@ -54,11 +55,19 @@ static EncodedValue convolveVolume(TosaBuilder &tosa, const EncodedValue &input,
                         : convolveByGroups(tosa, planes, filter, convolveGroup);
 }
 
+static EncodedValue convolveImage(TosaBuilder &tosa, const EncodedValue &input,
+                                  const Filter &filter, const Encoding &to,
+                                  Window window) {
+  if (auto result = convolveGathered(tosa, input, filter, to, window))
+    return *result;
+  return convolve(tosa, input, filter, to, window);
+}
+
 EncodedValue convolveSpatial(TosaBuilder &tosa, const EncodedValue &input,
                              const Filter &filter, const Encoding &to,
                              ArrayRef<WindowAxis> axes) {
   if (axes.size() == 2)
-    return convolve(tosa, input, filter, to, {axes[0], axes[1]});
+    return convolveImage(tosa, input, filter, to, {axes[0], axes[1]});
 
   Shape shape(input.getShape());
   EncodedValue result;
@@ -67,9 +76,9 @@ EncodedValue convolveSpatial(TosaBuilder &tosa, const EncodedValue &input,
   } else {
     // Along W, where the NPU is faster than along H.
     EncodedValue image = tosa.reshape(input, {shape[0], 1, shape[1], shape[2]});
-    result = convolve(tosa, image,
-                      reshapeKernel(filter, 1, filter.weights.getDim(1)), to,
-                      {WindowAxis(), axes[0]});
+    result = convolveImage(tosa, image,
+                           reshapeKernel(filter, 1, filter.weights.getDim(1)),
+                           to, {WindowAxis(), axes[0]});
   }
   for (auto [index, along] : llvm::enumerate(axes))
     shape[index + 1] =

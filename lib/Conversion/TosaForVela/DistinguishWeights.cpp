@@ -160,10 +160,45 @@ LogicalResult distinguishWeights(Operation *op, Rebuilder &tosa) {
   return success();
 }
 
+/// Whether one sweep shows that no convolution is mistaken for another. The
+/// rewrite compares all pairs, of which a long sequence has too many.
+bool areAllDistinct(ModuleOp module) {
+  auto getValues = [](Operation *op, unsigned operand) -> Attribute {
+    if (!op)
+      return nullptr;
+    return op->getOperand(operand).getDefiningOp<tosa::ConstOp>().getValues();
+  };
+  DenseMap<std::tuple<Attribute, Attribute, Attribute>, Attribute> biases;
+  auto visit = [&](Operation *op) {
+    std::optional<ScaledConvolution> convolution = ScaledConvolution::of(op);
+    if (!convolution)
+      return WalkResult::advance();
+    std::array key{getValues(op, 1), getValues(convolution->rescale, 1),
+                   getValues(convolution->rescale, 2)};
+    Attribute bias = getValues(op, 2);
+    // Only dense attributes are the same wherever their numbers are.
+    bool isDistinct =
+        llvm::all_of(key,
+                     [](Attribute values) {
+                       return !values || isa<DenseElementsAttr>(values);
+                     }) &&
+        biases.try_emplace({key[0], key[1], key[2]}, bias).first->second ==
+            bias;
+    return isDistinct ? WalkResult::advance() : WalkResult::interrupt();
+  };
+  return !module.walk(visit).wasInterrupted();
+}
+
 struct DistinguishWeightsPass
     : WorkaroundPass<impl::DistinguishWeightsPassBase<DistinguishWeightsPass>,
                      distinguishWeights> {
   using WorkaroundPass::WorkaroundPass;
+
+  FailureOr<Change> transform() override {
+    if (areAllDistinct(getOperation()))
+      return Change::Unchanged;
+    return WorkaroundPass::transform();
+  }
 };
 
 } // namespace
