@@ -1,21 +1,30 @@
 armedge_library(ArmEdgeLegalization
+  CentreNormInputs.cpp
+  ComposeLayers.cpp
+  ComputeNeededRows.cpp
   CountInIntegers.cpp
   Decompose.cpp
+  DropConstantChannels.cpp
   FoldAffine.cpp
   FoldBatchNorm.cpp
   FoldPadding.cpp
+  FoldSums.cpp
+  FoldUpsampling.cpp
   HoldSlowState.cpp
   MergeMagnitudes.cpp
   MergeNorms.cpp
   MergePointwise.cpp
   MergeSoftmax.cpp
+  MultiplyDistances.cpp
   NarrowIntegers.cpp
+  ShrinkBroadcasts.cpp
   SplitLayers.cpp
   StackGroupedHeads.cpp
   TabulatePositions.cpp
   TakePixels.cpp
   TruncateCasts.cpp
   UnrollControlFlow.cpp
+  UnstackReductions.cpp
   Decompositions/Arithmetic.cpp
   Decompositions/Decompositions.cpp
   Decompositions/Logic.cpp
@@ -28,5 +37,7 @@ armedge_library(ArmEdgeLegalization
   Utils/IntegerFunctions.cpp
   Utils/Matchers.cpp
   Utils/PixelRequests.cpp
+  Utils/PlainLayers.cpp
+  Utils/ViewAxes.cpp
   PUBLIC ArmEdgePass
   PRIVATE ArmEdgeAnalysis ArmEdgeData ArmEdgeExecution ArmEdgeTarget)

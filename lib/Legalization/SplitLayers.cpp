@@ -1,3 +1,4 @@
+#include "Utils/ViewAxes.h"
 #include "armedge/Dialect/GraphBuilder.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Fitting/Passes.h"
@@ -19,16 +20,9 @@ struct CutAxis {
 
 /// The same axis before a reshape or permute, if it has `parts` there too.
 std::optional<CutAxis> findBeforeView(CutAxis cut, int64_t parts) {
-  if (auto permute = cut.value.getDefiningOp<PermuteOp>())
-    return CutAxis{permute.getInput(), permute.getOrder()[cut.axis]};
-  auto reshape = cut.value.getDefiningOp<ReshapeOp>();
-  if (!reshape || !hasStaticShape(reshape.getInput()))
-    return std::nullopt;
-  ArrayRef<int64_t> shape = getShape(reshape.getInput());
-  int64_t before = countElements(getShape(reshape).take_front(cut.axis));
-  for (auto [axis, size] : llvm::enumerate(shape))
-    if (size % parts == 0 && countElements(shape.take_front(axis)) == before)
-      return CutAxis{reshape.getInput(), int64_t(axis)};
+  Operation *view = cut.value.getDefiningOp();
+  if (std::optional<int64_t> axis = findAxisBeforeView(view, cut.axis, parts))
+    return CutAxis{view->getOperand(0), *axis};
   return std::nullopt;
 }
 

@@ -20,6 +20,12 @@ static StringRef getLaterPass(StringRef name) {
               "armedge-tabulate-positions", "armedge-split-outliers",
               "armedge-factor-weights"},
              "armedge-annotate")
+      .Cases({"armedge-centre-norm-inputs", "armedge-compose-layers",
+              "armedge-compute-needed-rows", "armedge-drop-constant-channels",
+              "armedge-fold-sums", "armedge-fold-upsampling",
+              "armedge-multiply-distances", "armedge-shrink-broadcasts",
+              "armedge-unstack-reductions"},
+             "armedge-annotate")
       .Case("armedge-annotate", "armedge-share-qspecs")
       .Case("armedge-share-qspecs", "armedge-choose-ranges")
       .Cases({"armedge-pin-shapes", "armedge-fold-batch-norm",

@@ -95,7 +95,8 @@ PassList getPreparePasses(const CompileSpec &spec, bool forTraining) {
     passes.push_back(
         PassCall("armedge-hold-slow-state").with("samples", samples));
   if (!forTraining)
-    append(passes, {"armedge-fold-batch-norm", "armedge-fold-affine",
+    append(passes, {"armedge-unstack-reductions", "armedge-shrink-broadcasts",
+                    "armedge-fold-batch-norm", "armedge-fold-affine",
                     "armedge-split-layers", "armedge-stack-grouped-heads"});
   if (!forTraining && (mayQuantize(spec) || spec.takesPixels()))
     passes.push_back(takePixels(spec));
@@ -104,8 +105,16 @@ PassList getPreparePasses(const CompileSpec &spec, bool forTraining) {
     passes.push_back(PassCall("armedge-absorb-normalization")
                          .with("samples", samples)
                          .with("types", spec.ioTypes));
-  append(passes, {"armedge-merge-pointwise",
-                  PassCall("armedge-scalar-to-tensor").withFlag("match-rank")});
+  passes.emplace_back("armedge-merge-pointwise");
+  if (!forTraining)
+    passes.emplace_back("armedge-multiply-distances");
+  passes.push_back(PassCall("armedge-scalar-to-tensor").withFlag("match-rank"));
+  // These see an activation as one op. Each may leave less work to the next.
+  if (!forTraining)
+    append(passes,
+           {"armedge-compute-needed-rows", "armedge-drop-constant-channels",
+            "armedge-fold-sums", "armedge-compose-layers",
+            "armedge-fold-upsampling", "armedge-centre-norm-inputs"});
   if (!forTraining)
     passes.push_back(
         PassCall("armedge-narrow-integers").with("samples", spec.calibration));

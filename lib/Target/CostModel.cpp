@@ -44,6 +44,10 @@ double CostModel::estimateSum(int64_t elements) const {
   return 1.5 * double(elements) + kCyclesPerOp;
 }
 
+double CostModel::estimatePass(int64_t elements) const {
+  return estimateCopy(elements) + kCyclesPerOp;
+}
+
 double CostModel::estimateGatherByRuns(const GatherSize &size,
                                        int64_t runs) const {
   // The NPU moves a block of channels as quickly as a single one.

@@ -177,7 +177,7 @@ def test_refusal_names_the_layer(tmp_path):
 
 
 def test_crash_names_the_layer(export, tmp_path):
-    model = export(nn.Sequential(nn.Linear(8, 8), nn.Linear(8, 512), nn.Linear(512, 4)), normal(1, 8))
+    model = export(nn.Sequential(nn.Linear(8, 8), nn.Linear(8, 512), nn.ReLU(), nn.Linear(512, 4)), normal(1, 8))
     body = f'for last; do :; done; [ $(wc -c < "$last") -lt 4096 ] || kill -SEGV $$; exec "{VELA}" "$@"'
     message = model.compile_error(U55, ["--vela", fake_vela(tmp_path, body)])
     assert message.startswith("error: layer '1' ")

@@ -3,6 +3,34 @@
 
 include "armedge/Pass/Base.td"
 
+def CentreNormInputsPass : ArmEdge_Pass<"centre-norm-inputs"> {
+  let summary = "Turns layer norms into RMS norms by centring what writes their input";
+  let description = [{
+    Applies to tensors that only layer norms read, and that are sums of the
+    results of layers, of embeddings and of stored tensors, as the residual
+    stream of a pre-norm transformer is. Each term loses its mean over the
+    channels, unless that would make the weights of quiet channels coarser.
+  }];
+}
+
+def ComposeLayersPass : ArmEdge_Pass<"compose-layers"> {
+  let summary = "Makes one layer of two with nothing between them";
+  let description = [{
+    The second is a linear layer or a 1x1 convolution, and the only user of the
+    first. Both must have the same rule, and the target's cost model must find
+    their product clearly cheaper.
+  }];
+}
+
+def ComputeNeededRowsPass : ArmEdge_Pass<"compute-needed-rows"> {
+  let summary = "Moves slices ahead of the ops whose rows they discard";
+  let description = [{
+    A slice moves through elementwise ops, views, linear layers, convolutions,
+    matrix products, and reductions along other axes. It stops at a tensor that
+    is needed whole, and moves only as far as it saves cycles.
+  }];
+}
+
 def CountInIntegersPass : ArmEdge_ModulePass<"count-in-integers", [
     Option<"samples", "samples", "std::string", "",
            "Samples of the inputs, which tell which of them count">]> {
@@ -30,6 +58,16 @@ def DecomposePass : ArmEdge_Pass<"decompose"> {
   }];
 }
 
+def DropConstantChannelsPass : ArmEdge_Pass<"drop-constant-channels"> {
+  let summary = "Moves channels that the weights show to be constant into the next bias";
+  let description = [{
+    Follows a layer's channels through activations, depthwise convolutions,
+    pools and views to the layers that mix them. A channel goes if its weights
+    are all but zero, and its share in every output of those layers is below
+    float's rounding. One that padding makes uneven stays. No samples are used.
+  }];
+}
+
 def FoldAffinePass : ArmEdge_Pass<"fold-affine"> {
   let summary = "Folds constant factors and offsets into neighbouring weights";
   let description = [{
@@ -54,6 +92,24 @@ def FoldPaddingPass : ArmEdge_Pass<"fold-padding"> {
     Zeros padded before a convolution become its own padding, which costs no
     cycles. A slice after it that only undoes padding, as in a causal
     convolution, shrinks that padding instead.
+  }];
+}
+
+def FoldSumsPass : ArmEdge_Pass<"fold-sums"> {
+  let summary = "Leaves a sum to the layer that reads it beside one of its terms";
+  let description = [{
+    `linear(cat(a, b, b + c))` becomes `linear(cat(a, b, c))`, with the weights
+    of the sum added to those of `b`. So for a convolution, and a difference.
+  }];
+}
+
+def FoldUpsamplingPass : ArmEdge_Pass<"fold-upsampling"> {
+  let summary = "Convolves an image before its pixels are repeated";
+  let description = [{
+    A nearest upsampling by whole factors and the convolution after it become
+    a transposed convolution, or for a 1x1 kernel change places. If a concat
+    lies between, its other channels get a convolution of their own, and the two
+    results are added. The target's cost model must find that clearly cheaper.
   }];
 }
 
@@ -118,6 +174,17 @@ def MergeSoftmaxPass : ArmEdge_Pass<"merge-softmax"> {
   }];
 }
 
+def MultiplyDistancesPass : ArmEdge_Pass<"multiply-distances"> {
+  let summary = "Computes the distances between all pairs of points by a matrix product";
+  let description = [{
+    Applies to Euclidean distances and their squares, as `cdist` or broadcasting
+    spells them. The product and the squared lengths cancel for near points, so
+    they get 16 bits, the points are centred, and stored ones are rounded to
+    int8 first. Under a scheme of 16 bits, and on a float target, the
+    differences stay.
+  }];
+}
+
 def NarrowIntegersPass : ArmEdge_ModulePass<"narrow-integers", [
     Option<"samples", "samples", "std::string", "",
            "Samples of the inputs, which tell how large their integers are">]> {
@@ -135,6 +202,14 @@ def NarrowIntegersPass : ArmEdge_ModulePass<"narrow-integers", [
     sample, or 1024 if that is more, and whatever has no samples within 2^20.
     A warning then names the inputs that matter, with these bounds doubled for as
     long as all still fits.
+  }];
+}
+
+def ShrinkBroadcastsPass : ArmEdge_Pass<"shrink-broadcasts"> {
+  let summary = "Leaves it to a binary op to repeat its smaller operand";
+  let description = [{
+    An operand that was expanded, or a stored one that repeats along an axis, is
+    read at its own size. A maximum or minimum with one number becomes a clamp.
   }];
 }
 
@@ -213,6 +288,14 @@ def UnrollControlFlowPass : ArmEdge_Pass<"unroll-control-flow"> {
     chosen. A `while` is unrolled if its number of iterations follows from
     constants and it becomes no more than 8192 ops. What is left is marked for
     the CPU, with the reason.
+  }];
+}
+
+def UnstackReductionsPass : ArmEdge_Pass<"unstack-reductions"> {
+  let summary = "Turns a reduction over stacked tensors into elementwise ops";
+  let description = [{
+    Applies to the maximum or minimum of up to eight tensors, and to the sum or
+    mean of two.
   }];
 }
 

@@ -42,6 +42,8 @@ struct CostModel {
   /// A sum of two tensors, where it is an op of its own.
   double estimateSum(int64_t elements) const;
   double estimateCopy(int64_t elements) const { return double(elements); }
+  /// An elementwise op or a copy, with the start of an op of its own.
+  double estimatePass(int64_t elements) const;
   /// Each of the `runs` of evenly spaced slices is an op of its own.
   double estimateGatherByRuns(const GatherSize &size, int64_t runs) const;
   /// The weights are a matrix of zeros and ones.
