@@ -1,4 +1,5 @@
 #include "Utils/PlainLayers.h"
+#include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Fitting/Passes.h"
 #include "armedge/Kernels/Movement.h"
@@ -102,6 +103,9 @@ struct FoldSumsPass : ReportingPass<impl::FoldSumsPassBase<FoldSumsPass>> {
   using ReportingPass::ReportingPass;
 
   FailureOr<Change> transform() override {
+    // A U85 adds to a convolution's result for free.
+    if (getTarget(getOperation()).family == TargetFamily::U85)
+      return Change::Unchanged;
     return rewriteFloatOps(getOperation(), foldJoinedSums);
   }
 };

@@ -1,4 +1,7 @@
 // RUN: armedge-opt %s --armedge-fold-sums | FileCheck %s
+// RUN: armedge-opt %s --armedge-set-target=target=ethos-u85-256 --armedge-fold-sums | FileCheck %s --check-prefix=U85
+
+// U85: armedge.binary sub
 
 !x = tensor<1x1xf32>
 !both = tensor<1x2xf32>

@@ -101,7 +101,9 @@ def test_sums_and_upsamplings_go_into_weights(export):
         thin=nn.Conv2d(64, 8, 1),
         joined=nn.Conv2d(72, 8, 1),
     )
-    check_rewrite("fold-sums fold-upsampling", export(model, normal(1, 64, 6, 8), normal(1, 8, 12, 16)), U85)
+    exported = export(model, normal(1, 64, 6, 8), normal(1, 8, 12, 16))
+    check_rewrite("fold-sums fold-upsampling", exported, U55)
+    compile_with("fold-upsampling", exported, U85, ["--scheme", "int8"]).verify()
 
 
 def test_a_class_token_needs_one_row_and_no_means(export):
