@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 import torch
-from measure import ARMEDGE, run
 from numpy.typing import NDArray
+from process import ARMEDGE, run
 
 ROUNDS = 5
 # Enough to fill the stages of a compile that read only some of the samples.

@@ -2,11 +2,11 @@
 
     python executorch_flow.py MODEL.pt2 CALIBRATION.npz INPUTS.npz TARGET FOLDER
 
-FOLDER receives the TOSA files, `result.json`, and `outputs.npz` of the quantized graph unless it has that already.
+FOLDER receives the TOSA files, `result.json`, and `outputs.npz` of the quantized graph.
 """
 
 import json
-import os
+import resource
 import sys
 import time
 from pathlib import Path
@@ -16,7 +16,6 @@ import torch
 from executorch.backends.arm.ethosu import EthosUCompileSpec, EthosUPartitioner
 from executorch.backends.arm.quantizer import EthosUQuantizer, get_symmetric_quantization_config
 from executorch.exir import EdgeCompileConfig, to_edge_transform_and_lower
-from measure import read_peak_mb
 from torch.utils._pytree import tree_leaves
 from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
@@ -35,7 +34,7 @@ def count_cpu_ops(program: torch.export.ExportedProgram) -> int:
 
 @torch.no_grad()
 def main(model: str, calibration: str, inputs: str, target: str, folder: str) -> None:
-    start = time.perf_counter()
+    start, cpu_start = time.perf_counter(), time.process_time()
     exported = torch.export.load(model)
     example = tuple(tensor.clone() for tensor in exported.example_inputs[0])
     spec = EthosUCompileSpec(target).dump_intermediate_artifacts_to(folder)
@@ -52,10 +51,9 @@ def main(model: str, calibration: str, inputs: str, target: str, folder: str) ->
     cpu_ops = count_cpu_ops(edge.exported_program())
     edge.to_executorch()
     # The peak is read before the evaluation samples raise it.
-    result = {"seconds": time.perf_counter() - start, "peak_mb": read_peak_mb(os.getpid()), "cpu_ops": cpu_ops}
-    Path(folder, "result.json").write_text(json.dumps(result))
-    if Path(folder, "outputs.npz").exists():
-        return
+    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
+    timing = [time.perf_counter() - start, time.process_time() - cpu_start, peak_mb]
+    Path(folder, "result.json").write_text(json.dumps({"timing": timing, "cpu_ops": cpu_ops}))
 
     results = [tree_leaves(quantized(*call)) for call in read_calls(inputs, example)]
     outputs = {f"output_{i}": np.stack(column) for i, column in enumerate(zip(*results, strict=True))}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from measure import ARMEDGE
+from process import ARMEDGE
 
 STEPS = (25, 250)
 RUNS = 5

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from measure import ARMEDGE, run
+from process import ARMEDGE, run
 
 ROUNDS = 3
 FEW, MANY = 2, 34

@@ -1,0 +1,1 @@
+"""Builds the models of the catalog. This package runs in ExecuTorch's environment, which has timm and transformers."""
