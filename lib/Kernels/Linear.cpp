@@ -99,10 +99,13 @@ static void convolvePointwise(Conv &conv) {
   std::vector<int64_t> taps = loops.getPackedTaps(conv.inputs);
   int64_t spacing = getCacheSpacing(conv.inputs * loops.lanes);
   // A tensor is aligned, so that no load straddles two cache lines.
-  auto storage = HostTensor::filled(
+  auto storage = HostTensor::allocate(
       DType::F32,
-      spacing * std::min<int64_t>(starts.size(), conv.getMaxTileSize()), 0);
+      spacing * std::min<int64_t>(starts.size(), conv.getMaxTileSize()));
   MutableArrayRef<float> image = storage.mutableValues<float>();
+  // Only a run that is shorter than a vector leaves lanes unwritten.
+  if (conv.resultSize < loops.lanes)
+    llvm::fill(image, 0.0f);
   conv.forEachGroup([&](const ConvGroup &group) {
     conv.forEachTile(starts, [&](ArrayRef<Run> tile) {
       packed = tile;

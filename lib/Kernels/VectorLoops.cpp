@@ -1,6 +1,7 @@
 #include "armedge/Kernels/VectorLoops.h"
 
 #include <cmath>
+#include <limits>
 #include <numbers>
 #include <numeric>
 
@@ -297,23 +298,26 @@ void transpose(const float *from, int64_t fromStride, float *to,
   }
 }
 
-template <typename Code>
-void quantizeTo(ArrayRef<float> in, float factor, double zeroPoint,
-                double least, double most, Code *codes) {
+template <typename Real, typename Code>
+void quantizeTo(ArrayRef<float> in, float factor, double zeroPoint, double low,
+                double high, Code *codes) {
+  Real offset = zeroPoint, least = low - zeroPoint, most = high - zeroPoint;
   // Adding this rounds to even, in a way that vectorizes without SSE4.
-  constexpr double kRounder = 0x1.8p52;
+  constexpr Real kRounder = 1.5 / std::numeric_limits<Real>::epsilon();
   for (float value : in) {
     // In this order, NaN becomes the lowest code.
-    double steps = std::min(most, std::max(least, double(value * factor)));
-    *codes++ = Code(int32_t(steps + kRounder - kRounder + zeroPoint));
+    Real steps = std::min(most, std::max(least, Real(value * factor)));
+    *codes++ = Code(int32_t(steps + kRounder - kRounder + offset));
   }
 }
 
 void quantize(ArrayRef<float> in, float factor, double zeroPoint, double low,
               double high, DType dtype, void *codes) {
+  // Floats round small integers as doubles do, and twice as many at once.
+  bool isSmall = std::abs(zeroPoint) + std::max(-low, high) < 0x1p22;
   visitDType(dtype, [&]<typename Code>(Code) {
-    quantizeTo(in, factor, zeroPoint, low - zeroPoint, high - zeroPoint,
-               static_cast<Code *>(codes));
+    auto store = isSmall ? quantizeTo<float, Code> : quantizeTo<double, Code>;
+    store(in, factor, zeroPoint, low, high, static_cast<Code *>(codes));
   });
 }
 

@@ -30,17 +30,35 @@ HWY_INLINE void copyRun(const float *in, int64_t length, float *out) {
   }
 }
 
+/// As `copyRun`, for every other element. The last one goes alone, since a
+/// vector reads one element beyond those that it keeps.
+template <int64_t Lanes>
+HWY_INLINE void copyEvenRun(const float *in, int64_t length, float *out) {
+  if constexpr (Lanes < 4) {
+    for (int64_t i = 0; i < length; ++i)
+      out[i] = in[2 * i];
+  } else {
+    int64_t last = length - 1;
+    if (last < Lanes)
+      return copyEvenRun<Lanes / 2>(in, length, out);
+#if HWY_TARGET != HWY_SCALAR
+    hn::CappedTag<float, Lanes> d;
+    for (int64_t next = 0; next < last; next += Lanes) {
+      int64_t i = std::min(next, last - Lanes);
+      hn::StoreU(hn::ConcatEven(d, hn::LoadU(d, in + 2 * i + Lanes),
+                                hn::LoadU(d, in + 2 * i)),
+                 d, out + i);
+    }
+#endif
+    out[last] = in[2 * last];
+  }
+}
+
 HWY_INLINE void gatherRun(const float *in, int64_t stride, int64_t length,
                           float *out) {
-  int64_t i = 0;
-#if HWY_TARGET != HWY_SCALAR
-  // It stops early because it reads one element beyond the last that it keeps.
-  for (Full d; stride == 2 && i + kLanes < length; i += kLanes)
-    hn::StoreU(hn::ConcatEven(d, hn::LoadU(d, in + 2 * i + kLanes),
-                              hn::LoadU(d, in + 2 * i)),
-               d, out + i);
-#endif
-  for (; i < length; ++i)
+  if (stride == 2)
+    return copyEvenRun<kLanes>(in, length, out);
+  for (int64_t i = 0; i < length; ++i)
     out[i] = in[i * stride];
 }
 

@@ -77,11 +77,40 @@ Expected<std::unique_ptr<Vela>> Vela::find(VelaOptions options) {
 /// Does what the stock launcher does, but reads the arguments from standard
 /// input once the slow imports are done, and skips Python's slow shutdown and
 /// its collection of cycles.
+///
+/// Half of the imports are for Vela's old core in Python, which compiles no
+/// TOSA, and for asking its version. Those are left out in the releases for
+/// which that was checked, since a small model would spend a fifth of its
+/// compile on them.
 static constexpr StringRef kWaitingLauncher = R"(
 import gc, os, sys
 gc.disable()
 sys.path[:] = filter(None, sys.path)
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+class Unused(type(sys)):
+    def __getattr__(self, name):
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return vars(self).setdefault(name, Unused(name))
+
+    def __call__(self):
+        return self
+
+import ethosu
+packages = os.path.dirname(next(iter(ethosu.__path__)))
+for release in "5.1.0", "5.2.0":
+    if os.path.isdir(f"{packages}/ethos_u_vela-{release}.dist-info"):
+        for name in """_version cascade_builder compiler_driver
+                ethos_u55_regs.ethos_u55_regs high_level_command_to_npu_op
+                model_reader tensor_allocation tflite_mapping
+                tflite_supported_operators tflite_writer tosa_mapping
+                tosa_supported_operators utils weight_compressor""".split():
+            sys.modules["ethosu.vela." + name] = Unused(name)
+        sys.modules["ethosu.vela._version"].__version__ = release
+        # A cycle of imports must be entered here, as compiler_driver would.
+        import ethosu.vela.npu_performance
+
 from ethosu.vela import __version__
 print("launched Vela", __version__, flush=True)
 from ethosu.vela.vela import main

@@ -145,7 +145,7 @@ def test_convolution_of_short_rows(evaluate):
 def test_rows_around_the_length_of_a_vector(evaluate):
     """A short row must not spill into the next, nor a long one leave out its end."""
     layers = [torch.nn.Conv2d(6, 5, 3, padding=1), torch.nn.Conv2d(6, 6, 3, padding=1, groups=6)]
-    layers += [torch.nn.Conv2d(6, 5, 1), torch.nn.MaxPool2d(3, 1, 1)]
+    layers += [torch.nn.Conv2d(6, 5, 1), torch.nn.MaxPool2d(3, 1, 1), torch.nn.Conv2d(6, 5, 3, 2, 1)]
 
     class Crops(torch.nn.ModuleList):
         def forward(self, x):
