@@ -191,6 +191,10 @@ int64_t Compilation::waitForCycles() {
   return regionCompiler ? regionCompiler->waitForCycles() : 0;
 }
 
+bool Compilation::isShortOfSram() {
+  return regionCompiler && regionCompiler->isShortOfSram();
+}
+
 LogicalResult Compilation::finish() {
   calibrated.reset();
   Progress progress("Running Vela");

@@ -25,6 +25,7 @@ public:
 
   /// In place of `finish`: what Vela estimates, or 0.
   int64_t waitForCycles();
+  bool isShortOfSram();
 
   /// The diagnosis of a poor result needs the model as it was at that stage.
   /// Null if there were no samples.

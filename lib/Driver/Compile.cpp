@@ -155,7 +155,14 @@ private:
     return current->finish();
   }
 
-  LogicalResult buildTuned(const RecipeChoice &choice, bool isStarted) {
+  LogicalResult buildTuned(RecipeChoice choice, bool isStarted) {
+    // Only a compile tells whether the faster forms leave enough SRAM.
+    if (options.sramBudget > 0 && !choice.spec.sparesSram) {
+      if (!std::exchange(isStarted, true) && failed(start(choice.spec)))
+        return failure();
+      choice.spec.sparesSram = current->isShortOfSram();
+      isStarted = !choice.spec.sparesSram;
+    }
     CompileSpec tuned = choice.spec;
     if (spec.isTuned() && failed(current->messages.check(
                               chooseAlternatives(source, tuned, session)

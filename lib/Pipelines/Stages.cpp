@@ -225,7 +225,8 @@ static PassList getLowerPasses(const CompileSpec &spec, bool isForeign,
           ? PassCall("armedge-adopt-tosa").with("shapes", spec.inputShapes)
           : PassCall("armedge-lower-to-tosa")
                 .with("alternatives", spec.alternatives)
-                .withFlag("spare-sram", spec.sparesSram)
+                .withFlag("spare-sram",
+                          spec.sparesSram || spec.goal == Goal::Sram)
                 .withFlag("list-alternatives", search.listsAlternatives)
                 .withFlag("stand-ins", search.buildsStandIns));
   append(passes, getVelaPasses(isForeign));

@@ -194,6 +194,13 @@ int64_t RegionCompiler::waitForCycles() {
   return hasFailed ? 0 : cycles;
 }
 
+bool RegionCompiler::isShortOfSram() {
+  pool.wait();
+  return !hasFailed && llvm::any_of(tasks, [](const Task &task) {
+    return task.limits.getSramExcess(task.result) > 0;
+  });
+}
+
 Error RegionCompiler::waitForSearches() {
   pool.wait();
   for (Task &task : tasks) {

@@ -146,7 +146,6 @@ static CompiledModel compileModel(LoadedModel &model, CompileSpec spec,
                                   const EmitOptions &emit, Messages &messages) {
   check(messages.check(emit.check(spec.target)));
   options.formats = emit.formats;
-  spec.sparesSram = options.sramBudget > 0 || spec.goal == Goal::Sram;
   FailureOr<CompiledModel> result = compile(model, spec, options, messages);
   check(result);
   check(emitFormats(*result, emit, messages));

@@ -219,7 +219,6 @@ struct CompileRequest {
       if (Error error = found->applyTo(spec, options, emit.formats))
         return error;
     }
-    spec.sparesSram = options.sramBudget > 0 || spec.goal == Goal::Sram;
     if (Error error = emit.check(spec.target))
       return error;
     if (Error error =

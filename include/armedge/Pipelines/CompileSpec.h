@@ -83,7 +83,7 @@ struct CompileSpec {
   std::vector<PassInsertion> insertions;
   /// For `armedge-lower-to-tosa`. A tuned compile finds its own.
   std::vector<std::string> alternatives;
-  /// Whether SRAM has a budget or is the goal, so that lowering spends none.
+  /// Whether the budget is tight, so that lowering spends no SRAM on speed.
   bool sparesSram = false;
 };
 

@@ -47,6 +47,9 @@ public:
   /// Vela's cycles for all regions, with nothing verified; 0 if it failed.
   int64_t waitForCycles();
 
+  /// Whether Vela's own schedules leave some region over the budget.
+  bool isShortOfSram();
+
   const Budget &getBudget() const { return budget; }
 
 private:

@@ -1,6 +1,7 @@
 #include "armedge/Execution/CommandStream/CopyWeights.h"
 
 #include "Decode/Decoder.h"
+#include "Decode/Payload.h"
 #include "llvm/Support/Endian.h"
 
 #include <map>
@@ -118,7 +119,7 @@ copyWeightsFirst(StringRef payload, ArrayRef<Span> streams, int64_t address) {
   // Vela sets a register only where it changes, so a kernel that does not move
   // must get back what Vela left there.
   Registers given;
-  StringRef commands = llvm::cantFail(findCommands(payload));
+  StringRef commands = getCommandBytes(payload);
   for (size_t at = 0; at + 4 <= commands.size(); at += 4) {
     uint32_t word = read32le(commands.data() + at);
     bool isLong = word & CommandWriter::kLongBit && at + 8 <= commands.size();
@@ -139,7 +140,9 @@ copyWeightsFirst(StringRef payload, ArrayRef<Span> streams, int64_t address) {
       writer.bytes += commands.substr(at, isLong ? 8 : 4);
     at += isLong ? 4 : 0;
   }
-  return replaceCommands(payload, writer.bytes);
+  std::string patched(payload);
+  setCommandBytes(patched, writer.bytes);
+  return patched;
 }
 
 } // namespace mlir::armedge::npu

@@ -154,11 +154,6 @@ private:
   std::optional<Error> complaint;
 };
 
-/// The commands in a driver's payload.
-Expected<StringRef> findCommands(StringRef payload);
-/// A COP1 payload with other commands.
-Expected<std::string> replaceCommands(StringRef payload, StringRef commands);
-
 std::unique_ptr<Decoder> createU55Decoder(const Hardware &hardware);
 std::unique_ptr<Decoder> createU85Decoder(const Hardware &hardware);
 
