@@ -1,5 +1,6 @@
 """Compares a compiled model's outputs with float's: as noise, and by the decisions that follow from them."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +19,8 @@ def compute_sqnr(evaluation: Path, outputs: Path) -> float:
     """That of the worst output, and at most 99 dB, as in model.json."""
     with np.load(evaluation) as expected, np.load(outputs) as actual:
         pairs = [(expected[key].astype(np.float64), actual[key]) for key in actual]
-    noise = max(np.linalg.norm(want - got.reshape(want.shape)) / np.linalg.norm(want) for want, got in pairs)
-    return float(-20 * np.log10(max(noise, 10 ** (-99 / 20))))
+    noises = (float(np.linalg.norm(want - got.reshape(want.shape)) / np.linalg.norm(want)) for want, got in pairs)
+    return -20 * math.log10(max(*noises, 10 ** (-99 / 20)))
 
 
 def _find_neighbours(vectors: NDArray[Any]) -> NDArray[Any]:

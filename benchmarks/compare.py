@@ -181,7 +181,7 @@ def main() -> None:
     targets, failures = compare_own_models(options) if options.folder else compare_catalog(options)
     targets = {target: results for target, results in targets.items() if any(row.columns for row in results.values())}
     for target, results in targets.items():
-        pages.write_target(target, results, options.output)
+        pages.write_target(target, results, options.flags, options.output)
         print(f"{target}\n\n{tables.format_details(results)}")
     print(tables.format_summary(targets))
     # The manual's words describe the benchmark as it is by default.

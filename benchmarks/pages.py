@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+import shlex
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -57,9 +58,11 @@ def update_manual(targets: dict[str, Results]) -> None:
         page.write_text(fill_blocks(page.read_text(), blocks))
 
 
-def write_target(target: str, results: Results, folder: Path) -> None:
+def write_target(target: str, results: Results, flags: list[str], folder: Path) -> None:
     page = f"# {target}\n\nWritten by `benchmarks/compare.py` on {_describe_machine()}. "
     page += "[Performance](../performance.md) explains the figures.\n\n"
+    if flags:
+        page += f"Each compile by armedge ended in `{shlex.join(flags)}`.\n\n"
     if chart := draw_chart(results):
         (folder / f"{target}.svg").write_text(chart)
         page += f"![Cycles and compile speed over ExecuTorch's]({target}.svg)\n\n"

@@ -4,6 +4,7 @@ python -m models NAME MLPERF_TINY WHEELS FOLDER
 """
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -47,13 +48,13 @@ def load(name: str, mlperf_tiny: Path, wheels: Path) -> tuple[nn.Module, Samples
     if entry.hub:
         return load_text_encoder(*entry.hub) if entry.attention else load_classifier(*entry.hub, wheels)
     if entry.float_tflite:
-        make_samples = {
+        sources: dict[str, Callable[[], Samples]] = {
             "resnet8": lambda: crop_photos(wheels, 32).map(lambda photos: photos * 255),
             "ds_cnn": lambda: vary_speech(mlperf_tiny).map(lambda frames: frames[:, None]),
             "vww": lambda: crop_photos(wheels, 96),
             "ad01": lambda: slice_spectra(mlperf_tiny),
-        }[name]
-        return TfliteModule(mlperf_tiny / entry.float_tflite), make_samples()
+        }
+        return TfliteModule(mlperf_tiny / entry.float_tflite), sources[name]()
     if name == "unet":
         samples = crop_photos(wheels, 64)
         return untrained.settle(untrained.UNet(), samples.calibration), samples

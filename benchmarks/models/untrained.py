@@ -1,6 +1,7 @@
 """Small models with random weights, for the kinds of layers that the trained ones lack."""
 
 from itertools import pairwise
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -28,8 +29,7 @@ class Tcn(nn.Module):
         x = self.stem(x)
         for block in self.blocks:
             x = x + block(x)
-        x = self.scores(x.mean(2))
-        return x
+        return cast(Tensor, self.scores(x.mean(2)))
 
 
 class UNet(nn.Module):
@@ -53,8 +53,7 @@ class UNet(nn.Module):
             x = encoder(x)
         for decoder in self.decoders:
             x = decoder(torch.cat([self.upsample(x), skips.pop()], 1))
-        x = self.scores(x)
-        return x
+        return cast(Tensor, self.scores(x))
 
 
 class Lstm(nn.Module):
@@ -65,8 +64,7 @@ class Lstm(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         states, _ = self.cells(x)
-        x = self.scores(states[:, -1])
-        return x
+        return cast(Tensor, self.scores(states[:, -1]))
 
 
 def settle(model: nn.Module, samples: Tensor) -> nn.Module:
