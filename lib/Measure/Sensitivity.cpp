@@ -85,6 +85,21 @@ static void addOp(Operation *op, const CostModel &costs, ProbedLayer &layer) {
   }
 }
 
+static std::optional<std::string> findSoleInput(func::FuncOp function,
+                                                const Probe &activations) {
+  if (activations.size() != 1)
+    return std::nullopt;
+  Value value = activations.front()->get();
+  while (isa_and_present<ObserveOp, ReshapeOp, PermuteOp, PadOp>(
+      value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(0);
+  Signature signature(function);
+  auto argument = dyn_cast<BlockArgument>(value);
+  return llvm::is_contained(signature.getInputs(), argument)
+             ? std::optional(signature.getName(argument))
+             : std::nullopt;
+}
+
 static void shareOutNodes(MutableArrayRef<ProbedLayer> layers) {
   llvm::StringMap<double> weightsRead;
   for (const ProbedLayer &layer : layers)
@@ -120,6 +135,9 @@ findLayers(func::FuncOp function,
     addOp(&op, costs, layers[entry->second]);
   }
   shareOutNodes(layers);
+  for (ProbedLayer &layer : layers)
+    if (layer.weightsRead > 0)
+      layer.sensitivity.soleInput = findSoleInput(function, layer.activations);
   addPorts(function, layers);
   llvm::erase_if(layers, [](const ProbedLayer &layer) {
     return layer.activations.empty() && layer.weights.empty();

@@ -202,7 +202,8 @@ measureLayers(const OwnedModule &source, const CompileSpec &spec,
       measured.ports.push_back(layer);
     else
       measured.layers.push_back(
-          {layer.rule, listOptions(layer, timings, spec.goal == Goal::Sram)});
+          {layer.rule, listOptions(layer, timings, spec.goal == Goal::Sram),
+           layer.soleInput});
   }
   return measured;
 }

@@ -23,6 +23,8 @@ public:
     Rule rule;
     /// The first has that scheme.
     std::vector<Option> options;
+    /// As in `Sensitivity`.
+    std::optional<std::string> soleInput;
   };
 
   explicit PrecisionFrontier(ArrayRef<LayerOptions> layers);

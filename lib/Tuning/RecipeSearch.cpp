@@ -91,9 +91,12 @@ void RecipeSearch::tryMethod(Candidate &candidate, Rule::Selector method) {
   if (std::exchange(isUsed, true) || findRule(spec, method))
     return;
   std::optional<Candidate> next = attempts.run(recipe);
-  if (next &&
-      gains(next->trial.accuracy, candidate.trial.accuracy,
-            isRounding || wantsAccuracy ? kLeastGainDb : leastCostlyGainDb))
+  double leastDb =
+      isRounding || wantsAccuracy ? kLeastGainDb : leastCostlyGainDb;
+  // Coarse weights will gain far more than these do.
+  if (isRounding && spendsAccuracy())
+    leastDb = -kLeastGainDb;
+  if (next && gains(next->trial.accuracy, candidate.trial.accuracy, leastDb))
     candidate = std::move(*next);
 }
 
@@ -126,6 +129,18 @@ static PrecisionFrontier makeFrontier(MeasuredLayers measured,
   PrecisionFrontier frontier(measured.layers);
   frontier.cycles = measured.cycles;
   return frontier;
+}
+
+/// A wider copy of an 8-bit input has no more in it.
+static MeasuredLayers keepNarrowInputs(MeasuredLayers measured,
+                                       ArrayRef<std::string> widePorts) {
+  for (PrecisionFrontier::LayerOptions &layer : measured.layers)
+    if (layer.soleInput && !llvm::is_contained(widePorts, *layer.soleInput))
+      llvm::erase_if(layer.options,
+                     [](const PrecisionFrontier::Option &option) {
+                       return option.scheme.activationBits > 8;
+                     });
+  return measured;
 }
 
 static void widenPort(Recipe &recipe, const Sensitivity &port) {
@@ -197,7 +212,10 @@ std::optional<double> RecipeSearch::walkFrontier(const MeasuredLayers &measured,
   };
   size_t trialsLeft = attempts.countLeft(start.recipe);
   FrontierSearch search(
-      makeFrontier(measured, getAllowed(start.trial.accuracy)),
+      makeFrontier(spendsAccuracy()
+                       ? keepNarrowInputs(measured, start.recipe.widePorts)
+                       : measured,
+                   getAllowed(start.trial.accuracy)),
       spendsAccuracy() ? std::clamp<size_t>(trialsLeft, 5, 10)
                        : std::clamp<size_t>(trialsLeft, minSqnrDb ? 3 : 1, 8),
       costToBeat);

@@ -52,6 +52,8 @@ struct Sensitivity {
   double share = 1;
   /// Its number, for the port of an output.
   std::optional<size_t> output;
+  /// The input of the model, if that is all that the layer reads in 8 bits.
+  std::optional<std::string> soleInput;
   /// What 16 bits would take away. Empty if it has no activations of 8.
   Noise activationNoise;
   /// Rough estimates of the cycles that 16 bits would add: by moving or
