@@ -6,7 +6,6 @@ armedge_library(ArmEdgeCommandStream
   Arithmetic/Pooling.cpp
   Arithmetic/Resize.cpp
   Arithmetic/RunKernel.cpp
-  CopyWeights.cpp
   Decode/Decoder.cpp
   Decode/Payload.cpp
   Decode/U55.cpp
@@ -19,6 +18,7 @@ armedge_library(ArmEdgeCommandStream
   Memory/Footprint.cpp
   Memory/Hazards.cpp
   Memory/Memory.cpp
+  Patch/CopyWeights.cpp
   Patch/Packing.cpp
   Patch/RuntimeWeights.cpp
   Patch/StreamEditor.cpp

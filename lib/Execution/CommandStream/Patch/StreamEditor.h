@@ -1,4 +1,4 @@
-// Changes single operations in the stream of a U55 or U65.
+// Changes single operations in a command stream.
 
 #ifndef ARMEDGE_LIB_EXECUTION_COMMANDSTREAM_PATCH_STREAMEDITOR_H
 #define ARMEDGE_LIB_EXECUTION_COMMANDSTREAM_PATCH_STREAMEDITOR_H
@@ -13,11 +13,22 @@ namespace mlir::armedge::npu {
 /// back those that it has changed before the next operation runs.
 class StreamEditor {
 public:
+  using Registers = std::map<int, int64_t>;
+
   explicit StreamEditor(StringRef commands) : given(commands) {}
 
   /// Copies all before `command`, and leaves that out. What follows takes its
   /// place.
   void replace(const Command &command);
+
+  /// Runs the replaced operation with other values in some registers.
+  void runChanged(const Registers &changes) { run(replaced, changes); }
+  /// Adds an operation.
+  void insert(Opcode opcode, const Registers &changes = {}) {
+    run(uint32_t(opcode), changes);
+  }
+
+  // The rest is for a U55 or U65.
 
   /// Runs the replaced kernel on other maps, which are NHWC and of one tile.
   void runOn(const FeatureMap &input, const FeatureMap &output,
@@ -30,8 +41,6 @@ public:
   std::string finish();
 
 private:
-  using Registers = std::map<int, int64_t>;
-
   void copyUpTo(size_t end);
   void append(uint32_t word);
   void run(uint32_t operation, const Registers &changes);
