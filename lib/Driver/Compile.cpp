@@ -130,10 +130,11 @@ public:
   LogicalResult build(ArrayRef<RecipeChoice> choices) {
     bool isPlain = choices.front().steps.empty();
     int64_t plainCycles = isPlain ? 0 : current->waitForCycles();
-    LogicalResult result = buildTuned(choices.front(), /*isStarted=*/isPlain);
+    LogicalResult result =
+        buildWithinBudget(choices.front(), /*isStarted=*/isPlain);
     // 16 bits that nobody asked for must not break a budget that 8 bits meet.
     if (failed(result) && current->isOverBudget && choices.size() > 1)
-      result = buildTuned(choices[1], /*isStarted=*/false);
+      result = buildWithinBudget(choices[1], /*isStarted=*/false);
     if (std::optional<Remedies> &remedies = current->model.manifest.remedies)
       remedies->plainCycles = plainCycles;
     return result;
@@ -155,14 +156,27 @@ private:
     return current->finish();
   }
 
-  LogicalResult buildTuned(RecipeChoice choice, bool isStarted) {
-    // Only a compile tells whether the faster forms leave enough SRAM.
-    if (options.sramBudget > 0 && !choice.spec.sparesSram) {
-      if (!std::exchange(isStarted, true) && failed(start(choice.spec)))
+  /// Speed that nobody asked for must not break a budget. Only a compile tells
+  /// whether it does.
+  LogicalResult buildWithinBudget(RecipeChoice choice, bool isStarted) {
+    if (options.sramBudget > 0) {
+      if (!isStarted && failed(start(choice.spec)))
         return failure();
       choice.spec.sparesSram = current->isShortOfSram();
       isStarted = !choice.spec.sparesSram;
     }
+    LogicalResult result = buildTuned(choice, isStarted);
+    bool countsWeights =
+        options.flashBudget > 0 || session.job.keepsWeightsInSram;
+    if (succeeded(result) || !current->isOverBudget ||
+        (choice.spec.sparesSram && !countsWeights))
+      return result;
+    choice.spec.sparesSram = true;
+    choice.spec.sparesWeights = countsWeights;
+    return buildTuned(choice, /*isStarted=*/false);
+  }
+
+  LogicalResult buildTuned(const RecipeChoice &choice, bool isStarted) {
     CompileSpec tuned = choice.spec;
     if (spec.isTuned() && failed(current->messages.check(
                               chooseAlternatives(source, tuned, session)

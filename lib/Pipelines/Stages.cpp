@@ -110,11 +110,13 @@ PassList getPreparePasses(const CompileSpec &spec, bool forTraining) {
     passes.emplace_back("armedge-multiply-distances");
   passes.push_back(PassCall("armedge-scalar-to-tensor").withFlag("match-rank"));
   // These see an activation as one op. Each may leave less work to the next.
-  if (!forTraining)
-    append(passes,
-           {"armedge-compute-needed-rows", "armedge-drop-constant-channels",
-            "armedge-fold-sums", "armedge-compose-layers",
-            "armedge-fold-upsampling", "armedge-centre-norm-inputs"});
+  if (!forTraining) {
+    append(passes, {"armedge-compute-needed-rows",
+                    "armedge-drop-constant-channels", "armedge-fold-sums"});
+    if (!spec.sparesWeights)
+      append(passes, {"armedge-compose-layers", "armedge-fold-upsampling"});
+    passes.emplace_back("armedge-centre-norm-inputs");
+  }
   if (!forTraining)
     passes.push_back(
         PassCall("armedge-narrow-integers").with("samples", spec.calibration));

@@ -229,6 +229,13 @@ static Error checkFlash(ArrayRef<CompiledRegion> regions, const MemoryUse &use,
                     use.form == "c"
                         ? "its code, the self-test and the state's first value"
                         : "its tables, constants and the state's first value");
+  if (llvm::any_of(regions, [](const CompiledRegion &region) {
+        return region.repaired && region.verification.repairs.empty() &&
+               2 * region.vela.program.commands.size() > region.binary.size();
+      }))
+    return makeError("{0}; most of that is the commands of the bands that save "
+                     "SRAM; give a larger --sram-budget or --flash-budget",
+                     text);
   auto largest = llvm::max_element(weightBytes, llvm::less_second());
   if (largest == weightBytes.end() || largest->second == 0)
     return makeError(

@@ -183,6 +183,13 @@ Error Refiner::minimizeByBands(const Budget &limits, CompiledRegion &best) {
           consider({{smallest, Budget::kLeastSramFlag},
                     {milder ? milder : smallest, Budget::kLeastSramFlag}}))
     return error;
+  // The commands of so many bands may not fit the flash.
+  for (int64_t aim = smallest->plannedBytes * 3 / 2;
+       limits.flash > 0 && !best.repaired && aim < best.vela.cost.sramBytes;
+       aim += aim / 2 + 1)
+    if (Version *version = cut(aim))
+      if (Error error = consider({{version, Budget::kLeastSramFlag}}))
+        return error;
   if (!best.repaired || limits.getSramExcess(best) > 0)
     return Error::success();
   int64_t spare =

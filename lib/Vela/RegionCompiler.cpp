@@ -141,7 +141,7 @@ Error RegionCompiler::refine(Task &task) {
   return task.refiner->refine(limits, *task.unrefined).moveInto(task.result);
 }
 
-Error RegionCompiler::verify(Task &task, const TestVectors &vectors) const {
+Error RegionCompiler::verify(Task &task, const TestVectors &vectors) {
   CompiledRegion &region = task.result;
   Check check = checkBinary(region.binary, region.vela.program.fastScratchSize,
                             job.accelerator, vectors);
@@ -163,6 +163,8 @@ Error RegionCompiler::verify(Task &task, const TestVectors &vectors) const {
     giveUpStandIn(task,
                   "the patched binary is wrong: " + check.fault->description);
     if (Error error = searchNow(task))
+      return error;
+    if (Error error = refine(task))
       return error;
     return verify(task, vectors);
   }

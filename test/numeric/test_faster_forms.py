@@ -51,17 +51,21 @@ class Residual(nn.Module):
         return self.head(x + self.second(self.first(x).relu()))
 
 
-@pytest.mark.parametrize("form", ["add-by-convolution", "spread-kernel"])
-def test_residual_block(export, form):
+def test_a_kernel_is_spread(export):
     model = export(Residual(), normal(1, 8, 24, 24), count=2)
-    assert_faster_than_without(model, form, flags=[*INT8, "--io-layout", "nhwc"])
+    assert_faster_than_without(model, "spread-kernel", flags=[*INT8, "--io-layout", "nhwc"])
 
 
-def test_a_budget_is_not_spent_on_speed(export):
+def test_only_a_tight_budget_takes_the_faster_forms_away(export):
     model = export(Residual(), normal(1, 8, 24, 24), count=2)
-    free, bounded = (model.compile(U55, [*INT8, *flags]) for flags in ([], ["--sram-budget", "1M"]))
-    np.testing.assert_array_equal(free.outputs, bounded.outputs)
-    assert get_region(free)["cycles"] < get_region(bounded)["cycles"]
+    free = model.compile(U55, INT8).verify()
+    assert get_region(model.compile(U55, [*INT8, "--sram-budget", "1M"]))["cycles"] == get_region(free)["cycles"]
+    sparing = ["--insert-after", "armedge-outline=armedge-lower-to-tosa{spare-sram}"]
+    plain = model.compile(U55, [*INT8, *sparing]).verify(free.sqnr - 0.5)
+    assert get_region(free)["cycles"] < get_region(plain)["cycles"]
+    assert plain.manifest["verification"]["repairs"] == []
+    flash = get_region(plain)["binary_bytes"]
+    assert get_region(model.compile(U55, [*INT8, "--flash-budget", flash]))["binary_bytes"] <= flash
 
 
 def test_a_narrow_spectrogram_is_turned(check):

@@ -85,6 +85,8 @@ struct CompileSpec {
   std::vector<std::string> alternatives;
   /// Whether the budget is tight, so that lowering spends no SRAM on speed.
   bool sparesSram = false;
+  /// Likewise, so that no rewrite adds weights.
+  bool sparesWeights = false;
 };
 
 } // namespace mlir::armedge

@@ -80,7 +80,7 @@ private:
   Error waitForSearches();
   Error refine(Task &task);
   Error makeRoom(FormMeter meter);
-  Error verify(Task &task, const TestVectors &vectors) const;
+  Error verify(Task &task, const TestVectors &vectors);
   Error explain(const Task &task, VelaJob failed, Error error) const;
 
   Vela &vela;

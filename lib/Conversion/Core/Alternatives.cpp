@@ -5,19 +5,10 @@
 namespace mlir::armedge {
 
 static constexpr StringLiteral kAlternativeNames[] = {
-    "swap-operands",
-    "fold-stride",
-    "spread-depth",
-    "pair-pixels",
-    "flatten-pixels",
-    "merge-phases",
-    "split-heads",
-    "join-heads",
-    "halve-rows",
-    "gather-taps",
-    "spread-kernel",
-    "add-by-convolution",
-    "transpose-by-convolution",
+    "swap-operands",      "fold-stride",    "spread-depth",
+    "pair-pixels",        "flatten-pixels", "merge-phases",
+    "split-heads",        "join-heads",     "halve-rows",
+    "gather-taps",        "spread-kernel",  "transpose-by-convolution",
     "copy-by-convolution"};
 
 static_assert(std::size(kAlternativeNames) ==

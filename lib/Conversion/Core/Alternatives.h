@@ -25,7 +25,6 @@ enum class Alternative {
   HalveRows,
   GatherTaps,
   SpreadKernel,
-  AddByConvolution,
   TransposeByConvolution,
   CopyByConvolution,
 };

@@ -44,8 +44,9 @@ public:
 
   /// As `chooses`, for an alternative that may take more SRAM.
   bool choosesWithSram(Alternative alternative, bool isFaster) {
-    return chooses(alternative, isFaster && !alternatives.sparesSram);
+    return chooses(alternative, isFaster && !sparesSram());
   }
+  bool sparesSram() const { return alternatives.sparesSram; }
 
   template <typename OpT, typename... Arguments>
   Value create(ArrayRef<int64_t> shape, Type elementType,

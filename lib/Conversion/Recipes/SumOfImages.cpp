@@ -1,5 +1,4 @@
 #include "Recipes/SumOfImages.h"
-#include "Recipes/Arithmetic.h"
 #include "Recipes/Convolution.h"
 
 namespace mlir::armedge {
@@ -61,6 +60,7 @@ std::optional<EncodedValue> addImages(TosaBuilder &tosa,
     return codes.getBits() == 8 && !codes.isUnsigned;
   };
   if (!tosa.target.isEthosU() || tosa.costs.addsWhileWriting ||
+      tosa.sparesSram() ||
       !llvm::all_of(std::array{lhs.encoding, rhs.encoding, to}, isInt8) ||
       shape != rhs.getShape() || shape.size() != 4 || shape[0] != 1 ||
       shape[3] % kConvChannelBlock != 0)
@@ -79,13 +79,7 @@ std::optional<EncodedValue> addImages(TosaBuilder &tosa,
     whole = findWholeFactors(lhs.encoding, rhs.encoding, to);
   if (!whole)
     return std::nullopt;
-  if (tosa.choosesWithSram(Alternative::AddByConvolution, /*isFaster=*/true))
-    return convolveBoth(tosa, {lhs, rhs}, *whole, to);
-
-  Value first = widen(tosa, lhs, double(whole->factors[0])).value;
-  Value second = widen(tosa, rhs, double(whole->factors[1])).value;
-  Value sum = tosa.binary<tosa::AddOp>(first, second);
-  return rescale(tosa, {sum, tosa.symmetric(32, whole->unit)}, to);
+  return convolveBoth(tosa, {lhs, rhs}, *whole, to);
 }
 
 } // namespace mlir::armedge
