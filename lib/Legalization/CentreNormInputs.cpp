@@ -147,7 +147,7 @@ private:
       return true;
     if (!op || op->hasAttr(kKeepFloatMark))
       return false;
-    if (WeightedOpInterface writer = getDenseLayer(op)) {
+    if (WeightedOpInterface writer = getMixableLayer(op)) {
       writers.push_back(writer);
       return writer.getChannelAxis() == axis;
     }

@@ -38,10 +38,11 @@ bool isCheaperComposed(WeightedOpInterface first, WeightedOpInterface second) {
 }
 
 bool composeWithProducer(Operation *op) {
-  WeightedOpInterface second = getDenseLayer(op);
+  WeightedOpInterface second = getMixableLayer(op);
   if (!second || !second.getInput().hasOneUse() || !mixesInPlace(second))
     return false;
-  WeightedOpInterface first = getDenseLayer(second.getInput().getDefiningOp());
+  WeightedOpInterface first =
+      getMixableLayer(second.getInput().getDefiningOp());
   if (!first || first.getChannelAxis() != second.getChannelAxis() ||
       first->getDiscardableAttrDictionary() !=
           op->getDiscardableAttrDictionary() ||

@@ -69,7 +69,7 @@ matchJoinedSum(Value part, int64_t axis,
 bool foldJoinedSums(Operation *op) {
   auto concat = dyn_cast<ConcatOp>(op);
   if (!concat || !llvm::all_of(op->getUsers(), [&](Operation *user) {
-        WeightedOpInterface layer = getDenseLayer(user);
+        WeightedOpInterface layer = getMixableLayer(user);
         return layer && layer.getChannelAxis() == concat.getAxis();
       }))
     return false;

@@ -1,6 +1,7 @@
 #include "Decompositions/Decompositions.h"
 #include "Utils/Matchers.h"
 #include "Utils/PlainLayers.h"
+#include "armedge/Dialect/Scheme.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Execution/Resize.h"
 #include "armedge/Fitting/Passes.h"
@@ -215,6 +216,10 @@ bool foldUpsampling(Operation *op) {
       conv ? findUpsampling(conv) : std::nullopt;
   if (!upsampling || !getDenseLayer(op) || !slidesDensely(conv) ||
       !paysToFold(conv, *upsampling))
+    return false;
+  // A sum of taps is rounded more coarsely, which 16 bits would show.
+  if (getLayerSize(conv).taps > 1 &&
+      (getScheme(op).activationBits > 8 || !getMixableLayer(op)))
     return false;
 
   Operation *previous = op->getPrevNode();

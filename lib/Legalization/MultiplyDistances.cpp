@@ -284,11 +284,23 @@ private:
   GraphBuilder graph;
 };
 
+/// A point's distance from itself must be 0, and a root magnifies what the
+/// product leaves of it.
+bool isWithinOneSet(const Distances &distances) {
+  auto getSource = [](Value points) {
+    while (auto view = points.getDefiningOp<ReshapeOp>())
+      points = view.getInput();
+    return points;
+  };
+  return distances.isRoot &&
+         getSource(distances.rows) == getSource(distances.columns);
+}
+
 bool multiplyDistances(Operation *op) {
   std::optional<Distances> distances = matchDistances(op);
   // Wide squares give a small distance 8 bits, and no more.
   if (!distances || getScheme(op).activationBits != 8 ||
-      !isCheaperAsProduct(*distances, op))
+      isWithinOneSet(*distances) || !isCheaperAsProduct(*distances, op))
     return false;
   op->getResult(0).replaceAllUsesWith(DistanceBuilder(op, *distances).build());
   return true;

@@ -84,6 +84,32 @@ def test_distances_in_other_spellings(export, target):
     compile_with("multiply-distances", exported, target, ["--scheme", "int8"]).verify(35)
 
 
+def test_a_points_distance_from_itself_stays_zero(export):
+    model = export(Net(lambda m, x: torch.cdist(x, x)), normal(16, 32))
+    (got,) = model.compile(U55, ["--scheme", "int8"]).verify(30).outputs
+    assert not np.diagonal(got, axis1=1, axis2=2).any()
+
+
+def test_weights_on_a_grid_or_pruned_stay_so(export):
+    grid, pruned = nn.Linear(64, 64), nn.Linear(64, 64)
+    grid.weight.data = torch.randint(-7, 8, (64, 64)) / 32
+    pruned.weight.data *= torch.rand(64, 64) < 0.1
+    for layer in (grid, pruned):
+        model = export(nn.Sequential(layer, nn.LayerNorm(64)), normal(1, 4, 64))
+        compiled = model.compile(flags=["--scheme", "a8w4", "--report-passes"]).verify(32 if layer is grid else 20)
+        assert re.search(r"centre-norm-inputs.*unchanged", compiled.stdout + compiled.stderr)
+
+
+def test_a_flash_budget_keeps_an_upsampling(export):
+    layers = nn.Sequential(nn.Upsample(scale_factor=2), nn.Conv2d(32, 32, 3, padding=1))
+    model = export(layers, normal(1, 32, 16, 16), count=2)
+    (folded,) = model.compile(U55, ["--scheme", "int8"]).manifest["regions"]
+    budget = folded["binary_bytes"] * 3 // 4
+    (kept,) = model.compile(U55, ["--scheme", "int8", "--flash-budget", budget]).verify().manifest["regions"]
+    assert kept["binary_bytes"] <= budget
+    assert kept["cycles"] > folded["cycles"]
+
+
 def test_sums_and_upsamplings_go_into_weights(export):
     def forward(m, small, skip):
         x = m.first(torch.cat([skip, F.interpolate(small, scale_factor=2)], 1))

@@ -3,6 +3,7 @@
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Kernels/Movement.h"
+#include <set>
 
 namespace mlir::armedge {
 
@@ -66,6 +67,30 @@ WeightedOpInterface getPlainLayer(Operation *op) {
 WeightedOpInterface getDenseLayer(Operation *op) {
   WeightedOpInterface layer = getPlainLayer(op);
   return layer && layer.getGroups() == 1 ? layer : nullptr;
+}
+
+static bool isCompact(const HostTensor &weights) {
+  static constexpr size_t kLeastWeights = 256, kMostLevels = 16;
+  ArrayRef<float> all = weights.values<float>();
+  size_t length = all.size() / weights.getDim(0);
+  auto hasFewLevels = [&](int64_t row) {
+    std::set<float> levels;
+    return llvm::all_of(all.slice(row * length, length), [&](float weight) {
+      levels.insert(weight);
+      return levels.size() <= kMostLevels;
+    });
+  };
+  if (all.size() < kLeastWeights || llvm::all_equal(all))
+    return false;
+  return 4 * size_t(llvm::count(all, 0.0F)) > all.size() ||
+         (length > kMostLevels &&
+          llvm::all_of(llvm::seq(weights.getDim(0)), hasFewLevels));
+}
+
+WeightedOpInterface getMixableLayer(Operation *op) {
+  WeightedOpInterface layer = getDenseLayer(op);
+  return layer && !isCompact(getStoredTensor(layer.getWeight())) ? layer
+                                                                 : nullptr;
 }
 
 bool hasPadding(WeightedOpInterface layer) {

@@ -28,6 +28,10 @@ WeightedOpInterface getPlainLayer(Operation *op);
 /// The same, if it also mixes all its channels.
 WeightedOpInterface getDenseLayer(Operation *op);
 
+/// The same, if its weights lose nothing by being added to others. Pruned ones
+/// would lose their zeros, and those on a coarse grid would leave it.
+WeightedOpInterface getMixableLayer(Operation *op);
+
 bool hasPadding(WeightedOpInterface layer);
 
 /// Whether `layer` can do the work of `op` without overriding a rule for that.
