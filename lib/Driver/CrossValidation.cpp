@@ -28,6 +28,11 @@ Expected<CrossValidation> CrossValidation::create(const OwnedModule &source,
   self.parts = findOutputParts(self.reference->getEntry());
   self.workOfSample = estimateTotalWork(self.reference->getEntry());
   self.judgesScores = leavesSchemeOpen(source, spec);
+  // A copy of a fitted sample would flatter what a thorough search has fitted.
+  if (isThorough && !self.isStream())
+    if (Error error =
+            numberDistinctSamples(*self.samples).moveInto(self.distinct))
+      return error;
   // A model that has been trained brings its ranges.
   self.chooseFolds(getStage(*source.module) == Stage::Imported &&
                        llvm::cantFail(findTarget(spec.target)).isQuantized(),
@@ -99,7 +104,8 @@ void CrossValidation::chooseFolds(bool fitsSamples, bool isThorough) {
     return;
   }
 
-  std::vector<int64_t> groups = groupSamples(*samples, isStream());
+  std::vector<int64_t> groups =
+      distinct.empty() ? groupSamples(*samples, isStream()) : distinct;
   int64_t ways = std::min<int64_t>(*llvm::max_element(groups) + 1, 4);
   size_t mostFolds = countAffordable(workOfFold, 1, 4, budgets), judged = 0;
   for (int64_t way = ways - 1; way >= 0; --way) {

@@ -223,7 +223,7 @@ static Error roundForms(ArrayRef<WeightForm> forms, bool sparse,
 Error measureWeightOptions(MutableArrayRef<ProbedLayer> layers,
                            func::FuncOp function, StringRef samplesPath,
                            ArrayRef<OutputPart> parts, size_t sampleLimit) {
-  static constexpr int64_t kWays = 4;
+  static constexpr int64_t kWays = 4, kLeastDistinct = 8;
   double workOfProbe = estimateTotalWork(function) / 2;
   std::vector<WeightForm> forms = listForms(layers, workOfProbe);
   if (forms.empty())
@@ -232,19 +232,24 @@ Error measureWeightOptions(MutableArrayRef<ProbedLayer> layers,
       openSamples(function, samplesPath);
   if (!samples)
     return samples.takeError();
-  auto total = int64_t((*samples)->size());
+  Expected<std::vector<int64_t>> numbers = numberDistinctSamples(**samples);
+  if (!numbers)
+    return numbers.takeError();
+  // Fewer could not show what a cheaper form loses.
+  if (*llvm::max_element(*numbers) + 1 < kLeastDistinct)
+    return Error::success();
+  auto total = int64_t(numbers->size());
   Operation *module = function->getParentOp();
   llvm::scope_exit restore([&] { module->removeAttr(kFittedSamplesMark); });
   // Noise takes steps that follow each other to pass through state.
   bool isStream = Signature(function).hasState();
   auto getWay = [&](int64_t index) {
-    return isStream ? index * std::min(kWays, total) / total : index % kWays;
+    return isStream ? index * kWays / total : (*numbers)[index] % kWays;
   };
-  // A single sample must serve for both.
   auto show = [&](int64_t way, bool isJudged) {
     SmallVector<int64_t> shown;
     for (int64_t index : llvm::seq(total))
-      if ((getWay(index) == way) == isJudged || total == 1)
+      if ((getWay(index) == way) == isJudged)
         shown.push_back(index);
     module->setAttr(kFittedSamplesMark,
                     DenseI64ArrayAttr::get(module->getContext(), shown));
@@ -252,8 +257,7 @@ Error measureWeightOptions(MutableArrayRef<ProbedLayer> layers,
 
   // Forms fit their own samples far better than others, so others judge them.
   size_t perWay = llvm::divideCeil(total, kWays);
-  int64_t ways = std::clamp<int64_t>(int64_t(sampleLimit / perWay), 1,
-                                     std::min(kWays, total));
+  int64_t ways = std::clamp<int64_t>(int64_t(sampleLimit / perWay), 1, kWays);
   for (int64_t way : llvm::seq(ways)) {
     show(way, /*isJudged=*/false);
     Expected<Simulation> fitted = Simulation::open(function, samplesPath);

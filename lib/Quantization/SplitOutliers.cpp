@@ -3,6 +3,7 @@
 
 #include "Equalization/ChannelStatistics.h"
 #include "armedge/Dialect/GraphBuilder.h"
+#include "armedge/Dialect/Signature.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Execution/Simulation.h"
 #include "armedge/Quantization/Assignment.h"
@@ -132,6 +133,23 @@ Value rebuildBlock(FeedForward block, ArrayRef<int64_t> channels,
   return ops.back()->getResult(0);
 }
 
+/// An output takes the width of the op that computes it, unless it has its own.
+void keepOutputWidths(Value value, const Scheme &scheme) {
+  for (OpOperand &use : value.getUses()) {
+    Operation *user = use.getOwner();
+    auto function = user->getParentOfType<func::FuncOp>();
+    unsigned index = use.getOperandNumber();
+    if (getEffectiveRole(user) == QuantRole::Shared)
+      keepOutputWidths(user->getResult(0), scheme);
+    else if (isa<func::ReturnOp>(user) &&
+             index < Signature(function).getOutputs().size() &&
+             !function.getResultAttr(index, kSchemeMark) &&
+             !function.getResultAttr(index, kKeepFloatMark))
+      function.setResultAttr(index, kSchemeMark,
+                             StringAttr::get(user->getContext(), scheme.str()));
+  }
+}
+
 void splitBlock(FeedForward block, ArrayRef<int64_t> usual,
                 ArrayRef<int64_t> outliers) {
   OpBuilder builder(block.last);
@@ -141,6 +159,7 @@ void splitBlock(FeedForward block, ArrayRef<int64_t> usual,
   Value sum = graph.binary(BinaryKind::add, most, rest);
   setApart(sum.getDefiningOp(), 16);
   block.last.getResult().replaceAllUsesWith(sum);
+  keepOutputWidths(sum, getScheme(block.last));
 }
 
 struct SplitOutliersPass

@@ -22,6 +22,10 @@ bool leavesSchemeOpen(const OwnedModule &source, const CompileSpec &spec) {
          !findRule(spec, Rule::Selector::Global);
 }
 
+static bool coarsensWeights(const Scheme &scheme) {
+  return scheme != Scheme{.activationBits = scheme.activationBits};
+}
+
 namespace {
 /// Puts what a search has found into words.
 struct Reporter {
@@ -120,7 +124,7 @@ struct Reporter {
   std::optional<double> measureUnbound() {
     bool hasRules = llvm::any_of(readSoundRules(spec), [](const Rule &rule) {
       return rule.selector != Rule::Selector::Global ||
-             rule.scheme.weightBits < 8 || !rule.scheme.perChannel;
+             coarsensWeights(rule.scheme);
     });
     if (!hasRules && spec.ioTypes.empty())
       return std::nullopt;
@@ -165,7 +169,7 @@ struct Reporter {
     if (!global)
       return "quantize the model again, with more bits for the layers that "
              "need them";
-    if (global->scheme.activationBits < 16 || global->scheme.weightBits < 8)
+    if (global->scheme.activationBits < 16 || coarsensWeights(global->scheme))
       return llvm::formatv(
           "leave out {0}, so that the compiler chooses the precisions",
           spec.scheme.empty() ? "the global rule" : "--scheme");

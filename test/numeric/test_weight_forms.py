@@ -1,5 +1,7 @@
 """Steps, low rank and outliers apart: by rule, and as `--optimize cycles` chooses them."""
 
+import itertools
+
 import pytest
 import torch
 from harness import U55, U85, normal, rules
@@ -57,7 +59,16 @@ def test_outliers_apart(export, target):
     down.weight.data[:, [3, 77]] /= 100
     model = export(nn.Sequential(up, nn.GELU(), down), normal(1, 16, 32))
     plain = model.compile(target, ["--scheme", "int8"])
-    model.compile(target, ["--scheme", "int8", *rules("outliers = apart")]).verify(plain.sqnr + 10)
+    apart = model.compile(target, ["--scheme", "int8", *rules("outliers = apart")]).verify(plain.sqnr + 10)
+    assert apart.manifest["outputs"][0]["dtype"] == "int8"
+
+
+def test_copies_of_a_few_samples_buy_no_speed(export):
+    few = itertools.cycle(torch.randn(3, 1, 256))
+    model = export(nn.Linear(256, 256), lambda: next(few).clone(), count=12)
+    tuned = model.compile(U55, ["--optimize", "cycles", "--min-sqnr", "10"])
+    assert " step " not in get_chosen(tuned)
+    assert " rank " not in get_chosen(tuned)
 
 
 class Recurrent(nn.Module):
