@@ -313,6 +313,10 @@ class PreparedModel(nn.Module):
         saved = set(_checkpoint.range_keys(entries))
         stale = [x.layer for key, x in graph.observers_by_key.items() if key not in saved and x.batches]
         if stale and not entries.keys().isdisjoint(graph.tensor_names.values()):
+            # The mask of the old weights would prune the new ones at random.
+            for key, x in graph.observers_by_key.items():
+                if x.sparse_pattern and key not in saved:
+                    x.batches.zero_()
             warn(
                 f"the checkpoint has no range for layer '{stale[0]}', which keeps the one that it learned with the "
                 "old weights; run some batches in training mode, with the observers not frozen"
