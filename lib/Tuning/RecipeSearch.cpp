@@ -240,13 +240,6 @@ std::optional<double> RecipeSearch::walkFrontier(const MeasuredLayers &measured,
       break;
     Noise noise = getRelativeNoise(next->trial.accuracy);
     bool passes = search.record(*count, noise);
-    if (getenv("AE_TRACE"))
-      llvm::errs() << "TRACE " << *count << "/" << frontier.size() << " cost "
-                   << int64_t(frontier.getCost(*count)) << " est "
-                   << frontier.getRemainingNoise(*count)[0] << " got "
-                   << noise[0] << " db " << next->trial.accuracy.getWorstDb()
-                   << " margin " << getMarginDb(next->trial.accuracy.parts[0])
-                   << "\n";
     if (passes) {
       best = std::move(*next);
       cost = frontier.getCost(*count);
