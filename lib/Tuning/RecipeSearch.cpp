@@ -367,12 +367,13 @@ LogicalResult RecipeSearch::run() {
   if (wantsAccuracy || isPoor)
     tryMethod(best, Rule::Selector::Equalization);
   // Rounding gets its turn in 16 bits too. So a large model tries it here only
-  // where it may be enough.
+  // where it may be enough, or leave more to spend.
   static constexpr double kUsualGainDb = 2, kMostGainDb = 10, kEarlyShare = 0.2;
   double missingDb = getDbToAim(best.trial.accuracy);
   bool isQuick =
       attempts.countLeft({.compensatesRounding = true}, kEarlyShare) > 0;
-  if (wantsAccuracy || (spendsAccuracy() && isQuick) ||
+  if (wantsAccuracy ||
+      (spendsAccuracy() && (isQuick || missingDb < kUsualGainDb)) ||
       (isPoor && missingDb > 0 &&
        missingDb < (isQuick ? kMostGainDb : kUsualGainDb)))
     tryMethod(best, Rule::Selector::Rounding);
