@@ -313,10 +313,15 @@ class PreparedModel(nn.Module):
         saved = set(_checkpoint.range_keys(entries))
         stale = [x.layer for key, x in graph.observers_by_key.items() if key not in saved and x.batches]
         if stale and not entries.keys().isdisjoint(graph.tensor_names.values()):
+            sparse = [x for key, x in graph.observers_by_key.items() if x.sparse_pattern and key not in saved]
+            if any(x.is_calibrated for x in sparse):
+                raise Error(
+                    f"calibration has pruned layer '{sparse[0].layer}' to suit the weights that it had, and the "
+                    "checkpoint has no mask; load it into the original model, with strict=False, before prepare_qat"
+                )
             # The mask of the old weights would prune the new ones at random.
-            for key, x in graph.observers_by_key.items():
-                if x.sparse_pattern and key not in saved:
-                    x.batches.zero_()
+            for x in sparse:
+                x.batches.zero_()
             warn(
                 f"the checkpoint has no range for layer '{stale[0]}', which keeps the one that it learned with the "
                 "old weights; run some batches in training mode, with the observers not frozen"

@@ -88,18 +88,20 @@ def test_tied_weight_is_masked_only_for_its_sparse_reader(tmp_path):
     assert deploy(prepared, x[:8], tmp_path / "out") == [True, False]
 
 
-@pytest.mark.filterwarnings("ignore:.*has no range")
-def test_a_dense_checkpoint_replaces_the_mask_of_calibration():
+def test_a_dense_checkpoint_keeps_no_mask_of_other_weights():
     model, x = nn.Sequential(nn.Linear(64, 8)), torch.randn(32, 64)
-    dense = prepare(model, x, "int8")
+    dense, sparse = prepare(model, x, "int8"), prepare(model, x)
     dense.train()(x)
+    sparse.train()(x)
     weight = dict(dense.named_parameters())["0.weight"].data
     weight[:, ::2] = 0
-    sparse = armedge.prepare_qat(model, x, target=U85, quantizer=armedge.Quantizer("sparse"), calibration=[x, -x])
-    sparse.load_state_dict(dense.state_dict(), strict=False)
-    sparse.train()(x)
+    with pytest.warns(armedge.CompileWarning, match="has no range"):
+        sparse.load_state_dict(dense.state_dict(), strict=False)
+    sparse(x)
     (mask,) = get_masks(sparse).values()
     assert torch.equal(mask, weight != 0)
+    with pytest.raises(armedge.Error, match="load it into the original model"):
+        prepare(model, x, calibration=x).load_state_dict(dense.state_dict(), strict=False)
 
 
 def test_dense_checkpoint_starts_sparse_training_and_a_damaged_mask_is_an_error():
