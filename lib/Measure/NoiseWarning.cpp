@@ -90,8 +90,9 @@ std::vector<std::string> explainPoorOutputs(const Accuracy &accuracy,
       advice = llvm::formatv("return that part as an output of its own{0}{1}",
                              isUsersLimit ? "; or " : "",
                              isUsersLimit ? remedy : "");
-    texts.push_back(describe(*poor, outputs[output]) + "; " + advice +
-                    describe(ofPart) + pruning);
+    texts.push_back(llvm::formatv("{0}; {1}{2}{3}",
+                                  describe(*poor, outputs[output]), advice,
+                                  describe(ofPart), pruning));
   }
   return texts;
 }

@@ -141,7 +141,7 @@ private:
 };
 } // namespace
 
-static CompiledModel compileModel(LoadedModel &model, CompileSpec spec,
+static CompiledModel compileModel(LoadedModel &model, const CompileSpec &spec,
                                   CompileOptions options,
                                   const EmitOptions &emit, Messages &messages) {
   check(messages.check(emit.check(spec.target)));

@@ -1,5 +1,8 @@
 """Forms that lowering takes by rule, for cycles, flash or Vela's compile time."""
 
+import re
+import zipfile
+
 import numpy as np
 import pytest
 import torch
@@ -93,8 +96,14 @@ def test_steps_share_their_constants(check, layer, target):
 
 
 def test_too_many_steps(export):
-    lstm = Sequence(lambda *sizes, **options: nn.LSTM(*sizes, bidirectional=True, **options))
-    error = export(lstm, normal(1, 1025, 8), count=1).compile_error(U55)
+    # PyTorch would take long to export so many, so the file is given its layers afterwards.
+    model = export(Sequence(nn.LSTM), normal(1, 2, 8), count=1)
+    with zipfile.ZipFile(model.path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(model.path, "w") as archive:
+        for name, data in members.items():
+            archive.writestr(name, re.sub(rb'("num_layers", "arg": {"as_int": )1', rb"\g<1>1025", data))
+    error = model.compile_error(U55)
     assert "2050 steps, but the limit is 2048; run it on shorter pieces" in error
 
 
