@@ -3,6 +3,7 @@
 #include "armedge/Analysis/Work.h"
 #include "armedge/Artifact/ProgramPair.h"
 #include "armedge/Execution/Simulation.h"
+#include "armedge/Measure/AlikeSamples.h"
 #include "armedge/Support/Progress.h"
 
 namespace mlir::armedge {
@@ -32,6 +33,11 @@ Expected<CrossValidation> CrossValidation::create(const OwnedModule &source,
   if (isThorough && !self.isStream())
     if (Error error =
             numberDistinctSamples(*self.samples).moveInto(self.distinct))
+      return error;
+  if (!self.distinct.empty() && spec.goal == Goal::Cycles)
+    if (Error error = groupAlikeSamples(self.reference->getEntry(),
+                                        spec.calibration, self.distinct)
+                          .moveInto(self.distinct))
       return error;
   // A model that has been trained brings its ranges.
   self.chooseFolds(getStage(*source.module) == Stage::Imported &&

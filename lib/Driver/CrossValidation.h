@@ -61,7 +61,7 @@ private:
   std::optional<Fold> glance;
   /// Samples of all folds, where the held-out ones alone tell too little.
   std::vector<size_t> overall;
-  /// As from `numberDistinctSamples`, if that was asked.
+  /// In a thorough search, a number that samples which are alike share.
   std::vector<int64_t> distinct;
   bool isHeldOut = false;
   /// Only the first run may divide the parts, so that all runs have the same.

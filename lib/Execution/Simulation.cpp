@@ -6,8 +6,6 @@
 #include "armedge/Support/Progress.h"
 #include "llvm/Support/Parallel.h"
 #include "llvm/Support/SaveAndRestore.h"
-#include "llvm/Support/xxhash.h"
-#include <map>
 
 namespace mlir::armedge {
 
@@ -16,23 +14,6 @@ std::vector<size_t> chooseSamples(size_t total, size_t limit, bool isStream) {
   for (auto [position, index] : llvm::enumerate(indices))
     index = isStream ? position : position * total / indices.size();
   return indices;
-}
-
-Expected<std::vector<int64_t>> numberDistinctSamples(const Samples &samples) {
-  std::map<SmallVector<uint64_t>, int64_t> byHashes;
-  std::vector<int64_t> numbers;
-  for (size_t index = 0; index < samples.size(); ++index) {
-    Expected<Sample> sample = samples.read(index);
-    if (!sample)
-      return sample.takeError();
-    SmallVector<uint64_t> hashes;
-    for (const HostTensor &input : *sample)
-      hashes.push_back(llvm::xxh3_64bits(
-          StringRef(input.bytes().data(), input.bytes().size())));
-    numbers.push_back(
-        byHashes.try_emplace(hashes, int64_t(byHashes.size())).first->second);
-  }
-  return numbers;
 }
 
 Error forEachSample(

@@ -1,5 +1,6 @@
 armedge_library(ArmEdgeMeasure
   Accuracy.cpp
+  AlikeSamples.cpp
   ErrorMeter.cpp
   Evaluation.cpp
   IndexChecker.cpp

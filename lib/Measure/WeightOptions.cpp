@@ -3,6 +3,7 @@
 #include "armedge/Analysis/Work.h"
 #include "armedge/Dialect/Signature.h"
 #include "armedge/Dialect/StoredTensor.h"
+#include "armedge/Measure/AlikeSamples.h"
 #include "armedge/Quantization/Assignment.h"
 #include "armedge/Quantization/Gptq.h"
 #include "armedge/Quantization/LowRank.h"
@@ -241,8 +242,12 @@ Error measureWeightOptions(MutableArrayRef<ProbedLayer> layers,
   auto total = int64_t(numbers->size());
   Operation *module = function->getParentOp();
   llvm::scope_exit restore([&] { module->removeAttr(kFittedSamplesMark); });
-  // Noise takes steps that follow each other to pass through state.
   bool isStream = Signature(function).hasState();
+  if (!isStream)
+    if (Error error = groupAlikeSamples(function, samplesPath, *numbers)
+                          .moveInto(*numbers))
+      return error;
+  // Noise takes steps that follow each other to pass through state.
   auto getWay = [&](int64_t index) {
     return isStream ? index * kWays / total : (*numbers)[index] % kWays;
   };

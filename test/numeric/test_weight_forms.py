@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 import torch
-from harness import U55, U85, normal, rules
+from harness import U55, U85, normal, rules, sqnr_db
 from torch import nn
 
 import armedge
@@ -69,6 +69,16 @@ def test_copies_of_a_few_samples_buy_no_speed(export):
     tuned = model.compile(U55, ["--optimize", "cycles", "--min-sqnr", "10"])
     assert " step " not in get_chosen(tuned)
     assert " rank " not in get_chosen(tuned)
+
+
+def test_variations_of_a_few_originals_do_not_flatter_a_rank(export):
+    originals = itertools.cycle(torch.randn(8, 1, 256))
+    layer = nn.Linear(256, 256)
+    model = export(layer, lambda: next(originals) + 0.01 * torch.randn(1, 256), count=32)
+    tuned = model.compile(U85, ["--optimize", "cycles", "--min-sqnr", "20"])
+    assert " rank " not in get_chosen(tuned)
+    other = export(layer, normal(1, 256))
+    assert sqnr_db(other.expected[0], tuned.run(other.samples)[0]) > 19
 
 
 class Recurrent(nn.Module):

@@ -16,9 +16,6 @@ Expected<std::unique_ptr<Samples>> openSamples(func::FuncOp function,
 /// ones instead, since each needs the state that the one before has left.
 std::vector<size_t> chooseSamples(size_t total, size_t limit, bool isStream);
 
-/// A number for each sample, counting from 0, which equal samples share.
-Expected<std::vector<int64_t>> numberDistinctSamples(const Samples &samples);
-
 /// The part of the work on a sample whose result depends on the order of the
 /// samples, such as adding to a sum of floats. It may be empty.
 using OrderedStep = llvm::unique_function<Error()>;
