@@ -63,7 +63,7 @@ Expected<std::vector<int64_t>> groupAlikeSamples(func::FuncOp function,
                                                  std::vector<int64_t> numbers) {
   // Outputs of few values are alike by chance.
   static constexpr int64_t kLeastValues = 256, kMostValues = 4096;
-  static constexpr int64_t kLeastGroups = 4, kLeastPerGroup = 3;
+  static constexpr size_t kLeastGroups = 4, kLeastPerGroup = 3;
   static constexpr size_t kMostSamples = 512;
   static constexpr double kBudgets = 40;
   Signature signature(function);
@@ -99,10 +99,14 @@ Expected<std::vector<int64_t>> groupAlikeSamples(func::FuncOp function,
     return numbers;
   keepDirections(rows);
   std::vector<int64_t> groups = groupDirections(rows);
-  int64_t count = *llvm::max_element(groups) + 1;
-  return count >= kLeastGroups && count * kLeastPerGroup <= int64_t(rows.size())
-             ? groups
-             : numbers;
+  std::vector<size_t> sizes(*llvm::max_element(groups) + 1);
+  for (int64_t group : groups)
+    ++sizes[group];
+  // Outputs that vary in only a few ways chain up into one or two large groups.
+  bool areOfOriginals = sizes.size() >= kLeastGroups &&
+                        kLeastPerGroup * sizes.size() <= rows.size() &&
+                        3 * *llvm::max_element(sizes) <= rows.size();
+  return areOfOriginals ? groups : numbers;
 }
 
 } // namespace mlir::armedge
