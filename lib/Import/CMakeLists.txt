@@ -4,10 +4,15 @@ armedge_library(ArmEdgeImport
   Archive/WrongFile.cpp
   Core/Binding.cpp
   Core/Call.cpp
+  Core/NodeBuilder.cpp
   Core/Recipes.cpp
   Graph/GraphImporter.cpp
   Graph/HigherOrder.cpp
   Import.cpp
+  Layers/Attention.cpp
+  Layers/Norm.cpp
+  Layers/Quantization.cpp
+  Layers/Recurrent.cpp
   LoadModel.cpp
   Operators/Activation.cpp
   Operators/Antialiasing.cpp

@@ -44,26 +44,8 @@ Value makeLiteral(GraphBuilder &graph, const Argument &number) {
 
 Call::Call(OpBuilder &builder, Location location, const pt2::Graph &graph,
            const pt2::Node &node, function_ref<Value(StringRef)> lookUp)
-    : GraphBuilder(builder, location), graph(graph), node(node), lookUp(lookUp),
+    : NodeBuilder(builder, location), graph(graph), node(node), lookUp(lookUp),
       results(pt2::flatten(node.outputs)), wasRead(node.inputs.size()) {}
-
-Value Call::refuse(const Twine &reason) {
-  if (refusal.empty())
-    refusal = reason.str();
-  return full({}, 0, builder.getF32Type());
-}
-
-bool Call::require(bool condition, const Twine &reason) {
-  if (!condition)
-    refuse(reason);
-  return !isRefused();
-}
-
-bool Call::requireRank(Value tensor, int64_t least, int64_t most) {
-  int64_t rank = getRank(tensor);
-  return require(rank >= least && rank <= most,
-                 "an operand of rank " + Twine(rank) + " is not supported");
-}
 
 void Call::requireArgumentsRead() {
   // The recorded type of the result shows all that these do.
@@ -242,15 +224,6 @@ Sizes Call::sizes(Key key) {
       }));
 }
 
-int64_t Call::wrapAxis(int64_t axis, int64_t rank) {
-  // PyTorch lets a tensor of rank 0 have one axis.
-  rank = std::max<int64_t>(rank, 1);
-  if (axis >= -rank && axis < rank)
-    return axis < 0 ? axis + rank : axis;
-  refuse("its axis " + Twine(axis) + " is out of range");
-  return 0;
-}
-
 int64_t Call::axis(Key key, Value tensor, std::optional<int64_t> fallback) {
   return wrapAxis(integer(key, fallback), getRank(tensor));
 }
@@ -312,17 +285,8 @@ HostTensor Call::freeze(Value tensor) {
   return getStoredTensor(tensor);
 }
 
-OpFoldResult Call::getSize(Value tensor, int64_t axis) {
-  if (!requireRank(tensor, std::max(axis + 1, -axis)))
-    return builder.getI64IntegerAttr(1);
-  return GraphBuilder::getSize(tensor, wrapAxis(axis, getRank(tensor)));
-}
-
-int64_t Call::getStaticSize(Value tensor, int64_t axis) {
-  std::optional<int64_t> size = getConstantIntValue(getSize(tensor, axis));
-  require(size.has_value(), "it works along a dynamic dimension; export the "
-                            "model with a fixed size there");
-  return size.value_or(1);
+Value getPromotedInput(Call &call) {
+  return call.cast(call.tensor(0), call.getResultElementType());
 }
 
 } // namespace mlir::armedge

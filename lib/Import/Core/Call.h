@@ -4,11 +4,9 @@
 #define ARMEDGE_IMPORT_CORE_CALL_H
 
 #include "Archive/Schema.h"
-#include "armedge/Dialect/GraphBuilder.h"
+#include "Core/NodeBuilder.h"
 
 namespace mlir::armedge {
-
-using Sizes = SmallVector<OpFoldResult>;
 
 /// Names an argument, or gives the position of one that has no default.
 struct Key {
@@ -19,22 +17,11 @@ struct Key {
   int position = -1;
 };
 
-/// Whatever is missing, mistyped or out of range refuses the call and reads as
-/// a harmless stand-in, so an operator checks only what it indexes itself.
-/// Everything that a refused call has built is thrown away.
-class Call : public GraphBuilder {
+class Call : public NodeBuilder {
 public:
   /// `lookUp` gives the present value of a name in `graph`.
   Call(OpBuilder &builder, Location location, const pt2::Graph &graph,
        const pt2::Node &node, function_ref<Value(StringRef)> lookUp);
-
-  /// Keeps the first reason, and returns a stand-in tensor.
-  Value refuse(const Twine &reason);
-  /// Returns whether the call is still accepted.
-  bool require(bool condition, const Twine &reason);
-  bool requireRank(Value tensor, int64_t least, int64_t most = INT64_MAX);
-  bool isRefused() const { return !refusal.empty() || hasFailed(); }
-  StringRef getRefusal() const { return refusal; }
 
   /// Refuses the call if the operator overlooked an argument that may matter.
   void requireArgumentsRead();
@@ -73,8 +60,6 @@ public:
   OpFoldResult size(Key key, std::optional<int64_t> fallback = {});
   Sizes sizes(Key key);
 
-  /// Resolves an axis that may count from the end.
-  int64_t wrapAxis(int64_t axis, int64_t rank);
   int64_t axis(Key key, Value tensor, std::optional<int64_t> fallback = {});
   /// Ascending; all of them if the list is absent or empty.
   Shape axes(Key key, Value tensor);
@@ -88,10 +73,6 @@ public:
 
   /// `sizes`, but static wherever the result is.
   Sizes asResultSizes(Sizes sizes);
-
-  using GraphBuilder::getSizes;
-  OpFoldResult getSize(Value tensor, int64_t axis);
-  int64_t getStaticSize(Value tensor, int64_t axis);
 
   /// The data of a stored tensor that is not trained, or else null. The model
   /// may then not write to it.
@@ -118,7 +99,6 @@ private:
   SmallVector<bool> wasRead;
   /// The argument that was asked for last, which refusals name.
   StringRef current;
-  std::string refusal;
   SmallVector<Value> frozenTensors;
   bool copies = false;
 };
@@ -127,6 +107,9 @@ private:
 /// such type.
 Type getExportedType(const pt2::Graph &graph, const pt2::Argument &argument,
                      MLIRContext *context);
+
+/// The first argument, converted to the element type of the result.
+Value getPromotedInput(Call &call);
 
 /// A bool, int or float argument as `armedge.literal`.
 Value makeLiteral(GraphBuilder &graph, const pt2::Argument &number);

@@ -1,7 +1,6 @@
 #include "Graph/GraphImporter.h"
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Support/Limits.h"
-#include "mlir/IR/Diagnostics.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Path.h"
 
@@ -144,32 +143,22 @@ LogicalResult GraphImporter::importNode(const pt2::Node &node) {
 
 Results GraphImporter::buildCall(const pt2::Node &node, Operator &op,
                                  Location location, std::string &refusal) {
-  std::string diagnosis;
-  ScopedDiagnosticHandler handler(state.context, [&](Diagnostic &diagnostic) {
-    if (diagnosis.empty())
-      diagnosis = diagnostic.str();
-  });
-  Block draft;
   OpBuilder drafter(state.context);
-  drafter.setInsertionPointToEnd(&draft);
   auto lookUp = [&](StringRef name) { return bindings.at(name).getValue(); };
   Call call(drafter, location, graph, node, lookUp);
-
-  Results results = op.build(call);
-  call.requireArgumentsRead();
-  for (Operation &built : draft)
-    if (call.isRefused() || failed(built.getName().verifyInvariants(&built)))
-      break;
-  if (diagnosis.empty())
-    checkResults(call, node, results);
-  refusal = call.getRefusal().empty() ? diagnosis : call.getRefusal().str();
+  Results results;
+  refusal = buildOrRefuse(
+      builder, call,
+      [&] {
+        results = op.build(call);
+        call.requireArgumentsRead();
+      },
+      [&] { checkResults(call, node, results); });
   if (!refusal.empty())
     return {};
 
   op.isView &= !call.isCopy();
   state.frozenTensors.insert_range(call.getFrozenTensors());
-  Block &block = *builder.getInsertionBlock();
-  block.getOperations().splice(block.end(), draft.getOperations());
   return results;
 }
 

@@ -1,24 +1,14 @@
+#include "Layers/Norm.h"
 #include "Core/Recipes.h"
 #include "Operators/Operators.h"
 #include <cfloat>
 
 namespace mlir::armedge {
 
-/// Gives an optional tensor of channels the shape that broadcasts along axis 1.
-static Value alongChannels(Call &call, Key key, Value input) {
-  Value values = call.optionalTensor(key);
-  if (!values || getRank(input) <= 2)
-    return values;
-  Shape shape(getRank(input) - 1, 1);
-  shape.front() = -1;
-  return call.reshape(values, shape);
-}
-
 static Value normalizeChannels(Call &call, Value input,
                                ArrayRef<int64_t> axes) {
-  Value weight = alongChannels(call, "weight", input);
-  Value bias = alongChannels(call, "bias", input);
-  return layerNorm(call, input, axes, weight, bias, call.real("eps"));
+  return channelNorm(call, input, axes, call.optionalTensor("weight"),
+                     call.optionalTensor("bias"), call.real("eps"));
 }
 
 static Value makeBatchNorm(Call &call, bool training) {
@@ -84,24 +74,8 @@ static Value buildGroupNorm(Call &call) {
   call.ignore({"N", "C", "HxW"});
   Value input = call.tensor(0);
   int64_t groups = call.integer(call.has("group") ? "group" : "num_groups");
-  if (!call.requireRank(input, 2) ||
-      !call.require(groups > 0, "it has no groups"))
-    return {};
-  int64_t width = call.getStaticSize(input, 1) / groups;
-  Sizes sizes = call.getSizes(input);
-  Value grouped =
-      call.reshape(input, {sizes[0], getConstantSize(call, groups),
-                           getConstantSize(call, width),
-                           multiplySizes(call, ArrayRef(sizes).drop_front(2))});
-  auto group = [&](Key key) {
-    return call.has(key)
-               ? call.reshape(call.tensor(key), Shape{groups, width, 1})
-               : Value();
-  };
-  Value weight = group("weight"), bias = group("bias");
-  return call.reshape(
-      layerNorm(call, grouped, {2, 3}, weight, bias, call.real("eps", 1e-5)),
-      sizes);
+  return groupNorm(call, input, groups, call.optionalTensor("weight"),
+                   call.optionalTensor("bias"), call.real("eps", 1e-5));
 }
 
 static Value buildWeightNorm(Call &call) {
