@@ -206,10 +206,20 @@ private:
 };
 } // namespace
 
-FailureOr<CompiledModel> compile(LoadedModel &source, const CompileSpec &spec,
+/// Where loading moves the boundary it also pins the shapes, which may name
+/// inputs that are then gone.
+static CompileSpec fitToSource(CompileSpec spec, const LoadedModel &source) {
+  if (source.getOptions().movesBoundary())
+    spec.inputShapes.clear();
+  return spec;
+}
+
+FailureOr<CompiledModel> compile(LoadedModel &source,
+                                 const CompileSpec &request,
                                  const CompileOptions &options,
                                  Messages &messages,
                                  std::vector<PassRecord> *passes) {
+  CompileSpec spec = fitToSource(request, source);
   // Vela starts first, so that it loads while the model does.
   VelaSession session;
   if (failed(messages.check(openSession(session, spec, options, messages))) ||
@@ -249,14 +259,15 @@ FailureOr<CompileSpec> chooseQuantization(const OwnedModule &source,
   return choices->front().spec;
 }
 
-FailureOr<std::string> getPipeline(StringRef modelPath, const CompileSpec &spec,
+FailureOr<std::string> getPipeline(LoadedModel *source, const CompileSpec &spec,
                                    Messages &messages) {
-  LoadedModel source(modelPath);
-  if (!modelPath.empty() && failed(source.load(messages)))
+  if (source && failed(source->load(messages)))
     return failure();
-  Stage start = source.module ? getStage(*source.module) : Stage::Imported;
+  Stage start = source ? getStage(*source->module) : Stage::Imported;
   Pipeline pipeline;
-  if (failed(messages.check(Pipeline::build(spec, start).moveInto(pipeline))))
+  if (failed(messages.check(
+          Pipeline::build(source ? fitToSource(spec, *source) : spec, start)
+              .moveInto(pipeline))))
     return failure();
   return pipeline.str();
 }

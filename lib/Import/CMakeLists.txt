@@ -2,10 +2,12 @@ armedge_library(ArmEdgeImport
   Archive/Archive.cpp
   Archive/Schema.cpp
   Archive/WrongFile.cpp
+  Boundary/Inputs.cpp
   Core/Binding.cpp
   Core/Call.cpp
   Core/NodeBuilder.cpp
   Core/Recipes.cpp
+  Formats.cpp
   Graph/GraphImporter.cpp
   Graph/HigherOrder.cpp
   Import.cpp
@@ -35,7 +37,7 @@ armedge_library(ArmEdgeImport
   Operators/Window.cpp
   Operators/WindowFunctions.cpp
   PUBLIC ArmEdgeDialect ArmEdgeExecution
-  PRIVATE ArmEdgeArtifact ArmEdgeConversion ArmEdgeData ArmEdgeTosaFile)
+  PRIVATE ArmEdgeArtifact ArmEdgeConversion ArmEdgeData ArmEdgeTosaFile ArmEdgeTransforms)
 
 # The manifest and the archive's schema both have a `Port`.
-set_source_files_properties(LoadModel.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(Formats.cpp LoadModel.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

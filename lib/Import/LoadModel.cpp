@@ -1,43 +1,16 @@
 #include "armedge/Import/LoadModel.h"
 
-#include "armedge/Artifact/CompiledModel.h"
+#include "Formats.h"
 #include "armedge/Conversion/Legality.h"
 #include "armedge/Dialect/Signature.h"
-#include "armedge/Import/Import.h"
 #include "armedge/Support/Limits.h"
-#include "armedge/TosaFile/TosaFile.h"
-#include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
-#include "mlir/Parser/Parser.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/SourceMgr.h"
 
 namespace mlir::armedge {
 
 using llvm::MemoryBufferRef;
-
-/// Whether MLIR's parser, which recurses, can take `text`.
-static bool hasShallowNesting(StringRef text) {
-  int depth = 0;
-  bool inString = false;
-  for (size_t index = 0; index < text.size(); ++index) {
-    char letter = text[index];
-    if (letter == '"')
-      inString = !inString;
-    else if (inString)
-      index += letter == '\\';
-    else if (text.substr(index, 2) == "//")
-      index = std::min(text.find_first_of("\r\n", index), text.size());
-    else if (text.substr(index, 2) == "->")
-      ++index;
-    else if (StringRef(")]}>").contains(letter))
-      depth = std::max(depth - 1, 0);
-    else if (StringRef("([{<").contains(letter) && ++depth > kMaxNesting)
-      return false;
-  }
-  return true;
-}
 
 static LogicalResult checkTensorSize(Value value) {
   auto tensor = dyn_cast<RankedTensorType>(value.getType());
@@ -129,7 +102,6 @@ static LogicalResult checkInputTypes(func::FuncOp entry) {
 }
 
 /// Checks the limits, and that functions are single blocks that do not recurse.
-/// The importer sees to the same for a `.pt2` file.
 static LogicalResult checkModel(ModuleOp module) {
   if (failed(checkSingleEntry(module)) ||
       failed(checkInputTypes(getEntryFunction(module))))
@@ -141,83 +113,28 @@ static LogicalResult checkModel(ModuleOp module) {
   return checkSizes(module);
 }
 
-/// Returns null after a diagnostic of MLIR's parser.
-using ReadResult = Expected<OwningOpRef<ModuleOp>>;
-
-static bool isTosa(MemoryBufferRef file) {
-  return file.getBuffer().substr(4, 4) == "TOSA";
+/// Null for what is no readable file, as a pipe or a device, which may never
+/// end.
+static std::unique_ptr<llvm::MemoryBuffer> mapModelFile(StringRef path) {
+  if (llvm::sys::fs::is_regular_file(path))
+    if (auto file = llvm::MemoryBuffer::getFile(
+            path, /*IsText=*/false, /*RequiresNullTerminator=*/false))
+      return std::move(*file);
+  return nullptr;
 }
 
-static ReadResult readTosa(MemoryBufferRef file, MLIRContext *context) {
-  return readTosaFile(file.getBuffer(), context);
-}
-
-static ReadResult parseMlir(MemoryBufferRef file, MLIRContext *context) {
-  StringRef bytes = file.getBuffer();
-  bytes.consume_front("\xEF\xBB\xBF");
-  // The parser of text needs a null byte at its end.
-  auto source = std::make_shared<llvm::SourceMgr>();
-  source->AddNewSourceBuffer(
-      llvm::MemoryBuffer::getMemBufferCopy(bytes, file.getBufferIdentifier()),
-      llvm::SMLoc());
-  OwningOpRef<ModuleOp> module =
-      parseSourceFile<ModuleOp>(source, ParserConfig(context));
-  if (module && module->getBody()->empty())
-    return makeError("it holds no function; write the model again");
+OwningOpRef<ModuleOp> loadModel(StringRef path, MLIRContext *context,
+                                const ImportOptions &options) {
+  std::unique_ptr<llvm::MemoryBuffer> file = mapModelFile(path);
+  MemoryBufferRef bytes(file ? file->getBuffer() : "", path);
+  const ModelFormat &format = findModelFormat(bytes);
+  OwningOpRef<ModuleOp> module;
+  if (Error error = format.read(bytes, context, options).moveInto(module))
+    emitError(UnknownLoc::get(context))
+        << "cannot read '" << path << "': " << toString(std::move(error));
+  if (!module || failed(checkModel(*module)))
+    return nullptr;
   return module;
-}
-
-static ReadResult readBytecode(MemoryBufferRef file, MLIRContext *context) {
-  if (Error error =
-          checkAgainstManifest(file.getBufferIdentifier(), file.getBuffer()))
-    return error;
-  return parseMlir(file, context);
-}
-
-static bool isMlirText(MemoryBufferRef file) {
-  StringRef start = file.getBuffer().take_front(1 << 16);
-  return !start.contains('\0') &&
-         (file.getBufferIdentifier().ends_with(".mlir") ||
-          start.contains("func.func"));
-}
-
-static ReadResult readMlirText(MemoryBufferRef file, MLIRContext *context) {
-  if (!hasShallowNesting(file.getBuffer()))
-    return makeError("it is nested more than {0} levels deep; flatten it",
-                     kMaxNesting);
-  return parseMlir(file, context);
-}
-
-namespace {
-struct ModelFormat {
-  bool (*matches)(MemoryBufferRef);
-  ReadResult (*read)(MemoryBufferRef, MLIRContext *);
-};
-} // namespace
-
-/// Any other file goes to the importer of `.pt2`, which says best what is wrong
-/// with it.
-static constexpr ModelFormat kModelFormats[] = {
-    {isTosa, readTosa}, {isBytecode, readBytecode}, {isMlirText, readMlirText}};
-
-OwningOpRef<ModuleOp> loadModel(StringRef path, MLIRContext *context) {
-  // A pipe or a device may never end.
-  if (!llvm::sys::fs::is_regular_file(path))
-    return importPt2(path, context);
-  auto file = llvm::MemoryBuffer::getFile(path, /*IsText=*/false,
-                                          /*RequiresNullTerminator=*/false);
-  for (const ModelFormat &format : kModelFormats) {
-    if (!file || !format.matches(**file))
-      continue;
-    OwningOpRef<ModuleOp> module;
-    if (Error error = format.read(**file, context).moveInto(module))
-      emitError(UnknownLoc::get(context))
-          << "cannot read '" << path << "': " << toString(std::move(error));
-    if (!module || failed(checkModel(*module)))
-      return nullptr;
-    return module;
-  }
-  return importPt2(path, context);
 }
 
 static auto getStamp(StringRef path) {
@@ -226,7 +143,8 @@ static auto getStamp(StringRef path) {
   return std::pair(status.getSize(), status.getLastModificationTime());
 }
 
-LoadedModel::LoadedModel(StringRef path) : path(path) {
+LoadedModel::LoadedModel(StringRef path, ImportOptions options)
+    : path(path), options(std::move(options)) {
   // The quantizer leaves an op in float unless it has a lowering.
   DialectRegistry registry;
   registerLoweringModels(registry);
@@ -238,7 +156,7 @@ LogicalResult LoadedModel::load(Messages &messages) {
     return success();
   stamp = getStamp(path);
   ScopedDiagnosticHandler handler = collectDiagnostics(context.get(), messages);
-  module = loadModel(path, context.get());
+  module = loadModel(path, context.get(), options);
   return success(bool(module));
 }
 

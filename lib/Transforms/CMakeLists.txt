@@ -19,5 +19,5 @@ armedge_library(ArmEdgeTransforms
   Utils/Folding.cpp
   Utils/InputShapes.cpp
   Utils/TensorNames.cpp
-  PUBLIC ArmEdgePass
-  PRIVATE ArmEdgeData ArmEdgeExecution)
+  PUBLIC ArmEdgeData ArmEdgePass
+  PRIVATE ArmEdgeExecution)

@@ -4,7 +4,7 @@
 #include "armedge/Data/Samples.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Execution/Evaluator.h"
-#include "armedge/Import/Import.h"
+#include "armedge/Import/LoadModel.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/InitLLVM.h"
@@ -61,21 +61,27 @@ static void writeResults(func::FuncOp function, StringRef samplesPath,
 int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
   cl::opt<std::string> modelPath(cl::Positional, cl::Required,
-                                 cl::desc("<.pt2 file, or MLIR>"));
+                                 cl::desc("<model, or MLIR functions>"));
   cl::opt<std::string> samplesPath(cl::Positional, cl::desc("[samples]"));
   cl::opt<std::string> outputPath("o", cl::desc("The .npz file to write"));
+  cl::list<std::string> inputShapes("input-shape", cl::desc("[NAME=]SHAPE"));
+  cl::list<std::string> inputValues("input-value", cl::desc("NAME=VALUE"));
+  cl::list<std::string> outputs("outputs", cl::CommaSeparated,
+                                cl::desc("Where the model ends"));
   cl::ParseCommandLineOptions(argc, argv);
-  DialectRegistry registry;
-  registerEvaluationModels(registry);
-  MLIRContext context(registry, MLIRContext::Threading::DISABLED);
-  context.loadDialect<ArmEdgeDialect>();
+  std::unique_ptr<MLIRContext> context = createContext();
+  context->loadDialect<ArmEdgeDialect>();
   llvm::SourceMgr sources;
-  SourceMgrDiagnosticHandler diagnostics(sources, &context);
+  SourceMgrDiagnosticHandler diagnostics(sources, context.get());
 
+  // Without samples the file is no model, but a list of test functions.
   OwningOpRef<ModuleOp> module =
-      StringRef(modelPath).ends_with(".pt2")
-          ? importPt2(modelPath, &context)
-          : parseSourceFile<ModuleOp>(modelPath, &context);
+      samplesPath.empty() ? parseSourceFile<ModuleOp>(modelPath, context.get())
+                          : loadModel(modelPath, context.get(),
+                                      {.inputShapes = inputShapes,
+                                       .samples = samplesPath,
+                                       .inputValues = inputValues,
+                                       .outputs = outputs});
   if (!module || !getEntryFunction(*module))
     return 1;
   if (samplesPath.empty())

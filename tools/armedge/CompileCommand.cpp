@@ -186,6 +186,8 @@ struct CompileRequest {
       for (StringRef format : llvm::split(list, ','))
         emit.formats.push_back(format.trim().lower());
     spec.calibration = Samples::joinPaths(calibrations);
+    importOptions.inputShapes = spec.inputShapes;
+    importOptions.samples = spec.calibration;
     options.profileLayers = !reportPath.empty();
     if (Error error = checkReportPath())
       return error;
@@ -231,15 +233,16 @@ struct CompileRequest {
     Messages &messages = call.messages;
     if (Error error = parse(call))
       return error;
+    LoadedModel source(model, importOptions);
     if (printPipeline) {
-      FailureOr<std::string> pipeline = getPipeline(model, spec, messages);
+      FailureOr<std::string> pipeline =
+          getPipeline(model.empty() ? nullptr : &source, spec, messages);
       if (failed(pipeline))
         return llvm::make_error<Stopped>();
       return *pipeline + "\n";
     }
 
     std::vector<PassRecord> passes;
-    LoadedModel source(model);
     options.formats = emit.formats;
     FailureOr<CompiledModel> result = compile(source, spec, options, messages,
                                               reportPasses ? &passes : nullptr);
@@ -255,6 +258,7 @@ struct CompileRequest {
 
   std::string model, folder, reportPath, sramBudget, flashBudget, minSqnr;
   std::string board, goal, quantReport, ioLayout;
+  ImportOptions importOptions;
   CompileSpec spec;
   CompileOptions options;
   EmitOptions emit;

@@ -37,7 +37,8 @@ struct CompileOptions {
 /// Loads `source` unless it is loaded. On failure, `messages`
 /// holds at least one error. Each pass that ran is appended to `passes`, if
 /// given.
-FailureOr<CompiledModel> compile(LoadedModel &source, const CompileSpec &spec,
+FailureOr<CompiledModel> compile(LoadedModel &source,
+                                 const CompileSpec &request,
                                  const CompileOptions &options,
                                  Messages &messages,
                                  std::vector<PassRecord> *passes = nullptr);
@@ -50,7 +51,7 @@ FailureOr<CompileSpec> chooseQuantization(const OwnedModule &source,
 
 /// The passes that `compile` would start with, as a string for
 /// `--pass-pipeline`. Without a model, they are those for a `.pt2`.
-FailureOr<std::string> getPipeline(StringRef modelPath, const CompileSpec &spec,
+FailureOr<std::string> getPipeline(LoadedModel *source, const CompileSpec &spec,
                                    Messages &messages);
 
 } // namespace mlir::armedge

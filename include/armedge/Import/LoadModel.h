@@ -4,18 +4,22 @@
 #define ARMEDGE_IMPORT_LOADMODEL_H
 
 #include "armedge/Execution/Context.h"
+#include "armedge/Import/ImportOptions.h"
 #include "llvm/Support/Chrono.h"
 
 namespace mlir::armedge {
 
-/// Tells `.pt2`, MLIR text, MLIR bytecode and TOSA files apart by their
-/// content. Returns a verified module, or null after a diagnostic.
-OwningOpRef<ModuleOp> loadModel(StringRef path, MLIRContext *context);
+/// Tells the formats apart by their content. Returns a verified module, or null
+/// after a diagnostic.
+OwningOpRef<ModuleOp> loadModel(StringRef path, MLIRContext *context,
+                                const ImportOptions &options = {});
 
 /// The user's model, which remembers its file if it came from one.
 class LoadedModel : public OwnedModule {
 public:
-  explicit LoadedModel(StringRef path = "");
+  explicit LoadedModel(StringRef path = "", ImportOptions options = {});
+
+  const ImportOptions &getOptions() const { return options; }
 
   /// Reads the file, unless there is a module already.
   LogicalResult load(Messages &messages);
@@ -25,6 +29,7 @@ public:
 
 private:
   std::string path;
+  ImportOptions options;
   /// The file's size and time.
   std::pair<uint64_t, llvm::sys::TimePoint<>> stamp;
 };

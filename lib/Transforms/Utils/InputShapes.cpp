@@ -1,6 +1,5 @@
 #include "armedge/Transforms/InputShapes.h"
 #include "Utils/Folding.h"
-#include "armedge/Data/Samples.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/Signature.h"
 
@@ -65,11 +64,16 @@ static Error applyInOrder(ArrayRef<InputSignature *> inputs,
   return Error::success();
 }
 
-static Error applyRequests(MutableArrayRef<InputSignature> inputs,
+static Error applyRequests(MutableArrayRef<OpenInput> inputs,
                            ArrayRef<std::string> requests) {
   std::string names = llvm::join(
       llvm::map_range(inputs, [](auto &input) { return input.name; }), ", ");
-  SmallVector<InputSignature *> open(llvm::make_pointer_range(inputs));
+  // Shapes without a name are meant for the inputs that stay inputs.
+  SmallVector<InputSignature *> open;
+  for (bool isSampled : {true, false})
+    for (OpenInput &input : inputs)
+      if (input.isSampled == isSampled)
+        open.push_back(&input);
   SmallVector<StringRef> unnamed;
   for (StringRef request : requests) {
     if (!request.contains('=')) {
@@ -77,10 +81,9 @@ static Error applyRequests(MutableArrayRef<InputSignature> inputs,
       continue;
     }
     auto [name, text] = request.rsplit('=');
-    InputSignature *input =
-        llvm::find_if(inputs, [&](const InputSignature &input) {
-          return input.name == name;
-        });
+    OpenInput *input = llvm::find_if(inputs, [&](const InputSignature &input) {
+      return input.name == name;
+    });
     if (input == inputs.end())
       return makeError("a shape is given for '{0}', which is no input; the "
                        "inputs are: {1}",
@@ -100,51 +103,94 @@ static Error applyRequests(MutableArrayRef<InputSignature> inputs,
   return applyInOrder(open, unnamed);
 }
 
-static Error applySamples(MutableArrayRef<InputSignature> inputs,
-                          StringRef path) {
-  Expected<std::unique_ptr<Samples>> samples = Samples::open(path, inputs);
+static Error applySamples(MutableArrayRef<OpenInput> inputs, StringRef path) {
+  auto sampled =
+      llvm::make_filter_range(inputs, std::mem_fn(&OpenInput::isSampled));
+  if (path.empty() || llvm::none_of(sampled, isDynamic))
+    return Error::success();
+  Expected<std::unique_ptr<Samples>> samples = Samples::open(
+      path, SmallVector<InputSignature>(sampled.begin(), sampled.end()));
   if (!samples)
     return samples.takeError();
-  for (auto [index, input] : llvm::enumerate(inputs))
+  for (auto [index, input] : llvm::enumerate(sampled))
     if (Error error = pin(input, (*samples)->getShape(index)))
       return error;
   return Error::success();
 }
 
-static Error applyExample(InputSignature &input, DenseI64ArrayAttr example) {
-  if (example)
-    return pin(input, example);
-  return makeError("input '{0}' has the dynamic shape {1}; give its sizes with "
-                   "--input-shape, or give samples",
-                   input.name, formatShape(input.shape));
+/// Gives a dynamic axis the size that another of its name has.
+static void applySymbols(MutableArrayRef<OpenInput> inputs) {
+  llvm::StringMap<int64_t> sizes;
+  for (OpenInput &input : inputs)
+    for (auto [symbol, size] : llvm::zip(input.symbols, input.shape))
+      if (!symbol.empty() && ShapedType::isStatic(size))
+        sizes.try_emplace(symbol, size);
+  for (OpenInput &input : inputs)
+    for (auto [symbol, size] : llvm::zip(input.symbols, input.shape))
+      if (ShapedType::isDynamic(size) && sizes.contains(symbol))
+        size = sizes[symbol];
+}
+
+/// Fills the dynamic sizes among the first `numAxes`, as in the example or else
+/// with 1.
+static void applyDefaults(OpenInput &input, size_t numAxes) {
+  for (auto [axis, size] : llvm::enumerate(input.shape))
+    if (axis < numAxes && ShapedType::isDynamic(size))
+      size = axis < input.example.size() ? input.example[axis] : 1;
+}
+
+Error pinOpenInputs(MutableArrayRef<OpenInput> inputs,
+                    ArrayRef<std::string> requests, StringRef samplesPath) {
+  auto declared = llvm::to_vector_of<InputSignature>(inputs);
+  if (Error error = applyRequests(inputs, requests))
+    return error;
+  if (Error error = applySamples(inputs, samplesPath))
+    return error;
+  for (OpenInput &input : inputs)
+    if (input.isSampled && isDynamic(input) && !input.example.empty())
+      if (Error error = pin(input, input.example))
+        return error;
+  applySymbols(inputs);
+  for (OpenInput &input : inputs)
+    applyDefaults(input, input.isSampled && input.mayBeBatch ? 1 : 0);
+  applySymbols(inputs);
+
+  for (auto [input, original] : llvm::zip_equal(inputs, declared)) {
+    if (!input.isSampled)
+      applyDefaults(input, input.shape.size());
+    if (isDynamic(input))
+      return makeError("input '{0}' has the dynamic shape {1}; give its sizes "
+                       "with --input-shape, or give samples",
+                       input.name, formatShape(original.shape));
+    if (Error error =
+            isDynamic(original) ? pin(original, input.shape) : Error::success())
+      return error;
+  }
+  return Error::success();
 }
 
 Expected<SmallVector<Shape>> chooseInputShapes(func::FuncOp function,
                                                ArrayRef<std::string> requests,
                                                StringRef samplesPath) {
-  SmallVector<InputSignature, 2> arguments;
-  for (BlockArgument argument : function.getArguments())
-    arguments.push_back({getInputName(function, argument.getArgNumber()),
-                         Shape(getShape(argument)),
-                         getRealDType(argument.getType())});
-  auto inputs = MutableArrayRef(arguments).take_front(
-      Signature(function).getInputs().size());
-
-  if (Error error = applyRequests(inputs, requests))
-    return error;
-  if (!samplesPath.empty() && llvm::any_of(inputs, isDynamic))
-    if (Error error = applySamples(inputs, samplesPath))
-      return error;
-  SmallVector<Shape> shapes;
-  for (auto [index, argument] : llvm::enumerate(arguments)) {
-    auto example =
-        function.getArgAttrOfType<DenseI64ArrayAttr>(index, kExampleShapeMark);
-    if (isDynamic(argument))
-      if (Error error = applyExample(argument, example))
-        return error;
-    shapes.push_back(argument.shape);
+  SmallVector<OpenInput, 2> arguments;
+  for (BlockArgument argument : function.getArguments()) {
+    unsigned index = argument.getArgNumber();
+    arguments.push_back(
+        {{getInputName(function, index), Shape(getShape(argument)),
+          getRealDType(argument.getType())}});
+    if (auto example = function.getArgAttrOfType<DenseI64ArrayAttr>(
+            index, kExampleShapeMark))
+      arguments.back().example.assign(example.asArrayRef());
   }
-  return shapes;
+  MutableArrayRef<OpenInput> all(arguments);
+  size_t numInputs = Signature(function).getInputs().size();
+  if (Error error =
+          pinOpenInputs(all.take_front(numInputs), requests, samplesPath))
+    return error;
+  if (Error error = pinOpenInputs(all.drop_front(numInputs), {}, ""))
+    return error;
+  return llvm::map_to_vector(
+      arguments, [](const OpenInput &argument) { return argument.shape; });
 }
 
 } // namespace mlir::armedge
