@@ -53,6 +53,21 @@ function(armedge_import_library target library header)
   endif()
 endfunction()
 
+# Of ONNX, only the classes of its file format are needed.
+armedge_import_library(ArmEdge::onnx_proto onnx_proto onnx/onnx_pb.h ${LLVM_INSTALL_PREFIX})
+# From release 22 on, only protobuf's own package knows what it links.
+find_package(Protobuf QUIET CONFIG HINTS ${LLVM_INSTALL_PREFIX})
+if(NOT TARGET protobuf::libprotobuf)
+  find_package(Protobuf QUIET MODULE)
+endif()
+if(TARGET ArmEdge::onnx_proto AND TARGET protobuf::libprotobuf)
+  set_target_properties(ArmEdge::onnx_proto PROPERTIES
+    INTERFACE_COMPILE_DEFINITIONS "ONNX_ML=1;ONNX_NAMESPACE=onnx"
+    INTERFACE_LINK_LIBRARIES protobuf::libprotobuf)
+else()
+  armedge_lacks("ONNX and protobuf" "libonnx-dev libprotobuf-dev")
+endif()
+
 if(armedge_missing)
   list(JOIN armedge_missing ", " armedge_missing)
   list(JOIN armedge_packages " " armedge_packages)

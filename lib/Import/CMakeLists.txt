@@ -7,15 +7,42 @@ armedge_library(ArmEdgeImport
   Core/Call.cpp
   Core/NodeBuilder.cpp
   Core/Recipes.cpp
+  Core/StoredData.cpp
   Formats.cpp
   Graph/GraphImporter.cpp
   Graph/HigherOrder.cpp
   Import.cpp
   Layers/Attention.cpp
+  Layers/Einsum.cpp
   Layers/Norm.cpp
+  Layers/Pool.cpp
   Layers/Quantization.cpp
   Layers/Recurrent.cpp
+  Layers/Resample.cpp
   LoadModel.cpp
+  Onnx/ControlFlow.cpp
+  Onnx/Folding.cpp
+  Onnx/Item.cpp
+  Onnx/Model.cpp
+  Onnx/Node.cpp
+  Onnx/Operators/Activation.cpp
+  Onnx/Operators/Arithmetic.cpp
+  Onnx/Operators/Attention.cpp
+  Onnx/Operators/Constructor.cpp
+  Onnx/Operators/Indexing.cpp
+  Onnx/Operators/Matrix.cpp
+  Onnx/Operators/Movement.cpp
+  Onnx/Operators/Norm.cpp
+  Onnx/Operators/Operators.cpp
+  Onnx/Operators/Quantization.cpp
+  Onnx/Operators/Recurrent.cpp
+  Onnx/Operators/Reduction.cpp
+  Onnx/Operators/Resize.cpp
+  Onnx/Operators/Sequence.cpp
+  Onnx/Operators/Window.cpp
+  Onnx/Schedule.cpp
+  Onnx/Scope.cpp
+  Onnx/Tensors.cpp
   Operators/Activation.cpp
   Operators/Antialiasing.cpp
   Operators/Arithmetic.cpp
@@ -37,7 +64,8 @@ armedge_library(ArmEdgeImport
   Operators/Window.cpp
   Operators/WindowFunctions.cpp
   PUBLIC ArmEdgeDialect ArmEdgeExecution
-  PRIVATE ArmEdgeArtifact ArmEdgeConversion ArmEdgeData ArmEdgeTosaFile ArmEdgeTransforms)
+  PRIVATE ArmEdgeArtifact ArmEdgeConversion ArmEdgeData ArmEdgeKernels ArmEdgePass
+    ArmEdge::onnx_proto ArmEdgeTosaFile ArmEdgeTransforms)
 
 # The manifest and the archive's schema both have a `Port`.
 set_source_files_properties(Formats.cpp LoadModel.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

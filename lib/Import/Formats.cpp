@@ -1,5 +1,6 @@
 #include "Formats.h"
 
+#include "Onnx/Model.h"
 #include "armedge/Artifact/CompiledModel.h"
 #include "armedge/Import/Import.h"
 #include "armedge/Support/Limits.h"
@@ -95,6 +96,8 @@ static constexpr ModelFormat kModelFormats[] = {
     {"a .pt2 file", isZipFile, readPt2},
     {"a TOSA file", isTosaFile, readTosa},
     {"MLIR bytecode", isBytecode, readBytecode},
+    {"an ONNX file", from_onnx::isOnnxFile, from_onnx::readOnnx,
+     /*resolvesInputs=*/true, /*selectsOutputs=*/true},
     {"MLIR text", isMlirText, readMlirText},
 };
 

@@ -1,5 +1,6 @@
 #include "armedge/Import/Import.h"
 #include "Archive/Archive.h"
+#include "Core/Names.h"
 #include "Core/Recipes.h"
 #include "Graph/GraphImporter.h"
 #include "armedge/Dialect/Layer.h"
@@ -81,14 +82,6 @@ Value ProgramImporter::addArgument(Type type, StringRef name,
 
 static bool isValue(const Argument &argument) {
   return argument.isReference() || argument.isNumber();
-}
-
-static std::string claimUnique(StringRef name, size_t position,
-                               llvm::StringSet<> &taken) {
-  std::string unique = name.str();
-  while (!taken.insert(unique).second)
-    unique += "_" + std::to_string(position);
-  return unique;
 }
 
 /// These go before the graph's own names, but yield to whatever else an option

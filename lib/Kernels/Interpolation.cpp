@@ -61,12 +61,10 @@ static AxisTaps getLinearTaps(const AxisMap &map) {
   return taps;
 }
 
-/// Keys' cubic convolution kernel.
-static float weighCubically(float distance) {
-  static constexpr float kSlope = -0.75f;
+float weighCubically(float distance, float slope) {
   if (distance <= 1)
-    return ((kSlope + 2) * distance - (kSlope + 3)) * distance * distance + 1;
-  return kSlope * (((distance - 5) * distance + 8) * distance - 4);
+    return ((slope + 2) * distance - (slope + 3)) * distance * distance + 1;
+  return slope * (((distance - 5) * distance + 8) * distance - 4);
 }
 
 static AxisTaps getCubicTaps(const AxisMap &map) {
@@ -77,7 +75,8 @@ static AxisTaps getCubicTaps(const AxisMap &map) {
     float fraction = std::min(coordinate - base, 1.0f);
     for (int64_t offset = -1; offset <= 2; ++offset) {
       taps.positions.push_back(map.limit(base + offset));
-      taps.weights.push_back(weighCubically(std::abs(fraction - offset)));
+      taps.weights.push_back(
+          weighCubically(std::abs(fraction - offset), -0.75f));
     }
   }
   return taps;

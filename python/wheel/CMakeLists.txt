@@ -51,7 +51,7 @@ file(CONFIGURE OUTPUT Empty.cpp CONTENT "")
 add_library(ArmEdgeWheelLibrary SHARED EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/Empty.cpp Used.ld Exported.map)
 target_link_libraries(ArmEdgeWheelLibrary PRIVATE
   -Wl,--start-group ${archives} -Wl,--end-group
-  ArmEdge::tosa_serialization hwy::hwy ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
+  ArmEdge::onnx_proto ArmEdge::tosa_serialization hwy::hwy ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
 # Unlike a RUNPATH, an RPATH also serves the libraries that the bundled ones need.
 target_link_options(ArmEdgeWheelLibrary PRIVATE
   ${CMAKE_CURRENT_BINARY_DIR}/Used.ld LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/Exported.map

@@ -13,6 +13,9 @@ struct AxisTaps {
   std::vector<float> weights;
 };
 
+/// Keys' cubic convolution kernel, for a distance of up to 2.
+float weighCubically(float distance, float slope);
+
 /// Sizes and axes are the spatial ones.
 struct Interpolation {
   enum class Mode { Nearest, NearestExact, Linear, Cubic };

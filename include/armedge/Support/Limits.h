@@ -13,7 +13,10 @@ inline constexpr int64_t kMaxImportedOps = 1'000'000;
 /// Of brackets in JSON and in MLIR, whose parsers recurse.
 inline constexpr int kMaxNesting = 256;
 
-// The rest bound only a `.pt2` file.
+/// Of an ONNX file's graphs and calls of functions.
+inline constexpr int kMaxGraphDepth = 64;
+
+// The rest bound only an imported file.
 inline constexpr int64_t kMaxJsonBytes = int64_t(256) << 20;
 /// This bounds all files of the archive together, unpacked.
 inline constexpr int64_t kMaxArchiveBytes = int64_t(8) << 30;

@@ -1,4 +1,5 @@
 #include "Archive/Archive.h"
+#include "Core/StoredData.h"
 #include "armedge/Data/Npy.h"
 #include "armedge/Support/Json.h"
 #include "armedge/Support/Limits.h"
@@ -192,18 +193,10 @@ static HostTensor decode(const HostTensor &stored, ScalarType type) {
   HostTensor floats = HostTensor::allocate(DType::F32, stored.getShape());
   llvm::transform(stored.values<int16_t>(),
                   floats.mutableValues<float>().begin(), [&](uint16_t bits) {
-                    return type == ScalarType::Float16
-                               ? widenHalf(bits)
-                               : llvm::bit_cast<float>(uint32_t(bits) << 16);
+                    return type == ScalarType::Float16 ? widenHalf(bits)
+                                                       : widenBfloat(bits);
                   });
   return floats;
-}
-
-static bool hasNaN(const HostTensor &tensor) {
-  // Without an early exit, the loop vectorizes.
-  return tensor.getDType() == DType::F32 &&
-         llvm::count_if(tensor.values<float>(),
-                        [](float value) { return std::isnan(value); });
 }
 
 Expected<HostTensor> Archive::loadTensor(StringRef name) {

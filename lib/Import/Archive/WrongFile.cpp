@@ -16,14 +16,6 @@ static Error needsExport(StringRef what) {
                    what, kExportCall);
 }
 
-/// An ONNX model starts with its version, field 1, and then another of its
-/// first few fields.
-static bool isOnnx(StringRef bytes) {
-  return bytes.size() > 2 && bytes[0] == 0x08 && bytes[1] > 0 &&
-         bytes[1] < 32 &&
-         StringRef("\x12\x1a\x22\x28\x32\x3a\x42").contains(bytes[2]);
-}
-
 Error checkFileStart(StringRef path) {
   llvm::sys::fs::file_status status;
   if (std::error_code error = llvm::sys::fs::status(path, status))
@@ -62,7 +54,13 @@ Error checkFileStart(StringRef path) {
     return needsExport("an HDF5 file, such as a Keras model");
   if (bytes.starts_with("\x93NUMPY"))
     return needsExport("a NumPy array");
-  return needsExport(isOnnx(bytes) ? "an ONNX model" : "no zip archive");
+  if (bytes.substr(4, 4) == "ORTM")
+    return makeError("it is in ONNX Runtime's own format; give the .onnx file "
+                     "that it was made from");
+  if (path.ends_with_insensitive(".onnx"))
+    return makeError("it does not start as an ONNX file does; export or "
+                     "download the model again");
+  return needsExport("no zip archive");
 }
 
 Error describeOtherArchive(ArrayRef<std::string> names) {

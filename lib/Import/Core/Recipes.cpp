@@ -3,6 +3,7 @@
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Support/Limits.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include <cfloat>
 
 namespace mlir::armedge {
 
@@ -303,6 +304,66 @@ Value multiplyMatrices(NodeBuilder &node, Value lhs, Value rhs) {
   return node.linear(lhs, permute && permute.getOrder()[0] == 1
                               ? Value(permute.getInput())
                               : node.transpose(rhs, 0, 1));
+}
+
+Value flip(NodeBuilder &node, Value input, int64_t axis) {
+  return node.create<FlipOp>(getElementTypeOrSelf(input), input, axis);
+}
+
+Value padAxis(NodeBuilder &node, Value input, int64_t axis, int64_t before,
+              int64_t after, double value) {
+  if ((before == 0 && after == 0) ||
+      !node.requireRank(input, std::max<int64_t>(axis, 0) + 1))
+    return input;
+  Shape first(getRank(input)), last(getRank(input));
+  first[axis] = before;
+  last[axis] = after;
+  return node.create<PadOp>(getElementTypeOrSelf(input), PadMode::constant,
+                            input, first, last, value);
+}
+
+Value countAlong(NodeBuilder &node, Value tensor, int64_t axis) {
+  Value positions = countTo(node, node.getSize(tensor, axis));
+  return replaceAxes(
+      node, positions, 1, 0,
+      node.getSizes(Shape(getAxesFrom(axis + 1, tensor).size(), 1)));
+}
+
+Value applySlopes(NodeBuilder &node, Value input, Value slopes) {
+  Value positive = node.clamp(input, 0, std::nullopt);
+  Value negative = node.clamp(input, std::nullopt, 0);
+  return add(node, positive, multiply(node, negative, slopes));
+}
+
+Value multiplyAnyRank(NodeBuilder &node, Value lhs, Value rhs) {
+  bool isLeftVector = getRank(lhs) == 1, isRightVector = getRank(rhs) == 1;
+  if (isLeftVector)
+    lhs = node.unsqueeze(lhs, 0);
+  if (isRightVector)
+    rhs = node.unsqueeze(rhs, 1);
+  Value product = multiplyMatrices(node, lhs, rhs);
+  Shape added;
+  if (isLeftVector)
+    added.push_back(getRank(product) - 2);
+  if (isRightVector)
+    added.push_back(getRank(product) - 1);
+  return added.empty() ? product : node.squeeze(product, added);
+}
+
+Value addToProduct(NodeBuilder &node, Value product, Value term) {
+  auto linear = product.getDefiningOp<LinearOp>();
+  if (linear && getShape(term) == getShape(product).take_back())
+    return node.linear(linear.getInput(), linear.getWeight(), term);
+  return add(node, product, term);
+}
+
+Value logSumExp(NodeBuilder &node, Value input, ArrayRef<int64_t> axes) {
+  // An infinite peak, as in a row that is all masked, would subtract to NaN.
+  Value peak =
+      node.clamp(node.reduce(ReduceKind::max, input, axes), -FLT_MAX, FLT_MAX);
+  Value terms = node.unary(UnaryKind::exp, subtract(node, input, peak));
+  Value total = node.reduce(ReduceKind::sum, terms, axes);
+  return add(node, node.unary(UnaryKind::log, total), peak);
 }
 
 } // namespace mlir::armedge

@@ -83,6 +83,22 @@ Value vectorNorm(NodeBuilder &node, Value input, ArrayRef<int64_t> axes,
                  double order);
 /// A matrix product, as a linear layer if `rhs` is a weight.
 Value multiplyMatrices(NodeBuilder &node, Value lhs, Value rhs);
+/// As `multiplyMatrices`, but either operand may be a vector.
+Value multiplyAnyRank(NodeBuilder &node, Value lhs, Value rhs);
+/// Makes `term` the bias of a linear layer where it can be one.
+Value addToProduct(NodeBuilder &node, Value product, Value term);
+
+Value flip(NodeBuilder &node, Value input, int64_t axis);
+/// Adds elements of `value` at both ends of one axis.
+Value padAxis(NodeBuilder &node, Value input, int64_t axis, int64_t before,
+              int64_t after, double value);
+/// The positions along `axis`, in a shape that broadcasts to `tensor`.
+Value countAlong(NodeBuilder &node, Value tensor, int64_t axis);
+
+/// A PReLU. It needs no comparison, which some targets lack.
+Value applySlopes(NodeBuilder &node, Value input, Value slopes);
+/// The axes stay with size 1.
+Value logSumExp(NodeBuilder &node, Value input, ArrayRef<int64_t> axes);
 
 } // namespace mlir::armedge
 

@@ -94,13 +94,6 @@ static Value buildRrelu(Call &call) {
   return call.unary(UnaryKind::leaky_relu, call.tensor(0), slope);
 }
 
-/// Needs no comparison, which some targets lack.
-static Value applySlopes(Call &call, Value input, Value slopes) {
-  Value positive = call.clamp(input, 0, std::nullopt);
-  Value negative = call.clamp(input, std::nullopt, 0);
-  return add(call, positive, multiply(call, negative, slopes));
-}
-
 static Value buildPrelu(Call &call) {
   Value input = call.tensor(0);
   Shape shape(getRank(input), 1);

@@ -3,32 +3,8 @@
 
 namespace mlir::armedge {
 
-/// `torch.matmul`, whose operands may be vectors.
-static Value multiplyAnyRank(Call &call, Value lhs, Value rhs) {
-  bool isLeftVector = getRank(lhs) == 1, isRightVector = getRank(rhs) == 1;
-  if (isLeftVector)
-    lhs = call.unsqueeze(lhs, 0);
-  if (isRightVector)
-    rhs = call.unsqueeze(rhs, 1);
-  Value product = multiplyMatrices(call, lhs, rhs);
-  Shape added;
-  if (isLeftVector)
-    added.push_back(getRank(product) - 2);
-  if (isRightVector)
-    added.push_back(getRank(product) - 1);
-  return added.empty() ? product : call.squeeze(product, added);
-}
-
 static Value buildMatmul(Call &call) {
   return multiplyAnyRank(call, call.tensor(0), call.tensor(1));
-}
-
-/// Makes `term` the bias of a linear layer where it can be one.
-static Value addToProduct(Call &call, Value product, Value term) {
-  auto linear = product.getDefiningOp<LinearOp>();
-  if (linear && getShape(term) == getShape(product).take_back())
-    return call.linear(linear.getInput(), linear.getWeight(), term);
-  return add(call, product, term);
 }
 
 static Value buildLinear(Call &call) {

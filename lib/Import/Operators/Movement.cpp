@@ -160,10 +160,6 @@ static BuildFunction pad(PadMode mode) {
   return [mode](Call &call) { return makePad(call, mode); };
 }
 
-static Value flip(Call &call, Value input, int64_t axis) {
-  return call.create<FlipOp>(getElementTypeOrSelf(input), input, axis);
-}
-
 static Value buildFlip(Call &call) {
   Value result = call.tensor(0);
   for (int64_t axis : call.integers("dims"))

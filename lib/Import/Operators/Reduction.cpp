@@ -1,7 +1,6 @@
 #include "Core/Recipes.h"
 #include "Operators/Operators.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
-#include <cfloat>
 
 namespace mlir::armedge {
 
@@ -123,12 +122,7 @@ static Value buildMatrixOrVectorNorm(Call &call) {
 static Value buildLogSumExp(Call &call) {
   Value input = getPromotedInput(call);
   Shape axes = call.axes("dim", input);
-  // An infinite peak, as in a row that is all masked, would subtract to NaN.
-  Value peak =
-      call.clamp(call.reduce(ReduceKind::max, input, axes), -FLT_MAX, FLT_MAX);
-  Value terms = call.unary(UnaryKind::exp, subtract(call, input, peak));
-  Value total = call.reduce(ReduceKind::sum, terms, axes);
-  return finish(call, add(call, call.unary(UnaryKind::log, total), peak), axes);
+  return finish(call, logSumExp(call, input, axes), axes);
 }
 
 static Value buildCumsum(Call &call) {

@@ -1,0 +1,63 @@
+#include "Core/Recipes.h"
+#include "Layers/Einsum.h"
+#include "Layers/Quantization.h"
+#include "Onnx/Operators/Operators.h"
+#include "armedge/Dialect/StoredTensor.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
+namespace mlir::armedge::from_onnx {
+
+Value permuteWeight(Node &node, Value weight, ArrayRef<int64_t> order) {
+  auto dequantized = weight.getDefiningOp<DequantizeOp>();
+  Value codes = dequantized ? dequantized.getInput() : Value();
+  if (!codes || !isStored(codes) || order.size() != getRank(codes) ||
+      !isPermutationVector(order))
+    return permuteTo(node, weight, order);
+  QuantParams params = QuantParams::of(codes);
+  if (params.axis)
+    params.axis = llvm::find(order, *params.axis) - order.begin();
+  return dequantize(node,
+                    node.constant(getStoredTensor(codes).permuted(order),
+                                  getSourceName(codes)),
+                    getQuantizedType(params, weight.getContext()));
+}
+
+Value buildProduct(Node &node, Value lhs, Value rhs) {
+  auto weight = rhs.getDefiningOp<DequantizeOp>();
+  if (getRank(rhs) == 2 && weight && isStored(weight.getInput()))
+    return node.linear(lhs, permuteWeight(node, rhs, {1, 0}));
+  return multiplyAnyRank(node, lhs, rhs);
+}
+
+Value buildGemm(Node &node, Value lhs, Value rhs, Value term) {
+  if (node.flag("transA") && getRank(lhs) > 1)
+    lhs = node.transpose(lhs, getRank(lhs) - 2, getRank(lhs) - 1);
+  Value product = node.flag("transB") ? node.linear(lhs, rhs)
+                                      : buildProduct(node, lhs, rhs);
+  product = scale(node, product, node.real("alpha", 1));
+  double beta = node.real("beta", 1);
+  return term && beta != 0
+             ? addToProduct(node, product, scale(node, term, beta))
+             : product;
+}
+
+static Value buildEinsumNode(Node &node) {
+  SmallVector<Value> operands{node.tensor(0)};
+  for (int input = 1; input < node.getNumInputs(); ++input)
+    operands.push_back(node.tensor(input));
+  return einsum(node, node.text("equation"), operands);
+}
+
+void addMatrixRows(OperatorTable &table) {
+  table.add("MatMul", [](Node &node) {
+    return buildProduct(node, node.tensor(0), node.tensor(1));
+  });
+  table.add("Gemm", [](Node &node) {
+    return buildGemm(node, node.tensor(0), node.tensor(1),
+                     node.optionalTensor(2));
+  });
+  table.add("Einsum", buildEinsumNode);
+  addAttentionRows(table);
+}
+
+} // namespace mlir::armedge::from_onnx
