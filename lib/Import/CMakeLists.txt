@@ -22,6 +22,7 @@ armedge_library(ArmEdgeImport
   LoadModel.cpp
   Onnx/ControlFlow.cpp
   Onnx/Folding.cpp
+  Onnx/Idioms.cpp
   Onnx/Item.cpp
   Onnx/Model.cpp
   Onnx/Node.cpp

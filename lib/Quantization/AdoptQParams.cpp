@@ -60,7 +60,8 @@ public:
     for (auto dequantize : llvm::to_vector(function.getOps<DequantizeOp>()))
       adopt(dequantize);
     eraseDeadOps(function);
-    markFloatOps();
+    if (!function->removeAttr(kPartlyQuantizedMark))
+      markFloatOps();
     giveResultsOneType();
     giveInputsOneType();
     uncoverPadding();

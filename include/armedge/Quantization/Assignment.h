@@ -27,6 +27,10 @@ inline constexpr StringLiteral kEqualizationMark = "armedge.equalize_strongly",
 /// On the ops that `armedge-split-outliers` has added. It fixes their scheme.
 inline constexpr StringLiteral kApartMark = "armedge.apart";
 
+/// On a function, a unit: what its export left in float is to be calibrated.
+inline constexpr StringLiteral kPartlyQuantizedMark =
+    "armedge.partly_quantized";
+
 /// On an op with a weight: the quantized type that the export gave the weight.
 inline constexpr StringLiteral kWeightTypeMark = "armedge.weight_type";
 

@@ -1,11 +1,13 @@
 #include "Onnx/Model.h"
 #include "Boundary/Inputs.h"
 #include "Core/Names.h"
+#include "Onnx/Idioms.h"
 #include "Onnx/Scope.h"
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Execution/Evaluator.h"
 #include "armedge/Pass/ReportingPass.h"
+#include "armedge/Quantization/Assignment.h"
 #include "mlir/IR/Verifier.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -219,7 +221,11 @@ Error ModelImporter::run() {
   updateSignature(main);
   main.setAllArgAttrs(argumentMarks);
   main.setAllResultAttrs(resultMarks);
+  recoverLayers(main);
   eraseDeadOps(main);
+  // ONNX's quantizers leave out the operators that their runtime lacks.
+  if (!options.samples.empty() && !main.getOps<DequantizeOp>().empty())
+    main->setAttr(kPartlyQuantizedMark, builder.getUnitAttr());
   return Error::success();
 }
 

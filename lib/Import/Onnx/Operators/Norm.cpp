@@ -35,9 +35,21 @@ static Value buildInstanceNormalization(Node &node) {
 static BuildFunction normalizing(bool uncentered) {
   return [uncentered](Node &node) {
     Value input = node.tensor(0), weight = getCoefficient(node, 1, 1);
-    return layerNorm(node, input, getAxesFrom(node.axis(input, -1), input),
-                     weight, getCoefficient(node, 2, 0), getEpsilon(node),
-                     uncentered);
+    Shape axes = getAxesFrom(node.axis(input, -1), input);
+    double epsilon = getEpsilon(node);
+    Results results =
+        layerNorm(node, input, axes, weight, getCoefficient(node, 2, 0),
+                  epsilon, uncentered);
+    if (uncentered || node.getNumOutputs() == 1)
+      return results;
+    Value mean = node.reduce(ReduceKind::mean, input, axes);
+    Value centred = subtract(node, input, mean);
+    Value variance =
+        node.reduce(ReduceKind::mean, multiply(node, centred, centred), axes);
+    results.append(
+        {mean, node.unary(UnaryKind::rsqrt,
+                          add(node, variance, node.literal(epsilon)))});
+    return results;
   };
 }
 
