@@ -6,6 +6,7 @@
 #include "armedge/Dialect/Signature.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Execution/Simulation.h"
+#include "armedge/Kernels/Movement.h"
 #include "armedge/Quantization/Assignment.h"
 #include "armedge/Quantization/Passes.h"
 #include "armedge/Target/CostModel.h"
@@ -81,19 +82,7 @@ separateChannels(const ChannelStatistics &statistics) {
 
 Value takeChannels(Value stored, int64_t axis, ArrayRef<int64_t> channels,
                    StringRef suffix, GraphBuilder &graph) {
-  HostTensor whole = getStoredValues(stored);
-  Shape shape(whole.getShape());
-  int64_t inner = countElements(whole.getShape().drop_front(axis + 1));
-  int64_t outer = countElements(whole.getShape().take_front(axis));
-  int64_t size = std::exchange(shape[axis], channels.size());
-  HostTensor part = HostTensor::allocate(DType::F32, shape);
-  float *next = part.mutableValues<float>().data();
-  for (int64_t row = 0; row < outer; ++row)
-    for (int64_t channel : channels)
-      next = llvm::copy(
-          whole.values<float>().slice((row * size + channel) * inner, inner),
-          next);
-  return graph.constant(part,
+  return graph.constant(takeSlices(getStoredValues(stored), axis, channels),
                         stored.getDefiningOp<ParameterOp>().getName() + suffix);
 }
 

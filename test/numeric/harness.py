@@ -223,6 +223,11 @@ class Compiled:
         return json.loads((self.folder / "model.json").read_text())
 
     @property
+    def region(self):
+        (region,) = self.manifest["regions"]
+        return region
+
+    @property
     def on_npu(self):
         return len(self.manifest["regions"]) == 1 and not self.manifest["cpu_ops"]
 
@@ -250,12 +255,11 @@ class Compiled:
 
     def assert_matches_reference_model(self, count=2):
         """Integers must be equal; floats may differ by the order of their sums."""
-        (region,) = self.manifest["regions"]
         samples = [
             [to_device(x[i], port) for x, port in zip(self.model.inputs, self.manifest["inputs"], strict=True)]
             for i in range(min(count, len(self.outputs[0])))
         ]
-        for i, results in enumerate(run_reference_model(self.folder / region["tosa"], samples)):
+        for i, results in enumerate(run_reference_model(self.folder / self.region["tosa"], samples)):
             for result, got, port in zip(results, self.outputs, self.manifest["outputs"], strict=True):
                 want = from_device(result, port)
                 if np.dtype(port["dtype"]).kind == "f":

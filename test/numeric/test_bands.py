@@ -12,11 +12,6 @@ from torch import nn
 INT8 = ["--scheme", "int8"]
 
 
-def get_region(compiled):
-    (region,) = compiled.manifest["regions"]
-    return region
-
-
 def assert_same_numbers(compiled, plain):
     compiled.verify(min_sqnr=15)
     for got, want in zip(compiled.outputs, plain.outputs, strict=True):
@@ -57,10 +52,10 @@ def test_skip_is_recomputed_in_bands(unet, target):
     # The skip does not fit even by itself.
     budget = 16 * 38 * 40
     banded = unet.compile(target, [*flags, "--sram-budget", budget])
-    assert get_region(banded)["sram_bytes"] <= budget
+    assert banded.region["sram_bytes"] <= budget
     assert_same_numbers(banded, plain)
     # The folder's graph is the one that Vela got.
-    banded.run_vela("raw", banded.folder / "again", *get_region(banded)["vela_flags"])
+    banded.run_vela("raw", banded.folder / "again", *banded.region["vela_flags"])
     with np.load(banded.folder / "again" / "npu0_vela.npz") as again:
         assert again["cmd_data"].tobytes() in (banded.folder / "npu0.bin").read_bytes()
 
@@ -72,13 +67,13 @@ def test_least_size_of_the_error_is_reached(export):
     needed = int(re.search(r"needs ([\d,]+) bytes", message)[1].replace(",", ""))
     assert needed < 2 * 3 * 96 * 96, "the image is never held twice"
     assert re.search(r"the peak is at layer '\d'", message)
-    assert get_region(model.compile(U55, [*INT8, "--sram-budget", needed]).verify())["sram_bytes"] <= needed
+    assert model.compile(U55, [*INT8, "--sram-budget", needed]).verify().region["sram_bytes"] <= needed
 
 
 def test_attention_in_blocks(export):
     model = export(Attention(), normal(1, 96, 16), count=2)
     plain = model.compile(U55, INT8)
-    banded = model.compile(U55, [*INT8, "--sram-budget", get_region(plain)["sram_bytes"] // 3])
+    banded = model.compile(U55, [*INT8, "--sram-budget", plain.region["sram_bytes"] // 3])
     assert_same_numbers(banded, plain)
 
 
@@ -86,8 +81,8 @@ def test_smallest_arena_that_is_as_fast(export):
     layers = nn.Sequential(nn.Conv2d(16, 64, 3, padding=1), nn.Conv2d(64, 16, 3, padding=1))
     model = export(layers, normal(1, 16, 48, 48), count=2)
     flags = [*INT8, "--io-layout", "nhwc"]
-    plain = get_region(model.compile(U85, flags))
-    tuned = get_region(model.compile(U85, [*flags, "--optimize", "cycles", "--sram-budget", "1M"]).verify())
+    plain = model.compile(U85, flags).region
+    tuned = model.compile(U85, [*flags, "--optimize", "cycles", "--sram-budget", "1M"]).verify().region
     assert tuned["sram_bytes"] < 0.7 * plain["sram_bytes"] and tuned["cycles"] <= 1.01 * plain["cycles"]
 
 
@@ -117,14 +112,14 @@ def count_readers_in_sram(compiled):
 def test_recurrent_weights_stay_in_sram(recurrent):
     flags = [*INT8, "--optimize", "cycles"]
     plain = recurrent.compile(U55, flags)
-    assert get_region(plain)["sram_bytes"] < 2048 and count_readers_in_sram(plain) == 0
+    assert plain.region["sram_bytes"] < 2048 and count_readers_in_sram(plain) == 0
     # Only the small cell fits.
     tight = recurrent.compile(U55, [*flags, "--sram-budget", "8K"])
     roomy = recurrent.compile(U55, [*flags, "--board", "corstone-300"])
     assert (count_readers_in_sram(tight), count_readers_in_sram(roomy)) == (6, 12)
-    assert get_region(tight)["sram_bytes"] <= 8192
-    assert get_region(roomy)["cycles"] < get_region(tight)["cycles"] / 2
-    assert get_region(tight)["cycles"] < get_region(plain)["cycles"]
+    assert tight.region["sram_bytes"] <= 8192
+    assert roomy.region["cycles"] < tight.region["cycles"] / 2
+    assert tight.region["cycles"] < plain.region["cycles"]
     assert_same_numbers(tight, plain)
     assert_same_numbers(roomy, plain)
 

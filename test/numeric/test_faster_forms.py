@@ -12,11 +12,6 @@ from torch import nn
 INT8 = ["--scheme", "int8"]
 
 
-def get_region(compiled):
-    (region,) = compiled.manifest["regions"]
-    return region
-
-
 def assert_faster_than_without(model, form, target=U55, flags=INT8):
     """The form that the rule takes gives the same numbers as the plain one, in fewer cycles."""
     fast = model.compile(target, flags).verify()
@@ -24,7 +19,7 @@ def assert_faster_than_without(model, form, target=U55, flags=INT8):
     plain = model.compile(target, [*flags, "--insert-after", lowering])
     for got, want in zip(fast.outputs, plain.outputs, strict=True):
         np.testing.assert_array_equal(got, want)
-    assert get_region(fast)["cycles"] < get_region(plain)["cycles"]
+    assert fast.region["cycles"] < plain.region["cycles"]
 
 
 class Stems(nn.Module):
@@ -62,13 +57,13 @@ def test_a_kernel_is_spread(export):
 def test_only_a_tight_budget_takes_the_faster_forms_away(export):
     model = export(Residual(), normal(1, 8, 24, 24), count=2)
     free = model.compile(U55, INT8).verify()
-    assert get_region(model.compile(U55, [*INT8, "--sram-budget", "1M"]))["cycles"] == get_region(free)["cycles"]
+    assert model.compile(U55, [*INT8, "--sram-budget", "1M"]).region["cycles"] == free.region["cycles"]
     sparing = ["--insert-after", "armedge-outline=armedge-lower-to-tosa{spare-sram}"]
     plain = model.compile(U55, [*INT8, *sparing]).verify(free.sqnr - 0.5)
-    assert get_region(free)["cycles"] < get_region(plain)["cycles"]
+    assert free.region["cycles"] < plain.region["cycles"]
     assert plain.manifest["verification"]["repairs"] == []
-    flash = get_region(plain)["binary_bytes"]
-    assert get_region(model.compile(U55, [*INT8, "--flash-budget", flash]))["binary_bytes"] <= flash
+    flash = plain.region["binary_bytes"]
+    assert model.compile(U55, [*INT8, "--flash-budget", flash]).region["binary_bytes"] <= flash
 
 
 def test_a_narrow_spectrogram_is_turned(check):
@@ -92,7 +87,7 @@ def test_steps_share_their_constants(check, layer, target):
     steps = 40
     compiled = check(Sequence(layer), normal(1, steps, 8), target=target, flags=INT8, min_sqnr=28, count=32)
     # Each step reads two tables of 256 bytes, or five.
-    assert get_region(compiled)["constant_bytes"] < steps * 256
+    assert compiled.region["constant_bytes"] < steps * 256
 
 
 def test_too_many_steps(export):
@@ -110,4 +105,4 @@ def test_too_many_steps(export):
 def test_very_many_inputs(check):
     inputs = [normal(1, 4)] * 540
     compiled = check(lambda *x: torch.cat(x, 1), *inputs, target=U55, flags=INT8, count=1)
-    assert "--tensor-allocator=LinearAlloc" in get_region(compiled)["vela_flags"]
+    assert "--tensor-allocator=LinearAlloc" in compiled.region["vela_flags"]

@@ -47,15 +47,11 @@ def count_products(compiled):
     return sum(region.get("runtime_weight_products", 0) for region in compiled.manifest["regions"])
 
 
-def get_cycles(compiled):
-    return compiled.manifest["regions"][0]["cycles"]
-
-
 def test_attention_gains_in_every_form(attention):
     plain = attention.compile(U55, ["--scheme", "int8"])
     fast = attention.compile(U55, ["--scheme", "int8", FLAG, "--emit", "c,pte,tflite"]).verify(plain.sqnr - 1.5)
     assert (count_products(plain), count_products(fast), fast.stderr) == (0, 2, "")
-    assert get_cycles(fast) < get_cycles(plain) / 2
+    assert fast.region["cycles"] < plain.region["cycles"] / 2
     assert "Products   2 with run-time weights" in fast.stdout
     assert "equals the TOSA graph" in armedge("verify", fast.folder).stdout
     for name in "model.pte", "model.tflite":

@@ -48,18 +48,13 @@ def test_alternatives_give_the_same_numbers(many_forms, target, scheme):
             np.testing.assert_array_equal(got, want)
 
 
-def get_region(compiled):
-    (region,) = compiled.manifest["regions"]
-    return region
-
-
 def test_cycles_keeps_the_numbers_whatever_the_threads(export):
     # On an odd width, the U85 is faster with all pixels in one row.
     model = export(nn.Sequential(nn.Conv2d(64, 256, 1), nn.ReLU(), nn.Conv2d(256, 64, 1)), normal(1, 64, 9, 9), count=2)
     flags = ["--io-layout", "nhwc"]
     plain = model.compile(U85, flags)
     tuned, again = (model.compile(U85, [*flags, "--optimize", "cycles", "--threads", count]) for count in "13")
-    assert get_region(tuned)["cycles"] < get_region(plain)["cycles"]
+    assert tuned.region["cycles"] < plain.region["cycles"]
     np.testing.assert_array_equal(tuned.outputs, plain.outputs)
     assert (tuned.folder / "npu0.bin").read_bytes() == (again.folder / "npu0.bin").read_bytes()
 
@@ -69,7 +64,7 @@ def test_spare_accuracy_buys_coarser_weights(export):
     model = export(layers, normal(1, 256), count=32)
     flags = ["--optimize", "cycles"]
     tuned = model.compile(U55, [*flags, "--min-sqnr", "20", *rules("module 4 = int8")]).verify(20)
-    assert get_region(tuned)["cycles"] < 0.7 * get_region(model.compile(U55))["cycles"]
+    assert tuned.region["cycles"] < 0.7 * model.compile(U55).region["cycles"]
     assert tuned.manifest["outputs"][0]["dtype"] == "int8"
     chosen = tuned.folder / "quant-rules.txt"
     nodes = {word for line in chosen.read_text().splitlines() if line.startswith("node") for word in line.split()}
@@ -107,19 +102,19 @@ def test_sram(export):
     layers = nn.Sequential(nn.Conv2d(4, 64, 3, padding=1), nn.Conv2d(64, 16, 3, stride=2, padding=1))
     model = export(layers, normal(1, 4, 32, 32), count=2)
     plain, tuned = model.compile(U55), model.compile(U55, ["--optimize", "sram"])
-    assert get_region(tuned)["sram_bytes"] < get_region(plain)["sram_bytes"] / 2
+    assert tuned.region["sram_bytes"] < plain.region["sram_bytes"] / 2
     np.testing.assert_array_equal(tuned.outputs, plain.outputs)
     assert "budget allows 1,024" in model.compile_error(U55, ["--optimize", "sram", "--sram-budget", "1K"])
     # Stripes take more commands, and a budget comes first.
-    assert get_region(tuned)["binary_bytes"] > (flash := get_region(plain)["binary_bytes"])
-    assert get_region(model.compile(U55, ["--optimize", "sram", "--flash-budget", flash]))["binary_bytes"] <= flash
+    assert tuned.region["binary_bytes"] > (flash := plain.region["binary_bytes"])
+    assert model.compile(U55, ["--optimize", "sram", "--flash-budget", flash]).region["binary_bytes"] <= flash
 
 
 def test_sram_that_is_a_cache(export):
     model = export(nn.Sequential(nn.Conv2d(8, 32, 3), nn.Conv2d(32, 8, 3)), normal(1, 8, 24, 24), count=2)
     flags = ["--memory-mode", "Dedicated_Sram_384KB"]
     plain, tuned = model.compile(U85, flags), model.compile(U85, [*flags, "--optimize", "sram"])
-    assert get_region(tuned)["sram_bytes"] < get_region(plain)["sram_bytes"] / 2
+    assert tuned.region["sram_bytes"] < plain.region["sram_bytes"] / 2
 
 
 def test_refusals(many_forms, tmp_path):

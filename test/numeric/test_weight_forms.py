@@ -10,11 +10,6 @@ from torch import nn
 import armedge
 
 
-def get_cycles(compiled):
-    (region,) = compiled.manifest["regions"]
-    return region["cycles"]
-
-
 def get_chosen(compiled):
     return (compiled.folder / "quant-rules.txt").read_text()
 
@@ -27,7 +22,7 @@ def test_twice_the_step_saves_a_bit_and_costs_6_db(export):
     # The error of a step is its square over 12.
     assert fine.sqnr == pytest.approx(24.8, abs=0.7)
     assert coarse.sqnr == pytest.approx(18.8, abs=0.7)
-    assert get_cycles(fine) - get_cycles(coarse) == pytest.approx(256 * 256 / 8, rel=0.2)
+    assert fine.region["cycles"] - coarse.region["cycles"] == pytest.approx(256 * 256 / 8, rel=0.2)
 
 
 def thin_layer(inputs, outputs, rank):
@@ -48,7 +43,7 @@ def test_the_search_factors_the_layer_that_is_thin(export):
     tuned = model.compile(U85, ["--optimize", "cycles", "--min-sqnr", "28"]).verify(28)
     (factored,) = (line.split() for line in get_chosen(tuned).splitlines() if " rank " in line)
     assert factored[:3] == ["node", "linear", "="]
-    assert get_cycles(tuned) < 0.7 * get_cycles(model.compile(U85))
+    assert tuned.region["cycles"] < 0.7 * model.compile(U85).region["cycles"]
 
 
 @pytest.mark.parametrize("target", [U55, U85])
@@ -98,7 +93,7 @@ def test_a_recurrent_weight_gets_a_form_of_its_own(export, target, form):
     (own,) = (line for line in get_chosen(tuned).splitlines() if line.startswith("weight rnn.weight_hh_l0 ="))
     assert form in own
     assert "warning" not in tuned.stderr
-    assert get_cycles(tuned) < 0.85 * get_cycles(model.compile(target))
+    assert tuned.region["cycles"] < 0.85 * model.compile(target).region["cycles"]
 
 
 def test_training_refuses_a_step():

@@ -17,8 +17,8 @@ struct SumContext {
 /// The U55 adds at a third of the rate at which it convolves, so the sum may be
 /// a 1x1 convolution of both operands side by side. Its weights must then be as
 /// the operands' scales are to each other. Declines if no two int8 numbers come
-/// close to that, or if it cannot pay. Otherwise the numbers are the same,
-/// whether the convolution is chosen or not.
+/// close to that, or if it cannot pay. The result may lie a code from that of
+/// the plain sum.
 std::optional<EncodedValue> addImages(TosaBuilder &tosa,
                                       const EncodedValue &lhs,
                                       const EncodedValue &rhs,
