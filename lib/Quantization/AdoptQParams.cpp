@@ -29,8 +29,12 @@ Type toSigned(Type type) {
 
 /// An activation's type with all the codes of its storage, at which alone the
 /// NPU saturates. A type that lacks only the lowest is as good, and is kept.
+/// In 16 bits the NPU has no zero point, which costs up to a bit.
 Type withAllCodes(Type type) {
   QuantParams params = QuantParams::of(type);
+  if (params.bits == 16 && params.getZeroPoint() != 0)
+    return getTypeForRange(QuantSpec::forActivations(16), getReach(type),
+                           type.getContext());
   int64_t lowest = llvm::minIntN(params.bits);
   int64_t highest = llvm::maxIntN(params.bits);
   if (params.minCode <= lowest + 1 && params.maxCode == highest)

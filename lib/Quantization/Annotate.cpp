@@ -185,9 +185,12 @@ private:
     HostTensor values = getStoredValues(weight.get());
     if (!mark || !values || !holdsExactly(mark.getValue(), values))
       return false;
+    // The NPU's weights have no zero point.
+    QuantParams params = QuantParams::of(mark.getValue());
+    if (llvm::any_of(params.zeroPoints, [](int64_t zero) { return zero != 0; }))
+      return false;
     ObserveOp &observer = adoptedWeights[{weight.get(), mark.getValue()}];
     if (!observer) {
-      QuantParams params = QuantParams::of(mark.getValue());
       observer = observers.create(
           weight.get(), {params.bits, /*symmetric=*/true, params.axis});
       observer.setQuantizedType(mark.getValue());

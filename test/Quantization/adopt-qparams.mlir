@@ -41,3 +41,23 @@ func.func @quantized_boundary(%x: !x) -> !y {
   %2 = armedge.quantize %1 : (!t) -> !y
   return %2 : !y
 }
+
+// -----
+
+!t = tensor<1x2xf32>
+!x = tensor<1x2x!quant.uniform<i16:f32, 0.5:-32768>>
+!w = !quant.uniform<u8:f32, 0.5:100>
+// CHECK-LABEL: func @zero_points
+// CHECK:         armedge.quantize {{.*}} -> tensor<1x2x!quant.uniform<i16{{.*}}:f32, 1.0000{{[0-9e+]*}}>>
+// CHECK:         armedge.parameter "w" {{.*}}dense<127>
+// CHECK-NOT:     keep_float
+func.func @zero_points(%x: !t) -> !t {
+  %q = armedge.quantize %x : (!t) -> !x
+  %d = armedge.dequantize %q : (!x) -> !t
+  %w = armedge.parameter "w" = dense<103> : tensor<2x2xui8> as !w
+  %dw = armedge.dequantize %w : (tensor<2x2x!w>) -> tensor<2x2xf32>
+  %0 = armedge.linear %d, %dw : (!t, tensor<2x2xf32>) -> !t
+  %1 = armedge.quantize %0 : (!t) -> !x
+  %2 = armedge.dequantize %1 : (!x) -> !t
+  return %2 : !t
+}
