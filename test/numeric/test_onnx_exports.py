@@ -46,10 +46,6 @@ MODELS = {
 }
 
 
-def count_cycles(compiled):
-    return sum(region["cycles"] for region in compiled.manifest["regions"])
-
-
 @pytest.mark.parametrize("name", MODELS)
 def test_an_export_is_as_good_as_its_pt2(export, name):
     make, shape = MODELS[name]
@@ -60,7 +56,7 @@ def test_an_export_is_as_good_as_its_pt2(export, name):
         exported.path = write_module(exported.path.with_name("model.onnx"), model, torch.randn(shape), **options)
         exported.compile(TOSA_FLOAT).verify()
         compiled = exported.compile(U55, flags).verify(native.sqnr - 1)
-        assert count_cycles(compiled) <= 1.05 * count_cycles(native)
+        assert compiled.region["cycles"] <= 1.05 * native.region["cycles"]
 
 
 def list_ops(path):
@@ -130,6 +126,8 @@ def quantize(tmp_path, model, shape, **options):
     [
         {"per_channel": True},
         {"activation_type": quantization.QuantType.QUInt8},
+        {"activation_type": quantization.QuantType.QInt16, "extra_options": {"ActivationSymmetric": True}},
+        {"weight_type": quantization.QuantType.QInt4},
         {"activation_type": quantization.QuantType.QUInt8, "quant_format": quantization.QuantFormat.QOperator},
     ],
 )
@@ -148,6 +146,13 @@ def test_a_quantized_file_keeps_its_scales(tmp_path, options):
     assert output["scale"] == pytest.approx(scales[f"{output['name']}_scale"])
     assert np.abs(compiled.outputs[0] - exported.expected[0]).max() < 3.5 * output["scale"]
     armedge("compile", exported.path, "--target", U55, "--require-npu", "-o", tmp_path / "without_samples")
+
+
+@pytest.mark.parametrize("activations", [quantization.QuantType.QUInt8, quantization.QuantType.QUInt16])
+def test_zero_points_that_the_npu_lacks_go(tmp_path, activations):
+    model = nn.Sequential(nn.Conv2d(3, 8, 3), nn.ReLU(), nn.Conv2d(8, 4, 1))
+    options = {"activation_type": activations, "weight_type": quantization.QuantType.QUInt8}
+    quantize(tmp_path, model, (1, 3, 8, 8), **options).compile(U55).verify(33)
 
 
 def test_what_a_quantizer_left_in_float_is_calibrated(tmp_path):

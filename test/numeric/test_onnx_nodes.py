@@ -1,15 +1,18 @@
 """The node tests that the onnx package ships: each is right in float, or is refused for a known reason."""
 
+import random
 import re
-import warnings
 from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 from harness import TOSA_FLOAT
+from onnx_mutations import mutate
 
 import armedge
+
+pytestmark = pytest.mark.filterwarnings("ignore::armedge.CompileWarning")
 
 CASES = Path(onnx.__file__).parent / "backend" / "test" / "data" / "node"
 
@@ -81,8 +84,24 @@ def find_fault(case, path):
 
 @pytest.mark.parametrize("share", range(4))
 def test_node_cases(share, tmp_path):
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", armedge.CompileWarning)
-        faults = {case.name: find_fault(case, tmp_path / "case.onnx") for case in sorted(CASES.iterdir())[share::4]}
+    faults = {case.name: find_fault(case, tmp_path / "case.onnx") for case in sorted(CASES.iterdir())[share::4]}
     assert not {name: fault for name, fault in faults.items() if fault}
     assert sum(fault is None for fault in faults.values()) > 240
+
+
+def test_mutated_cases_compile_or_are_refused(tmp_path):
+    generator, compiled = random.Random(0), 0
+    for case in generator.sample([case for case in sorted(CASES.iterdir()) if "expanded" not in case.name], 1000):
+        model = onnx.load(case / "model.onnx")
+        for index, port in enumerate(model.graph.input):
+            if index > 0 and port.type.HasField("tensor_type"):
+                model.graph.initializer.append(onnx.load_tensor(case / "test_data_set_0" / f"input_{index}.pb"))
+                model.graph.initializer[-1].name = port.name
+        mutate(generator, model)
+        onnx.save(model, tmp_path / "case.onnx")
+        try:
+            armedge.compile(tmp_path / "case.onnx", target=TOSA_FLOAT, profile=False)
+            compiled += 1
+        except armedge.Error as error:
+            assert "report this bug" not in str(error), case.name
+    assert 100 < compiled < 900

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import torch
 from harness import TOSA_FLOAT, U55, U85, integers, normal
 from onnx_models import weights, with_samples, write
 
@@ -130,3 +131,13 @@ def test_functions_are_inlined_with_their_attributes(tmp_path):
         <domain: "local", opset_import: ["": 18]>
         Leak <slope: float = 0.25> (a) => (b) { b = LeakyRelu <alpha: float = @slope> (a) }"""
     verify(with_samples(write(tmp_path / "model.onnx", text), normal(2, 8)))
+
+
+def test_an_input_of_codes(tmp_path):
+    text = """g (uint8[2, 8] x) => (float[2, 4] y) {
+        reals = DequantizeLinear (x, step, middle)  weight = DequantizeLinear (w, fine)  sums = MatMul (reals, weight)
+        codes = QuantizeLinear (sums, step, middle)  y = DequantizeLinear (codes, step, middle)
+    }"""
+    scales = {"step": np.float32(0.1), "middle": np.uint8(120), "fine": np.float32(0.002)}
+    path = write(tmp_path / "model.onnx", text, w=np.int8(weights(8, 4, std=30)), **scales)
+    with_samples(path, integers(2, 8, high=256, dtype=torch.uint8)).compile(U55).verify(40)

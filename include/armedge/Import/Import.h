@@ -21,6 +21,9 @@ struct OperatorFamily {
 /// All operators that `importPt2` builds from its tables.
 std::vector<OperatorFamily> listOperatorFamilies();
 
+/// Likewise for an ONNX file.
+std::vector<OperatorFamily> listOnnxOperatorFamilies();
+
 } // namespace mlir::armedge
 
 #endif // ARMEDGE_IMPORT_IMPORT_H

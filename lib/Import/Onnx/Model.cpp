@@ -13,6 +13,9 @@
 
 namespace mlir::armedge::from_onnx {
 
+/// The opsets whose operators the table describes.
+static constexpr int64_t kFirstOpset = 11, kLastOpset = 29;
+
 /// The format has no magic number. A model starts with its version, field 1,
 /// and then another of its first few fields.
 bool isOnnxFile(llvm::MemoryBufferRef file) {

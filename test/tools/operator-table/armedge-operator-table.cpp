@@ -176,9 +176,9 @@ static std::string getTableHead(StringRef second) {
   return titles + " Why not |\n" + rule + "---|\n";
 }
 
-static std::string getImportTable() {
+static std::string getImportTable(ArrayRef<OperatorFamily> families) {
   std::string table = "| Family | Operators |\n|---|---|\n";
-  for (const OperatorFamily &family : listOperatorFamilies())
+  for (const OperatorFamily &family : families)
     table += llvm::formatv("| {0} | {1} |\n", family.title,
                            formatNames(family.names));
   return table;
@@ -196,6 +196,11 @@ and `torch.while_loop` are imported too. Any other operator, or an argument that
 names the layer; see [adding an operator](adding-an-operator.md).
 
 {0}
+## From ONNX
+
+Beside these, `If`, `Loop`, `Scan` and a file's own functions are imported. [Importing from ONNX](onnx.md) has the limits.
+
+{6}
 ## What each target runs
 
 Each cell is the result of compiling a small graph of that op down to validated TOSA, with `int8` and with `a16w8`. "Yes"
@@ -235,7 +240,8 @@ int main(int argc, char **argv) {
     tables.readLine(*line);
   tables.checkCompleteness();
 
-  llvm::outs() << llvm::formatv(kPage, getImportTable(), getTableHead("Form"),
-                                tables.ops, formatNames(kRemovedOps),
-                                getTableHead("Example"), tables.limits);
+  llvm::outs() << llvm::formatv(
+      kPage, getImportTable(listOperatorFamilies()), getTableHead("Form"),
+      tables.ops, formatNames(kRemovedOps), getTableHead("Example"),
+      tables.limits, getImportTable(listOnnxOperatorFamilies()));
 }

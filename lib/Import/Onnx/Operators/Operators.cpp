@@ -1,6 +1,6 @@
 #include "Onnx/Operators/Operators.h"
 #include "Layers/Quantization.h"
-#include "Onnx/Model.h"
+#include "armedge/Import/Import.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
 
@@ -21,16 +21,6 @@ static constexpr std::pair<StringLiteral, void (*)(OperatorTable &)>
         {"Sequences", addSequenceRows},
         {"Quantization", addQuantizationRows},
 };
-
-std::vector<OperatorFamily> listFamilies() {
-  std::vector<OperatorFamily> families;
-  for (auto [title, addFamily] : kOnnxFamilies) {
-    OperatorTable table;
-    addFamily(table);
-    families.push_back({title, table.getNames()});
-  }
-  return families;
-}
 
 const OperatorTable &OperatorTable::get() {
   static const OperatorTable table = [] {
@@ -87,3 +77,17 @@ StringRef explainUnknownOperator(StringRef name) {
 }
 
 } // namespace mlir::armedge::from_onnx
+
+namespace mlir::armedge {
+
+std::vector<OperatorFamily> listOnnxOperatorFamilies() {
+  std::vector<OperatorFamily> families;
+  for (auto [title, addFamily] : from_onnx::kOnnxFamilies) {
+    from_onnx::OperatorTable table;
+    addFamily(table);
+    families.push_back({title, table.getNames()});
+  }
+  return families;
+}
+
+} // namespace mlir::armedge

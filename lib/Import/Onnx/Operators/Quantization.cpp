@@ -135,18 +135,23 @@ static Value dequantizeBy(const ScaleInputs &scales, int position) {
   }
   Value codes = node.tensor(position);
   DType dtype = getStorageDType(codes.getType());
-  if (scales.fitsType() && !isFloat(dtype) && isStored(codes)) {
+  Type type;
+  if (scales.fitsType() && !isFloat(dtype)) {
     auto [min, max] = getCodeRange(dtype);
     GivenScales given = scales.read(codes, min, max);
     // A channel of zeros may have a scale of 0, which no type has.
-    if (!node.isRefused() && *llvm::min_element(given.scales) > 0) {
-      Type type = getQuantizedType(node, given, getElementTypeOrSelf(codes));
-      return type ? dequantize(node, codes, type) : codes;
-    }
+    if (!node.isRefused() && *llvm::min_element(given.scales) > 0)
+      type = getQuantizedType(node, given, getElementTypeOrSelf(codes));
   }
+  if (type && isStored(codes))
+    return dequantize(node, codes, type);
   Value steps = node.cast(codes, node.builder.getF32Type());
   steps = subtract(node, steps, scales.broadcast(scales.first + 1, codes));
-  return multiply(node, steps, scales.broadcast(scales.first, codes));
+  Value reals = multiply(node, steps, scales.broadcast(scales.first, codes));
+  // Plain integers, such as the model's input, hand their scale on.
+  if (type && getByteWidth(dtype) <= 2 && !hasChannelScales(type))
+    return dequantize(node, quantize(node, reals, type), type);
+  return reals;
 }
 
 static ScaleInputs readLinearScales(Node &node) {
