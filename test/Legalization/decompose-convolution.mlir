@@ -14,6 +14,16 @@ func.func @run_time_weight(%x: !x, %w: !w) -> !y {
   return %0 : !y
 }
 
+// CHECK-LABEL: func @run_time_weight_transposed
+// CHECK:         armedge.matmul {{.*}} (tensor<1x6x4xf32>, tensor<1x1x4x4xf32>)
+// CHECK:         %[[ROUTES:.+]] = armedge.parameter "routes"
+// CHECK:         armedge.conv %{{.+}}, %[[ROUTES]] {{.*}}groups = 2{{.*}} (tensor<1x6x4xf32>, tensor<6x1x3xf32>)
+func.func @run_time_weight_transposed(%y: !y, %w: !w) -> !x {
+  %0 = armedge.conv %y, %w {stride = array<i64: 1>, dilation = array<i64: 1>,
+           pad_before = array<i64: 0>, pad_after = array<i64: 0>, transposed} : (!y, !w) -> !x
+  return %0 : !x
+}
+
 // CHECK-LABEL: func @run_time_bias
 // CHECK:         %[[SUMS:.+]] = armedge.conv %arg0, %{{[0-9]+}} {
 // CHECK:         armedge.binary add %[[SUMS]]

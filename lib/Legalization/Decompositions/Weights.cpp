@@ -81,6 +81,32 @@ static Value gatherWindows(ConvOp op, GraphBuilder &graph) {
   return graph.concat(taps, 2);
 }
 
+/// A matrix product gives what each position sends to each tap. A transposed
+/// convolution with fixed weights then puts these in their places.
+static Value spreadWindows(ConvOp op, GraphBuilder &graph) {
+  ArrayRef<int64_t> weightShape = getShape(op.getWeight());
+  Shape shape(getShape(op.getInput()));
+  int64_t groups = op.getGroups(), depth = shape[1] / groups;
+  int64_t channels = getShape(op)[1];
+  int64_t taps = countElements(weightShape.drop_front(2));
+  Value rows = transposeMatrices(
+      graph.reshape(op.getWeight(), Shape{groups, depth, -1}), graph);
+  Value columns =
+      graph.reshape(op.getInput(), Shape{shape[0], groups, depth, -1});
+  shape[1] = channels * taps;
+  Value products = graph.reshape(graph.matmul(rows, columns), shape);
+
+  Shape routesShape{channels * taps, 1};
+  llvm::append_range(routesShape, weightShape.drop_front(2));
+  HostTensor routes = HostTensor::filled(DType::F32, routesShape, 0);
+  for (int64_t row : llvm::seq(channels * taps))
+    routes.mutableValues<float>()[row * taps + row % taps] = 1;
+  return graph.create<ConvOp>(
+      graph.builder.getF32Type(), products, graph.constant(routes, "routes"),
+      Value(), op.getStride(), op.getDilation(), op.getPadBefore(),
+      op.getPadAfter(), channels, /*transposed=*/true);
+}
+
 static Value separateRunTimeWeights(ConvOp op, GraphBuilder &graph) {
   static constexpr int64_t kMaxTaps = 256;
   Value weight = op.getWeight(), bias = op.getBias(), sums;
@@ -90,8 +116,12 @@ static Value separateRunTimeWeights(ConvOp op, GraphBuilder &graph) {
     auto unbiased = cast<ConvOp>(graph.builder.clone(*op));
     unbiased.getBiasMutable().clear();
     sums = unbiased;
-  } else if (!op.getTransposed() && hasStaticShape(op) &&
-             countElements(getShape(weight).drop_front(2)) <= kMaxTaps) {
+  } else if (!hasStaticShape(op) ||
+             countElements(getShape(weight).drop_front(2)) > kMaxTaps) {
+    return nullptr;
+  } else if (op.getTransposed()) {
+    sums = spreadWindows(op, graph);
+  } else {
     int64_t groups = op.getGroups();
     int64_t depth = countElements(getShape(weight).drop_front());
     Value rows = graph.reshape(weight, Shape{groups, -1, depth});
@@ -99,7 +129,7 @@ static Value separateRunTimeWeights(ConvOp op, GraphBuilder &graph) {
                                   Shape{getShape(op)[0], groups, depth, -1});
     sums = graph.reshape(graph.matmul(rows, columns), getShape(op));
   }
-  if (!sums || !bias)
+  if (!bias)
     return sums;
   Shape perChannel(getRank(op) - 1, 1);
   perChannel.front() = -1;
