@@ -5,6 +5,7 @@ armedge_library(ArmEdgeImport
   Boundary/Inputs.cpp
   Core/Binding.cpp
   Core/Call.cpp
+  Core/Formula.cpp
   Core/NodeBuilder.cpp
   Core/Recipes.cpp
   Core/StoredData.cpp
@@ -14,6 +15,7 @@ armedge_library(ArmEdgeImport
   Import.cpp
   Layers/Attention.cpp
   Layers/Einsum.cpp
+  Layers/Loss.cpp
   Layers/Norm.cpp
   Layers/Pool.cpp
   Layers/Quantization.cpp
@@ -48,11 +50,15 @@ armedge_library(ArmEdgeImport
   Operators/Antialiasing.cpp
   Operators/Arithmetic.cpp
   Operators/Attention.cpp
+  Operators/Calculus.cpp
+  Operators/Combinations.cpp
   Operators/Constructor.cpp
   Operators/Copy.cpp
+  Operators/Counting.cpp
   Operators/Einsum.cpp
   Operators/Embedding.cpp
   Operators/Indexing.cpp
+  Operators/Loss.cpp
   Operators/Matrix.cpp
   Operators/Movement.cpp
   Operators/Norm.cpp
@@ -61,6 +67,7 @@ armedge_library(ArmEdgeImport
   Operators/Recurrent.cpp
   Operators/Reduction.cpp
   Operators/Scalar.cpp
+  Operators/SpecialFunctions.cpp
   Operators/View.cpp
   Operators/Window.cpp
   Operators/WindowFunctions.cpp

@@ -188,9 +188,15 @@ def test_dynamic_sizes_are_pinned(export):
 def test_one_error_lists_all_that_cannot_be_compiled(export):
     class Unknown(nn.Module):
         def forward(self, x):
-            return F.dropout(torch.lgamma(x), 0.5, training=True) + torch.special.i0(x)
+            return F.dropout(torch.special.bessel_y0(x), 0.5, training=True) + torch.special.airy_ai(x)
 
     error = export(Unknown(), normal(2, 4)).compile_error()
     assert error.count("error: ") == 1 and "3 operators cannot be compiled" in error
-    for text in "aten.lgamma", "aten.special_i0", "aten.dropout", "test_graph_passes.py:", "model.eval()":
+    for text in (
+        "aten.special_bessel_y0",
+        "aten.special_airy_ai",
+        "aten.dropout",
+        "test_graph_passes.py:",
+        "model.eval()",
+    ):
         assert text in error

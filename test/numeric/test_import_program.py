@@ -187,7 +187,7 @@ def test_quantized_export(tmp_path):
 
 def test_unsupported_calls_become_opaque(tmp_path):
     def model(x, at):
-        torch.lgamma(x)
+        torch.special.airy_ai(x)
         return (
             torch.fft.rfft(x).abs(),
             F.max_pool1d(x, 2, return_indices=True)[1],

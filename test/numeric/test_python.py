@@ -170,7 +170,7 @@ class Rare(nn.Module):
 
     def forward(self, x):
         low, high = torch.ops.aten.log_sigmoid_forward(x)
-        return nn.functional.smooth_l1_loss(x, x.flip(1), reduction="none"), low - high
+        return torch.ops.aten._softmax_backward_data(x, x.flip(1), 1, x.dtype), low - high
 
 
 def test_missing_operators_are_decomposed(tmp_path):
@@ -182,26 +182,26 @@ def test_missing_operators_are_decomposed(tmp_path):
     assert str(program.graph) == graph
 
     torch.export.save(program, tmp_path / "rare.pt2")
-    with pytest.raises(armedge.Error, match=r"(?s)smooth_l1_loss.*torch\.export\.load"):
+    with pytest.raises(armedge.Error, match=r"(?s)_softmax_backward_data.*torch\.export\.load"):
         armedge.compile(tmp_path / "rare.pt2", target=TOSA_FLOAT)
 
 
 @pytest.mark.filterwarnings("ignore:the model is split")
 def test_parts_of_a_decomposition_follow_the_rule_of_their_operator():
     x = torch.randn(2, 6)
-    quantizer = armedge.Quantizer().set_operator(torch.ops.aten.smooth_l1_loss, None)
+    quantizer = armedge.Quantizer().set_operator(torch.ops.aten._softmax_backward_data, None)
     result = armedge.compile(Rare(), x, target=TOSA_INT, calibration=x, quantizer=quantizer)
-    assert {op["op"] for op in result.manifest["cpu_ops"]} == {"aten.smooth_l1_loss"}
+    assert {op["op"] for op in result.manifest["cpu_ops"]} == {"aten._softmax_backward_data"}
 
 
 def test_operator_without_a_decomposition_is_named():
     class Spectrum(nn.Module):
         def forward(self, x):
-            return torch.view_as_real(torch.fft.rfft(nn.functional.smooth_l1_loss(x, -x, reduction="none")))
+            return torch.view_as_real(torch.fft.rfft(torch.ops.aten._softmax_backward_data(x, -x, 0, x.dtype)))
 
     with pytest.raises(armedge.Error, match=r"aten\.fft_rfft") as error:
         armedge.compile(Spectrum(), torch.ones(8), target=TOSA_FLOAT)
-    assert "smooth_l1_loss" not in str(error.value)
+    assert "_softmax_backward_data" not in str(error.value)
 
 
 @pytest.mark.filterwarnings("ignore:the model is split")

@@ -4,6 +4,7 @@
 #define ARMEDGE_IMPORT_CORE_CALL_H
 
 #include "Archive/Schema.h"
+#include "Core/Formula.h"
 #include "Core/NodeBuilder.h"
 
 namespace mlir::armedge {
@@ -37,6 +38,8 @@ public:
   /// A number becomes a tensor of rank 0.
   Value tensor(Key key);
   Value optionalTensor(Key key) { return has(key) ? tensor(key) : Value(); }
+  /// As `tensor`, converted to floats.
+  Formula formula(Key key) { return {*this, tensor(key)}; }
   /// A list of tensors that is not empty.
   SmallVector<Value> tensors(Key key);
   /// A list in which None is null.

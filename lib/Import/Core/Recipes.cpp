@@ -155,6 +155,11 @@ Value flatten(NodeBuilder &node, Value input) {
   return getRank(input) == 1 ? input : node.reshape(input, Shape{-1});
 }
 
+Value withRank(NodeBuilder &node, Value input, int64_t rank) {
+  int64_t missing = std::max<int64_t>(rank - getRank(input), 0);
+  return replaceAxes(node, input, 0, 0, node.getSizes(Shape(missing, 1)));
+}
+
 Sizes getBroadcastSizes(NodeBuilder &node, ArrayRef<Value> tensors) {
   OpFoldResult one = getConstantSize(node, 1);
   Sizes sizes;
@@ -185,6 +190,17 @@ Value getPart(NodeBuilder &node, Value input, int64_t axis, int64_t index,
   int64_t size = node.getStaticSize(input, axis) / count;
   return node.slice(input, node.wrapAxis(axis, getRank(input)), index * size,
                     (index + 1) * size);
+}
+
+Value extendAxis(NodeBuilder &node, Value input, int64_t axis, int64_t before,
+                 int64_t after, double value) {
+  if ((before == 0 && after == 0) || !node.requireRank(input, axis + 1))
+    return input;
+  Shape leading(getRank(input)), trailing(getRank(input));
+  leading[axis] = before;
+  trailing[axis] = after;
+  return node.create<PadOp>(getElementTypeOrSelf(input), PadMode::constant,
+                            input, leading, trailing, value);
 }
 
 Value repeatAxis(NodeBuilder &node, Value input, int64_t axis,
@@ -259,6 +275,12 @@ Value makeIndices(NodeBuilder &node, ArrayRef<int64_t> shape,
                    "indices");
 }
 
+Value encodeOneHot(NodeBuilder &node, Value indices, OpFoldResult count) {
+  Value column = node.unsqueeze(node.cast(indices, node.builder.getI64Type()),
+                                getRank(indices));
+  return node.binary(BinaryKind::eq, column, countTo(node, count));
+}
+
 Value makeTriangle(NodeBuilder &node, OpFoldResult rows, OpFoldResult columns,
                    BinaryKind comparison, OpFoldResult diagonal) {
   Value column = countTo(node, columns);
@@ -286,6 +308,22 @@ Value vectorNorm(NodeBuilder &node, Value input, ArrayRef<int64_t> axes,
   Value total =
       sum(node.binary(BinaryKind::pow, magnitude, node.literal(order)));
   return node.binary(BinaryKind::pow, total, node.literal(1 / order));
+}
+
+Value pairwiseDistance(NodeBuilder &node, Value lhs, Value rhs, double order,
+                       double eps) {
+  Value gap = subtract(node, lhs, rhs);
+  gap = add(node, gap, node.literal(eps));
+  return vectorNorm(node, gap, getRank(gap) - 1, order);
+}
+
+Value logAddExp(NodeBuilder &node, Value lhs, Value rhs, double logOfBase) {
+  // Two equal infinities would subtract to NaN.
+  Value finite = node.clamp(lhs, -FLT_MAX, FLT_MAX);
+  Value gap = node.unary(UnaryKind::abs, subtract(node, finite, rhs));
+  Value excess = node.unary(UnaryKind::softplus,
+                            node.unary(UnaryKind::neg, gap), {logOfBase, 20});
+  return add(node, node.binary(BinaryKind::max, lhs, rhs), excess);
 }
 
 /// Whether `value` is a stored tensor, or a view of one.

@@ -44,6 +44,8 @@ Value moveAxis(NodeBuilder &node, Value input, int64_t from, int64_t to);
 Value replaceAxes(NodeBuilder &node, Value input, int64_t first, int64_t count,
                   ArrayRef<OpFoldResult> sizes);
 Value flatten(NodeBuilder &node, Value input);
+/// Adds leading axes of size 1 until there are `rank`.
+Value withRank(NodeBuilder &node, Value input, int64_t rank);
 
 /// The sizes to which `tensors` broadcast.
 Sizes getBroadcastSizes(NodeBuilder &node, ArrayRef<Value> tensors);
@@ -54,6 +56,10 @@ Value sliceBetween(NodeBuilder &node, Value input, int64_t axis,
 /// Part `index` of `count` equal parts.
 Value getPart(NodeBuilder &node, Value input, int64_t axis, int64_t index,
               int64_t count);
+
+/// Adds elements of `value` at the ends of `axis`, if there are any to add.
+Value extendAxis(NodeBuilder &node, Value input, int64_t axis, int64_t before,
+                 int64_t after, double value = 0);
 
 /// Repeats each element along `axis` in a row, or else the axis as a whole.
 Value repeatAxis(NodeBuilder &node, Value input, int64_t axis,
@@ -74,6 +80,8 @@ Value makeTable(NodeBuilder &node, const HostTensor &table,
 Value makeIndices(NodeBuilder &node, ArrayRef<int64_t> shape,
                   ArrayRef<int64_t> strides, int64_t offset = 0);
 
+/// Bools with a last axis of `count`, true at the place that each index names.
+Value encodeOneHot(NodeBuilder &node, Value indices, OpFoldResult count);
 /// A matrix of bools that says where `column - row` compares so to `diagonal`.
 Value makeTriangle(NodeBuilder &node, OpFoldResult rows, OpFoldResult columns,
                    BinaryKind comparison, OpFoldResult diagonal);
@@ -81,6 +89,11 @@ Value makeTriangle(NodeBuilder &node, OpFoldResult rows, OpFoldResult columns,
 /// The norm of order `order` along `axes`, which stay with size 1.
 Value vectorNorm(NodeBuilder &node, Value input, ArrayRef<int64_t> axes,
                  double order);
+/// The norm of `lhs - rhs + eps` along the last axis, which stays with size 1.
+Value pairwiseDistance(NodeBuilder &node, Value lhs, Value rhs, double order,
+                       double eps);
+/// `log(base^lhs + base^rhs)`, where `logOfBase` is the natural logarithm.
+Value logAddExp(NodeBuilder &node, Value lhs, Value rhs, double logOfBase = 1);
 /// A matrix product, as a linear layer if `rhs` is a weight.
 Value multiplyMatrices(NodeBuilder &node, Value lhs, Value rhs);
 /// As `multiplyMatrices`, but either operand may be a vector.

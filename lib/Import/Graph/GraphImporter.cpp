@@ -64,8 +64,13 @@ LogicalResult GraphImporter::importNodes() {
     Operation *last = block.empty() ? nullptr : &block.back();
     if (failed(importNode(node)))
       return failure();
-    state.numOps += std::distance(
-        last ? std::next(last->getIterator()) : block.begin(), block.end());
+    for (Operation &op :
+         llvm::make_range(last ? std::next(last->getIterator()) : block.begin(),
+                          block.end())) {
+      ++state.numOps;
+      if (auto table = dyn_cast<PointwiseOp>(op))
+        state.numOps += std::ssize(table.getBody().front().getOperations());
+    }
     if (state.numOps > kMaxImportedOps)
       return state.emitError() << "it exceeds the limit of " << kMaxImportedOps
                                << " ops; export a smaller model";

@@ -214,6 +214,10 @@ void addActivationOperators(OperatorTable &table) {
   table.add("isposinf", equals(INFINITY));
   table.add("isneginf", equals(-INFINITY));
   table.add("isfinite", buildIsFinite);
+  table.add("isreal", [](Call &call) {
+    return call.full(call.getSizes(call.tensor(0)), 1,
+                     call.builder.getI1Type());
+  });
   table.add("nan_to_num", buildNanToNum);
 }
 

@@ -152,14 +152,16 @@ static Value buildHypot(Call &call) {
   return call.unary(UnaryKind::sqrt, add(call, lhs, multiply(call, rhs, rhs)));
 }
 
-static Value buildLogAddExp(Call &call) {
-  Value lhs = getOperand(call, 0), rhs = getOperand(call, 1);
-  // Two equal infinities would subtract to NaN.
-  Value finite = call.clamp(lhs, -FLT_MAX, FLT_MAX);
-  Value gap = call.unary(UnaryKind::abs, subtract(call, finite, rhs));
-  Value excess =
-      call.unary(UnaryKind::softplus, call.unary(UnaryKind::neg, gap), {1, 20});
-  return add(call, call.binary(BinaryKind::max, lhs, rhs), excess);
+static BuildFunction logOfSum(double logOfBase) {
+  return [logOfBase](Call &call) {
+    Value lhs = getOperand(call, 0);
+    return logAddExp(call, lhs, getOperand(call, 1), logOfBase);
+  };
+}
+
+static Value buildLdexp(Call &call) {
+  Value factor = call.formula(1).apply(UnaryKind::exp2);
+  return multiply(call, getOperand(call, 0), factor);
 }
 
 /// A NaN loses against any number.
@@ -187,30 +189,70 @@ static Value buildHeaviside(Call &call) {
   return call.where(isZero(call, input), atZero, step);
 }
 
-static Value buildSinc(Call &call) {
-  Value angle = scale(call, getOperand(call, 0), std::numbers::pi);
+/// `sin(x) / x` at `factor` times the argument.
+static Value makeSinc(Call &call, double factor) {
+  Value angle = scale(call, getOperand(call, 0), factor);
   Value ratio = divide(call, call.unary(UnaryKind::sin, angle), angle);
   return call.create<WhereOp>(call.getResultElementType(), isZero(call, angle),
                               call.literal(1.0), ratio);
+}
+
+/// Has the sign of `x`. Only its reciprocal tells that -0 is negative.
+static Formula revealSign(Formula x) {
+  return x + x.apply(UnaryKind::reciprocal);
+}
+
+/// Near a pole, codes are too coarse to be compared themselves.
+static Value buildSignbit(Call &call) {
+  return revealSign(call.formula(0))
+      .apply(UnaryKind::sign)
+      .compare(BinaryKind::lt, 0);
 }
 
 static Value buildCopysign(Call &call) {
   Value size = call.unary(UnaryKind::abs, toTensor(call, getOperand(call, 0)));
   if (!call.isTensor(1))
     return scale(call, size, std::copysign(1.0, call.real(1)));
-  // Only its reciprocal tells that -0 is negative.
-  Value other = getOperand(call, 1);
-  Value probe = add(call, other, call.unary(UnaryKind::reciprocal, other));
-  Value isNegative = call.binary(BinaryKind::lt, probe, call.literal(0.0));
+  Value isNegative = revealSign(call.formula(1)).compare(BinaryKind::lt, 0);
   Value minus = call.literal(-1.0), plus = call.literal(1.0);
   return multiply(call, size,
                   call.create<WhereOp>(call.getResultElementType(), isNegative,
                                        minus, plus));
 }
 
+static Value buildIsClose(Call &call) {
+  using enum BinaryKind;
+  Formula lhs = call.formula(0), rhs = call.formula(1), gap = abs(lhs - rhs);
+  Formula limit = abs(rhs) * call.real("rtol", 1e-5) + call.real("atol", 1e-8);
+  // An infinity is close to itself alone.
+  Value isNear = gap.compare(le, limit.atMost(FLT_MAX));
+  Value result = call.binary(bitwise_or, isNear, lhs.compare(eq, rhs));
+  if (!call.flag("equal_nan"))
+    return result;
+  Value isNan = call.unary(UnaryKind::isnan, lhs);
+  isNan = call.binary(bitwise_and, isNan, call.unary(UnaryKind::isnan, rhs));
+  return call.binary(bitwise_or, result, isNan);
+}
+
+static Value buildIsIn(Call &call) {
+  call.ignore({"assume_unique"});
+  Value values = call.tensor(0), members = flatten(call, call.tensor(1));
+  int64_t axis = getRank(values);
+  values = call.unsqueeze(values, axis);
+  Type common = getCommonType(call, values, members);
+  values = call.cast(values, common);
+  bool inverts = call.flag("invert");
+  Value matches = call.binary(inverts ? BinaryKind::ne : BinaryKind::eq, values,
+                              call.cast(members, common));
+  return call.squeeze(
+      call.reduce(inverts ? ReduceKind::min : ReduceKind::max, matches, axis),
+      axis);
+}
+
 /// Counts the boundaries below each value. A NaN lies above all of them.
 static Value buildSearch(Call &call) {
-  call.ignore({"out_int32"});
+  // The count does not depend on the order that `sorter` gives.
+  call.ignore({"out_int32", "sorter"});
   Value values = call.tensor("self");
   Value boundaries =
       call.tensor(call.has("boundaries") ? "boundaries" : "sorted_sequence");
@@ -275,14 +317,20 @@ void addArithmeticOperators(OperatorTable &table) {
   table.add("fmin", extremeNumber(BinaryKind::min));
   table.add("fmax", extremeNumber(BinaryKind::max));
   table.add("heaviside", buildHeaviside);
-  table.add("sinc special_sinc", buildSinc);
+  table.add("sinc special_sinc",
+            [](Call &call) { return makeSinc(call, std::numbers::pi); });
+  table.add("special_spherical_bessel_j0",
+            [](Call &call) { return makeSinc(call, 1); });
   table.add("copysign", buildCopysign);
+  table.add("signbit", buildSignbit);
   table.add("cross", [](Call &call) { return cross(call, true); });
   table.add("linalg_cross", [](Call &call) { return cross(call, false); });
   table.add("bucketize searchsorted", buildSearch);
   table.add("square", buildSquare);
   table.add("hypot", buildHypot);
-  table.add("logaddexp", buildLogAddExp);
+  table.add("logaddexp", logOfSum(1));
+  table.add("logaddexp2", logOfSum(std::numbers::ln2));
+  table.add("ldexp", buildLdexp);
   table.add("lerp", buildLerp);
   table.add("addcmul", addTerm(BinaryKind::mul));
   table.add("addcdiv", addTerm(BinaryKind::div));
@@ -295,6 +343,8 @@ void addArithmeticOperators(OperatorTable &table) {
   table.add("le less_equal", comparison(BinaryKind::le));
   table.add("gt greater", comparison(BinaryKind::gt));
   table.add("ge greater_equal", comparison(BinaryKind::ge));
+  table.add("isclose", buildIsClose);
+  table.add("isin", buildIsIn);
 
   table.add("bitwise_and __and__", binary(BinaryKind::bitwise_and));
   table.add("bitwise_or __or__", binary(BinaryKind::bitwise_or));

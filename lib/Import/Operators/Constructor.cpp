@@ -73,9 +73,17 @@ static Type getStaticResultType(Call &call) {
 
 static Value buildLinspace(Call &call) {
   call.ignore({"steps"});
-  return LinspaceOp::create(call.builder, call.location,
-                            getStaticResultType(call), call.real("start"),
-                            call.real("end"), call.textAttribute("device"));
+  auto spread = [&](double start, double end) -> Value {
+    return LinspaceOp::create(call.builder, call.location,
+                              getStaticResultType(call), start, end,
+                              call.textAttribute("device"));
+  };
+  if (!call.isTensor("start") && !call.isTensor("end"))
+    return spread(call.real("start"), call.real("end"));
+  call.require(call.getResultElementType().isF32(),
+               "its ends are tensors, and its result is not of floats");
+  Formula start = call.formula("start"), span = call.formula("end") - start;
+  return start + span * span.with(spread(0, 1));
 }
 
 static Value buildLogspace(Call &call) {

@@ -21,13 +21,6 @@ static Value put(Call &call, Value input, Value indices, Value values,
   return call.create<PutOp>(element, input, indices, values, axis);
 }
 
-/// Bools with a last axis of `count`, true at the place that each index names.
-static Value encodeOneHot(Call &call, Value indices, OpFoldResult count) {
-  Value column = call.unsqueeze(call.cast(indices, call.builder.getI64Type()),
-                                getRank(indices));
-  return call.binary(BinaryKind::eq, column, countTo(call, count));
-}
-
 /// As `put`, but adds. Equal indices each count, so a product sums them.
 static Value accumulate(Call &call, Value input, Value indices, Value values,
                         int64_t axis) {
@@ -190,6 +183,14 @@ static Value buildIndexAdd(Call &call) {
                     call.axis("dim", input));
 }
 
+static Value buildPut(Call &call) {
+  Value input = call.tensor(0), flat = flatten(call, input);
+  Value indices = flatten(call, call.tensor("index"));
+  flat = (call.flag("accumulate") ? accumulate : put)(
+      call, flat, indices, flatten(call, call.tensor("source")), 0);
+  return reshapeTo(call, flat, call.getSizes(input));
+}
+
 static Value gather(Call &call, Value input, Value indices, int64_t axis) {
   return call.create<GatherOp>(getElementTypeOrSelf(input), input, indices,
                                axis);
@@ -320,6 +321,7 @@ void addIndexingOperators(OperatorTable &table) {
   table.add("take", [](Call &call) {
     return take(call, flatten(call, call.tensor(0)), call.tensor(1), 0);
   });
+  table.add("put", buildPut);
   table.add("gather", buildGather);
   table.add("take_along_dim", buildTakeAlongDim);
   table.add("scatter", scatter(/*adds=*/false));

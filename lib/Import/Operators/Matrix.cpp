@@ -40,10 +40,27 @@ static Value buildOuter(Call &call) {
   return multiply(call, column, call.cast(call.tensor(1), element));
 }
 
+static Value buildAddr(Call &call) {
+  Type element = call.getResultElementType();
+  call.require(!element.isInteger(1), "its operands are bools");
+  Value column = call.unsqueeze(call.cast(call.tensor(1), element), 1);
+  return addSelf(call, multiply(call, column, call.tensor(2)));
+}
+
+static Value buildTrace(Call &call) {
+  Value matrix = getPromotedInput(call);
+  if (!call.requireRank(matrix, 2, 2))
+    return {};
+  Value diagonal = takeDiagonal(call, matrix, 0, 1, 0);
+  return call.squeeze(call.reduce(ReduceKind::sum, diagonal, 0), 0);
+}
+
 void addMatrixOperators(OperatorTable &table) {
   table.add("linear", buildLinear);
   table.add("matmul linalg_matmul mm bmm mv dot vdot", buildMatmul);
   table.add("addmm addmv baddbmm", buildAddmm);
+  table.add("addr", buildAddr);
+  table.add("trace", buildTrace);
   table.add("addbmm", buildAddbmm);
   table.add("outer ger", buildOuter);
 }

@@ -28,11 +28,6 @@ static Value buildStack(Call &call) {
   return call.concat(parts, axis);
 }
 
-static Value withRank(Call &call, Value input, int64_t rank) {
-  int64_t missing = std::max<int64_t>(rank - getRank(input), 0);
-  return replaceAxes(call, input, 0, 0, call.getSizes(Shape(missing, 1)));
-}
-
 /// As `torch.atleast_1d` and its kin. A third axis comes last.
 static Value atLeast(Call &call, Value input, int64_t rank) {
   if (rank < 3)
@@ -59,6 +54,38 @@ static Value buildColumnStack(Call &call) {
   return call.concat(parts, 1);
 }
 
+static Value buildBlockDiag(Call &call) {
+  SmallVector<Value> blocks = getParts(call);
+  int64_t before = 0, after = 0;
+  for (Value &block : blocks) {
+    block = withRank(call, block, 2);
+    after += call.getStaticSize(block, 1);
+  }
+  for (Value &block : blocks) {
+    int64_t width = call.getStaticSize(block, 1);
+    after -= width;
+    block = extendAxis(call, block, 1, before, after);
+    before += width;
+  }
+  return call.concat(blocks, 0);
+}
+
+static Value buildPadSequence(Call &call) {
+  SmallVector<Value> sequences = getParts(call);
+  int64_t longest = 0, axis = call.flag("batch_first") ? 0 : 1;
+  for (Value sequence : sequences)
+    longest = std::max(longest, call.getStaticSize(sequence, 0));
+  bool padsFront = call.text("padding_side") == "left";
+  for (Value &sequence : sequences) {
+    int64_t missing = longest - call.getStaticSize(sequence, 0);
+    sequence =
+        extendAxis(call, sequence, 0, padsFront ? missing : 0,
+                   padsFront ? 0 : missing, call.real("padding_value", 0));
+    sequence = call.unsqueeze(sequence, axis);
+  }
+  return call.concat(sequences, axis);
+}
+
 static Value buildRepeat(Call &call) {
   Sizes repeats = call.sizes(1);
   Value result = withRank(call, call.tensor(0), repeats.size());
@@ -73,17 +100,6 @@ static Value buildRepeat(Call &call) {
       result = repeatAxis(call, result, axis, count, /*interleaves=*/false);
   }
   return call.create<TileOp>(getElementTypeOrSelf(result), result, fixed);
-}
-
-static Value buildRepeatInterleave(Call &call) {
-  call.ignore({"output_size"});
-  if (call.isTensor("repeats"))
-    return call.refuse("its repeats are a tensor; give one number");
-  Value input =
-      call.has("dim") ? call.tensor(0) : flatten(call, call.tensor(0));
-  return repeatAxis(call, input, call.axis("dim", input, 0),
-                    call.size("repeats"),
-                    /*interleaves=*/true);
 }
 
 /// Pads by amounts that follow from dynamic sizes, and may turn out negative.
@@ -285,35 +301,24 @@ static Results buildMeshgrid(Call &call) {
   return results;
 }
 
-static Value buildDiff(Call &call) {
-  Value result = call.tensor(0);
-  int64_t axis = call.axis("dim", result, -1);
-  SmallVector<Value> parts{call.optionalTensor("prepend"), result,
-                           call.optionalTensor("append")};
-  llvm::erase(parts, Value());
-  if (parts.size() > 1)
-    result = call.concat(parts, axis);
-  call.require(call.integer("n", 1) == 1,
-               "only the first difference is supported");
-  Value later = call.slice(result, axis, 1, INT64_MAX);
-  bool isBool = getElementTypeOrSelf(result).isInteger(1);
-  return call.binary(isBool ? BinaryKind::bitwise_xor : BinaryKind::sub, later,
-                     call.slice(result, axis, 0, -1));
-}
-
 void addMovementOperators(OperatorTable &table) {
   table.add("cat concat concatenate", buildCat);
   table.add("stack", buildStack);
   table.add("hstack", joinAlong(1, /*leastRank=*/1));
   table.add("vstack row_stack", joinAlong(0, /*leastRank=*/2));
   table.add("column_stack", buildColumnStack);
+  table.add("block_diag", buildBlockDiag);
+  table.add("pad_sequence", buildPadSequence);
   table.add("dstack", joinAlong(2, /*leastRank=*/3));
   for (int64_t rank : {1, 2, 3})
-    table.addView(
-        llvm::formatv("atleast_{0}d", rank).str(),
-        [rank](Call &call) { return atLeast(call, call.tensor(0), rank); });
+    table.addView(llvm::formatv("atleast_{0}d", rank).str(),
+                  [rank](Call &call) {
+                    Results results;
+                    for (Value input : call.tensors(0))
+                      results.push_back(atLeast(call, input, rank));
+                    return results;
+                  });
   table.add("repeat tile", buildRepeat);
-  table.add("repeat_interleave", buildRepeatInterleave);
   table.addView("meshgrid", buildMeshgrid);
 
   table.add("pad constant_pad_nd", buildPad);
@@ -331,8 +336,6 @@ void addMovementOperators(OperatorTable &table) {
   table.add("pixel_shuffle", buildPixelShuffle);
   table.add("pixel_unshuffle", buildPixelUnshuffle);
   table.add("channel_shuffle native_channel_shuffle", buildChannelShuffle);
-
-  table.add("diff", buildDiff);
 }
 
 } // namespace mlir::armedge

@@ -54,11 +54,24 @@ static Shape getNormalizedAxes(Call &call, Value input) {
   return getAxesFrom(getRank(input) - count, input);
 }
 
-static Value buildLayerNorm(Call &call) {
+/// The other results of a native norm: the mean, and 1 over the deviation.
+static std::array<Value, 2> findNormStatistics(Call &call, Value input,
+                                               ArrayRef<int64_t> axes) {
+  Formula mean(call, call.reduce(ReduceKind::mean, input, axes));
+  Formula squares = pow(mean.with(input) - mean, 2);
+  Formula variance(call, call.reduce(ReduceKind::mean, squares, axes));
+  return {mean, (variance + call.real("eps")).apply(UnaryKind::rsqrt)};
+}
+
+static Results buildLayerNorm(Call &call) {
   Value input = call.tensor(0);
-  return layerNorm(call, input, getNormalizedAxes(call, input),
-                   call.optionalTensor("weight"), call.optionalTensor("bias"),
-                   call.real("eps", 1e-5));
+  Shape axes = getNormalizedAxes(call, input);
+  Results results =
+      layerNorm(call, input, axes, call.optionalTensor("weight"),
+                call.optionalTensor("bias"), call.real("eps", 1e-5));
+  if (call.getNumResults() > 1)
+    llvm::append_range(results, findNormStatistics(call, input, axes));
+  return results;
 }
 
 static Value buildRmsNorm(Call &call) {
@@ -70,12 +83,21 @@ static Value buildRmsNorm(Call &call) {
                    /*uncentered=*/true);
 }
 
-static Value buildGroupNorm(Call &call) {
+static Results buildGroupNorm(Call &call) {
   call.ignore({"N", "C", "HxW"});
   Value input = call.tensor(0);
   int64_t groups = call.integer(call.has("group") ? "group" : "num_groups");
-  return groupNorm(call, input, groups, call.optionalTensor("weight"),
-                   call.optionalTensor("bias"), call.real("eps", 1e-5));
+  Results results =
+      groupNorm(call, input, groups, call.optionalTensor("weight"),
+                call.optionalTensor("bias"), call.real("eps", 1e-5));
+  if (call.getNumResults() == 1 || call.isRefused())
+    return results;
+  Value grouped = call.reshape(input, {call.getSize(input, 0),
+                                       getConstantSize(call, groups),
+                                       getConstantSize(call, -1)});
+  for (Value statistic : findNormStatistics(call, grouped, 2))
+    results.push_back(call.squeeze(statistic, 2));
+  return results;
 }
 
 static Value buildWeightNorm(Call &call) {
@@ -104,11 +126,16 @@ static Value buildCosineSimilarity(Call &call) {
 }
 
 static Value buildPairwiseDistance(Call &call) {
-  Value gap = subtract(call, call.tensor(0), call.tensor(1));
-  gap = add(call, gap, call.literal(call.real("eps", 1e-6)));
-  int64_t last = getRank(gap) - 1;
-  Value norm = vectorNorm(call, gap, last, call.real("p", 2));
-  return call.flag("keepdim") ? norm : call.squeeze(norm, last);
+  Value lhs = call.tensor(0), rhs = call.tensor(1);
+  Value norm = pairwiseDistance(call, lhs, rhs, call.real("p", 2),
+                                call.real("eps", 1e-6));
+  return call.flag("keepdim") ? norm : call.squeeze(norm, getRank(norm) - 1);
+}
+
+static Value buildDist(Call &call) {
+  Formula lhs = call.formula(0), gaps = lhs - call.formula(1);
+  Shape axes = getAxesFrom(0, gaps);
+  return call.squeeze(vectorNorm(call, gaps, axes, call.real("p", 2)), axes);
 }
 
 static Value buildCdist(Call &call) {
@@ -135,6 +162,7 @@ void addNormOperators(OperatorTable &table) {
   table.add("_weight_norm _weight_norm_interface", buildWeightNorm);
   table.add("cosine_similarity", buildCosineSimilarity);
   table.add("pairwise_distance", buildPairwiseDistance);
+  table.add("dist", buildDist);
   table.add("cdist _cdist_forward", buildCdist);
 }
 

@@ -51,10 +51,14 @@ private:
 void addActivationOperators(OperatorTable &table);
 void addArithmeticOperators(OperatorTable &table);
 void addAttentionOperators(OperatorTable &table);
+void addCalculusOperators(OperatorTable &table);
+void addCombinationOperators(OperatorTable &table);
 void addConstructorOperators(OperatorTable &table);
 void addCopyOperators(OperatorTable &table);
+void addCountingOperators(OperatorTable &table);
 void addEinsumOperators(OperatorTable &table);
 void addIndexingOperators(OperatorTable &table);
+void addLossOperators(OperatorTable &table);
 void addMatrixOperators(OperatorTable &table);
 void addMovementOperators(OperatorTable &table);
 void addNormOperators(OperatorTable &table);
@@ -62,6 +66,7 @@ void addQuantizationOperators(OperatorTable &table);
 void addRecurrentOperators(OperatorTable &table);
 void addReductionOperators(OperatorTable &table);
 void addScalarOperators(OperatorTable &table);
+void addSpecialFunctionOperators(OperatorTable &table);
 void addViewOperators(OperatorTable &table);
 void addWindowOperators(OperatorTable &table);
 

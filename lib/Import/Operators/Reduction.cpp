@@ -29,6 +29,33 @@ static BuildFunction quantifier(ReduceKind kind) {
   };
 }
 
+static BuildFunction reductionOfNumbers(ReduceKind kind) {
+  return [kind](Call &call) {
+    Value input = getPromotedInput(call);
+    if (!isFloatTensor(input.getType()))
+      return reduceInput(call, kind, input);
+    Value isNumber =
+        call.unary(UnaryKind::bitwise_not, call.unary(UnaryKind::isnan, input));
+    Value total =
+        reduceInput(call, kind, Formula(call, input).onlyWhere(isNumber));
+    return kind == ReduceKind::sum
+               ? total
+               : divide(call, total,
+                        reduceInput(call, kind, Formula(call, isNumber)));
+  };
+}
+
+static Value buildSumToSize(Call &call) {
+  Sizes sizes = call.sizes("size");
+  Value input = getPromotedInput(call);
+  int64_t extra = getRank(input) - int64_t(sizes.size());
+  Shape axes = getAxesFrom(0, input);
+  llvm::erase_if(axes, [&](int64_t axis) {
+    return axis >= extra && getConstantIntValue(sizes[axis - extra]) != 1;
+  });
+  return reshapeTo(call, call.reduce(ReduceKind::sum, input, axes), sizes);
+}
+
 static Value buildCountNonzero(Call &call) {
   Value truth = call.cast(call.tensor(0), call.builder.getI1Type());
   return reduceInput(call, ReduceKind::sum,
@@ -125,6 +152,19 @@ static Value buildLogSumExp(Call &call) {
   return finish(call, logSumExp(call, input, axes), axes);
 }
 
+/// Each round doubles the number of terms that an element has taken in.
+static Value buildLogCumSumExp(Call &call) {
+  Value result = getPromotedInput(call);
+  int64_t axis = call.axis("dim", result);
+  int64_t length = getRank(result) == 0 ? 1 : call.getStaticSize(result, axis);
+  for (int64_t reach = 1; reach < length; reach *= 2) {
+    Value later = call.slice(result, axis, reach, length);
+    later = logAddExp(call, later, call.slice(result, axis, 0, -reach));
+    result = call.concat({call.slice(result, axis, 0, reach), later}, axis);
+  }
+  return result;
+}
+
 static Value buildCumsum(Call &call) {
   Value input = getPromotedInput(call);
   int64_t axis = call.axis("dim", input);
@@ -160,6 +200,9 @@ void addReductionOperators(OperatorTable &table) {
   table.add("sum", reduction(ReduceKind::sum));
   table.add("mean", reduction(ReduceKind::mean));
   table.add("prod", reduction(ReduceKind::prod));
+  table.add("nansum", reductionOfNumbers(ReduceKind::sum));
+  table.add("nanmean", reductionOfNumbers(ReduceKind::mean));
+  table.add("sum_to_size", buildSumToSize);
   table.add("amax", reduction(ReduceKind::max));
   table.add("amin", reduction(ReduceKind::min));
   table.add("aminmax", buildAminmax);
@@ -176,6 +219,7 @@ void addReductionOperators(OperatorTable &table) {
   table.add("norm linalg_vector_norm frobenius_norm", buildVectorNorm);
   table.add("linalg_norm", buildMatrixOrVectorNorm);
   table.add("logsumexp special_logsumexp", buildLogSumExp);
+  table.add("logcumsumexp _logcumsumexp", buildLogCumSumExp);
   table.add("cumsum", buildCumsum);
 
   table.add("sort", buildSort);

@@ -309,7 +309,8 @@ static Value buildAsStrided(Call &call) {
 /// The record of a copy tells nothing of where its elements came from.
 static Value buildAsStridedCopy(Call &call) {
   call.ignore({"size"});
-  pt2::TensorMeta to = call.getResultMeta();
+  pt2::TensorMeta to =
+      call.has("src") ? call.getMeta("src") : call.getResultMeta();
   Shape strides = call.integers("stride");
   to.strides.assign(strides.begin(), strides.end());
   to.offset = call.integer("storage_offset", call.getMeta(0).offset);
@@ -373,6 +374,7 @@ void addViewOperators(OperatorTable &table) {
   table.add("slice_scatter", writeThroughView(buildSlice));
   table.add("select_scatter", writeThroughView(buildSelect));
   table.add("diagonal_scatter", writeThroughView(buildDiagonal));
+  table.add("as_strided_scatter", writeThroughView(buildAsStridedCopy));
 }
 
 } // namespace mlir::armedge
