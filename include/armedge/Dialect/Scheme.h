@@ -1,4 +1,4 @@
-// How an op is quantized, and the mark that records them.
+// How an op is quantized, and the mark that records it.
 
 #ifndef ARMEDGE_DIALECT_SCHEME_H
 #define ARMEDGE_DIALECT_SCHEME_H

@@ -348,18 +348,6 @@ Value flip(NodeBuilder &node, Value input, int64_t axis) {
   return node.create<FlipOp>(getElementTypeOrSelf(input), input, axis);
 }
 
-Value padAxis(NodeBuilder &node, Value input, int64_t axis, int64_t before,
-              int64_t after, double value) {
-  if ((before == 0 && after == 0) ||
-      !node.requireRank(input, std::max<int64_t>(axis, 0) + 1))
-    return input;
-  Shape first(getRank(input)), last(getRank(input));
-  first[axis] = before;
-  last[axis] = after;
-  return node.create<PadOp>(getElementTypeOrSelf(input), PadMode::constant,
-                            input, first, last, value);
-}
-
 Value countAlong(NodeBuilder &node, Value tensor, int64_t axis) {
   Value positions = countTo(node, node.getSize(tensor, axis));
   return replaceAxes(

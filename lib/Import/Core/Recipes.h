@@ -102,9 +102,6 @@ Value multiplyAnyRank(NodeBuilder &node, Value lhs, Value rhs);
 Value addToProduct(NodeBuilder &node, Value product, Value term);
 
 Value flip(NodeBuilder &node, Value input, int64_t axis);
-/// Adds elements of `value` at both ends of one axis.
-Value padAxis(NodeBuilder &node, Value input, int64_t axis, int64_t before,
-              int64_t after, double value);
 /// The positions along `axis`, in a shape that broadcasts to `tensor`.
 Value countAlong(NodeBuilder &node, Value tensor, int64_t axis);
 

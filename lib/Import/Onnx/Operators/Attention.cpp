@@ -54,8 +54,8 @@ static Results buildAttentionNode(Node &node) {
   }
   if (Value mask = node.optionalTensor(3)) {
     int64_t missing = getShape(key)[2] - node.getStaticSize(mask, -1);
-    attention.mask = padAxis(node, mask, getRank(mask) - 1, 0, missing,
-                             isFloatTensor(mask.getType()) ? -INFINITY : 0);
+    attention.mask = extendAxis(node, mask, getRank(mask) - 1, 0, missing,
+                                isFloatTensor(mask.getType()) ? -INFINITY : 0);
   }
   if (node.has(6)) {
     Value lengths = node.reshape(node.tensor(6), Shape{-1, 1, 1, 1});

@@ -68,7 +68,8 @@ static Value accumulate(Node &node, double neutral,
   if (reverses)
     input = flip(node, input, axis);
   if (node.flag("exclusive"))
-    input = node.slice(padAxis(node, input, axis, 1, 0, neutral), axis, 0, -1);
+    input =
+        node.slice(extendAxis(node, input, axis, 1, 0, neutral), axis, 0, -1);
   Value result = scan(input, axis);
   return reverses ? flip(node, result, axis) : result;
 }
