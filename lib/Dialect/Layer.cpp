@@ -8,18 +8,27 @@ namespace mlir::armedge {
 // carry it:
 //   loc("conv2d"(fused<["aten.conv2d.default", "", "Net", "stem", "Conv2d"]>
 //                ["net.py":12:0]))
-// The strings are the target, then the path and type of each module.
+// The strings are the target, then the path and type of each module. A path
+// that was recorded otherwise is an array of the two.
+
+bool isWithinModule(StringRef path, StringRef outer) {
+  return path.consume_front(outer) && (path.empty() || path.starts_with("."));
+}
 
 Location Layer::toLocation(MLIRContext *context) const {
   Builder builder(context);
-  SmallVector<StringRef> strings{target};
-  for (const ModuleFrame &module : modules)
-    strings.append({module.path, module.type});
+  SmallVector<Attribute> strings{builder.getStringAttr(target)};
+  for (const ModuleFrame &module : modules) {
+    Attribute path = builder.getStringAttr(module.path);
+    if (!module.recordedPath.empty())
+      path = builder.getStrArrayAttr({module.path, module.recordedPath});
+    strings.append({path, builder.getStringAttr(module.type)});
+  }
   Location source = file.empty() ? builder.getUnknownLoc()
                                  : FileLineColLoc::get(context, file, line, 0);
   return NameLoc::get(
       builder.getStringAttr(node),
-      builder.getFusedLoc(source, builder.getStrArrayAttr(strings)));
+      builder.getFusedLoc(source, builder.getArrayAttr(strings)));
 }
 
 static Layer withSourceOf(Location location) {
@@ -38,12 +47,21 @@ static Layer decode(NameLoc location) {
   auto strings =
       fused ? dyn_cast_or_null<ArrayAttr>(fused.getMetadata()) : nullptr;
   if (!strings || strings.size() % 2 != 1 ||
-      !llvm::all_of(strings, llvm::IsaPred<StringAttr>))
+      !llvm::all_of(strings, llvm::IsaPred<StringAttr, ArrayAttr>))
     return layer;
-  auto get = [&](size_t index) { return cast<StringAttr>(strings[index]); };
-  layer.target = get(0);
-  for (size_t index = 1; index < strings.size(); index += 2)
-    layer.modules.push_back({get(index), get(index + 1)});
+  auto get = [](Attribute text) {
+    auto string = dyn_cast<StringAttr>(text);
+    return string ? string.getValue() : "";
+  };
+  layer.target = get(strings[0]);
+  for (size_t index = 1; index < strings.size(); index += 2) {
+    StringRef type = get(strings[index + 1]);
+    auto paths = dyn_cast<ArrayAttr>(strings[index]);
+    layer.modules.push_back(
+        paths && paths.size() == 2
+            ? ModuleFrame{get(paths[0]), type, get(paths[1])}
+            : ModuleFrame{get(strings[index]), type});
+  }
   return layer;
 }
 

@@ -12,6 +12,7 @@ armedge_library(ArmEdgeImport
   Formats.cpp
   Graph/GraphImporter.cpp
   Graph/HigherOrder.cpp
+  Graph/ModulePaths.cpp
   Import.cpp
   Layers/Attention.cpp
   Layers/Einsum.cpp

@@ -3,6 +3,7 @@
 #include "Core/Names.h"
 #include "Core/Recipes.h"
 #include "Graph/GraphImporter.h"
+#include "Graph/ModulePaths.h"
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/StoredTensor.h"
@@ -44,6 +45,7 @@ private:
     return Layer{.node = name}.toLocation(state.context);
   }
   Value addArgument(Type type, StringRef name, NamedAttrList marks);
+  void nameStateAfterBuffers();
   void claimGivenNames(const llvm::StringSet<> &mutated);
   void addResult(Value value, StringRef name, NamedAttrList marks);
   LogicalResult addUserInput(const Argument &argument);
@@ -82,6 +84,28 @@ Value ProgramImporter::addArgument(Type type, StringRef name,
 
 static bool isValue(const Argument &argument) {
   return argument.isReference() || argument.isNumber();
+}
+
+/// A `forward` that reaches a buffer by way of a plain object, as a cache is,
+/// writes a constant with a made-up name and the buffer's memory.
+void ProgramImporter::nameStateAfterBuffers() {
+  for (const Port &port : program.inputs) {
+    if (port.kind != Port::Kind::Stored ||
+        port.origin == ParameterKind::constant ||
+        storedInputsByName.contains(port.target))
+      continue;
+    Expected<const pt2::Payload &> buffer = archive.findPayload(port.target);
+    if (llvm::errorToBool(buffer.takeError()))
+      continue;
+    auto view = inputsByView.find(buffer->getView());
+    if (view == inputsByView.end())
+      continue;
+    Input &input = inputs[view->second];
+    auto stored = input.initial.getDefiningOp<ParameterOp>();
+    if (input.isWritten() && input.name == stored.getName() &&
+        stored.getKind() == ParameterKind::constant)
+      input.name = port.target;
+  }
 }
 
 /// These go before the graph's own names, but yield to whatever else an option
@@ -295,6 +319,7 @@ LogicalResult ProgramImporter::run() {
     return failure();
   returned = func::ReturnOp::create(builder, main.getLoc());
   builder.setInsertionPoint(returned);
+  nameStateAfterBuffers();
   claimGivenNames(mutated);
   for (auto [argument, port] :
        llvm::zip_equal(program.graph.outputs, program.outputs))
@@ -308,6 +333,7 @@ LogicalResult ProgramImporter::run() {
   main.setAllArgAttrs(argumentMarks);
   main.setAllResultAttrs(resultMarks);
   eraseDeadOps();
+  qualifyModulePaths(main);
   warnOfDroppedInputs();
   return success();
 }

@@ -29,8 +29,28 @@ public:
       preferred[selector].insert(name.str());
   }
 
+  /// Adds a name that counts only for a rule which matches no other. So a rule
+  /// from before there was such a name keeps its meaning.
+  void addFallback(Selector selector, StringRef name, size_t item) {
+    fallbacks[selector][name.str()].push_back(item);
+    preferred[selector].insert(name.str());
+  }
+
   std::vector<size_t> find(Selector selector, const std::string &name) {
-    auto &byName = items[selector];
+    std::vector<size_t> found = findIn(items[selector], name);
+    return found.empty() ? findIn(fallbacks[selector], name) : found;
+  }
+
+  SmallVector<std::string> suggest(Selector selector, StringRef name) {
+    std::set<std::string> &names = preferred[selector];
+    return findNearestNames(name, std::vector(names.begin(), names.end()));
+  }
+
+private:
+  using ItemsByName = std::map<std::string, std::vector<size_t>>;
+
+  static std::vector<size_t> findIn(const ItemsByName &byName,
+                                    const std::string &name) {
     if (!StringRef(name).contains('*')) {
       auto found = byName.find(name);
       return found == byName.end() ? std::vector<size_t>() : found->second;
@@ -41,19 +61,13 @@ public:
       escaped += letter == '*' ? std::string("*") : std::string{'\\', letter};
     auto pattern = llvm::cantFail(llvm::GlobPattern::create(escaped));
     std::vector<size_t> found;
-    for (auto &[candidate, positions] : byName)
+    for (const auto &[candidate, positions] : byName)
       if (pattern.match(candidate))
         llvm::append_range(found, positions);
     return found;
   }
 
-  SmallVector<std::string> suggest(Selector selector, StringRef name) {
-    std::set<std::string> &names = preferred[selector];
-    return findNearestNames(name, std::vector(names.begin(), names.end()));
-  }
-
-private:
-  std::map<Selector, std::map<std::string, std::vector<size_t>>> items;
+  std::map<Selector, ItemsByName> items, fallbacks;
   std::map<Selector, std::set<std::string>> preferred;
 };
 
@@ -97,10 +111,14 @@ void indexOp(NameIndex &index, Operation *op, size_t item) {
           index.add(Selector::ModuleType, (prefix + name).str(), item,
                     /*isPreferred=*/false);
       // A container such as ModuleList has no frame, as it is never called.
-      StringRef path = module.path;
+      StringRef path = module.getRecordedPath();
       index.add(Selector::Module, path, item);
       while (path.contains('.'))
         index.add(Selector::Module, path = path.rsplit('.').first, item);
+      if (!module.recordedPath.empty())
+        for (path = module.path; path.contains('.');
+             path = path.rsplit('.').first)
+          index.addFallback(Selector::Module, path, item);
     }
   }
   if (Layer::of(op->getLoc()).target.empty())

@@ -66,8 +66,7 @@ def choose_keys(graph: Graph, observers: Collection[Op], stored: Mapping[Op, str
         ]
         operands = [origins[operand].digest for operand in op.operands]
         regions = [digest for region in op.regions for digest in trace(region, "argument")]
-        module = op.node.module_names[-1] if op.node.module_names else ""
-        label = f"{module}:{op.attributes.get('kind', op.name)}".lstrip(":")
+        label = f"{op.recorded_module}:{op.attributes.get('kind', op.name)}".lstrip(":")
         return _Origin(label, _digest([op.name, str(position), *attributes, *operands, *regions]))
 
     trace(graph.body, "input")

@@ -9,7 +9,7 @@ import logging
 import re
 import warnings
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ import torch
 from torch import Tensor, nn
 from torch.export import ExportedProgram
 from torch.export.graph_signature import ConstantArgument
-from torch.utils._pytree import tree_leaves, tree_map
+from torch.utils._pytree import tree_leaves, tree_map, tree_structure, tree_unflatten, treespec_dumps
 
 from . import _native
 from ._arguments import Constants
@@ -160,6 +160,29 @@ def fixed_arguments(program: ExportedProgram) -> Constants:
     return {argument.name: argument.value for argument in arguments if isinstance(argument, ConstantArgument)}
 
 
+def _with_plain_outputs(program: ExportedProgram) -> ExportedProgram:
+    """PyTorch cannot save the named tuples of its own operators, such as `topk`. Dicts give the same names."""
+    whole, *parts = program.module_call_graph
+    if whole.signature is None:
+        return program
+    structure = whole.signature.out_spec
+    with contextlib.suppress(NotImplementedError):
+        treespec_dumps(structure)
+        return program
+
+    def is_named(value: Any) -> bool:
+        return type(value).__module__ == "torch.return_types"
+
+    def make_plain(value: Any) -> Any:
+        return dict(zip(value.__match_args__, value, strict=True)) if is_named(value) else value
+
+    outputs = tree_map(make_plain, tree_unflatten(range(structure.num_leaves), structure), is_leaf=is_named)
+    plain = copy.copy(program)
+    signature = replace(whole.signature, out_spec=tree_structure(outputs))
+    plain._module_call_graph = [replace(whole, signature=signature), *parts]
+    return plain
+
+
 def import_program(program: ExportedProgram, folder: Path) -> _native.Module:
     """The result maps a file that this writes in `folder`."""
 
@@ -168,7 +191,7 @@ def import_program(program: ExportedProgram, folder: Path) -> _native.Module:
         try:
             # Its warnings are about how PyTorch would load the file.
             with quietly():
-                torch.export.save(version, path)
+                torch.export.save(_with_plain_outputs(version), path)
         except Exception as error:
             raise Error(f"torch.export cannot save the model: {error}") from error
         return load_module(path)

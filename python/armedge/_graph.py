@@ -52,6 +52,8 @@ class Op:
     """Under their names in ODS. A unit is True, and an enum its case's name."""
     regions: tuple[Block, ...]
     node: Node
+    recorded_module: str
+    """The path of the innermost module as the export has it, where several may have one."""
 
 
 @dataclass(frozen=True)
@@ -127,10 +129,10 @@ def _values(rows: list[Any]) -> tuple[Value, ...]:
 
 def _op(data: dict[str, Any]) -> Op:
     results = _values(data["results"])
-    name, operator, paths, types = data["layer"]
+    name, operator, paths, types, recorded_module = data["layer"]
     node = Node(name, operator, tuple(paths), tuple(types), (results[0].shape or ()) if results else ())
     regions = tuple(map(_block, data["regions"]))
-    return Op(data["name"], _values(data["operands"]), results, data["attributes"], regions, node)
+    return Op(data["name"], _values(data["operands"]), results, data["attributes"], regions, node, recorded_module)
 
 
 def _block(data: dict[str, Any]) -> Block:

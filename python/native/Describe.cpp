@@ -74,7 +74,9 @@ static nb::tuple describeLayer(const Layer &layer) {
   return nb::make_tuple(
       toStr(layer.node), toStr(layer.target),
       mapToList(layer.modules, [](auto frame) { return toStr(frame.path); }),
-      mapToList(layer.modules, [](auto frame) { return toStr(frame.type); }));
+      mapToList(layer.modules, [](auto frame) { return toStr(frame.type); }),
+      toStr(layer.modules.empty() ? ""
+                                  : layer.modules.back().getRecordedPath()));
 }
 
 namespace {

@@ -10,11 +10,21 @@ namespace mlir::armedge {
 
 /// A module whose `forward` was running when a node was traced.
 struct ModuleFrame {
+  StringRef getRecordedPath() const {
+    return recordedPath.empty() ? path : recordedPath;
+  }
+
   /// Such as "layer1.0.conv1"; empty for the model itself.
   StringRef path;
   /// Such as "torch.nn.modules.conv.Conv2d".
   StringRef type;
+  /// What the export called it, if that is not `path` and may mean other layers
+  /// too. Rules and checkpoints go by it.
+  StringRef recordedPath;
 };
+
+/// Whether the module at `path` is the one at `outer`, or a part of it.
+bool isWithinModule(StringRef path, StringRef outer);
 
 /// A node of the exported graph. The strings live as long as the context.
 struct Layer {
