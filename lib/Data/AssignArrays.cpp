@@ -87,6 +87,29 @@ assignFolder(const ArrayStore &store, const InputSignature &input,
   return Assignment{candidates.vec()};
 }
 
+/// Samples often lack an input that is a setting, or that is fed back.
+static std::string suggestFewerInputs(const ArrayStore &store,
+                                      ArrayRef<InputSignature> inputs) {
+  if (store.names.size() >= inputs.size() &&
+      llvm::none_of(inputs, [&](const InputSignature &input) {
+        return llvm::is_contained(store.names, input.name);
+      }))
+    return "";
+  std::string setting, state;
+  for (const InputSignature &input : inputs)
+    if (!llvm::is_contained(store.names, input.name))
+      (isFloat(input.dtype) ? state : setting) = input.name;
+  std::string advice;
+  if (!setting.empty())
+    advice += "\n  note: if '" + setting +
+              "' is a constant, compile with --input-value " + setting +
+              "=VALUE";
+  if (!state.empty() && inputs.size() > 1)
+    advice += "\n  note: if an output is fed back to '" + state +
+              "', compile with --state " + state + "=OUTPUT";
+  return advice;
+}
+
 Expected<Assignment> assignArrays(const ArrayStore &store,
                                   ArrayRef<InputSignature> inputs,
                                   function_ref<bool(StringRef)> mayBeSamples) {
@@ -129,14 +152,15 @@ Expected<Assignment> assignArrays(const ArrayStore &store,
   return makeError(
       "cannot match the arrays of '{0}' ({1}{2}) to the model's inputs ({3}); "
       "save a .npz with one array for each input, named after it or in order, "
-      "as np.savez(path, *arrays) does",
+      "as np.savez(path, *arrays) does{4}",
       store.path,
       llvm::join(ArrayRef(store.names).take_front(kMaxListed), ", "),
       store.names.size() > kMaxListed ? ", ..." : "",
       llvm::join(
           llvm::map_range(
               inputs, [](const InputSignature &input) { return input.name; }),
-          ", "));
+          ", "),
+      suggestFewerInputs(store, inputs));
 }
 
 } // namespace mlir::armedge

@@ -208,8 +208,8 @@ private:
 
 /// Where loading moves the boundary it also pins the shapes, which may name
 /// inputs that are then gone.
-static CompileSpec fitToSource(CompileSpec spec, const LoadedModel &source) {
-  if (source.getOptions().movesBoundary())
+static CompileSpec fitToImport(CompileSpec spec, const ImportOptions &options) {
+  if (options.movesBoundary())
     spec.inputShapes.clear();
   return spec;
 }
@@ -219,7 +219,7 @@ FailureOr<CompiledModel> compile(LoadedModel &source,
                                  const CompileOptions &options,
                                  Messages &messages,
                                  std::vector<PassRecord> *passes) {
-  CompileSpec spec = fitToSource(request, source);
+  CompileSpec spec = fitToImport(request, source.getOptions());
   // Vela starts first, so that it loads while the model does.
   VelaSession session;
   if (failed(messages.check(openSession(session, spec, options, messages))) ||
@@ -259,15 +259,17 @@ FailureOr<CompileSpec> chooseQuantization(const OwnedModule &source,
   return choices->front().spec;
 }
 
-FailureOr<std::string> getPipeline(LoadedModel *source, const CompileSpec &spec,
+FailureOr<std::string> getPipeline(StringRef modelPath,
+                                   const ImportOptions &options,
+                                   const CompileSpec &spec,
                                    Messages &messages) {
-  if (source && failed(source->load(messages)))
+  LoadedModel source(modelPath, options);
+  if (!modelPath.empty() && failed(source.load(messages)))
     return failure();
-  Stage start = source ? getStage(*source->module) : Stage::Imported;
+  Stage start = source.module ? getStage(*source.module) : Stage::Imported;
   Pipeline pipeline;
-  if (failed(messages.check(
-          Pipeline::build(source ? fitToSource(spec, *source) : spec, start)
-              .moveInto(pipeline))))
+  if (failed(messages.check(Pipeline::build(fitToImport(spec, options), start)
+                                .moveInto(pipeline))))
     return failure();
   return pipeline.str();
 }

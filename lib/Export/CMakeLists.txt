@@ -10,6 +10,7 @@ armedge_library(ArmEdgeExport
   Inspect.cpp
   MemoryUse.cpp
   NpuFile.cpp
+  OutputAdvice.cpp
   Pte/ElementwiseKernels.cpp
   Pte/LayerKernels.cpp
   Pte/Method.cpp

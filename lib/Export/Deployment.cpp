@@ -83,8 +83,8 @@ Deployment::getSoleProgram(StringRef format) const {
   if (const CpuOp *op = manifest.findCauseOfSplit()) {
     return makeError(
         "--emit {0} needs a model that is wholly on the NPU, but "
-        "layer '{1}' ({2}) stays on the CPU: {3}; or use --emit pte",
-        format, op->layer, op->op, op->reason);
+        "layer '{1}' ({2}) stays on the CPU: {3}; or use --emit pte{4}",
+        format, op->layer, op->op, op->reason, offerOutputs());
   }
   if (std::optional<std::string> indirect = findIndirectPort(*this)) {
     for (const Port &port :

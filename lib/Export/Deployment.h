@@ -18,6 +18,10 @@ struct Deployment {
   /// the scratch area. The error tells why the model cannot take `format`.
   Expected<const NpuProgram &> getSoleProgram(StringRef format) const;
 
+  /// Continues a list of remedies with the `--outputs` that would leave the CPU
+  /// no op. Empty if there are none.
+  std::string offerOutputs() const;
+
   /// The model's inputs or outputs, followed by its state.
   std::vector<Port> getArguments() const;
   std::vector<Port> getResults() const;

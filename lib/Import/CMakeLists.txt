@@ -3,6 +3,9 @@ armedge_library(ArmEdgeImport
   Archive/Schema.cpp
   Archive/WrongFile.cpp
   Boundary/Inputs.cpp
+  Boundary/MoveBoundary.cpp
+  Boundary/Outputs.cpp
+  Boundary/State.cpp
   Core/Binding.cpp
   Core/Call.cpp
   Core/Formula.cpp

@@ -1,9 +1,10 @@
 #include "armedge/Import/LoadModel.h"
 
-#include "Formats.h"
+#include "Boundary/MoveBoundary.h"
 #include "armedge/Conversion/Legality.h"
 #include "armedge/Dialect/Signature.h"
 #include "armedge/Support/Limits.h"
+#include "armedge/Transforms/InputShapes.h"
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -128,13 +129,31 @@ OwningOpRef<ModuleOp> loadModel(StringRef path, MLIRContext *context,
   std::unique_ptr<llvm::MemoryBuffer> file = mapModelFile(path);
   MemoryBufferRef bytes(file ? file->getBuffer() : "", path);
   const ModelFormat &format = findModelFormat(bytes);
+  bool moves = options.movesBoundary() || options.pinsShapes;
+  if (options.listing && !moves && !format.resolvesInputs)
+    return nullptr;
+  Expected<ImportOptions> forReader = getReaderOptions(options);
+  if (!forReader) {
+    emitError(UnknownLoc::get(context), toString(forReader.takeError()));
+    return nullptr;
+  }
   OwningOpRef<ModuleOp> module;
-  if (Error error = format.read(bytes, context, options).moveInto(module))
+  if (Error error = format.read(bytes, context, *forReader).moveInto(module))
     emitError(UnknownLoc::get(context))
         << "cannot read '" << path << "': " << toString(std::move(error));
-  if (!module || failed(checkModel(*module)))
+  if (!module || failed(checkModel(*module)) ||
+      (moves && failed(moveBoundary(*module, format, options))))
     return nullptr;
   return module;
+}
+
+std::vector<OpenInput> listOpenInputs(StringRef path, ImportOptions options) {
+  std::vector<OpenInput> inputs;
+  options.listing = &inputs;
+  // Loading will tell the same.
+  Messages ignored;
+  std::ignore = LoadedModel(path, std::move(options)).load(ignored);
+  return inputs;
 }
 
 static auto getStamp(StringRef path) {

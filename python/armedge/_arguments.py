@@ -131,6 +131,18 @@ def format_per_channel(value: PerChannel | Mapping[str, PerChannel] | None, opti
         raise Error(f"{option} takes one number, or one for each channel, but got {value!r}") from None
 
 
+def format_input_value(name: str, value: Any) -> str:
+    """An entry of --input-value."""
+    try:
+        array = to_numpy(value)
+    except (TypeError, ValueError):
+        array = None
+    if array is None or array.dtype.kind not in "biuf":
+        raise Error(f"input_values takes a number, a bool or an array for each input, but got {value!r} for '{name}'")
+    numbers = array.ravel().tolist()
+    return f"{name}={','.join(str(int(x) if float(x).is_integer() else x) for x in numbers)}"
+
+
 def convert(array: Array, port: Port) -> Array:
     """`array` in the port's dtype, provided that nothing but precision is lost."""
     if array.dtype.kind not in "biuf":

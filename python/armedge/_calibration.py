@@ -72,7 +72,8 @@ def _select_inputs(batch: Any, ports: Sequence[Port]) -> list[Any]:
     if len(rest) < len(unnamed):
         raise Error(
             f"a calibration batch holds {len(named) + len(rest)} tensors, but the model has {len(ports)} inputs "
-            f"({describe_ports(ports)}); give each batch as a tuple or dict of tensors or NumPy arrays"
+            f"({describe_ports(ports)}); give each batch as a tuple or dict of tensors or NumPy arrays, or name an "
+            "input that is a constant in input_values, and one that is fed back in state"
         )
     # The order of a dict's keys says nothing about that of the inputs.
     if unnamed and len(candidates := [keys[index][1:] for index in rest if index < len(keys)]) > 1:

@@ -12,12 +12,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from . import _native
-from ._arguments import PerChannel, format_per_channel, is_torch
+from ._arguments import PerChannel, format_input_value, format_per_channel, is_torch
 from ._calibration import Streams, spool
+from ._graph import Port
 from ._messages import Error, call
 from ._quantizer import Quantizer
 from ._result import Result
-from ._source import Source, is_prepared, open_model, refuse_prepared_parts
+from ._source import Loading, Source, is_prepared, open_model, refuse_prepared_parts
 
 if TYPE_CHECKING:
     from torch import nn
@@ -44,6 +45,9 @@ def compile(
     min_sqnr: float | None = None,
     quant_report: str = "summary",
     profile: bool = True,
+    input_values: Mapping[str, Any] | None = None,
+    state: Mapping[str, str] | None = None,
+    outputs: str | Sequence[str] = (),
     io_layout: str | None = None,
     io_types: str | Mapping[str, str] | None = None,
     input_mean: PerChannel | Mapping[str, PerChannel] | None = None,
@@ -74,6 +78,9 @@ def compile(
         quantizer: Rules, or the path of a file of them. The default is int8, and more where the results need it.
         quant_report: "summary" tells in the report what each rule did, and "detail" adds the types of each op.
         profile: Measures the cycles, memory and error of each layer, for the report.
+        input_values: Numbers, bools or arrays by the names of inputs, which become those constants.
+        state: By the name of an input, that of the output which is fed back to it. Each pair becomes state.
+        outputs: The outputs, nodes or layers at which the model ends.
         io_types: A type such as "uint8" or "int8:0.5:-128", for all inputs and outputs or by their names.
         input_mean, input_std: What the model's image was normalized with, or that for each image by its name. The
             device then takes uint8 pixels.
@@ -100,7 +107,9 @@ def compile(
     formats.c_name = c_name
 
     with _scratch_folder() as folder:
-        source = open_model(model, example_inputs, example_kwargs, folder)
+        store_samples = None if calibration is None else lambda ports: _store_samples(calibration, ports, folder)
+        loading = Loading(example_inputs, example_kwargs, _choose_boundary(input_values, state, outputs), store_samples)
+        source = open_model(model, loading, folder)
         spec = _native.Spec()
         spec.target = _choose_target(target or _get_target(board), source)
         spec.input_shapes = source.input_shapes
@@ -122,8 +131,8 @@ def compile(
                 "a prepared model is quantized as it was trained; leave out observer, min_sqnr and optimize='accuracy'"
             )
         _set_rules(spec, quantizer, source, quant_report)
-        if calibration is not None:
-            spec.calibration = _store_samples(calibration, source, folder)
+        if store_samples:
+            spec.calibration = source.samples or store_samples(source.inputs)
 
         remarks = [source.report] if source.report else []
         with source.explaining_errors():
@@ -169,7 +178,9 @@ def prepare_qat(
         return spec
 
     with _scratch_folder() as folder:
-        store_samples = None if calibration is None else lambda source: _store_samples(calibration, source, folder)
+        store_samples = (
+            None if calibration is None else lambda source: _store_samples(calibration, source.inputs, folder)
+        )
         return prepare(model, Example.of(example_inputs, example_kwargs), make_spec, store_samples, folder)
 
 
@@ -192,6 +203,22 @@ def _choose_target(target: str | None, source: Source) -> str:
     return chosen
 
 
+def _choose_boundary(
+    input_values: Mapping[str, Any] | None, state: Mapping[str, str] | None, outputs: str | Sequence[str]
+) -> _native.ImportOptions:
+    for name, given in (("input_values", input_values), ("state", state)):
+        if given is not None and not isinstance(given, Mapping):
+            raise Error(f"{name} takes a dict by the names of inputs, not {type(given).__name__}")
+    names = [name.strip() for name in outputs.split(",")] if isinstance(outputs, str) else outputs or ()
+    if not isinstance(names, Sequence) or not all(isinstance(name, str) for name in names):
+        raise Error(f"outputs takes a list of names, but got {outputs!r}")
+    options = _native.ImportOptions()
+    options.input_values = [format_input_value(name, value) for name, value in (input_values or {}).items()]
+    options.states = [f"{old}={new}" for old, new in (state or {}).items()]
+    options.outputs = list(names)
+    return options
+
+
 def _set_rules(spec: _native.Spec, quantizer: Quantizer | PathLike | None, source: Source, report: str) -> None:
     call(spec.set_quant_report, report)
     if isinstance(quantizer, Quantizer):
@@ -202,17 +229,17 @@ def _set_rules(spec: _native.Spec, quantizer: Quantizer | PathLike | None, sourc
         raise Error(f"quantizer must be an armedge.Quantizer or the path of a file, not {type(quantizer).__name__}")
 
 
-def _store_samples(calibration: Any, source: Source, folder: Path, name: str = "calibration") -> str:
+def _store_samples(calibration: Any, inputs: Sequence[Port], folder: Path, name: str = "calibration") -> str:
     if isinstance(calibration, Streams):
         streams = enumerate(calibration.streams)
-        if paths := [_store_samples(stream, source, folder, f"{name}-{index}") for index, stream in streams]:
+        if paths := [_store_samples(stream, inputs, folder, f"{name}-{index}") for index, stream in streams]:
             return _native.join_sample_paths(paths)
         raise Error("the calibration data has no streams; give at least one, and use a generator only once")
     if isinstance(calibration, str | os.PathLike):
         return os.fspath(calibration)
-    if not source.inputs:
+    if not inputs:
         raise Error("this model has no inputs to calibrate; leave calibration out")
-    spool(calibration, source.inputs, folder / name)
+    spool(calibration, inputs, folder / name)
     return str(folder / name)
 
 

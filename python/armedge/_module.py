@@ -9,9 +9,9 @@ from ._graph import Graph
 from ._messages import call
 
 
-def load_module(path: Path) -> _native.Module:
+def load_module(path: Path, options: _native.ImportOptions | None = None) -> _native.Module:
     """Reads whatever `armedge compile` takes."""
-    return call(_native.Module.load, path)
+    return call(_native.Module.load, path, options or _native.ImportOptions())
 
 
 def describe(module: _native.Module, *, tensors: bool = False) -> Graph:

@@ -9,6 +9,7 @@
 #include "armedge/Pipelines/Pipelines.h"
 #include "armedge/Quantization/Rules.h"
 #include "armedge/Quantization/Training.h"
+#include "armedge/Transforms/InputShapes.h"
 #include "mlir/Parser/Parser.h"
 
 #include <nanobind/stl/map.h>
@@ -76,10 +77,26 @@ public:
 };
 } // namespace
 
-static Module loadModule(const Path &path, Messages &messages) {
-  Module model{LoadedModel(path.native())};
+static Module loadModule(const Path &path, const ImportOptions &options,
+                         Messages &messages) {
+  Module model{LoadedModel(path.native(), options)};
   check(model.load(messages));
   return model;
+}
+
+/// The name, dtype and shape of each, and whether samples hold it.
+static nb::list describeOpenInputs(const Path &path,
+                                   const ImportOptions &options) {
+  nb::list inputs;
+  for (const OpenInput &input : listOpenInputs(path.native(), options)) {
+    std::vector<std::optional<int64_t>> shape;
+    for (int64_t size : input.shape)
+      shape.push_back(size < 0 ? std::nullopt : std::optional(size));
+    inputs.append(nb::make_tuple(toStr(input.name),
+                                 toStr(getDTypeName(input.dtype)), shape,
+                                 input.isSampled));
+  }
+  return inputs;
 }
 
 static Module parseModule(const nb::bytes &bytecode, Messages &messages) {
@@ -106,6 +123,16 @@ static std::vector<std::string> listNamedNodes(const CompileSpec &spec,
 }
 
 void bindModule(nb::module_ &scope) {
+  nb::class_<ImportOptions>(scope, "ImportOptions")
+      .def(nb::init<>())
+      .def_rw("input_shapes", &ImportOptions::inputShapes)
+      .def_rw("samples", &ImportOptions::samples)
+      .def_rw("input_values", &ImportOptions::inputValues)
+      .def_rw("states", &ImportOptions::states)
+      .def_rw("outputs", &ImportOptions::outputs)
+      .def_prop_ro("moves_boundary", &ImportOptions::movesBoundary);
+  scope.def("list_open_inputs", describeOpenInputs);
+
   nb::class_<LoadedModel> base(scope, "LoadedModel");
   nb::class_<Module>(scope, "Module", base)
       .def_static("load", loadModule, WithoutGil())

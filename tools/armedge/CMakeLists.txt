@@ -6,6 +6,7 @@ armedge_tool(armedge
   ConformanceCommand.cpp
   EvalCommand.cpp
   ImportCommand.cpp
+  ImportFlags.cpp
   InspectCommand.cpp
   RunCommand.cpp
   VerifyCommand.cpp

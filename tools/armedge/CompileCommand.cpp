@@ -1,4 +1,4 @@
-#include "CommandLine.h"
+#include "ImportFlags.h"
 
 #include "armedge/Driver/Board.h"
 #include "armedge/Export/Emit.h"
@@ -98,8 +98,6 @@ struct CompileRequest {
         {"--min-sqnr", "DB", &minSqnr,
          "Find the cheapest mix of 8 and 16 bits that reaches DB, and\n"
          "with --optimize cycles, of coarser weights too"},
-        {"--input-shape", "[NAME=]SHAPE", &spec.inputShapes,
-         "Pin a dynamic input, as in 1x3x224x224; repeatable"},
         {"--io-layout", "LAYOUT", &ioLayout,
          "nchw (default) or nhwc, for inputs and outputs of rank 4"},
         {"--io-type", "[NAME=]TYPE", &spec.ioTypes,
@@ -165,7 +163,8 @@ struct CompileRequest {
   }
 
   Error parse(Invocation &call) {
-    if (Error error = call.parse(getFlags()))
+    if (Error error =
+            call.parse(importFlags.insertInto(getFlags(), "--min-sqnr")))
       return error;
     if (velaTimeout)
       options.vela.timeout = std::chrono::seconds(velaTimeout);
@@ -186,7 +185,8 @@ struct CompileRequest {
       for (StringRef format : llvm::split(list, ','))
         emit.formats.push_back(format.trim().lower());
     spec.calibration = Samples::joinPaths(calibrations);
-    importOptions.inputShapes = spec.inputShapes;
+    importOptions = importFlags.getOptions();
+    spec.inputShapes = importOptions.inputShapes;
     importOptions.samples = spec.calibration;
     options.profileLayers = !reportPath.empty();
     if (Error error = checkReportPath())
@@ -233,16 +233,16 @@ struct CompileRequest {
     Messages &messages = call.messages;
     if (Error error = parse(call))
       return error;
-    LoadedModel source(model, importOptions);
     if (printPipeline) {
       FailureOr<std::string> pipeline =
-          getPipeline(model.empty() ? nullptr : &source, spec, messages);
+          getPipeline(model, importOptions, spec, messages);
       if (failed(pipeline))
         return llvm::make_error<Stopped>();
       return *pipeline + "\n";
     }
 
     std::vector<PassRecord> passes;
+    LoadedModel source(model, importOptions);
     options.formats = emit.formats;
     FailureOr<CompiledModel> result = compile(source, spec, options, messages,
                                               reportPasses ? &passes : nullptr);
@@ -258,6 +258,7 @@ struct CompileRequest {
 
   std::string model, folder, reportPath, sramBudget, flashBudget, minSqnr;
   std::string board, goal, quantReport, ioLayout;
+  ImportFlags importFlags;
   ImportOptions importOptions;
   CompileSpec spec;
   CompileOptions options;

@@ -1,4 +1,4 @@
-#include "CommandLine.h"
+#include "ImportFlags.h"
 
 #include "armedge/Import/LoadModel.h"
 #include "armedge/Support/Ownership.h"
@@ -27,11 +27,13 @@ static Error saveModule(ModuleOp module, const std::string &outputPath) {
 
 static Expected<std::string> runImport(Invocation &call) {
   std::string model, outputPath = "-";
-  if (Error error = call.parse(
+  ImportFlags flags;
+  if (Error error = call.parse(flags.insertInto(
           {{"MODEL", "", &model,
             "A .pt2 from torch.export.save, or a TOSA file"},
            {"--output", "FILE", &outputPath,
-            "Text, or bytecode if it ends in .mlirbc (default: print)", "-o"}}))
+            "Text, or bytecode if it ends in .mlirbc (default: print)", "-o"}},
+          "--output")))
     return error;
   if (llvm::sys::fs::equivalent(model, outputPath))
     return makeError("the MLIR would replace the model '{0}'; give -o "
@@ -39,7 +41,9 @@ static Expected<std::string> runImport(Invocation &call) {
                      model);
   if (Error error = call.require(model, "MODEL"))
     return error;
-  LoadedModel source(model);
+  ImportOptions options = flags.getOptions();
+  options.pinsShapes = !options.inputShapes.empty();
+  LoadedModel source(model, options);
   if (failed(source.load(call.messages)))
     return llvm::make_error<Stopped>();
   if (Error error = saveModule(*source.module, outputPath))

@@ -51,8 +51,9 @@ FailureOr<CompileSpec> chooseQuantization(const OwnedModule &source,
 
 /// The passes that `compile` would start with, as a string for
 /// `--pass-pipeline`. Without a model, they are those for a `.pt2`.
-FailureOr<std::string> getPipeline(LoadedModel *source, const CompileSpec &spec,
-                                   Messages &messages);
+FailureOr<std::string> getPipeline(StringRef modelPath,
+                                   const ImportOptions &options,
+                                   const CompileSpec &spec, Messages &messages);
 
 } // namespace mlir::armedge
 

@@ -8,6 +8,8 @@
 
 namespace mlir::armedge {
 
+struct OpenInput;
+
 struct ImportOptions {
   /// Whether the model may get other inputs or outputs than its file has.
   bool movesBoundary() const {
@@ -24,6 +26,12 @@ struct ImportOptions {
   std::vector<std::string> states;
   /// Each is the name of one output, node or layer. The model ends at them.
   std::vector<std::string> outputs;
+
+  /// Makes the shapes static even if the boundary stays. A compile does that in
+  /// a pass instead.
+  bool pinsShapes = false;
+  /// For `listOpenInputs`: reading stops once it has filled this.
+  std::vector<OpenInput> *listing = nullptr;
 };
 
 } // namespace mlir::armedge

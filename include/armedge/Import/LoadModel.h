@@ -14,6 +14,10 @@ namespace mlir::armedge {
 OwningOpRef<ModuleOp> loadModel(StringRef path, MLIRContext *context,
                                 const ImportOptions &options = {});
 
+/// The file's inputs, with their dynamic sizes, if loading it with `options`
+/// would pin these. Else empty, as it is for a file that cannot be read.
+std::vector<OpenInput> listOpenInputs(StringRef path, ImportOptions options);
+
 /// The user's model, which remembers its file if it came from one.
 class LoadedModel : public OwnedModule {
 public:

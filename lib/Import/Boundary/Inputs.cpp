@@ -164,6 +164,10 @@ Error resolveInputs(MutableArrayRef<DeclaredInput> inputs,
     open[*index].isSampled = false;
   }
 
+  if (options.listing) {
+    options.listing->assign(open.begin(), open.end());
+    return makeError("only its inputs were asked for");
+  }
   if (Error error = pinOpenInputs(open, options.inputShapes, options.samples))
     return error;
   for (auto [input, pinned] : llvm::zip_equal(inputs, open)) {
