@@ -90,23 +90,19 @@ assignFolder(const ArrayStore &store, const InputSignature &input,
 /// Samples often lack an input that is a setting, or that is fed back.
 static std::string suggestFewerInputs(const ArrayStore &store,
                                       ArrayRef<InputSignature> inputs) {
-  if (store.names.size() >= inputs.size() &&
-      llvm::none_of(inputs, [&](const InputSignature &input) {
-        return llvm::is_contained(store.names, input.name);
-      }))
-    return "";
-  std::string setting, state;
-  for (const InputSignature &input : inputs)
-    if (!llvm::is_contained(store.names, input.name))
-      (isFloat(input.dtype) ? state : setting) = input.name;
   std::string advice;
-  if (!setting.empty())
-    advice += "\n  note: if '" + setting +
-              "' is a constant, compile with --input-value " + setting +
-              "=VALUE";
-  if (!state.empty() && inputs.size() > 1)
-    advice += "\n  note: if an output is fed back to '" + state +
-              "', compile with --state " + state + "=OUTPUT";
+  size_t numFloats = 0;
+  for (const InputSignature &input : inputs) {
+    numFloats += isFloat(input.dtype) ? 1 : 0;
+    if (advice.empty() && !isFloat(input.dtype) &&
+        !llvm::is_contained(store.names, input.name))
+      advice = llvm::formatv("\n  note: if '{0}' is a constant, compile with "
+                             "--input-value {0}=VALUE",
+                             input.name);
+  }
+  if (numFloats > store.names.size())
+    advice += "\n  note: if an output is fed back to an input, compile with "
+              "--state INPUT=OUTPUT";
   return advice;
 }
 

@@ -262,15 +262,17 @@ def _in_full_precision(device: torch.device) -> Iterator[None]:
 def _run_unchanged(model: nn.Module, example: Example) -> list[Any]:
     """The leaves of the result in evaluation mode. Buffers keep their values."""
     example = example.copy()
-    buffers = {name: buffer.clone() for name, buffer in model.named_buffers()}
+    buffers = {name: (buffer, buffer.clone()) for name, buffer in model.named_buffers()}
     try:
         with in_mode(model, training=False), _in_full_precision(example.device):
             return tree_leaves(tree_map(_snapshot, model(*example.args, **example.kwargs)))
     finally:
-        for name, buffer in model.named_buffers():
-            if name in buffers and not torch.equal(buffer, buffers[name]):
-                path, _, key = name.rpartition(".")
-                model.get_submodule(path)._buffers[key] = buffers[name]
+        for name, (buffer, value) in buffers.items():
+            # In place, since a cache may hold the tensor too.
+            if not torch.equal(buffer, value):
+                buffer.resize_as_(value).copy_(value)
+            path, _, key = name.rpartition(".")
+            model.get_submodule(path)._buffers[key] = buffer
 
 
 def _snapshot(leaf: Any) -> Any:

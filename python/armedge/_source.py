@@ -145,7 +145,7 @@ def open_model(model: Any, loading: Loading, folder: Path) -> Source:
 
 def _open_file(path: Path, loading: Loading) -> Source:
     options = loading.options
-    listed = _native.list_open_inputs(path, options)
+    listed = _native.list_open_inputs(path, options) if loading.has_example or loading.store_samples else []
     if not listed:
         source = Source.of(load_module(path, options))
         if loading.has_example:

@@ -81,6 +81,9 @@ def test_state_is_named_after_its_buffer(tmp_path):
     x = torch.ones(1, 4)
     assert '"keys", armedge.state' in import_text(save(tmp_path, Cached(), x))
     assert armedge.compile(Cached(), x, target=TOSA_FLOAT).manifest["state"][0]["name"] == "keys"
+    prepared = armedge.prepare_qat(Cached(), x, target=TOSA_INT)
+    prepared(x)
+    np.testing.assert_allclose(prepared.keys, x, atol=0.02)
 
 
 @pytest.mark.parametrize(
