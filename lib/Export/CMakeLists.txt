@@ -5,7 +5,6 @@ armedge_library(ArmEdgeExport
   Description.cpp
   Emit.cpp
   FileProgram.cpp
-  FlatBuffer/FlatReader.cpp
   Html/Report.cpp
   Inspect.cpp
   MemoryUse.cpp

@@ -1,7 +1,7 @@
 #include "armedge/Export/Emit.h"
 #include "Formats.h"
 #include "MemoryUse.h"
-#include "Tflite/Format.h"
+#include "armedge/Data/TfliteFormat.h"
 #include "armedge/Execution/Context.h"
 #include "armedge/Support/Target.h"
 #include "llvm/ADT/StringExtras.h"

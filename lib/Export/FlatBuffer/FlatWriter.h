@@ -3,7 +3,7 @@
 #ifndef ARMEDGE_LIB_EXPORT_FLATBUFFER_FLATWRITER_H
 #define ARMEDGE_LIB_EXPORT_FLATBUFFER_FLATWRITER_H
 
-#include "FlatBuffer/FlatSlot.h"
+#include "armedge/Data/FlatSlot.h"
 #include "armedge/Support/Error.h"
 #include <flatbuffers/flatbuffer_builder.h>
 #include <variant>

@@ -1,6 +1,6 @@
-#include "FlatBuffer/FlatReader.h"
 #include "Formats.h"
 #include "Pte/Format.h"
+#include "armedge/Data/FlatReader.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/Format.h"

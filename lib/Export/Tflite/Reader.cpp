@@ -1,35 +1,10 @@
-#include "FlatBuffer/FlatReader.h"
 #include "Formats.h"
-#include "Tflite/Format.h"
+#include "armedge/Data/FlatReader.h"
+#include "armedge/Data/TfliteFormat.h"
 #include "llvm/Support/Endian.h"
 #include "llvm/Support/Format.h"
 
 namespace mlir::armedge::tflite {
-
-static Shape getShape(FlatTable tensor) {
-  return llvm::to_vector_of<int64_t, 6>(
-      tensor.vector<int32_t>(TensorSlot::Shape));
-}
-
-static std::optional<DType> getDType(FlatTable tensor) {
-  for (auto [dtype, code] : kTypes)
-    if (code == tensor.scalar<int8_t>(TensorSlot::Type))
-      return dtype;
-  return std::nullopt;
-}
-
-/// `code` is one of the model's operator codes.
-static int32_t getBuiltin(FlatTable code) {
-  return std::max<int32_t>(
-      code.scalar<int8_t>(OperatorCodeSlot::DeprecatedBuiltinCode),
-      code.scalar<int32_t>(OperatorCodeSlot::BuiltinCode));
-}
-
-static std::string getOperatorName(FlatTable code) {
-  StringRef name = code.bytes(OperatorCodeSlot::CustomCode);
-  return name.empty() ? "builtin " + std::to_string(getBuiltin(code))
-                      : name.str();
-}
 
 /// The scales that the metadata has for the input at `position`, if any.
 static std::optional<FeatureScales> findFeatureScales(FlatTable model,
@@ -65,7 +40,6 @@ public:
   Expected<NpuFile> read();
 
 private:
-  StringRef getBuffer(uint32_t index);
   StringRef getData(int32_t index);
   FileTensor getTensor(int32_t index) const;
   int64_t getSize(int32_t index);
@@ -82,25 +56,17 @@ private:
 };
 } // namespace
 
-StringRef TfliteReader::getBuffer(uint32_t index) {
-  FlatTable buffer = model.table(ModelSlot::Buffers, index);
-  // A large file has its data after the FlatBuffer.
-  if (auto offset = buffer.scalar<uint64_t>(BufferSlot::Offset); offset > 1)
-    return file.slice(offset, buffer.scalar<uint64_t>(BufferSlot::Size));
-  return buffer.bytes(BufferSlot::Data);
-}
-
 StringRef TfliteReader::getData(int32_t index) {
-  return getBuffer(graph.table(SubGraphSlot::Tensors, index)
-                       .scalar<uint32_t>(TensorSlot::Buffer));
+  return readBuffer(model, graph.table(SubGraphSlot::Tensors, index)
+                               .scalar<uint32_t>(TensorSlot::Buffer));
 }
 
 FileTensor TfliteReader::getTensor(int32_t index) const {
   FlatTable table = graph.table(SubGraphSlot::Tensors, index);
   FileTensor tensor{.place = {0, index},
                     .name = table.bytes(TensorSlot::Name).str(),
-                    .dtype = getDType(table),
-                    .shape = getShape(table)};
+                    .dtype = readDType(table),
+                    .shape = readShape(table)};
   llvm::append_range(tensor.order, llvm::seq(tensor.shape.size()));
   FlatTable quantization = table.table(TensorSlot::Quantization);
   auto scales = quantization.vector<float>(QuantizationParametersSlot::Scale);
@@ -172,22 +138,21 @@ void TfliteReader::addStream(ArrayRef<int32_t> operands,
 }
 
 void TfliteReader::addOperator(FlatTable op) {
-  FlatTable code = model.table(ModelSlot::OperatorCodes,
-                               op.scalar<uint32_t>(OperatorSlot::OpcodeIndex));
+  FlatTable code = findOperatorCode(model, op);
   auto operands = op.vector<int32_t>(OperatorSlot::Inputs);
   auto results = op.vector<int32_t>(OperatorSlot::Outputs);
   bool isUnary = operands.size() == 1 && results.size() == 1;
-  if (getOperatorName(code) == kNpuOperator) {
+  if (readOperatorName(code) == kNpuOperator) {
     file.isDamaged |= operands.size() < FirstInput;
     if (!file.isDamaged)
       addStream(operands, results);
-  } else if (isUnary && getBuiltin(code) == kQuantizeOperator) {
+  } else if (isUnary && readBuiltin(code) == kQuantizeOperator) {
     result.wiring.quantize(getTensor(operands[0]), getTensor(results[0]));
-  } else if (isUnary && getBuiltin(code) == kDequantizeOperator) {
+  } else if (isUnary && readBuiltin(code) == kDequantizeOperator) {
     result.wiring.dequantize(getTensor(operands[0]), getTensor(results[0]));
   } else {
     result.wiring.refuse("the CPU must run the operator " +
-                         getOperatorName(code));
+                         readOperatorName(code));
   }
 }
 
@@ -195,7 +160,7 @@ Expected<NpuFile> TfliteReader::read() {
   constexpr size_t kPlanHeaderSize = 3 * sizeof(int32_t);
   for (FlatTable entry : model.tables(ModelSlot::Metadata))
     if (entry.bytes(MetadataSlot::Name) == kArenaPlan)
-      plan = getBuffer(entry.scalar<uint32_t>(MetadataSlot::Buffer))
+      plan = readBuffer(model, entry.scalar<uint32_t>(MetadataSlot::Buffer))
                  .substr(kPlanHeaderSize);
   if (model.count(ModelSlot::Subgraphs) > 1)
     result.wiring.refuse("it has several graphs");
@@ -223,10 +188,10 @@ Expected<NpuFile> readTflite(StringRef bytes) {
 }
 
 static std::string describeTensor(FlatTable tensor) {
-  std::optional<DType> dtype = getDType(tensor);
+  std::optional<DType> dtype = readDType(tensor);
   std::string text = llvm::formatv(
       "{0}: {1} {2}", tensor.bytes(TensorSlot::Name),
-      dtype ? getDTypeName(*dtype) : "other", formatShape(getShape(tensor)));
+      dtype ? getDTypeName(*dtype) : "other", formatShape(readShape(tensor)));
   FlatTable quantization = tensor.table(TensorSlot::Quantization);
   auto scales = quantization.vector<float>(QuantizationParametersSlot::Scale);
   auto zeroPoints =
@@ -239,9 +204,8 @@ static std::string describeTensor(FlatTable tensor) {
 
 static void describeOperator(FlatTable model, FlatTable graph, FlatTable op,
                              Description &description) {
-  FlatTable code = model.table(ModelSlot::OperatorCodes,
-                               op.scalar<uint32_t>(OperatorSlot::OpcodeIndex));
-  std::string name = getOperatorName(code);
+  FlatTable code = findOperatorCode(model, op);
+  std::string name = readOperatorName(code);
   description.add("Operator", name);
   auto operands = op.vector<int32_t>(OperatorSlot::Inputs);
   if (name != kNpuOperator || operands.size() < 4)
@@ -250,7 +214,7 @@ static void describeOperator(FlatTable model, FlatTable graph, FlatTable op,
     return graph.table(SubGraphSlot::Tensors, operands[index]);
   };
   auto getSize = [&](size_t index) {
-    return countElements(getShape(getOperand(index)));
+    return countElements(readShape(getOperand(index)));
   };
   description.addCommands(
       model

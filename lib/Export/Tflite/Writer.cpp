@@ -1,6 +1,6 @@
 #include "FlatBuffer/FlatWriter.h"
 #include "Formats.h"
-#include "Tflite/Format.h"
+#include "armedge/Data/TfliteFormat.h"
 #include "armedge/Dialect/Types.h"
 #include "armedge/Support/Version.h"
 #include "llvm/Support/EndianStream.h"

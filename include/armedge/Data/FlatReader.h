@@ -1,10 +1,10 @@
 // Reads FlatBuffer tables by slot. The library's own reader checks no bounds
 // unless it has generated code for the schema.
 
-#ifndef ARMEDGE_LIB_EXPORT_FLATBUFFER_FLATREADER_H
-#define ARMEDGE_LIB_EXPORT_FLATBUFFER_FLATREADER_H
+#ifndef ARMEDGE_DATA_FLATREADER_H
+#define ARMEDGE_DATA_FLATREADER_H
 
-#include "FlatBuffer/FlatSlot.h"
+#include "armedge/Data/FlatSlot.h"
 #include "armedge/Support/Error.h"
 #include "llvm/ADT/Sequence.h"
 #include <cstring>
@@ -32,10 +32,13 @@ class FlatTable {
 public:
   static FlatTable getRoot(FlatFile &file);
 
+  bool isPresent() const { return position != 0; }
+  FlatFile &getFile() const { return *file; }
+
   template <typename T>
-  T scalar(FlatSlot slot) const {
+  T scalar(FlatSlot slot, T byDefault = {}) const {
     uint64_t field = findField(slot);
-    return field ? file->read<T>(field) : T{};
+    return field ? file->read<T>(field) : byDefault;
   }
 
   template <typename T>
@@ -49,7 +52,7 @@ public:
   /// A string, or a vector of bytes.
   StringRef bytes(FlatSlot slot) const { return getElements(slot, 1); }
   FlatTable table(FlatSlot slot) const;
-  /// The length of a vector of tables, and one of its elements.
+  /// The length of a vector of tables or of 32-bit numbers, and one table.
   size_t count(FlatSlot slot) const;
   FlatTable table(FlatSlot slot, size_t index) const;
   /// Each element is read only when its turn comes.
@@ -73,4 +76,4 @@ private:
 
 } // namespace mlir::armedge
 
-#endif // ARMEDGE_LIB_EXPORT_FLATBUFFER_FLATREADER_H
+#endif // ARMEDGE_DATA_FLATREADER_H

@@ -1,4 +1,4 @@
-#include "FlatBuffer/FlatReader.h"
+#include "armedge/Data/FlatReader.h"
 
 namespace mlir::armedge {
 

@@ -1,5 +1,5 @@
-#ifndef ARMEDGE_LIB_EXPORT_FLATBUFFER_FLATSLOT_H
-#define ARMEDGE_LIB_EXPORT_FLATBUFFER_FLATSLOT_H
+#ifndef ARMEDGE_DATA_FLATSLOT_H
+#define ARMEDGE_DATA_FLATSLOT_H
 
 #include <type_traits>
 
@@ -17,4 +17,4 @@ struct FlatSlot {
 
 } // namespace mlir::armedge
 
-#endif // ARMEDGE_LIB_EXPORT_FLATBUFFER_FLATSLOT_H
+#endif // ARMEDGE_DATA_FLATSLOT_H
