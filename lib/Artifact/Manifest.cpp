@@ -116,7 +116,7 @@ static void mapFields(Fields &fields, Port &port) {
     fields.required("scale", port.features->scales);
     fields.required("zero_point", port.features->zeroPoints);
     fields.required("quantized_axis", port.features->axis);
-  } else {
+  } else if (port.knowsScale) {
     fields.required("scale", port.scale);
     fields.required("zero_point", port.zeroPoint);
   }
@@ -260,8 +260,11 @@ static bool fromJSON(const json::Value &value, DType &dtype, json::Path path) {
 }
 
 static bool fromJSON(const json::Value &value, Port &port, json::Path path) {
-  if (value.getAsObject() && value.getAsObject()->get("quantized_axis"))
-    port.features.emplace();
+  if (const json::Object *object = value.getAsObject()) {
+    if (object->get("quantized_axis"))
+      port.features.emplace();
+    port.knowsScale = object->get("scale") || object->get("zero_point");
+  }
   if (!fromJSON<Port>(value, port, path))
     return false;
   bool isSound =

@@ -3,6 +3,7 @@
 #include "armedge/Dialect/Signature.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Dialect/Types.h"
+#include "armedge/Partition/PortMarks.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 
@@ -37,7 +38,7 @@ HostTensor TypedPort::fromDevice(const HostTensor &codes) const {
 }
 
 static Error addPort(std::vector<TypedPort> &ports, const std::string &name,
-                     Type type, DenseI64ArrayAttr permutation) {
+                     Type type, const NamedAttrList &marks) {
   auto tensor = dyn_cast<RankedTensorType>(type);
   bool isSound = tensor ? tensor.hasStaticShape() : type.isIntOrIndexOrFloat();
   if (!isSound || (isQuantizedTensor(type) && QuantParams::of(type).axis))
@@ -47,7 +48,9 @@ static Error addPort(std::vector<TypedPort> &ports, const std::string &name,
   Port port{.name = name, .dtype = getStorageDType(type)};
   if (tensor)
     port.shape = tensor.getShape();
-  if (permutation)
+  port.knowsScale = !marks.get(kUnknownScaleMark);
+  if (auto permutation =
+          dyn_cast_or_null<DenseI64ArrayAttr>(marks.get(kPermutationMark)))
     port.permutation = permutation.asArrayRef();
   else
     llvm::append_range(port.permutation, llvm::seq<int64_t>(port.shape.size()));
@@ -101,9 +104,8 @@ Expected<Boundary> Boundary::of(func::FuncOp entry) {
                      "named 'main'");
   Boundary boundary;
   for (auto [index, type] : llvm::enumerate(entry.getArgumentTypes()))
-    if (Error error = addPort(
-            boundary.arguments, getInputName(entry, index), type,
-            entry.getArgAttrOfType<DenseI64ArrayAttr>(index, kPermutationMark)))
+    if (Error error = addPort(boundary.arguments, getInputName(entry, index),
+                              type, entry.getArgAttrDict(index)))
       return error;
   for (auto [index, input] : llvm::enumerate(boundary.arguments)) {
     if (auto normalization = InputNormalization::of(entry, index))
@@ -124,10 +126,8 @@ Expected<Boundary> Boundary::of(func::FuncOp entry) {
     boundary.initialState.push_back(values.reshaped(state.shape));
   }
   for (auto [index, type] : llvm::enumerate(entry.getResultTypes()))
-    if (Error error =
-            addPort(boundary.results, getOutputName(entry, index), type,
-                    entry.getResultAttrOfType<DenseI64ArrayAttr>(
-                        index, kPermutationMark)))
+    if (Error error = addPort(boundary.results, getOutputName(entry, index),
+                              type, entry.getResultAttrDict(index)))
       return error;
   return boundary;
 }

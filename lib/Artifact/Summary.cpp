@@ -32,6 +32,8 @@ static std::string describePort(const Port &port) {
     out << ", pixels for " << port.normalization->describe();
   if (port.features)
     out << ", " << port.features->describe();
+  else if (!port.knowsScale)
+    out << ", scale unknown";
   else if (port.scale != 1 || port.zeroPoint != 0)
     out << llvm::format(", scale %.4g", port.scale) << ", zero point "
         << port.zeroPoint;

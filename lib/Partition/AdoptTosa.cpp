@@ -1,8 +1,10 @@
 #include "Utils/Entry.h"
+#include "Utils/IoTypes.h"
 #include "armedge/Conversion/Legality.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/Signature.h"
 #include "armedge/Partition/Passes.h"
+#include "armedge/Partition/PortMarks.h"
 #include "armedge/Transforms/InputShapes.h"
 #include "mlir/Dialect/Quant/IR/QuantTypes.h"
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
@@ -154,6 +156,69 @@ LogicalResult makeShapesStatic(Block &body, ArrayRef<Shape> inputShapes) {
   return success();
 }
 
+bool mayHoldCodes(Type type) {
+  return !holdsReals(type) && getStorageDType(type) != DType::Bool;
+}
+
+/// Gives `type` the scale that `request` states. The graph stays as it is, so
+/// nothing else can change.
+Error stateScale(Type &type, const std::optional<IoTypeRequest> &request,
+                 StringRef name) {
+  DType present = getStorageDType(type);
+  if (!request || (!request->scale && request->dtype == present))
+    return Error::success();
+  Type stated = request->resolve(nullptr, type.getContext());
+  // A TOSA file does not tell uint8 from int8.
+  bool fits = request->scale && mayHoldCodes(type) &&
+              getByteWidth(request->dtype) == getByteWidth(present) &&
+              (!isUnsigned(type) || request->dtype == present);
+  if (!fits && stated != getElementTypeOrSelf(type))
+    return makeError(
+        "the type of '{0}' is settled in TOSA; in --io-type, {1}", name,
+        mayHoldCodes(type) ? "give only its scale and zero point, as in " +
+                                 getDTypeName(present).str() + ":0.05:0"
+                           : "leave it out");
+  type = cast<ShapedType>(type).clone(stated);
+  return Error::success();
+}
+
+/// Makes the marks say which of the inputs and outputs have no scale.
+void markUnknownScales(func::FuncOp entry) {
+  auto unit = UnitAttr::get(entry.getContext());
+  for (auto [index, type] : llvm::enumerate(entry.getArgumentTypes()))
+    if (mayHoldCodes(type))
+      entry.setArgAttr(index, kUnknownScaleMark, unit);
+    else
+      entry.removeArgAttr(index, kUnknownScaleMark);
+  for (auto [index, type] : llvm::enumerate(entry.getResultTypes()))
+    if (mayHoldCodes(type))
+      entry.setResultAttr(index, kUnknownScaleMark, unit);
+    else
+      entry.removeResultAttr(
+          index, StringAttr::get(entry.getContext(), kUnknownScaleMark));
+}
+
+/// Changes only the type of `entry`, whose body is about to leave it.
+Error stateScales(func::FuncOp entry, ArrayRef<std::string> entries) {
+  markUnknownScales(entry);
+  Expected<IoTypeRequests> requests = IoTypeRequests::match(entries, entry);
+  if (!requests)
+    return requests.takeError();
+  SmallVector<Type> inputs(entry.getArgumentTypes());
+  SmallVector<Type> outputs(entry.getResultTypes());
+  for (auto [index, type, request] :
+       llvm::enumerate(inputs, requests->arguments))
+    if (Error error = stateScale(type, request, getInputName(entry, index)))
+      return error;
+  for (auto [index, type, request] :
+       llvm::enumerate(outputs, requests->results))
+    if (Error error = stateScale(type, request, getOutputName(entry, index)))
+      return error;
+  entry.setType(FunctionType::get(entry.getContext(), inputs, outputs));
+  markUnknownScales(entry);
+  return Error::success();
+}
+
 Type getStorageType(Type element) {
   if (auto quantized = dyn_cast<quant::QuantizedType>(element))
     element = quantized.getStorageType();
@@ -239,8 +304,13 @@ struct AdoptTosaPass : ReportingPass<impl::AdoptTosaPassBase<AdoptTosaPass>> {
     if (failed(checkSingleEntry(getOperation())))
       return failure();
     func::FuncOp entry = findUndividedEntry(getOperation());
-    if (!entry || llvm::none_of(entry.getOps(), isTosa))
-      return Change::Unchanged;
+    if (!entry || llvm::none_of(entry.getOps(), isTosa)) {
+      if (types.empty())
+        return Change::Unchanged;
+      return emitError(UnknownLoc::get(&getContext()),
+                       "the inputs and outputs of a model that is outlined are "
+                       "settled; leave out --io-type");
+    }
     const Target &target = getTarget(entry);
     eraseDeadOps(entry);
     if (failed(checkAdoptable(entry, target)))
@@ -253,6 +323,9 @@ struct AdoptTosaPass : ReportingPass<impl::AdoptTosaPassBase<AdoptTosaPass>> {
     if (failed(makeShapesStatic(entry.front(), *inputShapes)))
       return failure();
     updateSignature(entry);
+    if (Error error = stateScales(entry, *types))
+      return emitError(UnknownLoc::get(&getContext()),
+                       toString(std::move(error)));
 
     RewritePatternSet patterns(&getContext());
     patterns.add(adoptReshape).add(adoptSlice);

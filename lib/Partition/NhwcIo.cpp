@@ -2,6 +2,7 @@
 #include "armedge/Dialect/GraphBuilder.h"
 #include "armedge/Dialect/Signature.h"
 #include "armedge/Partition/Passes.h"
+#include "armedge/Partition/PortMarks.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
 namespace mlir::armedge {
@@ -103,6 +104,8 @@ struct PermutePorts : OpRewritePattern<func::FuncOp> {
                                 PatternRewriter &rewriter) const override {
     if (op != entry)
       return rewriter.notifyMatchFailure(op, "it is not the entry function");
+    if (op->hasAttr(kGivenLayoutMark))
+      return rewriter.notifyMatchFailure(op, "its file has chosen the order");
     Signature signature(op);
     SmallVector<BlockArgument> arguments;
     for (auto [index, argument] : llvm::enumerate(signature.getArguments()))

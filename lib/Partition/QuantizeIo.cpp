@@ -6,6 +6,7 @@
 #include "armedge/Dialect/Signature.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Partition/Passes.h"
+#include "armedge/Partition/PortMarks.h"
 #include <cmath>
 
 namespace mlir::armedge {
@@ -40,7 +41,17 @@ struct Inside {
   Type type;
   /// Whether some op computes or reads the tensor in float.
   bool isFloat = false;
+  /// The element type that the model's file has at the boundary, or null.
+  Type given;
 };
+
+Type readGivenType(Attribute mark) {
+  auto given = dyn_cast_or_null<TypeAttr>(mark);
+  return given &&
+                 isa<Float32Type, quant::UniformQuantizedType>(given.getValue())
+             ? given.getValue()
+             : nullptr;
+}
 
 Inside lookInsideInput(Value input) {
   if (!isFloatTensor(input.getType()))
@@ -197,6 +208,10 @@ private:
   Type choose(Value value, Inside inside, const Request &request,
               const Twine &description) {
     MLIRContext *context = entry.getContext();
+    if (inside.given && !request)
+      return inside.given;
+    if (inside.given && !inside.given.isF32())
+      inside.type = inside.given;
     // Nothing reads such a tensor, so any type will do.
     if (!inside.type && !inside.isFloat)
       inside.type = getQuantizedType(DType::I8, 1, 0, context);
@@ -232,6 +247,8 @@ private:
     }
     unsigned index = input.getArgNumber();
     inside.isFloat |= bool(entry.getArgAttr(index, kKeepFloatMark));
+    if (!update)
+      inside.given = readGivenType(entry.getArgAttr(index, kGivenTypeMark));
     std::optional<PixelInput> pixels = PixelInput::of(entry, index);
     Type type =
         pixels ? pixels->getExactType(/*isSigned=*/false, entry.getContext())
@@ -268,6 +285,7 @@ private:
     bool isWide = request && request->dtype == DType::I16;
     Inside inside = lookInsideOutput(value, isWide ? DType::I16 : DType::I8);
     inside.isFloat |= bool(entry.getResultAttr(index, kKeepFloatMark));
+    inside.given = readGivenType(entry.getResultAttr(index, kGivenTypeMark));
     Type type = choose(value, inside, request,
                        "output '" + signature.getName(output) + "'");
     if (type)

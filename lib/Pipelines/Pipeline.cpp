@@ -136,7 +136,9 @@ static std::string onModule(const std::string &passes) {
 Expected<Pipeline> Pipeline::build(const CompileSpec &spec, Stage start,
                                    SearchOptions search) {
   bool isNhwc = spec.ioLayout == IoLayout::Nhwc;
-  if (start >= Stage::Outlined && (isNhwc || !spec.ioTypes.empty()))
+  // To TOSA from another tool, --io-type adds the scales.
+  if ((start >= Stage::Outlined && isNhwc) ||
+      (start == Stage::Outlined && !spec.ioTypes.empty()))
     return makeError("the inputs and outputs of a model that is outlined or in "
                      "TOSA are settled; leave out {0}",
                      isNhwc ? "--io-layout" : "--io-type");

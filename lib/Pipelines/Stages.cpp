@@ -223,14 +223,15 @@ static PassList getLowerPasses(const CompileSpec &spec, bool isForeign,
   // A model that came with its scales has not been asked yet.
   PassList passes = isForeign ? PassList() : getRuntimeWeightPasses(spec);
   passes.push_back(
-      isForeign
-          ? PassCall("armedge-adopt-tosa").with("shapes", spec.inputShapes)
-          : PassCall("armedge-lower-to-tosa")
-                .with("alternatives", spec.alternatives)
-                .withFlag("spare-sram",
-                          spec.sparesSram || spec.goal == Goal::Sram)
-                .withFlag("list-alternatives", search.listsAlternatives)
-                .withFlag("stand-ins", search.buildsStandIns));
+      isForeign ? PassCall("armedge-adopt-tosa")
+                      .with("shapes", spec.inputShapes)
+                      .with("types", spec.ioTypes)
+                : PassCall("armedge-lower-to-tosa")
+                      .with("alternatives", spec.alternatives)
+                      .withFlag("spare-sram",
+                                spec.sparesSram || spec.goal == Goal::Sram)
+                      .withFlag("list-alternatives", search.listsAlternatives)
+                      .withFlag("stand-ins", search.buildsStandIns));
   append(passes, getVelaPasses(isForeign));
   append(passes, getValidationPasses());
   return passes;

@@ -10,7 +10,13 @@
 // RUN: not armedge-opt %s --armedge-adopt-tosa=shapes=1x5x2 2>&1 | FileCheck %s --check-prefix=MISFIT
 // MISFIT: error: the shape {{.*}} does not fit input 'image'
 
-// CHECK: func @main(%arg0: tensor<1x4x2xui8> {armedge.name = "image"}) -> (tensor<1x6xi8> {armedge.name = "sum"})
+// RUN: armedge-opt %s --armedge-adopt-tosa=types=sum=uint8:0.5:3 | FileCheck %s --check-prefix=SCALE
+// SCALE: func @main({{.*}}armedge.unknown_scale}) -> (tensor<1x6x!quant.uniform<u8:f32, 5.000000e-01:3>> {armedge.name = "sum"})
+
+// RUN: not armedge-opt %t --armedge-adopt-tosa=types=int8:0.5 2>&1 | FileCheck %s --check-prefix=SETTLED
+// SETTLED: error: {{.*}} are settled; leave out --io-type
+
+// CHECK: func @main(%arg0: tensor<1x4x2xui8> {armedge.name = "image", armedge.unknown_scale}) -> (tensor<1x6xi8> {armedge.name = "sum", armedge.unknown_scale})
 // CHECK-NEXT: %0 = armedge.cast %arg0 {armedge.relabel} : (tensor<1x4x2xui8>) -> tensor<1x4x2xi8>
 // CHECK-NEXT: %1 = call @npu0(%0)
 // CHECK-NEXT: return %1

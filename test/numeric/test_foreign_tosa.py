@@ -30,6 +30,33 @@ def test_mlir_with_a_dynamic_batch_and_its_tosa_file(tmp_path):
     np.testing.assert_equal(again, got)
 
 
+def test_scales_are_published_only_where_they_are_known(tmp_path):
+    def compile_all(name, *flags):
+        folder = tmp_path / name
+        flags += ("--emit", "c,tflite,pte", "--report", folder.with_suffix(".html"))
+        summary = harness.armedge("compile", REDUCED_MODEL, "--target", U55, "-o", folder, *flags).stdout
+        manifest = json.loads((folder / "model.json").read_text())
+        return summary, manifest["inputs"] + manifest["outputs"], (folder / "model.h").read_text()
+
+    summary, (image, total), header = compile_all("out", "--io-type", "image=uint8:0.5:3")
+    assert (image["scale"], image["zero_point"]) == (0.5, 3)
+    assert "IMAGE_SCALE 5.00000000e-01f" in header
+    assert not {"scale", "zero_point"} & total.keys()
+    assert "SUM_SCALE" not in header
+    assert "SUM_ZERO_POINT" not in header
+    for text in summary, (tmp_path / "out.html").read_text():
+        assert text.count("scale unknown") == 1
+    emitted = harness.armedge("inspect", tmp_path / "out" / "model.tflite").stdout
+    assert (emitted.count("scale"), emitted.count("scale 0.5, zero point 3")) == (1, 1)
+    program = (tmp_path / "out" / "model.pte").read_bytes()
+    assert (b"input0_scale" in program, b"output0_scale" in program) == (True, False)
+    harness.armedge("verify", tmp_path / "out")
+
+    for request in "sum=float32", "sum=int16:0.5", "image=int8:0.5":
+        arguments = ["compile", REDUCED_MODEL, "--target", U55, "-o", tmp_path / "bad", "--io-type", request]
+        assert "give only its scale and zero point" in harness.armedge_error(*arguments)
+
+
 def test_int32_rescales_are_replaced_exactly(tmp_path):
     tensor = "tensor<1x512xi32>"
     cases = [(mode, shift) for mode in ("SINGLE_ROUND", "DOUBLE_ROUND") for shift in (30, 31, 32, 35)]

@@ -42,6 +42,9 @@ struct Port {
   std::optional<double> equalShare;
   /// Of uint8 pixels that stand for PyTorch's floats. The axis is PyTorch's.
   std::optional<PixelScaling> normalization;
+  /// If not, `scale` and `zeroPoint` only leave its integers as they are, and
+  /// nothing may publish them.
+  bool knowsScale = true;
 };
 
 struct NpuRegion {

@@ -42,7 +42,8 @@ def QuantizeIoPass : ArmEdge_ModulePass<"quantize-io", [
     is quantized over its own range. The old and the new value of a state tensor
     get one type. Plain integers and bools stay as they are, except that an
     int64 tensor becomes int32 where the model holds it so. An input with the
-    mark `armedge.pixels` becomes uint8.
+    mark `armedge.pixels` becomes uint8, and an input or output with the mark
+    `armedge.given_type` takes that.
 
     In `types`, `TYPE` is `int8`, `uint8`, `int16` or `float32`. `NAME` is that
     of a tensor, a position such as `input_0` or `output_1`, or `inputs` or
@@ -104,7 +105,9 @@ def OutlinePass : ArmEdge_ModulePass<"outline"> {
 
 def AdoptTosaPass : ArmEdge_ModulePass<"adopt-tosa", [
     ListOption<"shapes", "shapes", "std::string",
-               "Input shapes, each of the form [NAME=]1x224x224x3">]> {
+               "Input shapes, each of the form [NAME=]1x224x224x3">,
+    ListOption<"types", "types", "std::string",
+               "Scales, each of the form [NAME=]TYPE:SCALE[:ZERO_POINT]">]> {
   let summary = "Makes TOSA from another tool a program of one NPU region";
   let description = [{
     The entry function, which holds TOSA ops only, becomes the region `npu0`
@@ -112,6 +115,10 @@ def AdoptTosaPass : ArmEdge_ModulePass<"adopt-tosa", [
     unless `shapes` says otherwise. Unsigned and quantized types stay in the
     signature of `main`, and the region works on their storage. The names that
     TensorFlow gave the inputs and outputs are kept.
+
+    TOSA needs no scales, so an input or output of plain integers may well hold
+    codes. It gets the quantized type that `types` states, with the names of
+    `armedge-quantize-io`, or else the mark `armedge.unknown_scale`.
   }];
   let dependentDialects = ["::mlir::armedge::ArmEdgeDialect", "::mlir::tosa::TosaDialect"];
 }

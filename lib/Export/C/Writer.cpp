@@ -159,6 +159,11 @@ CTensor CWriter::declare(StringRef role, const Port &port,
     // Code that was written for one scale must not compile.
     return tensor;
   }
+  if (!port.knowsScale) {
+    out << "/* The model's file has no scale for it. --io-type can state one. "
+           "*/\n\n";
+    return tensor;
+  }
   define("_SCALE") << llvm::format("%.8ef\n", float(port.scale));
   define("_ZERO_POINT") << "(" << port.zeroPoint << ")\n\n";
   return tensor;

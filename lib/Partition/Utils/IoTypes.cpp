@@ -1,6 +1,7 @@
 #include "Utils/IoTypes.h"
 #include "armedge/Dialect/PixelInput.h"
 #include "armedge/Dialect/Signature.h"
+#include "armedge/Partition/PortMarks.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
 #include <cmath>
@@ -103,6 +104,13 @@ struct NamedPort {
   StringRef group;
   Type type;
   std::optional<IoTypeRequest> *request;
+  bool hasUnknownScale;
+
+  /// No request can name codes of more than 16 bits.
+  bool takesRequests() const {
+    return isRealTensor(type) ||
+           (hasUnknownScale && getByteWidth(getStorageDType(type)) <= 2);
+  }
 };
 
 enum class Reach { All, Group, Tensor };
@@ -127,13 +135,14 @@ static std::vector<NamedPort> listPorts(func::FuncOp entry,
                     : argument.getType();
     ports.push_back({signature.getName(argument),
                      isState ? "" : "input_" + std::to_string(index),
-                     isState ? "" : "inputs", type,
-                     &requests.arguments[index]});
+                     isState ? "" : "inputs", type, &requests.arguments[index],
+                     bool(entry.getArgAttr(index, kUnknownScaleMark))});
   }
   for (auto [index, output] : llvm::enumerate(signature.getOutputs()))
     ports.push_back({signature.getName(output),
                      "output_" + std::to_string(index), "outputs",
-                     output.get().getType(), &requests.results[index]});
+                     output.get().getType(), &requests.results[index],
+                     bool(entry.getResultAttr(index, kUnknownScaleMark))});
   return ports;
 }
 
@@ -147,7 +156,7 @@ static Error applyToTensor(const IoTypeRequest &request,
     if (request.name != (isName ? port.name : port.position))
       continue;
     isFound = true;
-    if (isRealTensor(port.type))
+    if (port.takesRequests())
       *port.request = request;
     else if (request.scale || request.dtype != getStorageDType(port.type))
       return makeError("cannot change the type of '{0}', which is no float "
@@ -191,7 +200,7 @@ Expected<IoTypeRequests> IoTypeRequests::match(ArrayRef<std::string> entries,
       continue;
     }
     for (const NamedPort &port : ports)
-      if (isRealTensor(port.type) && !port.group.empty() &&
+      if (port.takesRequests() && !port.group.empty() &&
           (request.name.empty() || request.name == port.group))
         *port.request = request;
   }
