@@ -46,36 +46,45 @@ static bool onlyRelabels(Operation *op) {
   return isa_and_present<quant::StorageCastOp>(op);
 }
 
-static Value skipRelabelling(Value value) {
-  while (onlyRelabels(value.getDefiningOp()))
+/// With `skipsFloats`, it also looks through the conversions at the boundary.
+static Value skipRelabelling(Value value, bool skipsFloats) {
+  while (onlyRelabels(value.getDefiningOp()) ||
+         (skipsFloats &&
+          isa_and_present<QuantizeOp, DequantizeOp>(value.getDefiningOp())))
     value = value.getDefiningOp()->getOperand(0);
   return value;
 }
 
 /// The name of the first of `ports` whose value is not the region's at the same
 /// position.
-static std::optional<std::string>
-findMismatch(ArrayRef<Port> ports, ValueRange values, ValueRange ofRegion) {
+static std::optional<std::string> findMismatch(ArrayRef<Port> ports,
+                                               ValueRange values,
+                                               ValueRange ofRegion,
+                                               bool skipsFloats = false) {
   for (auto [port, value, wanted] : llvm::zip_longest(ports, values, ofRegion))
     if (!value || !wanted ||
-        skipRelabelling(*value) != skipRelabelling(*wanted))
+        skipRelabelling(*value, skipsFloats) !=
+            skipRelabelling(*wanted, skipsFloats))
       return port ? port->name : "";
   return std::nullopt;
 }
 
 /// The name of an input or output that does not pass straight between the
 /// caller and the one region.
-static std::optional<std::string> findIndirectPort(const Deployment &model) {
+static std::optional<std::string> findIndirectPort(const Deployment &model,
+                                                   bool skipsFloats) {
   func::FuncOp entry = model.entry;
   auto calls = entry.getOps<func::CallOp>();
   ValueRange returned = entry.front().getTerminator()->getOperands();
   if (!llvm::hasSingleElement(calls))
     return findMismatch(model.getResults(), returned, {}).value_or("");
   func::CallOp call = *calls.begin();
-  std::optional<std::string> input = findMismatch(
-      model.getArguments(), entry.getArguments(), call.getOperands());
+  std::optional<std::string> input =
+      findMismatch(model.getArguments(), entry.getArguments(),
+                   call.getOperands(), skipsFloats);
   return input ? input
-               : findMismatch(model.getResults(), returned, call.getResults());
+               : findMismatch(model.getResults(), returned, call.getResults(),
+                              skipsFloats);
 }
 
 Expected<const NpuProgram &>
@@ -86,7 +95,9 @@ Deployment::getSoleProgram(StringRef format) const {
         "layer '{1}' ({2}) stays on the CPU: {3}; or use --emit pte{4}",
         format, op->layer, op->op, op->reason, offerOutputs());
   }
-  if (std::optional<std::string> indirect = findIndirectPort(*this)) {
+  // TFLite has operators that quantize an input and dequantize an output.
+  if (std::optional<std::string> indirect =
+          findIndirectPort(*this, /*skipsFloats=*/format == "tflite")) {
     for (const Port &port :
          llvm::concat<const Port>(manifest.inputs, manifest.outputs))
       if (isFloat(port.dtype) || port.dtype == DType::I64)

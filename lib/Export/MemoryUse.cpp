@@ -84,6 +84,16 @@ Expected<MemoryUse> measureTflite(const Deployment &deployment,
   // The file reserves a fast area too, for a driver that has none.
   int64_t areas = llvm::alignTo(program.scratchSize, kUnit) +
                   llvm::alignTo(program.fastScratchSize, kUnit);
+  // A float tensor lies behind them, and has an operator with records too.
+  for (const std::vector<Port> &ports :
+       {deployment.getArguments(), deployment.getResults()}) {
+    for (const Port &port : ports) {
+      if (!isFloat(port.dtype))
+        continue;
+      areas += llvm::alignTo(countElements(port.shape) * sizeof(float), kUnit);
+      tensors += 2;
+    }
+  }
   FormParts parts{
       .arena = std::max(areas, kPlanningBytes + kPlanningPerTensor * tensors) +
                kKeptBytes + kKeptPerTensor * tensors,

@@ -75,6 +75,18 @@ armedge_library(ArmEdgeImport
   Operators/View.cpp
   Operators/Window.cpp
   Operators/WindowFunctions.cpp
+  Tflite/ElementwiseNodes.cpp
+  Tflite/Graph.cpp
+  Tflite/Import.cpp
+  Tflite/LayerNodes.cpp
+  Tflite/MovementNodes.cpp
+  Tflite/Node.cpp
+  Tflite/ReductionNodes.cpp
+  Tflite/SliceNodes.cpp
+  Tflite/Tensor.cpp
+  Tflite/Values.cpp
+  Tflite/Variables.cpp
+  Tflite/WindowNodes.cpp
   PUBLIC ArmEdgeDialect ArmEdgeExecution
   PRIVATE ArmEdgeArtifact ArmEdgeConversion ArmEdgeData ArmEdgeKernels ArmEdgePass
     ArmEdge::onnx_proto ArmEdgeTosaFile ArmEdgeTransforms)

@@ -1,6 +1,7 @@
 #include "Formats.h"
 
 #include "Onnx/Model.h"
+#include "Tflite/Import.h"
 #include "armedge/Artifact/CompiledModel.h"
 #include "armedge/Import/Import.h"
 #include "armedge/Support/Limits.h"
@@ -94,6 +95,8 @@ static ReadResult readMlirText(MemoryBufferRef file, MLIRContext *context,
 /// The first row that matches is taken, so those with a magic number lead.
 static constexpr ModelFormat kModelFormats[] = {
     {"a .pt2 file", isZipFile, readPt2},
+    {"a TFLite model", isTfliteFile, importTflite, /*resolvesInputs=*/true,
+     /*selectsOutputs=*/true},
     {"a TOSA file", isTosaFile, readTosa},
     {"MLIR bytecode", isBytecode, readBytecode},
     {"an ONNX file", from_onnx::isOnnxFile, from_onnx::readOnnx,

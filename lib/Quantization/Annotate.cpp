@@ -167,6 +167,17 @@ private:
 
   int64_t getDefaultBits() const { return globalBits ? globalBits : 8; }
 
+  /// The width of the given type whose codes were only moved to make `value`,
+  /// or else 0.
+  int64_t findGivenBits(Value value) const {
+    Operation *producer = value.getDefiningOp();
+    while (producer && getRole(producer) == QuantRole::Shared &&
+           isFloatTensor(producer->getOperand(0).getType()))
+      producer = producer->getOperand(0).getDefiningOp();
+    auto observer = dyn_cast_or_null<ObserveOp>(producer);
+    return observer && observer.getQuantizedType() ? observer.getBits() : 0;
+  }
+
   /// Makes `use` read codes of `spec`.
   void observeUse(OpOperand &use, const QuantSpec &spec) {
     auto observer = use.get().getDefiningOp<ObserveOp>();
@@ -209,9 +220,10 @@ private:
                       constants.contains(operand.get().getDefiningOp());
       if (isWeight && adoptWeightType(operand))
         continue;
+      int64_t bits =
+          std::max(getActivationBits(operand), findGivenBits(operand.get()));
       observeUse(operand, isWeight ? QuantSpec::forWeights(scheme, axis)
-                                   : QuantSpec::forActivations(
-                                         getActivationBits(operand)));
+                                   : QuantSpec::forActivations(bits));
     }
     Operation *last = op;
     while (Operation *user = getFusedUser(last))

@@ -26,6 +26,10 @@ struct CheckOperatorsPass
 
   FailureOr<Change> transform() override {
     SmallVector<std::string> unknown, training;
+    // Only PyTorch's operators have a namespace.
+    bool isFromPyTorch = false;
+    getOperation()->walk(
+        [&](OpaqueOp op) { isFromPyTorch |= op.getTarget().contains('.'); });
     getOperation()->walk([&](Operation *op) {
       if (auto opaque = dyn_cast<OpaqueOp>(op))
         unknown.push_back(
@@ -45,8 +49,9 @@ struct CheckOperatorsPass
     if (!unknown.empty())
       error << llvm::join(unknown, "")
             << "\n  remedy: write these layers with supported operators, or "
-               "move them out of the model"
-            << "\n  note: unlike the command, the Python package first tries "
+               "move them out of the model";
+    if (isFromPyTorch)
+      error << "\n  note: unlike the command, the Python package first tries "
                "PyTorch's decompositions";
     if (!training.empty())
       error << llvm::join(training, "")

@@ -15,6 +15,7 @@ void fuzzNumpy(StringRef input);
 void fuzzPt2(StringRef input);
 void fuzzRules(StringRef input);
 void fuzzStream(StringRef input);
+void fuzzTflite(StringRef input);
 
 inline void require(bool condition, const char *expectation) {
   if (!condition)

@@ -4,6 +4,7 @@
 #include "armedge/Dialect/Types.h"
 #include "armedge/Execution/Evaluator.h"
 #include "armedge/Import/Import.h"
+#include "armedge/Import/LoadModel.h"
 
 namespace mlir::armedge::fuzz {
 
@@ -36,19 +37,33 @@ static void evaluateOnOnes(func::FuncOp main) {
   llvm::consumeError((*evaluator)->run(inputs).takeError());
 }
 
-void fuzzPt2(StringRef input) {
-  std::vector<Member> members = splitBundle(input);
-  std::string path = writeScratchFile(
-      members.empty() ? input.str() : zipMembers(members, /*compress=*/false));
+static void
+importAndEvaluate(function_ref<OwningOpRef<ModuleOp>(MLIRContext *)> read) {
   MLIRContext *context = getImportContext();
   bool hasError = false;
   ScopedDiagnosticHandler handler(context, [&](Diagnostic &diagnostic) {
     hasError |= diagnostic.getSeverity() == DiagnosticSeverity::Error;
   });
-  OwningOpRef<ModuleOp> module = importPt2(path, context);
+  OwningOpRef<ModuleOp> module = read(context);
   require(hasError == !module, "an import gives either a module or an error");
   if (module)
     evaluateOnOnes(getEntryFunction(*module));
+}
+
+void fuzzPt2(StringRef input) {
+  std::vector<Member> members = splitBundle(input);
+  std::string path = writeScratchFile(
+      members.empty() ? input.str() : zipMembers(members, /*compress=*/false));
+  importAndEvaluate(
+      [&](MLIRContext *context) { return importPt2(path, context); });
+}
+
+void fuzzTflite(StringRef input) {
+  if (input.substr(4, 4) != "TFL3")
+    return;
+  std::string path = writeScratchFile(input.str());
+  importAndEvaluate(
+      [&](MLIRContext *context) { return loadModel(path, context); });
 }
 
 } // namespace mlir::armedge::fuzz

@@ -125,9 +125,21 @@ def stream_seeds(more):
         yield compile_with_vela(graph, Path(scratch), mode, ["--cop-format=COP2"]).payload
 
 
+def tflite_seeds(more):
+    sys.path.insert(0, str(ROOT / "test/numeric"))
+    import tflite_import_cases as cases
+    from tflite_graph import Graph
+
+    for dtype, builds in {"int8": [cases.lstm, *cases.QUANTIZED], "float32": cases.FLOAT}.items():
+        for build in builds:
+            build(graph := Graph(dtype, "ethos-u85-256"))
+            yield graph.serialize()
+    yield from (path.read_bytes() for folder in more for path in folder.rglob("*.tflite"))
+
+
 def main():
     seeds = {"pt2": pt2_seeds, "numpy": numpy_seeds, "rules": rules_seeds, "folder": folder_seeds}
-    seeds["stream"] = stream_seeds
+    seeds |= {"stream": stream_seeds, "tflite": tflite_seeds}
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other flags go to libFuzzer.")
     parser.add_argument("fuzzer", choices=seeds)
     parser.add_argument("--seconds", type=int, default=600)

@@ -1,4 +1,4 @@
-"""Builds quantized TFLite models, and runs them with LiteRT's reference kernels or through Vela and the simulator."""
+"""Builds TFLite models, and runs them with LiteRT's reference kernels or through Vela and the simulator."""
 
 import multiprocessing
 import os
@@ -49,12 +49,14 @@ class Graph:
         self.model = make("Model", version=3, subgraphs=[self.body], operatorCodes=[], buffers=[make("Buffer")])
 
     def codes(self, shape, dtype=None):
+        if np.dtype(dtype or self.dtype) == np.float32:
+            return np.float32(self.random.normal(size=shape))
         limits = np.iinfo(dtype or self.dtype)
         return self.random.integers(limits.min, limits.max, shape, limits.dtype, endpoint=True)
 
-    def tensor(self, shape, scale=None, zero_point=0, dtype=None, data=None, axis=0):
+    def tensor(self, shape, scale=None, zero_point=0, dtype=None, data=None, axis=0, kind=None):
         dtype, index = np.dtype(dtype or self.dtype), len(self.body.tensors)
-        kind = getattr(schema.TensorType, dtype.name.upper())
+        kind = getattr(schema.TensorType, kind or dtype.name.upper())
         self.body.tensors.append(entry := make("Tensor", name=f"t{index}", shape=list(shape), type=kind))
         if scale is not None:
             scales = np.float32(scale).reshape(-1)
@@ -68,6 +70,8 @@ class Graph:
         return Tensor(index, tuple(shape), dtype, scale, zero_point)
 
     def activation(self, shape, reach=4.0, data=None):
+        if self.dtype == np.float32:
+            return self.tensor(shape, data=data)
         scale = reach * self.random.integers(90, 180) / 128 / (np.iinfo(self.dtype).max + 1)
         return self.tensor(shape, scale, 0 if self.is_wide else self.random.integers(-20, 20), data=data)
 
@@ -86,15 +90,19 @@ class Graph:
         return x
 
     def op(self, name, inputs, result, table=None, **options):
+        """`result` may be a list, and an input None."""
         code = getattr(schema.BuiltinOperator, name)
-        self.model.operatorCodes.append(make("OperatorCode", builtinCode=code, deprecatedBuiltinCode=min(code, 127)))
-        operator = make("Operator", opcodeIndex=len(self.body.operators), outputs=[result.index])
-        operator.inputs = [x.index for x in inputs]
+        # LiteRT has dropped the first version of this one.
+        fields = {"version": 1 + (name == "BROADCAST_TO"), "deprecatedBuiltinCode": min(code, 127)}
+        self.model.operatorCodes.append(make("OperatorCode", builtinCode=code, **fields))
+        operator = make("Operator", opcodeIndex=len(self.model.operatorCodes) - 1)
+        operator.inputs = [x.index if x else -1 for x in inputs]
+        operator.outputs = [y.index for y in (result if isinstance(result, list) else [result])]
         if table:
             operator.builtinOptionsType = getattr(schema.BuiltinOptions, f"{table}Options")
             operator.builtinOptions = make(f"{table}Options", **options)
         self.body.operators.append(operator)
-        self.last_op = f"{name} {[x.shape for x in inputs]} {options}"
+        self.last_op = f"{name} {[x.shape for x in inputs if x]} {options}"
         return result
 
     def expect(self, result, tolerance=0):

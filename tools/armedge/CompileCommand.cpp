@@ -63,7 +63,8 @@ namespace {
 struct CompileRequest {
   std::vector<Flag> getFlags() {
     return {
-        {"MODEL", "", &model, "A .pt2 from torch.export.save, MLIR, or TOSA"},
+        {"MODEL", "", &model,
+         "A .pt2 from torch.export.save, a .tflite, MLIR, or TOSA"},
         {"--board", "BOARD", &board,
          "One of `armedge boards`, or a file of your own: stands for\n"
          "the target, the memories, budgets and the form to emit"},

@@ -1,7 +1,7 @@
 #include "FlatBuffer/FlatWriter.h"
 #include "Formats.h"
 #include "armedge/Data/TfliteFormat.h"
-#include "armedge/Dialect/Types.h"
+#include "armedge/Dialect/Ops.h"
 #include "armedge/Support/Version.h"
 #include "llvm/Support/EndianStream.h"
 
@@ -34,12 +34,17 @@ private:
   int32_t addArea(StringRef name, int64_t size, int64_t offset);
   std::vector<int32_t> addPorts(ArrayRef<Port> ports, TypeRange types,
                                 ArrayRef<NpuTensor> places);
+  void addFloats(ArrayRef<Port> ports, MutableArrayRef<int32_t> indices,
+                 int32_t builtin, std::vector<Ref> &operators);
   Ref addArenaPlan();
   Ref addFeatureScales(size_t input, const FeatureScales &features);
 
   FlatWriter flat;
   std::vector<Ref> buffers, tensors;
   std::vector<int32_t> offsets;
+  /// The operators beside the NPU's, whose codes follow its code.
+  SetVector<int32_t> builtins;
+  int64_t arenaEnd = 0;
 };
 } // namespace
 
@@ -84,7 +89,14 @@ std::vector<int32_t> TfliteWriter::addPorts(ArrayRef<Port> ports,
                                             TypeRange types,
                                             ArrayRef<NpuTensor> places) {
   std::vector<int32_t> indices;
-  for (auto [port, type, place] : llvm::zip(ports, types, places)) {
+  for (auto [given, type, place] : llvm::zip(ports, types, places)) {
+    Port port = given;
+    if (isFloat(port.dtype)) {
+      port.name += "_codes";
+      port.dtype = getStorageDType(type);
+      port.scale = QuantParams::of(type).getScale();
+      port.zeroPoint = QuantParams::of(type).getZeroPoint();
+    }
     Ref quantization;
     // TFLite Micro would hand out the first of several scales as the tensor's.
     if (isQuantizedTensor(type) && !port.features)
@@ -95,6 +107,45 @@ std::vector<int32_t> TfliteWriter::addPorts(ArrayRef<Port> ports,
     indices.push_back(addTensor(port, place.offset, 0, quantization));
   }
   return indices;
+}
+
+/// Puts a float tensor in the place of the NPU's for each port that is one, and
+/// adds the operator `builtin` between the two.
+void TfliteWriter::addFloats(ArrayRef<Port> ports,
+                             MutableArrayRef<int32_t> indices, int32_t builtin,
+                             std::vector<Ref> &operators) {
+  for (auto [port, index] : llvm::zip_equal(ports, indices)) {
+    if (!isFloat(port.dtype))
+      continue;
+    int32_t from = index, to = index = addTensor(port, arenaEnd);
+    arenaEnd +=
+        llvm::alignTo(countElements(port.shape) * sizeof(float), kAlignment);
+    if (builtin == kQuantizeOperator)
+      std::swap(from, to);
+    builtins.insert(builtin);
+    operators.push_back(
+        flat.table({{OperatorSlot::OpcodeIndex, uint32_t(builtins.size())},
+                    {OperatorSlot::Inputs, flat.vector<int32_t>({from})},
+                    {OperatorSlot::Outputs, flat.vector<int32_t>({to})}}));
+  }
+}
+
+/// The types in which the NPU takes the model's arguments, and leaves its
+/// results: for floats, that of their codes.
+static SmallVector<Type> getTakenTypes(const Deployment &deployment) {
+  SmallVector<Type> types = deployment.getArgumentTypes();
+  for (QuantizeOp op : func::FuncOp(deployment.entry).getOps<QuantizeOp>())
+    if (auto argument = dyn_cast<BlockArgument>(op.getInput()))
+      types[argument.getArgNumber()] = op.getType();
+  return types;
+}
+
+static SmallVector<Type> getLeftTypes(func::FuncOp entry) {
+  return llvm::map_to_vector(
+      entry.front().getTerminator()->getOperands(), [](Value result) -> Type {
+        auto op = result.getDefiningOp<DequantizeOp>();
+        return op ? op.getInput().getType() : result.getType();
+      });
 }
 
 Ref TfliteWriter::addArenaPlan() {
@@ -141,25 +192,35 @@ std::string TfliteWriter::write(const Deployment &deployment,
                                 : operands.back());
   func::FuncOp entry = deployment.entry;
   std::vector<int32_t> inputs = addPorts(
-      deployment.getArguments(), deployment.getArgumentTypes(), program.inputs);
-  std::vector<int32_t> outputs = addPorts(
-      deployment.getResults(), entry.getResultTypes(), program.outputs);
+      deployment.getArguments(), getTakenTypes(deployment), program.inputs);
+  std::vector<int32_t> outputs =
+      addPorts(deployment.getResults(), getLeftTypes(entry), program.outputs);
   llvm::append_range(operands, inputs);
 
   Ref npuOperator =
       flat.table({{OperatorSlot::Inputs, flat.vector<int32_t>(operands)},
                   {OperatorSlot::Outputs, flat.vector<int32_t>(outputs)},
                   {OperatorSlot::CustomOptions, flat.bytes(kNpuOptions)}});
+  arenaEnd = llvm::alignTo(program.scratchSize, kAlignment) +
+             llvm::alignTo(program.fastScratchSize, kAlignment);
+  std::vector<Ref> operators;
+  addFloats(deployment.getArguments(), inputs, kQuantizeOperator, operators);
+  operators.push_back(npuOperator);
+  addFloats(deployment.getResults(), outputs, kDequantizeOperator, operators);
   Ref graph =
       flat.table({{SubGraphSlot::Tensors, flat.vector<Ref>(tensors)},
                   {SubGraphSlot::Inputs, flat.vector<int32_t>(inputs)},
                   {SubGraphSlot::Outputs, flat.vector<int32_t>(outputs)},
-                  {SubGraphSlot::Operators, flat.vector<Ref>({npuOperator})},
+                  {SubGraphSlot::Operators, flat.vector<Ref>(operators)},
                   {SubGraphSlot::Name, flat.string("main")}});
-  Ref code = flat.table(
+  std::vector<Ref> codes = {flat.table(
       {{OperatorCodeSlot::DeprecatedBuiltinCode, int8_t(kCustomOperator)},
        {OperatorCodeSlot::CustomCode, flat.string(kNpuOperator)},
-       {OperatorCodeSlot::BuiltinCode, kCustomOperator}});
+       {OperatorCodeSlot::BuiltinCode, kCustomOperator}})};
+  for (int32_t builtin : builtins)
+    codes.push_back(
+        flat.table({{OperatorCodeSlot::DeprecatedBuiltinCode, int8_t(builtin)},
+                    {OperatorCodeSlot::BuiltinCode, builtin}}));
   std::vector<Ref> metadata = {addArenaPlan()};
   for (auto [index, port] : llvm::enumerate(deployment.manifest.inputs))
     if (port.features)
@@ -167,7 +228,7 @@ std::string TfliteWriter::write(const Deployment &deployment,
           addFeatureScales(index, port.features->permuted(port.permutation)));
   return flat.finish(
       flat.table({{ModelSlot::Version, kVersion},
-                  {ModelSlot::OperatorCodes, flat.vector<Ref>({code})},
+                  {ModelSlot::OperatorCodes, flat.vector<Ref>(codes)},
                   {ModelSlot::Subgraphs, flat.vector<Ref>({graph})},
                   {ModelSlot::Description,
                    flat.string(("armedge " + getArmEdgeVersion()).str())},

@@ -36,11 +36,6 @@ Error checkFileStart(StringRef path) {
   StringRef bytes = (*file)->getBuffer();
   if (bytes.starts_with("PK"))
     return Error::success();
-  if (bytes.substr(4, 4) == "TFL3")
-    return makeError(
-        "it is a TFLite model; give it to Vela directly, or "
-        "convert it with tosa-converter-for-tflite and compile the "
-        "TOSA");
   if (bytes.starts_with("version https://git-lfs"))
     return makeError("it is a Git LFS pointer; fetch the file itself with "
                      "'git lfs pull'");

@@ -52,31 +52,40 @@ static CellState stepGru(const Cell &cell, Value projected, Value hidden) {
 }
 
 CellState Cell::step(ArrayRef<Value> fromInputs, const CellState &state) const {
-  auto sigmoid = [&](Value x) { return node.unary(UnaryKind::sigmoid, x); };
-  auto tanh = [&](Value x) { return node.unary(UnaryKind::tanh, x); };
+  auto sigmoid = [&](Value x) {
+    return round(node.unary(UnaryKind::sigmoid, x), CellValue::Activated);
+  };
+  auto tanh = [&](Value x) {
+    return round(node.unary(UnaryKind::tanh, x), CellValue::Activated);
+  };
   if (kind == CellKind::Gru)
     return stepGru(*this, fromInputs.front(), state.front());
 
   SmallVector<Value> fromState = hiddenLayer.apply(node, state.front());
   auto getGate = [&](int64_t index) {
-    return add(node, fromState[index], fromInputs[index]);
+    Value recalled = round(fromState[index], CellValue::FromState);
+    return round(add(node, recalled, fromInputs[index]), CellValue::Sum);
   };
   if (kind != CellKind::Lstm)
     return {kind == CellKind::Tanh ? tanh(getGate(0))
                                    : node.clamp(getGate(0), 0, std::nullopt)};
   Value input = sigmoid(getGate(0)), forget = sigmoid(getGate(1));
   Value candidate = tanh(getGate(2)), output = sigmoid(getGate(3));
-  Value kept = multiply(node, forget, state.back());
-  Value memory = add(node, kept, multiply(node, input, candidate));
+  Value kept = round(multiply(node, forget, state.back()), CellValue::Memory);
+  Value memory = add(
+      node, kept, round(multiply(node, input, candidate), CellValue::Memory));
   if (memoryLimit > 0)
     memory = node.clamp(memory, -memoryLimit, memoryLimit);
-  Value hidden = multiply(node, output, tanh(memory));
+  memory = round(memory, CellValue::Memory);
+  Value hidden = round(multiply(node, output, tanh(memory)), CellValue::Hidden);
   return {projection ? node.linear(hidden, projection) : hidden, memory};
 }
 
 Value Cell::run(Value input, int64_t time, bool backwards,
                 CellState &state) const {
   SmallVector<Value> projected = inputLayer.apply(node, input);
+  for (Value &allSteps : projected)
+    allSteps = round(allSteps, CellValue::FromInput);
   SmallVector<Value> outputs(node.getStaticSize(input, time));
   for (int64_t index : llvm::seq(outputs.size())) {
     int64_t now = backwards ? outputs.size() - 1 - index : index;

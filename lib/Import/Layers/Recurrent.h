@@ -27,6 +27,9 @@ struct GateLayer {
   SmallVector<std::pair<Value, Value>> parts;
 };
 
+/// The kinds of value inside an LSTM.
+enum class CellValue { FromInput, FromState, Sum, Activated, Memory, Hidden };
+
 /// One direction of one layer. Features lie on the last axis.
 struct Cell {
   /// `fromInputs` is what `inputLayer` gives for this step.
@@ -44,6 +47,10 @@ struct Cell {
   bool resetsFirst = false;
   /// If positive, it bounds an LSTM's cell state.
   double memoryLimit = 0;
+  /// An LSTM that brings its scales rounds each of its values with this.
+  std::function<Value(Value, CellValue)> round = [](Value value, CellValue) {
+    return value;
+  };
 };
 
 /// Refuses the node unless it may unroll to so many steps.
