@@ -8,6 +8,7 @@ armedge_library(ArmEdgeImport
   Boundary/State.cpp
   Core/Binding.cpp
   Core/Call.cpp
+  Core/Folding.cpp
   Core/Formula.cpp
   Core/NodeBuilder.cpp
   Core/Recipes.cpp
@@ -27,7 +28,6 @@ armedge_library(ArmEdgeImport
   Layers/Resample.cpp
   LoadModel.cpp
   Onnx/ControlFlow.cpp
-  Onnx/Folding.cpp
   Onnx/Idioms.cpp
   Onnx/Item.cpp
   Onnx/Model.cpp
@@ -37,6 +37,7 @@ armedge_library(ArmEdgeImport
   Onnx/Operators/Attention.cpp
   Onnx/Operators/Constructor.cpp
   Onnx/Operators/Indexing.cpp
+  Onnx/Operators/Loss.cpp
   Onnx/Operators/Matrix.cpp
   Onnx/Operators/Movement.cpp
   Onnx/Operators/Norm.cpp

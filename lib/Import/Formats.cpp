@@ -96,11 +96,12 @@ static ReadResult readMlirText(MemoryBufferRef file, MLIRContext *context,
 static constexpr ModelFormat kModelFormats[] = {
     {"a .pt2 file", isZipFile, readPt2},
     {"a TFLite model", isTfliteFile, importTflite, /*resolvesInputs=*/true,
-     /*selectsOutputs=*/true},
+     /*selectsOutputs=*/true, /*mayBePartlyQuantized=*/true},
     {"a TOSA file", isTosaFile, readTosa},
     {"MLIR bytecode", isBytecode, readBytecode},
     {"an ONNX file", from_onnx::isOnnxFile, from_onnx::readOnnx,
-     /*resolvesInputs=*/true, /*selectsOutputs=*/true},
+     /*resolvesInputs=*/true, /*selectsOutputs=*/true,
+     /*mayBePartlyQuantized=*/true},
     {"MLIR text", isMlirText, readMlirText},
 };
 

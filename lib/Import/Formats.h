@@ -30,6 +30,9 @@ struct ModelFormat {
   /// `states`, and names its results so. It keeps the inputs that it no longer
   /// reads.
   bool selectsOutputs = false;
+  /// Whether its quantizers leave in float what their own runtime lacks, and
+  /// not what the user wants so. Samples then calibrate that.
+  bool mayBePartlyQuantized = false;
 };
 
 /// Decides by the file's content. One that no format knows counts as a `.pt2`,

@@ -1,4 +1,6 @@
 #include "armedge/Import/LoadModel.h"
+#include "Core/StoredData.h"
+#include "armedge/Quantization/Assignment.h"
 
 #include "Boundary/MoveBoundary.h"
 #include "armedge/Conversion/Legality.h"
@@ -17,10 +19,9 @@ static LogicalResult checkTensorSize(Value value) {
   auto tensor = dyn_cast<RankedTensorType>(value.getType());
   if (!tensor)
     return success();
-  double extent = 1;
-  for (int64_t size : tensor.getShape())
-    extent *= std::max<int64_t>(size, 1);
-  if (extent <= kMaxTensorElements && tensor.getRank() <= kMaxTensorRank)
+  Shape least(tensor.getShape());
+  llvm::replace(least, ShapedType::kDynamic, int64_t(1));
+  if (isWithinLimits(least))
     return success();
   return emitError(value.getLoc())
          << "a tensor has the shape " << formatShape(tensor.getShape())
@@ -144,6 +145,10 @@ OwningOpRef<ModuleOp> loadModel(StringRef path, MLIRContext *context,
   if (!module || failed(checkModel(*module)) ||
       (moves && failed(moveBoundary(*module, format, options))))
     return nullptr;
+  if (format.mayBePartlyQuantized && !options.samples.empty())
+    if (func::FuncOp entry = getEntryFunction(*module);
+        !entry.getOps<DequantizeOp>().empty())
+      entry->setAttr(kPartlyQuantizedMark, UnitAttr::get(context));
   return module;
 }
 

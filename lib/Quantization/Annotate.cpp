@@ -41,6 +41,30 @@ bool holdsExactly(Type type, const HostTensor &values) {
          values.values<float>();
 }
 
+/// The NPU's weights have no zero point.
+/// This gives symmetric int8 for `values`, whose step is that of `given` in
+/// each channel where that reaches far enough.
+QuantParams centreCodes(const HostTensor &values, const QuantParams &given,
+                        int64_t axis) {
+  int64_t channels = values.getDim(axis);
+  QuantParams centred{.scales = given.scales,
+                      .zeroPoints = SmallVector<int64_t, 1>(channels, 0),
+                      .axis = axis,
+                      .bits = 8,
+                      .isSigned = true,
+                      .minCode = -INT8_MAX,
+                      .maxCode = INT8_MAX};
+  if (given.axis != axis)
+    centred.scales.assign(channels, *llvm::min_element(given.scales));
+  int64_t run = countElements(values.getShape().drop_front(axis + 1));
+  for (auto [index, value] : llvm::enumerate(values.values<float>())) {
+    double &scale = centred.scales[index / run % channels];
+    if (std::abs(value) >= (INT8_MAX + 0.5) * scale)
+      scale = std::abs(value) / float(INT8_MAX);
+  }
+  return centred;
+}
+
 int64_t getActivationBits(OpOperand &use) {
   return isRuntimeWeights(use) ? 8 : getScheme(use.getOwner()).activationBits;
 }
@@ -191,20 +215,22 @@ private:
 
   /// Observes a weight in the type that the export gave it, unless legalization
   /// has since made it one that this type cannot hold.
-  bool adoptWeightType(OpOperand &weight) {
+  bool adoptWeightType(OpOperand &weight, int64_t axis) {
     auto mark = weight.getOwner()->getAttrOfType<TypeAttr>(kWeightTypeMark);
     HostTensor values = getStoredValues(weight.get());
     if (!mark || !values || !holdsExactly(mark.getValue(), values))
       return false;
-    // The NPU's weights have no zero point.
-    QuantParams params = QuantParams::of(mark.getValue());
-    if (llvm::any_of(params.zeroPoints, [](int64_t zero) { return zero != 0; }))
-      return false;
-    ObserveOp &observer = adoptedWeights[{weight.get(), mark.getValue()}];
+    Type type = mark.getValue();
+    ObserveOp &observer = adoptedWeights[{weight.get(), type}];
     if (!observer) {
+      QuantParams params = QuantParams::of(type);
+      if (llvm::count(params.zeroPoints, 0) < params.zeroPoints.size()) {
+        params = centreCodes(values, params, axis);
+        type = getQuantizedType(params, type.getContext());
+      }
       observer = observers.create(
           weight.get(), {params.bits, /*symmetric=*/true, params.axis});
-      observer.setQuantizedType(mark.getValue());
+      observer.setQuantizedType(type);
     }
     weight.set(observer);
     return true;
@@ -218,7 +244,7 @@ private:
       int64_t axis = cast<QuantRoleInterface>(op).getWeightChannelAxis();
       bool isWeight = getOperandRole(operand) == OperandRole::Weight &&
                       constants.contains(operand.get().getDefiningOp());
-      if (isWeight && adoptWeightType(operand))
+      if (isWeight && adoptWeightType(operand, axis))
         continue;
       int64_t bits =
           std::max(getActivationBits(operand), findGivenBits(operand.get()));

@@ -49,7 +49,7 @@ func.func @quantized_boundary(%x: !x) -> !y {
 !w = !quant.uniform<u8:f32, 0.5:100>
 // CHECK-LABEL: func @zero_points
 // CHECK:         armedge.quantize {{.*}} -> tensor<1x2x!quant.uniform<i16{{.*}}:f32, 1.0000{{[0-9e+]*}}>>
-// CHECK:         armedge.parameter "w" {{.*}}dense<127>
+// CHECK:         armedge.parameter "w" {{.*}}dense<3>
 // CHECK-NOT:     keep_float
 func.func @zero_points(%x: !t) -> !t {
   %q = armedge.quantize %x : (!t) -> !x

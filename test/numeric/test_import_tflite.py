@@ -175,15 +175,14 @@ def test_dynamic_range_file_is_calibrated(tmp_path):
     assert wide["outputs"][0]["dtype"] == "int16"
 
 
-@pytest.mark.parametrize(("spread", "is_exact"), [(100, True), (256, False)])
-def test_weights_with_a_zero_point(tmp_path, spread, is_exact):
+@pytest.mark.parametrize("spread", [100, 256])
+def test_weights_with_a_zero_point(tmp_path, spread):
     g = Graph("uint8", U55)
     x = g.input(1, 5, 5, 4, like=g.tensor((), 0.02, 120))
     weights = g.tensor((6, 3, 3, 4), 0.001, 90, data=g.random.integers(0, spread, (6, 3, 3, 4), np.uint8))
     operands = [x, weights, g.constant(np.arange(6, dtype=np.int32) * 999, 0.02 * 0.001)]
     g.expect(g.op("CONV_2D", operands, g.tensor((1, 5, 5, 6), 0.03, 100), "Conv2D", strideH=1, strideW=1))
     result = compile_and_run(g, tmp_path, TOSA_INT, "--require-npu")
-    assert ("rounded again" not in result.stderr) == is_exact
     assert_keeps_ports(g, result.manifest)
     assert_close(g, result, 1)
 
@@ -254,3 +253,13 @@ def test_damaged_files(tmp_path):
             assert result.returncode == 0 or result.stderr.count("error: ") == 1, result.stderr
             statuses.add(result.returncode)
     assert statuses == {0, 1}
+
+
+def test_outputs_end_the_model_at_a_tensor(tmp_path):
+    g = Graph("int8", U55)
+    x = cases.conv(g, g.input(1, 4, 5, 3), 6, (1, 1))
+    g.expect(g.op("CUSTOM", [x], g.tensor((), dtype=np.float32)))
+    path = save(g, tmp_path)
+    (port,) = describe(tmp_path, "--outputs", f"t{x.index}")["outputs"]
+    assert (port["shape"], port["zero_point"]) == (list(x.shape), x.zero_point)
+    assert f"did you mean 't{x.index}'" in armedge_error("import", path, "--outputs", f"t{x.index}x")

@@ -145,7 +145,9 @@ def test_a_quantized_file_keeps_its_scales(tmp_path, options):
     assert given["scale"] == pytest.approx(scales["x_scale"])
     assert output["scale"] == pytest.approx(scales[f"{output['name']}_scale"])
     assert np.abs(compiled.outputs[0] - exported.expected[0]).max() < 3.5 * output["scale"]
-    armedge("compile", exported.path, "--target", U55, "--require-npu", "-o", tmp_path / "without_samples")
+    arguments = ["compile", exported.path, "--target", U55, "--require-npu", "-o", tmp_path / "without_samples"]
+    armedge(*arguments)
+    armedge(*arguments, "--outputs", "/second/Conv_quant" if "quant_format" in options else "/second/Conv")
 
 
 @pytest.mark.parametrize("activations", [quantization.QuantType.QUInt8, quantization.QuantType.QUInt16])

@@ -132,7 +132,7 @@ def test_a_streaming_file_with_a_sample_rate(tmp_path):
         path, target=U55, calibration=frames, state={"state": "stateN"}, input_values={"sr": 16000}
     )
     assert [port["name"] for port in result.manifest["state"]] == ["state"]
-    np.testing.assert_allclose(result.run(frames).reshape(40, 1, 8), want, atol=0.05)
+    np.testing.assert_allclose(result.run(frames[:, 0]), np.concatenate(want), atol=0.05)
 
 
 def set_opset(version):

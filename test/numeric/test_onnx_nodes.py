@@ -33,7 +33,7 @@ REASONS = [
     "Attention .* uses its output 3",
     "peepholes",
     "tf_crop_and_resize",
-    r"(Bernoulli|BitCast|DeformConv|Det|ImageDecoder|Optional\w+|\w+Loss) .*unknown",
+    r"(Bernoulli|BitCast|DeformConv|Det|ImageDecoder|Optional\w+) .*unknown",
 ]
 
 

@@ -1,4 +1,6 @@
 #include "Core/NodeBuilder.h"
+#include "Core/StoredData.h"
+#include "armedge/Support/Limits.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/Diagnostics.h"
 
@@ -20,6 +22,22 @@ bool NodeBuilder::requireRank(Value tensor, int64_t least, int64_t most) {
   int64_t rank = getRank(tensor);
   return require(rank >= least && rank <= most,
                  "an operand of rank " + Twine(rank) + " is not supported");
+}
+
+bool NodeBuilder::requireShape(ArrayRef<int64_t> shape) {
+  if (!isWithinLimits(shape))
+    refuse("it would have a tensor of shape " +
+           formatShape(shape.take_front(32)) + ", but the limit is " +
+           Twine(kMaxTensorRank) + " dimensions and " +
+           Twine(kMaxTensorElements) + " elements");
+  return !isRefused();
+}
+
+void NodeBuilder::requireShapesBuilt() {
+  for (Operation &op : *builder.getInsertionBlock())
+    for (Value result : op.getResults())
+      if (!isRefused())
+        requireShape(getShape(result));
 }
 
 int64_t NodeBuilder::wrapAxis(int64_t axis, int64_t rank) {

@@ -21,6 +21,9 @@ public:
   /// Returns whether the node is still accepted.
   bool require(bool condition, const Twine &reason);
   bool requireRank(Value tensor, int64_t least, int64_t most = INT64_MAX);
+  /// These two want static shapes within the limits of any model.
+  bool requireShape(ArrayRef<int64_t> shape);
+  void requireShapesBuilt();
   bool isRefused() const { return !refusal.empty() || hasFailed(); }
   StringRef getRefusal() const { return refusal; }
 

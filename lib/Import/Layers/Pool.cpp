@@ -37,16 +37,18 @@ static Value tryEvenPadding(NodeBuilder &node, Value input,
   if (isAverage &&
       llvm::any_of(pooling.dilation, [](int64_t step) { return step != 1; }))
     return {};
-  for (int64_t extra : {0, 1}) {
+  for (bool skipsWindow : {false, true}) {
     for (bool roundsUp : {pooling.roundsUp, !pooling.roundsUp}) {
       Pooling even = pooling;
       even.roundsUp = roundsUp;
       Shape skipped(image.size());
       bool fits = true;
       for (int64_t axis : llvm::seq(image.size())) {
-        skipped[axis] = pooling.after[axis] > pooling.before[axis] ? extra : 0;
+        int64_t room = pooling.kernel[axis] / 2 - pooling.before[axis];
+        skipped[axis] = skipsWindow && room >= pooling.stride[axis] &&
+                        pooling.after[axis] > pooling.before[axis];
         even.before[axis] += skipped[axis] * pooling.stride[axis];
-        fits &= even.before[axis] <= pooling.kernel[axis] / 2;
+        fits &= room >= 0;
       }
       even.after = even.before;
       Shape own = countPoolWindows(image, even);

@@ -1,5 +1,7 @@
 #include "Layers/Quantization.h"
 #include "Core/Recipes.h"
+#include "armedge/Dialect/StoredTensor.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 
 namespace mlir::armedge {
 
@@ -56,6 +58,27 @@ Value dequantize(NodeBuilder &node, Value codes, Type quantized) {
       "its operand was not quantized with the same scale and zero point");
   return DequantizeOp::create(node.builder, node.location, type.clone(real),
                               codes);
+}
+
+Value skipDequantize(Value value) {
+  auto dequantized = value.getDefiningOp<DequantizeOp>();
+  return dequantized ? dequantized.getInput() : value;
+}
+
+Value permuteWeight(NodeBuilder &node, Value weight, ArrayRef<int64_t> order) {
+  Value codes = skipDequantize(weight);
+  if (!isStored(codes) || order.size() != getRank(codes) ||
+      !isPermutationVector(order))
+    return permuteTo(node, weight, order);
+  Value permuted = node.constant(getStoredTensor(codes).permuted(order),
+                                 getSourceName(codes));
+  if (codes == weight)
+    return permuted;
+  QuantParams params = QuantParams::of(codes);
+  if (params.axis)
+    params.axis = llvm::find(order, *params.axis) - order.begin();
+  return dequantize(node, permuted,
+                    getQuantizedType(params, weight.getContext()));
 }
 
 } // namespace mlir::armedge

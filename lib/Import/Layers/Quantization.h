@@ -24,6 +24,12 @@ Value quantize(NodeBuilder &node, Value input, Type quantized);
 /// `codes` are the result of `quantize`, a stored tensor, or plain integers.
 Value dequantize(NodeBuilder &node, Value codes, Type quantized);
 
+/// The codes of a value that was dequantized, or else the value itself.
+Value skipDequantize(Value value);
+
+/// As `permuteTo`, but a stored tensor stays one, with its scales.
+Value permuteWeight(NodeBuilder &node, Value weight, ArrayRef<int64_t> order);
+
 } // namespace mlir::armedge
 
 #endif // ARMEDGE_IMPORT_LAYERS_QUANTIZATION_H

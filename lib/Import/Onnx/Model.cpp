@@ -7,7 +7,6 @@
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Execution/Evaluator.h"
 #include "armedge/Pass/ReportingPass.h"
-#include "armedge/Quantization/Assignment.h"
 #include "mlir/IR/Verifier.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -108,6 +107,21 @@ private:
 };
 } // namespace
 
+/// In a file with scales, a tensor has one only behind the nodes that quantize
+/// and dequantize it.
+static StringRef followScales(const onnx::GraphProto &graph, StringRef tensor) {
+  auto findResult = [&](StringRef type, StringRef input) -> StringRef {
+    for (const onnx::NodeProto &node : graph.node())
+      if (node.op_type() == type && node.input_size() > 0 &&
+          node.output_size() > 0 && node.input(0) == input)
+        return node.output(0);
+    return "";
+  };
+  StringRef codes = findResult("QuantizeLinear", tensor);
+  StringRef reals = codes.empty() ? "" : findResult("DequantizeLinear", codes);
+  return reals.empty() ? tensor : reals;
+}
+
 /// `name` is that of a tensor, or else of a node.
 Error ModelImporter::addOutput(StringRef name) {
   std::vector<std::string> known;
@@ -115,7 +129,7 @@ Error ModelImporter::addOutput(StringRef name) {
   for (const onnx::NodeProto &node : graph.node()) {
     for (const std::string &tensor : node.output()) {
       if (!tensor.empty() && known.emplace_back(toText(tensor)) == name) {
-        outputs.push_back({tensor, name.str()});
+        outputs.push_back({followScales(graph, tensor), name.str()});
         return Error::success();
       }
     }
@@ -128,8 +142,9 @@ Error ModelImporter::addOutput(StringRef name) {
                      name, suggestName(name, known));
   for (const std::string &tensor : named->output())
     if (!tensor.empty())
-      outputs.push_back(
-          {tensor, named->output_size() == 1 ? name.str() : toText(tensor)});
+      outputs.push_back({followScales(graph, tensor), named->output_size() == 1
+                                                          ? name.str()
+                                                          : toText(tensor)});
   return Error::success();
 }
 
@@ -226,9 +241,6 @@ Error ModelImporter::run() {
   main.setAllResultAttrs(resultMarks);
   recoverLayers(main);
   eraseDeadOps(main);
-  // ONNX's quantizers leave out the operators that their runtime lacks.
-  if (!options.samples.empty() && !main.getOps<DequantizeOp>().empty())
-    main->setAttr(kPartlyQuantizedMark, builder.getUnitAttr());
   return Error::success();
 }
 

@@ -1,6 +1,5 @@
 #include "Onnx/Node.h"
 #include "Core/Recipes.h"
-#include "Core/StoredData.h"
 #include "Layers/Quantization.h"
 #include "armedge/Support/Limits.h"
 
@@ -229,15 +228,6 @@ Shape Node::axes(int input, int64_t rank) {
       axes.push_back(axis);
   }
   return axes;
-}
-
-bool Node::requireShape(ArrayRef<int64_t> shape) {
-  if (!isWithinLimits(shape))
-    refuse("it would have a tensor of shape " +
-           formatShape(shape.take_front(32)) + ", but the limit is " +
-           Twine(kMaxTensorRank) + " dimensions and " +
-           Twine(kMaxTensorElements) + " elements");
-  return !isRefused();
 }
 
 } // namespace mlir::armedge::from_onnx

@@ -93,9 +93,6 @@ public:
   /// counted from the front, and none comes twice.
   Shape axes(int input, int64_t rank);
 
-  /// Refuses the node unless a tensor may have this shape.
-  bool requireShape(ArrayRef<int64_t> shape);
-
 private:
   const onnx::AttributeProto *find(StringRef name);
   const onnx::AttributeProto *find(StringRef name,

@@ -1,7 +1,8 @@
 #include "Onnx/Scope.h"
+#include "Core/Folding.h"
 #include "Core/StoredData.h"
-#include "Onnx/Folding.h"
 #include "armedge/Dialect/Layer.h"
+#include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Support/Limits.h"
 
 namespace mlir::armedge::from_onnx {
@@ -108,10 +109,7 @@ Expected<Items> Scope::build(const Call &call, const BuildFunction &function) {
   auto buildResults = [&] {
     results = function(node);
     node.requireOperandsRead();
-    for (Operation &op : *drafter.getInsertionBlock())
-      for (Value result : op.getResults())
-        if (!node.isRefused())
-          node.requireShape(getShape(result));
+    node.requireShapesBuilt();
   };
   auto checkResults = [&] {
     results.resize(node.getNumOutputs());
@@ -125,9 +123,17 @@ Expected<Items> Scope::build(const Call &call, const BuildFunction &function) {
   if (!refusal.empty())
     return refuse(call, refusal);
 
-  int64_t numOps = draft.getOperations().size();
-  if (Error error = count(numOps, foldResults(draft, results)))
+  // A weight that is dequantized keeps its ops, and so its scales.
+  FoldedResults folded = foldResults(
+      draft, llvm::map_to_vector(results, std::mem_fn(&Item::value)), isStored);
+  if (Error error = count(draft.getOperations().size(), folded.numElements))
     return error;
+  for (auto [result, data] : llvm::zip_equal(results, folded.tensors)) {
+    if (result.value && isStored(result.value))
+      data = getStoredTensor(result.value);
+    if (data)
+      result = Item(data);
+  }
   builder.getInsertionBlock()->getOperations().splice(
       builder.getInsertionPoint(), draft.getOperations());
   return Items(std::move(results));

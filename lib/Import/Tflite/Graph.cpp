@@ -1,10 +1,9 @@
 #include "Tflite/Graph.h"
+#include "Core/Folding.h"
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/StoredTensor.h"
-#include "armedge/Execution/Evaluator.h"
 #include "armedge/Support/Limits.h"
 #include "llvm/ADT/StringExtras.h"
-#include <cmath>
 
 namespace mlir::armedge::tflite {
 
@@ -131,9 +130,7 @@ Expected<Value> Graph::loadConstant(int32_t tensor) {
   if (!data)
     return makeDamagedModelError(toString(data.takeError()));
   std::string name = getName(tensor);
-  if (data->getDType() == DType::F32 &&
-      llvm::any_of(data->values<float>(),
-                   [](float x) { return std::isnan(x); }))
+  if (hasNaN(*data))
     return makeError(
         "its tensor '{0}' holds NaN; check the training that gave it", name);
   Expected<Type> type = getScaleType(tensor);
@@ -183,47 +180,6 @@ static void fitResults(Node &node, NodeResults &results) {
     result =
         node.cast(result, getElementType(dtype, node.builder.getContext()));
   }
-}
-
-static void requireLimits(Node &node) {
-  for (Operation &op : *node.builder.getInsertionBlock())
-    for (Value result : op.getResults())
-      if (!isWithinLimits(getShape(result)))
-        node.refuse(llvm::formatv(
-            "it needs a tensor of shape {0}, but the limit is {1} dimensions "
-            "and {2} elements",
-            formatShape(getShape(result)), kMaxTensorRank, kMaxTensorElements));
-}
-
-/// Computes the results of `ops` that follow from constants alone, so that
-/// later operators can take them for sizes. Large ones are left to the passes.
-template <typename Ops>
-static void foldResults(Ops ops, MutableArrayRef<Value> results,
-                        NodeBuilder &node) {
-  constexpr int64_t kMostElements = 1 << 16;
-  DenseMap<Value, HostTensor> known;
-  auto isSmall = [](Value value) {
-    return countElements(getShape(value)) <= kMostElements;
-  };
-  auto isKnown = [&](Value value) {
-    return isSmall(value) && (known.contains(value) || isLiteral(value) ||
-                              isConstantValue(value));
-  };
-  for (Operation &op : ops) {
-    Value result = op.getResult(0);
-    if (!isa<EvaluationInterface>(op) || isKnown(result) || !isSmall(result) ||
-        isQuantizedTensor(result.getType()) ||
-        !llvm::all_of(op.getOperands(), isKnown))
-      continue;
-    auto operands = llvm::map_to_vector(op.getOperands(), [&](Value operand) {
-      return known.contains(operand) ? known[operand] : findConstant(operand);
-    });
-    if (auto computed = llvm::expectedToOptional(evaluateOp(&op, operands)))
-      known[result] = *computed;
-  }
-  for (Value &result : results)
-    if (known.contains(result))
-      result = node.constant(known[result], Layer::of(node.location).node);
 }
 
 Error Graph::buildOpaque(const OperatorEntry &op, const Node &node,
@@ -276,14 +232,20 @@ Error Graph::buildNode(const OperatorEntry &op, Node &node) {
         results = function(node);
         fitResults(node, results);
       },
-      [&] { requireLimits(node); });
+      [&] { node.requireShapesBuilt(); });
   if (!refusal.empty())
     return buildOpaque(op, node, refusal);
 
-  if (node.hasRoundedWeights && state.firstRounded.empty())
-    state.firstRounded = getName(op.results.front());
-  NodeBuilder after(state.builder, node.location);
-  foldResults(getOpsBehind(last, state.builder), results, after);
+  // Later operators take such results for sizes. Weights are left to the
+  // passes.
+  FoldedResults folded =
+      foldResults(getOpsBehind(last, state.builder), results, [](Value value) {
+        return countElements(getShape(value)) <= 1 << 16;
+      });
+  for (auto [result, data] : llvm::zip_equal(results, folded.tensors))
+    if (data)
+      result = GraphBuilder(state.builder, node.location)
+                   .constant(data, Layer::of(node.location).node);
   for (auto [tensor, result] : llvm::zip_equal(op.results, results))
     if (Error error = bind(tensor, result, node.location))
       return error;

@@ -37,8 +37,6 @@ struct ModelState {
   std::map<int32_t, Variable> ownVariables;
   /// Those that have an `old` value, in the order of their arguments.
   std::vector<Variable *> readVariables;
-  /// The first layer whose weights had to be rounded again.
-  std::string firstRounded;
 
   /// These count towards the limits.
   int64_t numOps = 0, numOperands = 0, numStoredElements = 0;

@@ -5,6 +5,7 @@
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Partition/PortMarks.h"
+#include "armedge/Pass/ReportingPass.h"
 #include "armedge/Support/Limits.h"
 #include "mlir/IR/Verifier.h"
 #include "llvm/ADT/StringExtras.h"
@@ -42,7 +43,6 @@ private:
   Error addInputs(const DenseSet<int64_t> &needed);
   Error addOutputs();
   Error addState();
-  void eraseUnusedOps();
 
   ModelState state;
   Graph graph;
@@ -247,12 +247,6 @@ Error ModelImporter::addState() {
   return Error::success();
 }
 
-void ModelImporter::eraseUnusedOps() {
-  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(main.front())))
-    if (isOpTriviallyDead(&op))
-      op.erase();
-}
-
 Error ModelImporter::run() {
   FlatTable first = state.model.table(ModelSlot::Subgraphs, 0);
   if (first.count(SubGraphSlot::Inputs) + first.count(SubGraphSlot::Outputs) >
@@ -279,7 +273,7 @@ Error ModelImporter::run() {
   updateSignature(main);
   main.setAllArgAttrs(argumentMarks);
   main.setAllResultAttrs(resultMarks);
-  eraseUnusedOps();
+  eraseDeadOps(main);
   return Error::success();
 }
 
@@ -288,12 +282,6 @@ void ModelImporter::warn() const {
   if (state.model.count(ModelSlot::SignatureDefs) > 1)
     emitWarning(nowhere, "the file has several signatures, and only its first "
                          "graph is compiled; convert each by itself");
-  if (!state.firstRounded.empty())
-    emitWarning(nowhere) << "weights with a zero point were rounded again to "
-                            "symmetric int8, first in layer '"
-                         << state.firstRounded
-                         << "'; "
-                            "to keep every code, convert the model to int8";
 }
 
 } // namespace tflite

@@ -27,7 +27,7 @@ enum LstmOperand : size_t {
 static Value buildFullyConnected(Node &node) {
   node.require(!node.flag(DenseSlot::WeightsFormat),
                "its weights are shuffled");
-  Value input = node.tensor(0), weight = node.weight(node.tensor(1), {0, 1});
+  Value input = node.tensor(0), weight = reorder(node, node.tensor(1), {0, 1});
   Value bias = node.bias(2, input, node.tensor(1));
   if (!node.isRefused() && !node.flag(DenseSlot::KeepNumDims))
     input = regroup(node, input, {-1, getShape(weight)[1]});
@@ -50,7 +50,8 @@ static Value buildBatchMatMul(Node &node) {
       countElements(getShape(rhs).drop_back(2)) != 1)
     return node.matmul(lhs, rhs);
   return node.linear(
-      lhs, node.weight(regroup(node, rhs, getShape(rhs).take_back(2)), {1, 0}));
+      lhs,
+      reorder(node, regroup(node, rhs, getShape(rhs).take_back(2)), {1, 0}));
 }
 
 static bool requirePlainLstm(Node &node) {
@@ -97,10 +98,10 @@ static Value buildLstm(Node &node) {
   SmallVector<std::pair<Value, Value>> fromInput, fromState;
   for (size_t gate : llvm::seq(4)) {
     Value weight = node.tensor(InputWeights + gate);
-    fromInput.push_back(
-        {node.weight(weight, {0, 1}), node.bias(Biases + gate, input, weight)});
+    fromInput.push_back({reorder(node, weight, {0, 1}),
+                         node.bias(Biases + gate, input, weight)});
     fromState.push_back(
-        {node.weight(node.tensor(StateWeights + gate), {0, 1}), Value()});
+        {reorder(node, node.tensor(StateWeights + gate), {0, 1}), Value()});
   }
   if (!requireSteps(node, getShape(input)[time]))
     return input;

@@ -70,49 +70,6 @@ Value Node::activate(Value value, FlatSlot slot) {
   }
 }
 
-/// Symmetric int8 for `values`, whose step is that of `given` in each channel
-/// where that reaches far enough.
-static QuantParams centreCodes(const HostTensor &values,
-                               const QuantParams &given, int64_t axis) {
-  int64_t channels = values.getDim(axis);
-  QuantParams centred{.scales = given.scales,
-                      .zeroPoints = SmallVector<int64_t, 1>(channels, 0),
-                      .axis = axis,
-                      .bits = 8,
-                      .isSigned = true,
-                      .minCode = -INT8_MAX,
-                      .maxCode = INT8_MAX};
-  if (given.axis != axis)
-    centred.scales.assign(channels, *llvm::min_element(given.scales));
-  int64_t run = countElements(values.getShape().drop_front(axis + 1));
-  for (auto [index, value] : llvm::enumerate(values.values<float>())) {
-    double &scale = centred.scales[index / run % channels];
-    if (std::abs(value) >= (INT8_MAX + 0.5) * scale)
-      scale = std::abs(value) / float(INT8_MAX);
-  }
-  return centred;
-}
-
-Value Node::weight(Value value, ArrayRef<int64_t> order, int64_t channelAxis) {
-  value = reorder(*this, value, order);
-  Type type = findScaleType(value);
-  if (isRefused() || !type || !isConstantValue(value) ||
-      countElements(getShape(value)) == 0)
-    return value;
-  QuantParams given = QuantParams::of(type);
-  if (given.bits != 8 || (given.isSigned && llvm::count(given.zeroPoints, 0) ==
-                                                given.scales.size()))
-    return value;
-  // Lowering takes no zero point for weights, which uint8 models have.
-  HostTensor values = findConstant(value);
-  type = getQuantizedType(centreCodes(values, given, channelAxis),
-                          type.getContext());
-  HostTensor codes = quantizeTensor(values, type);
-  hasRoundedWeights |=
-      dequantizeTensor(codes, type).values<float>() != values.values<float>();
-  return remakeConstant(*this, value, codes, type);
-}
-
 Value Node::scaleIntegers(size_t index, ArrayRef<double> scales) {
   HostTensor codes = known(index).cast(DType::F64);
   if (!require(scales.size() == 1 || scales.size() == codes.getNumElements(),

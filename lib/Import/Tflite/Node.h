@@ -44,9 +44,6 @@ public:
   /// Applies the fused activation that this option names.
   Value activate(Value value, FlatSlot slot);
 
-  /// A weight in the order `order`, after which `channelAxis` runs over the
-  /// results. Its codes, if any, have no zero point.
-  Value weight(Value value, ArrayRef<int64_t> order, int64_t channelAxis = 0);
   /// The floats of the bias for the products of two values, or null if absent.
   Value bias(size_t index, Value input, Value weight);
 
@@ -60,8 +57,6 @@ public:
   SmallVector<Type> resultTypes;
   /// The new values of operands that are variables, by their position.
   SmallVector<std::pair<size_t, Value>> updates;
-  /// Whether `weight` had to round codes again.
-  bool hasRoundedWeights = false;
 
 private:
   FlatTable options;

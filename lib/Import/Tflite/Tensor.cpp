@@ -10,13 +10,6 @@ namespace mlir::armedge::tflite {
 /// The types that the host holds as another.
 static constexpr int8_t kFloat16 = 1, kInt4 = 17, kBfloat16 = 18;
 
-bool isWithinLimits(ArrayRef<int64_t> shape) {
-  double extent = 1;
-  for (int64_t size : shape)
-    extent *= size < 0 ? INFINITY : double(std::max<int64_t>(size, 1));
-  return extent <= kMaxTensorElements && shape.size() <= kMaxTensorRank;
-}
-
 std::string makePlainName(StringRef text) {
   constexpr size_t kLongest = 160;
   std::string name =
@@ -141,8 +134,7 @@ Expected<HostTensor> Tensor::decode(int64_t count) const {
   } else {
     for (auto [index, real] : llvm::enumerate(row.mutableValues<float>())) {
       uint16_t half = llvm::support::endian::read16le(data.data() + 2 * index);
-      real = type == kFloat16 ? widenHalf(half)
-                              : llvm::bit_cast<float>(uint32_t(half) << 16);
+      real = type == kFloat16 ? widenHalf(half) : widenBfloat(half);
     }
   }
   return row.cast(*getDType());

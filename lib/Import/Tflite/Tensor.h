@@ -3,13 +3,11 @@
 #ifndef ARMEDGE_IMPORT_TFLITE_TENSOR_H
 #define ARMEDGE_IMPORT_TFLITE_TENSOR_H
 
+#include "Core/StoredData.h"
 #include "armedge/Data/TfliteFormat.h"
 #include "armedge/Dialect/Types.h"
 
 namespace mlir::armedge::tflite {
-
-/// Whether all sizes are known, and within the limits of any model.
-bool isWithinLimits(ArrayRef<int64_t> shape);
 
 /// The file's text, in letters that options, messages and JSON can hold. Of the
 /// names that the converter has joined by semicolons, the first stays.

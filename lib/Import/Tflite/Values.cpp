@@ -6,11 +6,6 @@
 
 namespace mlir::armedge::tflite {
 
-static Value skipDequantize(Value value) {
-  auto dequantized = value.getDefiningOp<DequantizeOp>();
-  return dequantized ? dequantized.getInput() : value;
-}
-
 Type findScaleType(Value value) {
   if (auto permute = value.getDefiningOp<PermuteOp>())
     value = permute.getInput();
@@ -66,17 +61,7 @@ Value reorder(NodeBuilder &node, Value value, ArrayRef<int64_t> order) {
   if (auto before = value.getDefiningOp<PermuteOp>())
     return permuteTo(node, before.getInput(),
                      applyPermutation(before.getOrder(), order));
-  if (!isConstantValue(value))
-    return node.permute(value, order);
-  Type type = findScaleType(value);
-  if (type && hasChannelScales(type)) {
-    QuantParams params = QuantParams::of(type);
-    params.axis = llvm::find(order, *params.axis) - order.begin();
-    type = getQuantizedType(params, type.getContext());
-  }
-  return remakeConstant(node, value,
-                        getStoredTensor(skipDequantize(value)).permuted(order),
-                        type);
+  return permuteWeight(node, value, order);
 }
 
 /// Whether `op` leaves the elements in their order, as it moves only axes of

@@ -1,8 +1,9 @@
 // Convolutions, pools and resizes, which want their channels first.
 
 #include "Core/Recipes.h"
+#include "Layers/Pool.h"
+#include "Layers/Resample.h"
 #include "Tflite/Node.h"
-#include "armedge/Kernels/Interpolation.h"
 #include <cmath>
 
 namespace mlir::armedge::tflite {
@@ -49,10 +50,7 @@ Sliding::Sliding(Node &node, ArrayRef<FlatSlot> strides,
 void Sliding::pad(ArrayRef<int64_t> sizes, ArrayRef<int64_t> kernel) {
   for (auto [size, taps, step, gap] :
        llvm::zip_equal(sizes, kernel, stride, dilation)) {
-    int64_t travel = (llvm::divideCeilSigned(size, step) - 1) * step;
-    int64_t total =
-        keepsSize ? std::max<int64_t>(travel + (taps - 1) * gap + 1 - size, 0)
-                  : 0;
+    int64_t total = keepsSize ? getSamePadding(size, taps, step, gap) : 0;
     before.push_back(total / 2);
     after.push_back(total - total / 2);
   }
@@ -72,7 +70,7 @@ static Value leaveImage(Node &node, Value image) {
 static Value convolve(Node &node, Sliding sliding,
                       ArrayRef<int64_t> weightOrder, FlatSlot activation) {
   Value input = enterImage(node, 0, weightOrder.size());
-  Value weight = node.weight(node.tensor(1), weightOrder);
+  Value weight = reorder(node, node.tensor(1), weightOrder);
   if (node.isRefused())
     return input;
   sliding.pad(getShape(input).drop_front(2), getShape(weight).drop_front(2));
@@ -92,7 +90,7 @@ static Value convolveBack(Node &node, Sliding sliding,
   int64_t rank = weightOrder.size();
   Shape shape = node.integers(0, rank);
   Value input = enterImage(node, 2, rank);
-  Value weight = node.weight(node.tensor(1), weightOrder, /*channelAxis=*/1);
+  Value weight = reorder(node, node.tensor(1), weightOrder);
   if (node.isRefused())
     return input;
   ArrayRef<int64_t> sizes = ArrayRef(shape).slice(1, rank - 2);
@@ -118,9 +116,6 @@ static Sliding slideInVolume(Node &node) {
   return {node, {StrideD, StrideH, StrideW}, {DilationD, DilationH, DilationW}};
 }
 
-/// The op pads both ends alike, and the file may want one more at the end. The
-/// op's ceil mode gives that, but for a stride of 1. There it pads one more at
-/// both ends, and the first window goes.
 static Value buildPoolNode(Node &node, PoolKind kind) {
   Sliding sliding = slideInPlane(node);
   Shape kernel{node.option<int32_t>(PoolSlot::FilterHeight),
@@ -129,22 +124,10 @@ static Value buildPoolNode(Node &node, PoolKind kind) {
   if (node.isRefused())
     return input;
   sliding.pad(getShape(input).drop_front(2), kernel);
-  Shape padding = sliding.before;
-  bool roundsUp = false;
-  for (auto [amount, after, stride] :
-       llvm::zip_equal(padding, sliding.after, sliding.stride)) {
-    amount = stride == 1 ? after : amount;
-    roundsUp |= amount < after;
-  }
-  Value result = node.create<PoolOp>(
-      node.builder.getF32Type(), kind, input, kernel, sliding.stride, padding,
-      sliding.dilation, roundsUp, /*exclude_padding=*/kind == PoolKind::avg,
-      /*divisor=*/nullptr);
-  result = node.activate(result, PoolSlot::Activation);
-  for (int64_t axis : {0, 1})
-    if (padding[axis] > sliding.before[axis])
-      result = node.slice(result, axis + 2, 1, INT64_MAX);
-  return leaveImage(node, result);
+  Value result = buildPool(node, input,
+                           {kind, kernel, sliding.stride, sliding.dilation,
+                            sliding.before, sliding.after});
+  return leaveImage(node, node.activate(result, PoolSlot::Activation));
 }
 
 static Value resizeImage(Node &node, Value image, ResizeMode mode,
@@ -194,24 +177,16 @@ static Value buildNearest(Node &node) {
       !node.require(countElements(getShape(image)) * countElements(sizes) > 0,
                     "its input or result is empty"))
     return image;
-  Shape given(getShape(image).drop_front(2));
-  std::array sources{findNearestSources(node, given[0], sizes[0]),
-                     findNearestSources(node, given[1], sizes[1])};
-  using enum Interpolation::Mode;
-  for (auto [mode, kernelMode] : {std::pair{ResizeMode::nearest, Nearest},
-                                  {ResizeMode::nearest_exact, NearestExact}}) {
-    Interpolation ours{kernelMode, given, sizes, {}, false};
-    if (isFloatTensor(image.getType()) &&
-        ours.getTaps(0).positions == sources[0] &&
-        ours.getTaps(1).positions == sources[1])
-      return leaveImage(node, resizeImage(node, image, mode, sizes));
+  SmallVector<ResampledAxis, 2> axes;
+  for (auto [axis, size] : llvm::enumerate(sizes)) {
+    int64_t length = getShape(image)[axis + 2];
+    axes.push_back({int64_t(axis + 2),
+                    size,
+                    double(size) / length,
+                    {findNearestSources(node, length, size),
+                     std::vector<float>(size, 1)}});
   }
-  for (int64_t axis : {0, 1})
-    image = take(node, image,
-                 makeTable(node, HostTensor::copyOf<int64_t>(sizes[axis],
-                                                             sources[axis])),
-                 axis + 2);
-  return leaveImage(node, image);
+  return leaveImage(node, resample(node, image, axes));
 }
 
 void addWindowNodes(NodeTable &table) {

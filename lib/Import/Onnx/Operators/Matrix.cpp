@@ -3,24 +3,8 @@
 #include "Layers/Quantization.h"
 #include "Onnx/Operators/Operators.h"
 #include "armedge/Dialect/StoredTensor.h"
-#include "mlir/Dialect/Utils/IndexingUtils.h"
 
 namespace mlir::armedge::from_onnx {
-
-Value permuteWeight(Node &node, Value weight, ArrayRef<int64_t> order) {
-  auto dequantized = weight.getDefiningOp<DequantizeOp>();
-  Value codes = dequantized ? dequantized.getInput() : Value();
-  if (!codes || !isStored(codes) || order.size() != getRank(codes) ||
-      !isPermutationVector(order))
-    return permuteTo(node, weight, order);
-  QuantParams params = QuantParams::of(codes);
-  if (params.axis)
-    params.axis = llvm::find(order, *params.axis) - order.begin();
-  return dequantize(node,
-                    node.constant(getStoredTensor(codes).permuted(order),
-                                  getSourceName(codes)),
-                    getQuantizedType(params, weight.getContext()));
-}
 
 Value buildProduct(Node &node, Value lhs, Value rhs) {
   auto weight = rhs.getDefiningOp<DequantizeOp>();

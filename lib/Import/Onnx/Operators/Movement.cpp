@@ -1,4 +1,5 @@
 #include "Core/Recipes.h"
+#include "Layers/Quantization.h"
 #include "Onnx/Operators/Operators.h"
 #include "armedge/Support/Limits.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"

@@ -15,6 +15,7 @@ static constexpr std::pair<StringLiteral, void (*)(OperatorTable &)>
         {"Functions of one tensor", addActivationRows},
         {"Arithmetic and logic", addArithmeticRows},
         {"Reductions", addReductionRows},
+        {"Losses", addLossRows},
         {"Moving data", addMovementRows},
         {"Indexing", addIndexingRows},
         {"Constants, shapes and casts", addConstructorRows},

@@ -51,6 +51,7 @@ void addActivationRows(OperatorTable &table);
 void addArithmeticRows(OperatorTable &table);
 void addConstructorRows(OperatorTable &table);
 void addIndexingRows(OperatorTable &table);
+void addLossRows(OperatorTable &table);
 void addMatrixRows(OperatorTable &table);
 void addMovementRows(OperatorTable &table);
 void addNormRows(OperatorTable &table);
@@ -65,9 +66,6 @@ void addAttentionRows(OperatorTable &table);
 void addResizeRows(OperatorTable &table);
 
 // What several families build.
-
-/// As `permuteTo`, but a weight stays a stored tensor, with its scales.
-Value permuteWeight(Node &node, Value weight, ArrayRef<int64_t> order);
 
 /// `[N, C, spatial...]` by `weight`, with the node's attributes.
 Value buildConvolution(Node &node, Value input, Value weight, Value bias);
