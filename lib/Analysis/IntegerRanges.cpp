@@ -179,6 +179,9 @@ std::optional<IntegerRange> IntegerRanges::infer(Operation *op) const {
       })
       .Case([&](ArgmaxOp op) { return getPositions(op); })
       .Case([&](SortOp op) { return op.getIndices() ? getPositions(op) : x; })
+      .Case([&](NmsOp op) {
+        return IntegerRange{-1, double(getShape(op.getBoxes()).front() - 1)};
+      })
       .Case([&](PadOp op) { return x.unite({op.getValue(), op.getValue()}); })
       .Case([&](WhereOp op) {
         IntegerRange onTrue = get(op.getOnTrue());

@@ -22,6 +22,7 @@ armedge_library(ArmEdgeDialect
   ShapeInference.cpp
   Signature.cpp
   StoredTensor.cpp
+  SuppressionOps.cpp
   Types.cpp
   PUBLIC ArmEdgeSupport
   PRIVATE ArmEdgeKernels)

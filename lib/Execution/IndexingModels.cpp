@@ -1,5 +1,6 @@
 #include "Models.h"
 #include "armedge/Kernels/Movement.h"
+#include "armedge/Kernels/Suppression.h"
 
 namespace mlir::armedge {
 
@@ -42,8 +43,14 @@ static Expected<HostTensor> evaluatePut(PutOp op, Operands operands) {
                    operands[2]);
 }
 
+static HostTensor evaluateNms(NmsOp op, Operands operands) {
+  return suppressOverlaps(operands[0], operands[1], getOptional(operands, 2),
+                          op.getThreshold(), getShape(op).back());
+}
+
 void attachIndexingEvaluations(MLIRContext &context) {
-  attachEvaluations<evaluateTake, evaluateGather, evaluatePut>(context);
+  attachEvaluations<evaluateTake, evaluateGather, evaluatePut, evaluateNms>(
+      context);
 }
 
 } // namespace mlir::armedge

@@ -26,6 +26,7 @@ armedge_library(ArmEdgeImport
   Layers/Quantization.cpp
   Layers/Recurrent.cpp
   Layers/Resample.cpp
+  Layers/Suppression.cpp
   LoadModel.cpp
   Onnx/ControlFlow.cpp
   Onnx/Idioms.cpp

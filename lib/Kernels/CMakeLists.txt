@@ -7,6 +7,7 @@ armedge_library(ArmEdgeKernels
   Normalization.cpp
   Pooling.cpp
   Reduction.cpp
+  Suppression.cpp
   WindowLayout.cpp
   PUBLIC ArmEdgeSupport)
 armedge_highway_sources(ArmEdgeKernels StatisticsLoops.cpp VectorLoops.cpp WindowLoops.cpp)

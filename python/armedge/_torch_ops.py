@@ -283,6 +283,25 @@ def _sort(call: Call, x: Tensor) -> Tensor:
     return indices.to(call.dtype) if call.flag("indices") else values
 
 
+@torch.no_grad()
+def _nms(call: Call, boxes: Tensor, scores: Tensor, eligible: Tensor | None = None) -> Tensor:
+    rows = scores.flatten(0, -2) if scores.dim() > 1 else scores[None]
+    areas = (boxes[:, 2:] - boxes[:, :2]).prod(1)
+    kept = torch.full((len(rows), call["count"]), -1, dtype=call.dtype, device=scores.device)
+    for row, waiting in enumerate(rows.argsort(stable=True, descending=True)):
+        if eligible is not None:
+            waiting = waiting[eligible.reshape(rows.shape)[row, waiting]]
+        for rank in range(call["count"]):
+            if len(waiting) == 0:
+                break
+            best, waiting = waiting[0], waiting[1:]
+            kept[row, rank] = best
+            sides = boxes[waiting, 2:].minimum(boxes[best, 2:]) - boxes[waiting, :2].maximum(boxes[best, :2])
+            common = sides.clamp(min=0).prod(1)
+            waiting = waiting[~(common / (areas[best] + areas[waiting] - common) > call["threshold"])]
+    return kept.reshape(*scores.shape[:-1], call["count"])
+
+
 def _normalize(call: Call, *operands: Tensor) -> Tensor:
     x, weight, bias = call.optional_operands(operands)
     if not call.flag("uncentered"):
@@ -331,6 +350,7 @@ OPS: dict[str, Callable[..., Any]] = {
     "literal": lambda call: call["value"],
     "magnitude": _magnitude,
     "matmul": lambda call, lhs, rhs: lhs @ rhs,
+    "nms": _nms,
     "normalize": _normalize,
     "pad": _pad,
     "permute": lambda call, x: x.permute(call["order"]),
