@@ -61,6 +61,7 @@ armedge_library(ArmEdgeImport
   Operators/Constructor.cpp
   Operators/Copy.cpp
   Operators/Counting.cpp
+  Operators/Detection.cpp
   Operators/Einsum.cpp
   Operators/Embedding.cpp
   Operators/Indexing.cpp
@@ -77,6 +78,8 @@ armedge_library(ArmEdgeImport
   Operators/View.cpp
   Operators/Window.cpp
   Operators/WindowFunctions.cpp
+  Selections/PadSelections.cpp
+  Selections/Padded.cpp
   Tflite/ElementwiseNodes.cpp
   Tflite/Graph.cpp
   Tflite/Import.cpp

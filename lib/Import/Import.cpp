@@ -4,6 +4,7 @@
 #include "Core/Recipes.h"
 #include "Graph/GraphImporter.h"
 #include "Graph/ModulePaths.h"
+#include "Selections/PadSelections.h"
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/StoredTensor.h"
@@ -327,6 +328,7 @@ LogicalResult ProgramImporter::run() {
       return failure();
   if (failed(addState()))
     return failure();
+  padSelections(main.front());
 
   main.setType(builder.getFunctionType(main.front().getArgumentTypes(),
                                        returned.getOperandTypes()));

@@ -23,6 +23,7 @@ static constexpr std::pair<StringLiteral, void (*)(OperatorTable &)>
         {"Views", addViewOperators},
         {"Moving data", addMovementOperators},
         {"Indexing", addIndexingOperators},
+        {"Suppression of boxes", addDetectionOperators},
         {"Copies and casts", addCopyOperators},
         {"Constructors", addConstructorOperators},
         {"Sizes, numbers and assertions", addScalarOperators},

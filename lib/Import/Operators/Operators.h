@@ -56,6 +56,7 @@ void addCombinationOperators(OperatorTable &table);
 void addConstructorOperators(OperatorTable &table);
 void addCopyOperators(OperatorTable &table);
 void addCountingOperators(OperatorTable &table);
+void addDetectionOperators(OperatorTable &table);
 void addEinsumOperators(OperatorTable &table);
 void addIndexingOperators(OperatorTable &table);
 void addLossOperators(OperatorTable &table);
