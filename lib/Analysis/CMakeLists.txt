@@ -4,6 +4,7 @@ armedge_library(ArmEdgeAnalysis
   Masks.cpp
   Positions.cpp
   Saturation.cpp
+  Selections.cpp
   SlowState.cpp
   Work.cpp
   PUBLIC ArmEdgeDialect

@@ -193,7 +193,7 @@ SummaryLines Manifest::getSummaryLines() const {
 
 const CpuOp *Manifest::findCauseOfSplit() const {
   for (const CpuOp &op : cpuOps)
-    if (op.reason != kTooSlightReason)
+    if (op.reason != kTooSlightReason && op.reason != kTailReason)
       return &op;
   return cpuOps.empty() ? nullptr : &cpuOps.front();
 }

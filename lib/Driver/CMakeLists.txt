@@ -3,11 +3,12 @@ armedge_library(ArmEdgeDriver
   Compilation.cpp
   Compile.cpp
   CrossValidation.cpp
+  Head.cpp
   PrepareTraining.cpp
   Translation.cpp
   Verdict.cpp
   PUBLIC ArmEdgeImport ArmEdgeMeasure ArmEdgePipelines ArmEdgeVela
-  PRIVATE ArmEdgeExport ArmEdgeTosaFile ArmEdgeTuning)
+  PRIVATE ArmEdgeExport ArmEdgePartition ArmEdgeTosaFile ArmEdgeTuning)
 
 # The boards are part of the library, as a string.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS boards.ini)

@@ -1,5 +1,6 @@
 #include "armedge/Driver/Compile.h"
 #include "Compilation.h"
+#include "Head.h"
 #include "Verdict.h"
 #include "armedge/Dialect/Ops.h"
 #include "armedge/Dialect/RuntimeWeights.h"
@@ -114,13 +115,19 @@ public:
                     "one came quantized"));
     if (!hasFloat || spec.calibration.empty())
       return std::vector<RecipeChoice>{{getPlainSpec(spec)}};
+    CompiledModel reference = current->model;
+    if (std::optional<OwnedModule> found = findHead(source, spec))
+      reference.addFile(CompiledModel::kFloatFile,
+                        writeBytecode(*head.emplace(std::move(*found)).module));
+    const OwnedModule &judged = head ? *head : source;
     if (failed(messages.check(
-            CrossValidation::create(source, spec, current->model,
+            CrossValidation::create(judged, spec, reference,
                                     /*isThorough=*/options.minSqnrDb ||
                                         spec.goal == Goal::Accuracy)
                 .moveInto(validation))))
       return failure();
-    return chooseRecipe(source, spec, options.minSqnrDb, session,
+    validation->judgesHead = head.has_value();
+    return chooseRecipe(judged, spec, options.minSqnrDb, session,
                         {std::bind_front(&CrossValidation::run, &*validation),
                          validation->getWork()},
                         messages);
@@ -202,6 +209,7 @@ private:
   const VelaSession &session;
   Messages &messages;
   bool recordsPasses;
+  std::optional<OwnedModule> head;
   std::optional<CrossValidation> validation;
 };
 } // namespace

@@ -32,6 +32,9 @@ public:
   /// Whether there are several samples, and no two differ.
   Expected<bool> areSamplesAlike() const;
 
+  /// Whether the source is a model's head, whose outputs are not the model's.
+  bool judgesHead = false;
+
 private:
   struct Fold {
     std::vector<int64_t> fitted;

@@ -10,9 +10,11 @@ static LogicalResult tellOfPoorOutputs(const RecipeChoice &choice,
                                        Messages &messages) {
   static constexpr double kOverfitDb = 6;
   Accuracy fitted = choice.accuracy;
-  if (fitted.isHeldOut &&
-      failed(
-          messages.check(validation.measureAsFitted(model).moveInto(fitted))))
+  if (validation.judgesHead)
+    calibrated = nullptr;
+  else if (fitted.isHeldOut &&
+           failed(messages.check(
+               validation.measureAsFitted(model).moveInto(fitted))))
     return failure();
   std::string remedy = choice.remedy;
   // The layers are traced on samples that fitted them, and so show nothing.

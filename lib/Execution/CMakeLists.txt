@@ -6,6 +6,7 @@ armedge_library(ArmEdgeExecution
   Context.cpp
   EvaluateOp.cpp
   Evaluator.cpp
+  ExactOps.cpp
   IndexingModels.cpp
   LinearModels.cpp
   MovementModels.cpp

@@ -4,10 +4,13 @@ armedge_library(ArmEdgePartition
   NhwcIo.cpp
   Outline.cpp
   Partition.cpp
+  PlaceTails.cpp
   QuantizeIo.cpp
   TagIoQuant.cpp
   Utils/Entry.cpp
   Utils/InputTraces.cpp
   Utils/IoTypes.cpp
+  Utils/Tail.cpp
   PUBLIC ArmEdgePass
-  PRIVATE ArmEdgeConversion ArmEdgeExecution ArmEdgeTransforms)
+  PRIVATE ArmEdgeConversion ArmEdgeExecution ArmEdgeKernels ArmEdgeQuantization ArmEdgeTarget
+          ArmEdgeTransforms)

@@ -6,6 +6,7 @@
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Partition/Passes.h"
 #include "armedge/Partition/Tags.h"
+#include "armedge/Partition/Tail.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 
@@ -96,12 +97,16 @@ public:
   /// Returns whether any op was refused.
   bool findRefusals(const Target &target, bool areErrors) {
     bool isAnyRefused = false;
+    Tail tail(cast<func::FuncOp>(body.getParentOp()));
     for (Operation &op : body.without_terminator()) {
       if (isStoredOp(&op))
         continue;
       std::optional<std::string> reason = findCpuReason(&op, target);
+      if (!reason && !areErrors && tail.contains(&op))
+        reason = kTailReason;
       if (reason && !reason->empty()) {
-        reportRefusal(&op, *reason, areErrors);
+        if (areErrors || reason != kTailReason)
+          reportRefusal(&op, *reason, areErrors);
         isAnyRefused = true;
       }
       decisions[&op].cpuReason = std::move(reason);

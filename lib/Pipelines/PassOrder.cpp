@@ -18,7 +18,7 @@ static StringRef getLaterPass(StringRef name) {
               "armedge-absorb-normalization", "armedge-count-in-integers",
               "armedge-hold-slow-state", "armedge-stack-grouped-heads",
               "armedge-tabulate-positions", "armedge-split-outliers",
-              "armedge-factor-weights"},
+              "armedge-factor-weights", "armedge-place-tails"},
              "armedge-annotate")
       .Cases({"armedge-centre-norm-inputs", "armedge-compose-layers",
               "armedge-compute-needed-rows", "armedge-drop-constant-channels",

@@ -78,6 +78,13 @@ PassList getPreparePasses(const CompileSpec &spec, bool forTraining) {
                 .withFlag("list-float", spec.quantReport != QuantReport::None)
                 .withFlag("summary", spec.quantReport == QuantReport::Summary)
                 .withFlag("detail", spec.quantReport == QuantReport::Detail)});
+  // A tail needs none of the NPU's rewrites. Checkpoints are older than this
+  // pass, but none holds a suppression.
+  PassList placeTails;
+  if (mayQuantize(spec) && !spec.requireNpu)
+    placeTails.push_back(
+        PassCall("armedge-place-tails").withFlag("needs-nms", forTraining));
+  append(passes, placeTails);
   append(passes, {"armedge-unroll-control-flow", "armedge-fold-padding",
                   "armedge-merge-norms",
                   PassCall("armedge-merge-magnitudes")
@@ -121,6 +128,8 @@ PassList getPreparePasses(const CompileSpec &spec, bool forTraining) {
     passes.push_back(
         PassCall("armedge-narrow-integers").with("samples", spec.calibration));
   passes.emplace_back("armedge-fuse-views");
+  // The ops that are new in a tail have no marks yet.
+  append(passes, placeTails);
   return passes;
 }
 

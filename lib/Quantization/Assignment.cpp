@@ -26,7 +26,8 @@ bool isFloatComputation(Operation *op) {
 
 StringRef getReasonToStayFloat(Operation *op) {
   if (getScheme(op).isFloat())
-    return "a rule leaves it in float";
+    return op->hasAttr(kCpuMark) ? "it stays on the CPU"
+                                 : "a rule leaves it in float";
   if (!isa<QuantRoleInterface>(op) || !isa<LoweringInterface>(op))
     return "it has no integer lowering";
   return "";

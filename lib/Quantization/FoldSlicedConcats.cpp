@@ -1,4 +1,5 @@
 #include "armedge/Quantization/Passes.h"
+#include "armedge/Quantization/SlicedConcats.h"
 
 namespace mlir::armedge {
 
@@ -53,5 +54,9 @@ struct FoldSlicedConcatsPass
 };
 
 } // namespace
+
+void populateSlicedConcatPatterns(RewritePatternSet &patterns) {
+  patterns.add<SliceFromOperand>(patterns.getContext());
+}
 
 } // namespace mlir::armedge

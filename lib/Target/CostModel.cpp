@@ -64,6 +64,21 @@ double CostModel::estimateGatherByConvolution(const GatherSize &size) const {
          3 * kCyclesPerOp;
 }
 
+double CostModel::estimateGatherAtRunTime(const GatherSize &size,
+                                          bool hasGather) const {
+  // Each index is a transfer of its own.
+  static constexpr double kCyclesPerIndex = 16;
+  int64_t indices = size.outer * size.count;
+  if (hasGather)
+    return estimatePass(indices * size.inner) + kCyclesPerIndex * indices;
+  return 2 * estimatePass(indices * size.inner * size.size);
+}
+
+double CostModel::estimateCpuPass(int64_t elements) {
+  static constexpr double kCyclesPerCpuElement = 8;
+  return kCyclesPerCpuElement * double(elements);
+}
+
 int64_t MatmulSize::countPackedBytes() const {
   return matrices * int64_t(llvm::alignTo(depth, 32) *
                             llvm::alignTo(columns, 2 * kConvChannelBlock));

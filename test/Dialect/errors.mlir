@@ -336,6 +336,22 @@ func.func @sort_indices(%a: tensor<4xf32>) {
 
 // -----
 
+func.func @nms_boxes(%boxes: tensor<8x5xf32>, %scores: tensor<8xf32>) {
+  // expected-error @below {{boxes}}
+  %y = armedge.nms %boxes, %scores {count = 2, threshold = 0.5} : (tensor<8x5xf32>, tensor<8xf32>) -> tensor<2xi64>
+  return
+}
+
+// -----
+
+func.func @nms_rows(%boxes: tensor<8x4xf32>, %scores: tensor<3x8xf32>) {
+  // expected-error @below {{expected one row of scores, or several and a count, but got [3, 8]}}
+  %y = armedge.nms %boxes, %scores {threshold = 0.5} : (tensor<8x4xf32>, tensor<3x8xf32>) -> tensor<3x?xi64>
+  return
+}
+
+// -----
+
 func.func @statistics(%a: tensor<2x4xf32>, %b: tensor<4xf32>, %c: tensor<2xf32>) {
   // expected-error @below {{expected statistics of shape [4]}}
   %y = armedge.batch_norm %a, %b, %c {eps = 0.1, momentum = 0.1} : (tensor<2x4xf32>, tensor<4xf32>, tensor<2xf32>) -> tensor<2x4xf32>

@@ -90,3 +90,16 @@ func.func @control_flow() -> i64 {
   }
   return %y : i64
 }
+
+// Boxes 0 and 1 overlap by exactly a half, and 1 and 2 by two thirds. Equal scores keep their order.
+// CHECK-LABEL: @suppression
+// CHECK-NEXT:  int64[2, 4] 0 1 3 -1 2 0 -1 -1
+func.func @suppression() -> tensor<2x4xi64> {
+  %boxes = armedge.parameter "boxes"
+      = dense<[[0.0, 0.0, 1.0, 1.0], [0.0, 0.0, 2.0, 1.0], [0.0, 0.0, 3.0, 1.0], [5.0, 5.0, 6.0, 6.0]]> : tensor<4x4xf32>
+  %scores = armedge.parameter "scores" = dense<[[0.5, 0.5, 0.5, 0.25], [0.25, 0.5, 0.75, 1.0]]> : tensor<2x4xf32>
+  %eligible = armedge.parameter "eligible" = dense<[[true, true, true, true], [true, true, true, false]]> : tensor<2x4xi1>
+  %keep = armedge.nms %boxes, %scores, %eligible {count = 4, threshold = 0.5}
+      : (tensor<4x4xf32>, tensor<2x4xf32>, tensor<2x4xi1>) -> tensor<2x4xi64>
+  return %keep : tensor<2x4xi64>
+}

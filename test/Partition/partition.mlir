@@ -123,3 +123,20 @@ func.func @loop(%x: !q, %go: tensor<i1>) -> !q {
   }
   return %0 : !q
 }
+
+// -----
+
+// A tail that came quantized stays with its selection too, and only that has a remark.
+!table = tensor<64x!quant.uniform<i8:f32, 0.5>>
+// CHECK-LABEL: func @tail
+// CHECK-NEXT: add %arg0, %arg0 {armedge.region = 0 : i64}
+// CHECK:      slice %1 {armedge.cpu = "it goes with a sort
+// CHECK-NEXT: take %0, %2 {armedge.cpu = "it goes with a sort
+func.func @tail(%x: !table) -> tensor<20x!quant.uniform<i8:f32, 0.5>> {
+  %0 = armedge.binary add %x, %x : (!table, !table) -> !table
+  // expected-remark @unknown {{armedge.sort in layer 'best' stays on the CPU}}
+  %1 = armedge.sort %0 {axis = 0, indices} : (!table) -> tensor<64xi32> loc("best")
+  %2 = armedge.slice %1 {axis = 0, start = 0, end = 20} : (tensor<64xi32>) -> tensor<20xi32>
+  %3 = armedge.take %0, %2 {axis = 0} : (!table, tensor<20xi32>) -> tensor<20x!quant.uniform<i8:f32, 0.5>>
+  return %3 : tensor<20x!quant.uniform<i8:f32, 0.5>>
+}

@@ -72,6 +72,24 @@ def NhwcIoPass : ArmEdge_ModulePass<"nhwc-io"> {
   }];
 }
 
+def PlaceTailsPass : ArmEdge_ModulePass<"place-tails", [
+    Option<"needsNms", "needs-nms", "bool", "false",
+           "Leave a model without `armedge.nms` as it is">]> {
+  let summary = "Leaves what follows a long topk or a suppression to the CPU, in float";
+  let description = [{
+    A *selection* is an `armedge.nms`, or a sort whose positions or head the
+    model uses and that `armedge-decompose` will not replace. Its *tail* is the
+    indexing, data movement and plain arithmetic that follows, as far as the
+    cost model finds the NPU no faster. The ops of a tail get the marks
+    `armedge.cpu` and `armedge.keep_float`.
+
+    So do the ops ahead of it that serve nothing else, where they would round
+    unlike numbers to one scale: concats, casts of integers, and the arithmetic
+    that sets the boxes of different classes apart. To the same end, a slice of
+    a concat reads the concat's operand, even through views.
+  }];
+}
+
 def PartitionPass : ArmEdge_ModulePass<"partition", [
     Option<"requireNpu", "require-npu", "bool", "false",
            "Make it an error for an op to stay on the CPU">]> {
@@ -81,7 +99,8 @@ def PartitionPass : ArmEdge_ModulePass<"partition", [
     are numbered in the order in which they run, and there are as few as the ops
     on the CPU between them allow. Each refused op gets a remark with its layer,
     the limit that it broke and a remedy. An `armedge.cpu` mark that an op has
-    already keeps it off the NPU.
+    already keeps it off the NPU. The tail of a selection stays on the CPU too, as
+    for `armedge-place-tails`, and has no remarks of its own.
 
     If no op is refused, the model is one region, even if it only moves data,
     and its `return` is tagged too. Otherwise a view, or an op on constants

@@ -49,6 +49,15 @@ struct CostModel {
   /// The weights are a matrix of zeros and ones.
   double estimateGatherByConvolution(const GatherSize &size) const;
 
+  /// With indices that come at run time. Without a gather of its own, the NPU
+  /// compares each index with every position.
+  double estimateGatherAtRunTime(const GatherSize &size, bool hasGather) const;
+
+  /// A plain loop on the CPU beside the NPU, at the same clock.
+  static double estimateCpuPass(int64_t elements);
+  /// What the CPU takes to start one more region, and to hear of its end.
+  static constexpr double kCyclesOfAddedRegion = 20000;
+
   /// A product of two activations in int8, without a matrix unit.
   double estimateMatmul(const MatmulSize &size) const;
   /// The same as convolutions, with the packing of their weights.

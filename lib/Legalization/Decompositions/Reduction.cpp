@@ -1,4 +1,5 @@
 #include "Decompositions/Decompositions.h"
+#include "armedge/Analysis/Selections.h"
 
 namespace mlir::armedge {
 
@@ -31,18 +32,11 @@ static Value multiplyInPairs(ReduceOp op, GraphBuilder &graph) {
 /// `topk`, which is the head of a sort: finds the extreme, strikes it out, and
 /// starts again.
 static Value selectRepeatedly(SliceOp op, GraphBuilder &graph) {
-  // Each takes several passes over the input.
-  static constexpr int64_t kMaxSelected = 16;
-  auto sort = op.getInput().getDefiningOp<SortOp>();
-  if (!sort || sort.getAxis() != op.getAxis() || !hasStaticShape(op) ||
-      !hasStaticShape(sort) || !op.getDynamicSizes().empty() ||
-      sort->hasAttr(kKeepFloatMark) ||
-      isQuantizedTensor(sort.getInput().getType()))
+  if (!isShortTopk(op))
     return nullptr;
+  auto sort = op.getInput().getDefiningOp<SortOp>();
   int64_t axis = op.getAxis(), length = getShape(sort)[axis];
   auto [first, count, step] = op.getRange();
-  if (count == 0 || first + (count - 1) * step >= kMaxSelected)
-    return nullptr;
 
   Value input = sort.getInput();
   ReduceKind best = ReduceKind::max, worst = ReduceKind::min;
