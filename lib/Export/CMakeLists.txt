@@ -1,5 +1,11 @@
 armedge_library(ArmEdgeExport
+  C/CpuCode.cpp
+  C/Elements.cpp
+  C/Inference.cpp
+  C/Ranking.cpp
   C/StatePlan.cpp
+  C/Syntax.cpp
+  C/Workspace.cpp
   C/Writer.cpp
   Deployment.cpp
   Description.cpp
@@ -23,7 +29,7 @@ armedge_library(ArmEdgeExport
   Verify.cpp
   Wiring.cpp
   PUBLIC ArmEdgeArtifact
-  PRIVATE ArmEdge::flatbuffers ArmEdgeTosaFile)
+  PRIVATE ArmEdge::flatbuffers ArmEdgeKernels ArmEdgeTosaFile)
 
 # Each of these opens the namespace of its format, and the two share names.
 set_source_files_properties(

@@ -34,9 +34,7 @@ Expected<Deployment> Deployment::open(const CompiledModel &model,
   return deployment;
 }
 
-/// Whether `op` only gives another type to the bytes that a region takes or
-/// leaves. To a region, bool and uint8 are int8.
-static bool onlyRelabels(Operation *op) {
+bool onlyRelabels(Operation *op) {
   auto isByte = [](Type type) {
     return getByteWidth(getStorageDType(type)) == 1;
   };

@@ -36,6 +36,10 @@ struct Deployment {
   std::vector<NpuProgram> programs;
 };
 
+/// Whether `op` only gives another type to the bytes that a region takes or
+/// leaves. To a region, bool and uint8 are int8.
+bool onlyRelabels(Operation *op);
+
 } // namespace mlir::armedge
 
 #endif // ARMEDGE_LIB_EXPORT_DEPLOYMENT_H

@@ -43,8 +43,9 @@ enum class CEdition { First, Current };
 Expected<CFiles> writeC(const Deployment &deployment, const std::string &name,
                         CEdition edition = CEdition::Current);
 
-/// Whether the C `source` defines the commands and weights of `program`.
-bool holdsProgram(StringRef source, const NpuProgram &program);
+/// Whether the C `source` defines the commands and weights of `program`, as
+/// those of the region with this number.
+bool holdsProgram(StringRef source, const NpuProgram &program, size_t region);
 
 } // namespace mlir::armedge
 

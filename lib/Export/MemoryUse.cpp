@@ -1,4 +1,5 @@
 #include "MemoryUse.h"
+#include "C/Inference.h"
 #include "C/StatePlan.h"
 #include "armedge/Artifact/Ports.h"
 
@@ -43,29 +44,32 @@ static Expected<int64_t> measureFirstState(const Deployment &deployment) {
 Expected<MemoryUse> measureC(const Deployment &deployment) {
   // Bounds for GCC's code, when it optimizes for a Cortex-M55.
   constexpr int64_t kCodeBytes = 512, kCodePerTensor = 96;
-  Expected<const NpuProgram &> program = deployment.getSoleProgram("c");
-  if (!program)
-    return program.takeError();
+  Expected<CInference> inference = CInference::of(deployment);
+  if (!inference)
+    return inference.takeError();
+  const NpuProgram &layout = inference->layout;
   Expected<int64_t> firstState = measureFirstState(deployment);
   if (!firstState)
     return firstState.takeError();
   auto inLines = [](int64_t size) -> int64_t {
     return llvm::alignTo(size, kCacheLine);
   };
-  FormParts parts{.arena = inLines(program->scratchSize),
-                  .fastScratch = inLines(program->fastScratchSize),
-                  .image = inLines(program->commands.size()) +
-                           inLines(program->weights.size()),
-                  .otherFlash = kCodeBytes + *firstState};
+  FormParts parts{.arena = inLines(layout.scratchSize),
+                  .fastScratch = inLines(layout.fastScratchSize),
+                  .otherFlash =
+                      kCodeBytes + *firstState + inference->flashBytes};
+  for (const NpuProgram &region : deployment.programs)
+    parts.image +=
+        inLines(region.commands.size()) + inLines(region.weights.size());
   size_t stateCount = deployment.manifest.state.size();
   for (ArrayRef<NpuTensor> tensors :
-       {ArrayRef(program->inputs), ArrayRef(program->outputs)}) {
+       {ArrayRef(layout.inputs), ArrayRef(layout.outputs)}) {
     parts.otherFlash += kCodePerTensor * int64_t(tensors.size());
     // The self-test's.
     for (const NpuTensor &tensor : tensors.drop_back(stateCount))
       parts.otherFlash += llvm::alignTo(tensor.getByteSize(), kWordBytes);
   }
-  parts.variables = StatePlan(*program, stateCount).variableBytes;
+  parts.variables = StatePlan(layout, stateCount).variableBytes;
   return placeParts(deployment.manifest, parts);
 }
 

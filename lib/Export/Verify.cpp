@@ -139,6 +139,12 @@ static Error checkEmittedFile(StringRef name, StringRef bytes,
   return Error::success();
 }
 
+static bool holdsBinaries(StringRef source, ArrayRef<NpuStream> binaries) {
+  return llvm::all_of(llvm::seq(binaries.size()), [&](size_t region) {
+    return holdsProgram(source, *binaries[region].storage, region);
+  });
+}
+
 /// What was shown for the .bin files must hold for what the firmware gets.
 static Error checkFiles(const CompiledModel &model, StringRef folder,
                         Messages &messages) {
@@ -168,8 +174,7 @@ static Error checkFiles(const CompiledModel &model, StringRef folder,
     };
     if (!manifest.matchesChecksum(name, *bytes))
       warn("was changed after the compile, and the changes are not verified");
-    else if (name.ends_with(".c") &&
-             !holdsProgram(*bytes, *binaries.front().storage))
+    else if (name.ends_with(".c") && !holdsBinaries(*bytes, binaries))
       warn("is not verified: it does not hold the commands and weights of its "
            ".bin file as armedge writes them");
     if (name.ends_with(".c") && !manifest.checksums.contains(name))

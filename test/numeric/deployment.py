@@ -42,9 +42,9 @@ class Flagged(torch.nn.Module):
         return (x > 0.5) | self.seen, level.flip(1)
 
 
-def read_places(compiled, side):
+def read_places(compiled, side, binary="npu0.bin"):
     """The offset and the size of each of the NPU's "inputs" or "outputs"."""
-    block = read_container(compiled.folder / "npu0.bin")[side]
+    block = read_container(compiled.folder / binary)[side]
     return [(row[7], int(np.prod(row[:7]))) for row in struct.iter_unpack("<9i", block[4:])]
 
 
@@ -58,6 +58,14 @@ def assert_equals_run(compiled, sample, outputs):
     for got, want, port in zip(outputs, compiled.outputs, compiled.manifest["outputs"], strict=True):
         tolerance = 1e-4 if port["dtype"] == "float32" else port["scale"] / 4
         np.testing.assert_allclose(from_device(got, port), want[sample], 1e-4, tolerance, err_msg=port["name"])
+
+
+def assert_same_bits(compiled, sample, outputs):
+    """As `assert_equals_run`, but floats must be equal too."""
+    assert_equals_run(compiled, sample, outputs)
+    for got, want, port in zip(outputs, compiled.outputs, compiled.manifest["outputs"], strict=True):
+        if port["dtype"] == "float32":
+            np.testing.assert_array_equal(from_device(got, port), want[sample], err_msg=port["name"])
 
 
 def get_form(compiled, name):

@@ -1,14 +1,25 @@
 """`--emit c`: built for a Cortex-M55, and run on the host against a double of the driver."""
 
 import ctypes
+import itertools
 import re
 import subprocess
 
 import numpy as np
 import pytest
 import torch
-from deployment import HELPERS, Awkward, Flagged, assert_equals_run, device_inputs, get_form, read_places
-from harness import U55, U65, U85, Compiled, armedge, armedge_error, export, normal, read_container, run_tool
+from deployment import (
+    HELPERS,
+    Awkward,
+    Flagged,
+    assert_equals_run,
+    assert_same_bits,
+    device_inputs,
+    get_form,
+    read_places,
+)
+from detectors import Detector, best_pairs, suppressed
+from harness import U55, U65, U85, Compiled, armedge, armedge_error, export, integers, normal, read_container, run_tool
 from simulator import config_word
 
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wshadow", "-Wundef", "-Werror", f"-I{HELPERS}"]
@@ -33,40 +44,45 @@ class Firmware:
     def __init__(self, compiled, folder, name="model", defines=()):
         self.compiled, self.folder = compiled, folder
         sources = [compiled.folder / f"{name}.c", HELPERS / "driver_double.c", *(f"-D{x}" for x in defines)]
-        subprocess.run(["clang-22", "-shared", "-fPIC", *STRICT, *sources, "-o", folder / "model.so"], check=True)
+        subprocess.run(
+            ["clang-22", "-shared", "-fPIC", *STRICT, *sources, "-lm", "-o", folder / "model.so"], check=True
+        )
         self.library = ctypes.CDLL(folder / "model.so")
         self.driver = Driver.in_dll(self.library, "the_driver")
         self.status, self.wrong_bytes = 0, 0
+        self.regions = itertools.cycle(compiled.manifest["regions"])
         self.callback = INVOKE(self.invoke)
         ctypes.c_void_p.in_dll(self.library, "on_invoke").value = ctypes.cast(self.callback, ctypes.c_void_p).value
 
-    def check_areas(self, payload, payload_size, addresses, sizes):
-        blocks = read_container(self.compiled.folder / "npu0.bin")
-        (region,) = self.compiled.manifest["regions"]
+    def check_areas(self, region, payload, payload_size, addresses, sizes):
+        blocks = read_container(self.compiled.folder / region["binary"])
+        spare = np.inf if self.compiled.manifest["cpu_ops"] else 32
         assert all(address and address % 16 == 0 for address in [payload, *addresses])
         assert ctypes.string_at(payload, payload_size) == blocks["cmd_data"]
         assert ctypes.string_at(addresses[0], sizes[0]).startswith(blocks["weight_data"])
-        assert 0 <= sizes[1] - region["scratch_bytes"] < 32
-        assert 0 <= sizes[2] - region["fast_scratch_bytes"] < 32
+        assert 0 <= sizes[1] - region["scratch_bytes"] < spare
+        assert 0 <= sizes[2] - region["fast_scratch_bytes"] < spare
         assert addresses[1] + sizes[1] <= addresses[2] or addresses[2] + sizes[2] <= addresses[1]
 
-    def compute(self, arena):
-        given = b"".join(arena[offset:][:size].tobytes() for offset, size in read_places(self.compiled, "inputs"))
+    def compute(self, region, arena):
+        inputs, outputs = (read_places(self.compiled, side, region["binary"]) for side in ("inputs", "outputs"))
+        given = b"".join(arena[offset:][:size].tobytes() for offset, size in inputs)
         (self.folder / "in").write_bytes(given)
-        files = [self.compiled.folder / "npu0.tosa", "--inputs", self.folder / "in", "-o", self.folder / "out"]
+        files = [self.compiled.folder / region["tosa"], "--inputs", self.folder / "in", "-o", self.folder / "out"]
         assert run_tool("armedge-tosa-test", "--run", *files).returncode == 0
         computed = np.fromfile(self.folder / "out", np.uint8)
         computed[-1:] += np.uint8(self.wrong_bytes)
-        arena[:] = 0xA5
-        for offset, size in read_places(self.compiled, "outputs"):
+        arena[: region["scratch_bytes"]] = 0xA5
+        for offset, size in outputs:
             arena[offset : offset + size], computed = computed[:size], computed[size:]
 
     def invoke(self, payload, payload_size, addresses, sizes, count):
         try:
             assert count == 3
             addresses[2] = self.driver.fast_memory or addresses[2]
-            self.check_areas(payload, payload_size, addresses[:3], sizes[:3])
-            self.compute(np.ctypeslib.as_array((ctypes.c_uint8 * sizes[1]).from_address(addresses[1])))
+            region = next(self.regions)
+            self.check_areas(region, payload, payload_size, addresses[:3], sizes[:3])
+            self.compute(region, np.ctypeslib.as_array((ctypes.c_uint8 * sizes[1]).from_address(addresses[1])))
         except Exception as error:  # ctypes would swallow it
             print(repr(error))
             return -99
@@ -141,7 +157,7 @@ def test_header_tells_the_memory_mode(compiled):
     assert f"#define MODEL_ARENA_IN_SRAM {int(mode == 'Shared_Sram')}\n" in header
 
 
-def assert_sizes_hold(compiled, folder):
+def assert_sizes_hold(compiled, folder, spare_flash=1200):
     """The variables are exact, but for padding. The flash has a bound for the code."""
     form = get_form(compiled, "c")
     for level in ("-O2", "-Os"):
@@ -150,7 +166,7 @@ def assert_sizes_hold(compiled, folder):
         text, data, bss = map(int, sizes.splitlines()[1].split()[:3])
         assert data == 0
         assert 0 <= form["sram_bytes"] + form["dram_bytes"] - form["sram_weight_bytes"] - bss < 4
-        assert 0 <= form["flash_bytes"] - text < 1200
+        assert 0 <= form["flash_bytes"] - text < spare_flash
 
 
 def test_figures_are_those_of_the_object(compiled, tmp_path):
@@ -253,11 +269,72 @@ def test_names_stay_text(tmp_path):
     assert Firmware(Compiled(None, folder, "", ""), tmp_path, "Kws").library.Kws_self_test() == 0
 
 
-@pytest.mark.parametrize("form", ["c", "tflite"])
-def test_model_that_needs_the_cpu_is_refused(export, form):
-    message = export(lambda x: torch.sort(x + x).values, normal(1, 16)).compile_error(U55, ["--emit", form])
-    assert "layer 'sort' (aten.sort) stays on the CPU" in message
+@pytest.mark.parametrize(("form", "op"), [("c", "exp"), ("tflite", "sort")])
+def test_model_that_needs_the_cpu_is_refused(export, form, op):
+    model = export(lambda x: torch.sort(x + x).values.exp(), normal(1, 16))
+    message = model.compile_error(U55, ["--emit", form, "--quant-rule", "operator exp = float"])
+    assert f"layer '{op}' (aten.{op}) stays on the CPU" in message
     assert "; or use --emit pte" in message
+
+
+def check_with_cpu_ops(model, folder, target=U55):
+    compiled = model.compile(target, ["--emit", "c", "--scheme", "int8"])
+    assert compiled.manifest["cpu_ops"]
+    firmware = Firmware(compiled, folder)
+    assert firmware.library.model_self_test() == 0
+    for sample in range(len(model.inputs[0])):
+        assert_same_bits(compiled, sample, firmware.run(sample))
+    assert_sizes_hold(compiled, folder, spare_flash=40_000)
+    return compiled
+
+
+@pytest.mark.parametrize(("tail", "target"), [(best_pairs, U55), (suppressed, U85)])
+def test_detector_is_one_call(export, tmp_path, tail, target):
+    compiled = check_with_cpu_ops(export(Detector(tail), *Detector.inputs, count=4), tmp_path, target)
+    verified = armedge("verify", compiled.folder)
+    assert "verified: " in verified.stdout
+    assert verified.stderr == ""
+
+
+def test_budget_counts_the_tensors_of_the_cpu(export):
+    model = export(lambda x: (x + x).argsort(), normal(1, 4096), count=2)
+    compiled = model.compile(U55, ["--emit", "c"])
+    (region,), needed = compiled.manifest["regions"], get_form(compiled, "c")["sram_bytes"]
+    assert needed > region["sram_bytes"] + 8 * 4096
+    assert f"needs {needed:,} bytes" in model.compile_error(U55, ["--emit", "c", "--sram-budget", needed - 1])
+
+
+def test_cpu_ops_before_between_and_after_regions(export, tmp_path):
+    def step(x, kept):
+        first = (x.sort(1).values + kept).tanh()
+        order = first.argsort(2, descending=True)
+        return (first.gather(2, order).sigmoid() + x).topk(18, largest=False).values, first * 0.5
+
+    compiled = check_with_cpu_ops(export(Stream(step, (1, 4, 24)), normal(1, 4, 24), count=4), tmp_path)
+    assert len(compiled.manifest["regions"]) > 1
+    assert armedge("verify", compiled.folder).stderr == ""
+
+
+def test_each_op_of_a_tail(export, tmp_path):
+    def tail(x, steps):
+        x, at = (x + x).topk(20)
+        y, n = x.flip(0) - 1, at - 16
+        written = x.clone()
+        written[:, 1::3] = y[:, :7]
+        reals = [x * y + x, x / y, x // y, x % y, x.fmod(y), x.div(y, rounding_mode="trunc"), x.minimum(y), x**2]
+        reals += [f(y * 3) for f in (torch.abs, torch.neg, torch.sign, torch.floor, torch.ceil, torch.round)]
+        reals += [x.abs().sqrt(), (x.abs() + 1).rsqrt(), y.reciprocal(), y.clamp(-0.5, 0.3), x.where(y > 0, n), written]
+        reals += [x.index_copy(1, at[0, :3] % 4, y[:, :3]), x[:, n[1]], x.T.repeat(1, 2)[:, 1:4].T]
+        whole = [n * steps, n // steps, n % steps, n.fmod(steps), n.div(steps, rounding_mode="trunc"), n.abs(), -n, ~n]
+        whole += [n & at, n | 5, n ^ at, n << 2, n >> 1, n.clamp(-3, 4), (y * 9).clamp(-9, 9).long(), n.sign()]
+        reduced = [x.amin((0, 1)), y.amax(0), y.abs().argmin(1), n.sum(1), (y > 0).any(0), ~(x <= y) ^ (n != 0)]
+        return torch.stack(reals), torch.stack(whole), torch.nn.functional.pad(x, (2, 1, 0, 1), value=0.7), *reduced
+
+    def draw_steps():
+        return integers(3, 20, low=1, high=5)() * (integers(3, 20, high=2)() * 2 - 1)
+
+    compiled = check_with_cpu_ops(export(tail, normal(3, 32), draw_steps, count=4), tmp_path)
+    assert len(compiled.manifest["regions"]) == 1
 
 
 @pytest.mark.parametrize(

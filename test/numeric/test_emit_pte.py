@@ -10,6 +10,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from deployment import HELPERS, Awkward, assert_equals_run, device_inputs
+from detectors import Detector, best_pairs, suppressed
 from harness import BIN, U55, U85, armedge, integers, normal, uniform
 from torch import nn
 
@@ -102,6 +103,13 @@ def test_old_state_outlives_its_update(export, run_pte):
             return oldest
 
     run_pte(export(Delay(), normal(1, 4)).compile(U55, PTE), count=4)
+
+
+def test_tail_of_a_detector(export, run_pte):
+    run_pte(export(Detector(best_pairs), *Detector.inputs).compile(U55, PTE))
+    error = export(Detector(suppressed), *Detector.inputs).compile_error(U55, PTE)
+    assert "torchvision.nms" in error
+    assert "--emit c" in error
 
 
 def test_cpu_op_between_two_regions(export, run_pte):

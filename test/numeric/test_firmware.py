@@ -12,7 +12,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from deployment import HELPERS, Awkward, Flagged, assert_equals_run, device_inputs, get_form
+from deployment import HELPERS, Awkward, Flagged, assert_equals_run, assert_same_bits, device_inputs, get_form
+from detectors import Detector, best_pairs, suppressed
 from harness import U55, U65, export, normal
 from qemu import SP, Machine
 from simulator import CONSTANTS, FAST, SCRATCH, Job, config_word, make_payload, read_job
@@ -79,8 +80,10 @@ class Board(Machine):
         results = job.run(*(self.read(bases[SCRATCH] + span.offset, span.size) for span in inputs))
 
         # The NPU may use all of both areas, so nothing that the firmware keeps there survives.
-        for region in (SCRATCH, FAST):
-            self.write(bases[region], b"\xa5" * self.sizes[region])
+        # Only the tensors of the CPU's ops lie beyond the scratch area.
+        scratch_bytes = same.scratch_bytes if self.compiled.manifest["cpu_ops"] else self.sizes[SCRATCH]
+        for region, size in (SCRATCH, scratch_bytes), (FAST, self.sizes[FAST]):
+            self.write(bases[region], b"\xa5" * size)
         for span, result in zip(outputs, results, strict=True):
             self.write(bases[SCRATCH] + span.offset, result[:-1] + bytes([result[-1] ^ self.damage]))
         self.jobs += 1
@@ -187,7 +190,7 @@ def test_split_pte(export, tmp_path):
     check_in_runtime(tmp_path, compiled, "executorch")
 
 
-def test_emitted_c(compiled, tmp_path):
+def check_emitted_c(compiled, tmp_path):
     """No package has the driver's source, so the code is linked against the driver inside an image."""
     manifest, program = compiled.manifest, tmp_path / "model.elf"
     command = ["arm-none-eabi-gcc", "-mcpu=cortex-m55", "-mfloat-abi=hard", "-mlong-calls", "-O2", "-nostdlib"]
@@ -205,11 +208,21 @@ def test_emitted_c(compiled, tmp_path):
                 board.write(address, x.tobytes())
             assert board.call("model_run", *inputs, *outputs) == 0, board.console
             places = zip(outputs, manifest["outputs"], strict=True)
-            assert_equals_run(compiled, sample, [board.read_tensors(at, [port])[0] for at, port in places])
+            assert_same_bits(compiled, sample, [board.read_tensors(at, [port])[0] for at, port in places])
 
+        # A tail may not look at the damaged byte.
         board.damage = 1
-        assert board.call("model_self_test") > 0
+        assert manifest["cpu_ops"] or board.call("model_self_test") > 0
         board.damage, board.status = 0, BUS_ERROR
         assert board.call("model_self_test") < 0
         board.status = END_REACHED
         assert board.call("model_self_test") == 0
+
+
+def test_emitted_c(compiled, tmp_path):
+    check_emitted_c(compiled, tmp_path)
+
+
+@pytest.mark.parametrize("tail", [best_pairs, suppressed])
+def test_emitted_detector(export, tmp_path, tail):
+    check_emitted_c(export(Detector(tail), *Detector.inputs, count=SAMPLES).compile(U55, ["--emit", "c"]), tmp_path)

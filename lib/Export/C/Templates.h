@@ -99,11 +99,7 @@ static uint8_t fast_scratch[@NAME@_FAST_SCRATCH_SIZE];
 #define FAST_SCRATCH @name@_arena
 #endif
 
-PLACED_IN(@NAME@_COMMANDS_SECTION)
-@commands@
-PLACED_IN(@NAME@_WEIGHTS_SECTION)
-@weights@
-@state@/* Waits for an NPU of the kind that the commands are for. */
+@regions@@state@/* Waits for an NPU of the kind that the commands are for. */
 static struct ethosu_driver *reserve_driver(void) {
 #ifdef ETHOSU_MULTI_VARIANT
   uint32_t product, log2_macs;
@@ -115,9 +111,9 @@ static struct ethosu_driver *reserve_driver(void) {
 #endif
 }
 
-int @name@_invoke(void) {
+static int run_region(const uint32_t *stream, size_t stream_size, const uint32_t *data, size_t data_size) {
   uint64_t addresses[3];
-  const size_t sizes[3] = {sizeof weights, @NAME@_ARENA_SIZE, @NAME@_FAST_SCRATCH_SIZE};
+  const size_t sizes[3] = {data_size, @NAME@_ARENA_SIZE, @NAME@_FAST_SCRATCH_SIZE};
   struct ethosu_driver *driver = reserve_driver();
   int status;
   if (driver == NULL)
@@ -129,14 +125,17 @@ int @name@_invoke(void) {
     return -1;
   }
 #endif
-  addresses[0] = (uintptr_t)weights;
+  addresses[0] = (uintptr_t)data;
   addresses[1] = (uintptr_t)@name@_arena;
   addresses[2] = (uintptr_t)FAST_SCRATCH;
-@load_state@  status = ethosu_invoke_v3(driver, commands, (int)sizeof commands, addresses, sizes, 3, NULL);
+  status = ethosu_invoke_v3(driver, stream, (int)stream_size, addresses, sizes, 3, NULL);
   ethosu_release_driver(driver);
-  if (status != 0)
-    return status < 0 ? status : -1;
-@store_state@  return 0;
+  return status > 0 ? -1 : status;
+}
+
+@cpu@int @name@_invoke(void) {
+  int status;
+@load_state@@steps@@store_state@  return 0;
 }
 
 int @name@_run(@parameters@) {
@@ -171,6 +170,21 @@ int @name@_self_test(void) {
 }
 #endif
 )";
+
+inline constexpr llvm::StringLiteral kRegionTemplate =
+    R"(PLACED_IN(@NAME@_COMMANDS_SECTION)
+@commands@
+PLACED_IN(@NAME@_WEIGHTS_SECTION)
+@weights@
+)";
+
+inline constexpr llvm::StringLiteral kCpuTemplate =
+    R"(/* What the CPU computes. Each tensor is a function of an element's number. With
+ * -ffast-math or -Ofast, floats may differ from those of `armedge run`. */
+#include <math.h>
+
+#define ARENA @name@_arena
+@definitions@)";
 
 /// FNV-1a. One wrong byte always changes it.
 inline constexpr llvm::StringLiteral kHashFunction =

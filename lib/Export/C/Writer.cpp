@@ -1,59 +1,35 @@
 #include "C/FirstTemplates.h"
+#include "C/Inference.h"
 #include "C/StatePlan.h"
+#include "C/Syntax.h"
 #include "C/Templates.h"
 #include "Formats.h"
 #include "armedge/Support/Version.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
-#include "llvm/Support/Endian.h"
 #include "llvm/Support/Format.h"
 
 namespace mlir::armedge {
 
 using llvm::formatv;
 
-static std::string getCType(DType dtype) {
-  return getDTypeName(dtype).str() + (dtype == DType::Bool ? "" : "_t");
+static std::string defineCommands(const NpuProgram &program, size_t region) {
+  return defineWords("static const uint32_t commands" + getRegionSuffix(region),
+                     program.commands);
 }
 
-/// Words, because a compiler reads a quarter as many of them as of bytes.
-static std::string defineWords(const Twine &declaration, StringRef bytes) {
-  constexpr size_t kWordsPerLine = 8;
-  size_t count = std::max<size_t>(llvm::divideCeil(bytes.size(), 4), 1);
-  std::string text;
-  llvm::raw_string_ostream out(text);
-  out << declaration << "[" << count << "] = {";
-  for (size_t index = 0; index < count; ++index) {
-    char word[4] = {};
-    llvm::copy(bytes.substr(index * 4, 4), word);
-    out << (index % kWordsPerLine ? " " : "\n  ")
-        << llvm::format_hex(llvm::support::endian::read32le(word), 10) << ",";
-  }
-  out << "\n};\n";
-  return text;
+static std::string defineWeights(const NpuProgram &program, size_t region) {
+  return defineWords("static const uint32_t weights" + getRegionSuffix(region),
+                     program.weights);
 }
 
-static std::string defineWords(const Twine &declaration,
-                               const HostTensor &tensor) {
-  return defineWords(declaration,
-                     StringRef(tensor.bytes().data(), tensor.bytes().size())) +
-         "\n";
-}
-
-static std::string defineCommands(const NpuProgram &program) {
-  return defineWords("static const uint32_t commands", program.commands);
-}
-
-static std::string defineWeights(const NpuProgram &program) {
-  return defineWords("static const uint32_t weights", program.weights);
-}
-
-bool holdsProgram(StringRef source, const NpuProgram &program) {
+bool holdsProgram(StringRef source, const NpuProgram &program, size_t region) {
   auto holds = [&](StringRef definition) {
     return source.substr(source.find(definition.split('[').first))
         .starts_with(definition);
   };
-  return holds(defineCommands(program)) && holds(defineWeights(program));
+  return holds(defineCommands(program, region)) &&
+         holds(defineWeights(program, region));
 }
 
 namespace {
@@ -76,9 +52,10 @@ struct CTensor {
 
 class CWriter {
 public:
-  CWriter(const Deployment &deployment, const NpuProgram &program,
+  CWriter(const Deployment &deployment, const CInference &inference,
           const std::string &name, CEdition edition)
-      : manifest(deployment.manifest), program(program), name(name),
+      : manifest(deployment.manifest), regions(deployment.programs),
+        inference(inference), program(inference.layout), name(name),
         isFirstEdition(edition == CEdition::First) {}
 
   CFiles write(const DeviceInference &known);
@@ -91,10 +68,13 @@ private:
   void addState(const DeviceInference &known);
   void addFirstEditionState(const DeviceInference &known);
   void addMemoryMode();
+  void addInference();
   void addToBanner(StringRef label, const Twine &value);
   std::string fill(StringRef text) const;
 
   const Manifest &manifest;
+  ArrayRef<NpuProgram> regions;
+  const CInference &inference;
   const NpuProgram &program;
   const std::string &name;
   bool isFirstEdition;
@@ -298,6 +278,18 @@ void CWriter::addMemoryMode() {
   parts["arena_in_sram"] = manifest.sumRegions().hasScratchInDram() ? "0" : "1";
 }
 
+void CWriter::addInference() {
+  for (auto [index, region] : llvm::enumerate(regions)) {
+    parts["commands"] = defineCommands(region, index);
+    parts["weights"] = defineWeights(region, index);
+    parts["regions"] += fill(kRegionTemplate);
+  }
+  parts["steps"] = inference.steps;
+  parts["definitions"] = inference.definitions;
+  if (!inference.definitions.empty())
+    parts["cpu"] = fill(kCpuTemplate);
+}
+
 std::string CWriter::fill(StringRef text) const {
   std::string result;
   while (!text.empty()) {
@@ -317,8 +309,12 @@ CFiles CWriter::write(const DeviceInference &known) {
   parts["NAME"] = StringRef(name).upper();
   parts["arena_size"] = std::to_string(arenaSize);
   parts["fast_size"] = std::to_string(fastSize);
-  parts["commands"] = defineCommands(program);
-  parts["weights"] = defineWeights(program);
+  addInference();
+  int64_t commandBytes = 0, weightBytes = 0;
+  for (const NpuProgram &region : regions) {
+    commandBytes += int64_t(region.commands.size());
+    weightBytes += int64_t(region.weights.size());
+  }
 
   parts["banner"] =
       formatv("{0} {1}. Do not edit.\n *\n", kCBanner, getArmEdgeVersion());
@@ -326,8 +322,8 @@ CFiles CWriter::write(const DeviceInference &known) {
   if (!isFirstEdition)
     addMemoryMode();
   for (auto [label, bytes] :
-       {std::pair<StringRef, int64_t>{"Commands", program.commands.size()},
-        {"Weights", program.weights.size()},
+       {std::pair<StringRef, int64_t>{"Commands", commandBytes},
+        {"Weights", weightBytes},
         {"Arena", arenaSize},
         {"Fast scratch", fastSize}})
     addToBanner(label, formatv("{0:N} bytes", bytes));
@@ -348,14 +344,14 @@ CFiles CWriter::write(const DeviceInference &known) {
 
 Expected<CFiles> writeC(const Deployment &deployment, const std::string &name,
                         CEdition edition) {
-  Expected<const NpuProgram &> program = deployment.getSoleProgram("c");
-  if (!program)
-    return program.takeError();
+  Expected<CInference> inference = CInference::of(deployment);
+  if (!inference)
+    return inference.takeError();
   Expected<DeviceInference> known = deployment.model.recordInference();
   if (!known)
     return makeError("cannot compute the answer of the C code's self-test: {0}",
                      toString(known.takeError()));
-  return CWriter(deployment, *program, name, edition).write(*known);
+  return CWriter(deployment, *inference, name, edition).write(*known);
 }
 
 } // namespace mlir::armedge

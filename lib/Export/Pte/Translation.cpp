@@ -165,6 +165,13 @@ Expected<Method> translateProgram(const Deployment &deployment) {
        llvm::zip(entry.getArguments(), llvm::concat<Tensor>(arguments, states)))
     translation.bind(argument, tensor);
 
+  // What prepares a suppression may lack a kernel too, but is not the cause.
+  if (auto ops = entry.getOps<NmsOp>(); !ops.empty())
+    return makeError("{0}: ExecuTorch has no kernel for {1}; use --emit c, or "
+                     "move it out of the model",
+                     Layer::of((*ops.begin()).getLoc()).describe(),
+                     getOperatorName(*ops.begin()));
+
   llvm::StringMap<int32_t> delegates;
   for (func::FuncOp function : getRegionFunctions(*deployment.module))
     delegates.try_emplace(function.getName(), delegates.size());
