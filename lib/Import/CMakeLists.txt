@@ -13,19 +13,29 @@ armedge_library(ArmEdgeImport
   Core/NodeBuilder.cpp
   Core/Recipes.cpp
   Core/StoredData.cpp
+  Core/StoredExpression.cpp
   Formats.cpp
   Graph/GraphImporter.cpp
   Graph/HigherOrder.cpp
   Graph/ModulePaths.cpp
+  Graph/WrittenInputs.cpp
   Import.cpp
   Layers/Attention.cpp
   Layers/Einsum.cpp
+  Layers/FixedSampling.cpp
   Layers/Loss.cpp
+  Layers/MaskedSelection.cpp
   Layers/Norm.cpp
   Layers/Pool.cpp
+  Layers/PoolIndices.cpp
   Layers/Quantization.cpp
+  Layers/Ranking.cpp
   Layers/Recurrent.cpp
   Layers/Resample.cpp
+  Layers/RoiAlign.cpp
+  Layers/Sampling.cpp
+  Layers/Scans.cpp
+  Layers/ScatterReduction.cpp
   Layers/Suppression.cpp
   LoadModel.cpp
   Onnx/ControlFlow.cpp
@@ -65,14 +75,18 @@ armedge_library(ArmEdgeImport
   Operators/Einsum.cpp
   Operators/Embedding.cpp
   Operators/Indexing.cpp
+  Operators/LinearAlgebra.cpp
   Operators/Loss.cpp
   Operators/Matrix.cpp
+  Operators/MatrixFunctions.cpp
   Operators/Movement.cpp
   Operators/Norm.cpp
   Operators/Operators.cpp
   Operators/Quantization.cpp
+  Operators/Ranking.cpp
   Operators/Recurrent.cpp
   Operators/Reduction.cpp
+  Operators/Sampling.cpp
   Operators/Scalar.cpp
   Operators/SpecialFunctions.cpp
   Operators/View.cpp

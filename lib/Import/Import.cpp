@@ -5,6 +5,9 @@
 #include "Graph/GraphImporter.h"
 #include "Graph/ModulePaths.h"
 #include "Selections/PadSelections.h"
+#include "Graph/WrittenInputs.h"
+#include "Layers/MaskedSelection.h"
+#include "armedge/Dialect/ImportMarks.h"
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/StoredTensor.h"
@@ -51,6 +54,7 @@ private:
   void addResult(Value value, StringRef name, NamedAttrList marks);
   LogicalResult addUserInput(const Argument &argument);
   LogicalResult addStoredTensor(const Argument &argument, const Port &port);
+  void markWrittenTensors(const llvm::StringSet<> &mutated);
   LogicalResult addOutput(const Argument &argument, const Port &port);
   LogicalResult addState();
   void eraseDeadOps();
@@ -195,6 +199,18 @@ LogicalResult ProgramImporter::addStoredTensor(const Argument &argument,
   return success();
 }
 
+/// This keeps an operator from taking state for a constant.
+void ProgramImporter::markWrittenTensors(const llvm::StringSet<> &mutated) {
+  llvm::StringSet<> written = findWrittenInputs(program.graph);
+  for (auto [argument, port] :
+       llvm::zip_equal(program.graph.inputs, program.inputs))
+    if (port.kind == Port::Kind::Stored &&
+        (written.contains(argument.text) || mutated.contains(port.target)))
+      inputs[storedInputsByName.at(port.target)]
+          .initial.getDefiningOp()
+          ->setDiscardableAttr(kMayBeWrittenMark, builder.getUnitAttr());
+}
+
 LogicalResult ProgramImporter::addOutput(const Argument &argument,
                                          const Port &port) {
   if (port.kind == Port::Kind::Ignored || !isValue(argument))
@@ -267,6 +283,7 @@ LogicalResult ProgramImporter::addState() {
 }
 
 void ProgramImporter::eraseDeadOps() {
+  eraseUnusedSelections(main);
   main.walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
     if (op != main && (isOpTriviallyDead(op) ||
                        (op->use_empty() && state.pureOpaqueOps.contains(op))))
@@ -316,6 +333,7 @@ LogicalResult ProgramImporter::run() {
         failed(addStoredTensor(argument, port)))
       return failure();
   }
+  markWrittenTensors(mutated);
   if (failed(importer.importNodes()))
     return failure();
   returned = func::ReturnOp::create(builder, main.getLoc());

@@ -3,6 +3,7 @@ armedge_library(ArmEdgeKernels
   Gemm.cpp
   Interpolation.cpp
   Linear.cpp
+  Matrices.cpp
   Movement.cpp
   Normalization.cpp
   Pooling.cpp

@@ -1,6 +1,7 @@
 armedge_library(ArmEdgePartition
   AbsorbNormalization.cpp
   AdoptTosa.cpp
+  MergeAxes.cpp
   NhwcIo.cpp
   Outline.cpp
   Partition.cpp

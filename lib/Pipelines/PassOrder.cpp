@@ -35,7 +35,8 @@ static StringRef getLaterPass(StringRef name) {
       .Case("armedge-round-weights", "armedge-correct-bias")
       .Cases({"armedge-correct-bias", "armedge-calibrate"}, "armedge-convert")
       .Case("armedge-convert", "armedge-tag-io-quant")
-      .Case("armedge-tag-io-quant", "armedge-partition")
+      .Cases({"armedge-merge-axes", "armedge-tag-io-quant"},
+             "armedge-partition")
       .Case("armedge-quantize-io", "armedge-nhwc-io")
       .Case("armedge-nhwc-io", "armedge-partition")
       .Case("armedge-partition", "armedge-outline")

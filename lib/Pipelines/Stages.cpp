@@ -188,7 +188,8 @@ static PassList getConvertPasses(const CompileSpec &spec, bool isQuick) {
 }
 
 static PassList getBoundaryPasses(const CompileSpec &spec) {
-  PassList passes{"armedge-fuse-constant-args", "armedge-tag-io-quant",
+  PassList passes{"armedge-merge-axes", "armedge-fuse-constant-args",
+                  "armedge-tag-io-quant",
                   PassCall("armedge-quantize-io").with("types", spec.ioTypes)};
   // This follows quantize-io, so that the permutes are integer and the NPU's.
   if (spec.ioLayout == IoLayout::Nhwc)

@@ -1,3 +1,4 @@
+#include "armedge/Dialect/ImportMarks.h"
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Transforms/Passes.h"
 
@@ -20,11 +21,30 @@ std::string describeUse(StringRef name, Operation *op, StringRef reason) {
                        Layer::of(op->getLoc()).describe(), reason);
 }
 
+/// Training would leave such a tensor as it is, without a word.
+LogicalResult checkNothingTrainableIsComputed(Operation *root) {
+  WalkResult result = root->walk([](ParameterOp op) {
+    auto source = op->getAttrOfType<StringAttr>(kComputedFromMark);
+    if (!source)
+      return WalkResult::advance();
+    emitError(op.getLoc())
+        << getOperatorName(op) << " in " << Layer::of(op.getLoc()).describe()
+        << " is computed once, so training cannot change '" << source.getValue()
+        << "'; freeze that with requires_grad_(False), or store the result as "
+           "the weight, as remove_parametrizations does";
+    return WalkResult::interrupt();
+  });
+  return failure(result.wasInterrupted());
+}
+
 struct CheckOperatorsPass
     : ReportingPass<impl::CheckOperatorsPassBase<CheckOperatorsPass>> {
   using ReportingPass::ReportingPass;
 
   FailureOr<Change> transform() override {
+    if (allowTraining &&
+        failed(checkNothingTrainableIsComputed(getOperation())))
+      return failure();
     SmallVector<std::string> unknown, training;
     // Only PyTorch's operators have a namespace.
     bool isFromPyTorch = false;

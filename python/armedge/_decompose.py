@@ -33,17 +33,17 @@ Origins = dict[str, tuple[str, str]]
 def decompose_missing(program: ExportedProgram, load: Callable[[ExportedProgram], _native.Module]) -> _native.Module:
     """Imports `program` through `load`, and leaves it as it is."""
     original = load(program)
-    wanted = _missing(original)
+    wanted = find_missing(original)
     while wanted:
-        version, missing = _copy(program), wanted
+        version, missing = copy_program(program), wanted
         origins: Origins = {}
         module = original
         for _ in range(_MAX_DEPTH):
-            nodes = [(node, key) for node in list_nodes(version) for key in _keys(node) & missing]
+            nodes = [(node, key) for node in list_nodes(version) for key in keys_of(node) & missing]
             if not sum(_splice(node, origins.get(key[0], key), origins) for node, key in nodes):
                 break
             module = load(version)
-            missing = {node for node in _missing(module) if origins.get(node[0], node) in wanted}
+            missing = {node for node in find_missing(module) if origins.get(node[0], node) in wanted}
         if not missing:
             module.rename_nodes(origins)
             return module
@@ -52,17 +52,17 @@ def decompose_missing(program: ExportedProgram, load: Callable[[ExportedProgram]
     return original
 
 
-def _missing(module: _native.Module) -> set[tuple[str, str]]:
+def find_missing(module: _native.Module) -> set[tuple[str, str]]:
     return {(op.node.name, op.node.operator) for op in describe(module).find("opaque")}
 
 
-def _keys(node: fx.Node) -> set[tuple[str, str]]:
-    """What `_missing` may call `node`. The files of older versions of PyTorch name it after its first result."""
+def keys_of(node: fx.Node) -> set[tuple[str, str]]:
+    """What `find_missing` may call `node`. The files of older versions of PyTorch name it after its first result."""
     firsts = [user.name for user in node.users if user.target is operator.getitem and user.args[1] == 0]
     return {(name, str(node.target)) for name in (node.name, f"{node.name}_unused_0", *firsts)}
 
 
-def _copy(program: ExportedProgram) -> ExportedProgram:
+def copy_program(program: ExportedProgram) -> ExportedProgram:
     """Shares the weights."""
     version = copy.copy(program)
     version._graph_module = copy.deepcopy(program.graph_module)

@@ -22,10 +22,11 @@ from torch.utils._pytree import tree_leaves, tree_map, tree_structure, tree_unfl
 
 from . import _native
 from ._arguments import Constants
-from ._decompose import decompose_missing
+from ._decompose import decompose_missing, find_missing
 from ._messages import Error, logger, warn
 from ._module import load_module
 from ._numbers import keeping_numbers, warning_of_changed_numbers
+from ._precompute import precompute
 
 _ASSIGNED = r"The tensor attributes? .* assigned during export"
 
@@ -183,7 +184,7 @@ def _with_plain_outputs(program: ExportedProgram) -> ExportedProgram:
     return plain
 
 
-def import_program(program: ExportedProgram, folder: Path) -> _native.Module:
+def import_program(program: ExportedProgram, folder: Path, *, for_training: bool = False) -> _native.Module:
     """The result maps a file that this writes in `folder`."""
 
     def load(version: ExportedProgram) -> _native.Module:
@@ -196,4 +197,8 @@ def import_program(program: ExportedProgram, folder: Path) -> _native.Module:
             raise Error(f"torch.export cannot save the model: {error}") from error
         return load_module(path)
 
-    return decompose_missing(program, load)
+    # A decomposition comes first, since gradients pass through it.
+    module = decompose_missing(program, load)
+    if (missing := find_missing(module)) and (version := precompute(program, missing, for_training=for_training)):
+        return decompose_missing(version, load)
+    return module

@@ -194,7 +194,7 @@ def _export_dynamic(model: nn.Module, example: Example) -> ExportedProgram:
 def _build(
     model: nn.Module, program: ExportedProgram, example: Example, target: str, annotate: Annotate, folder: Path
 ) -> PreparedModel:
-    module = import_program(program, folder)
+    module = import_program(program, folder, for_training=True)
     imported = describe(module)
     if imported.quantized:
         raise Error("the model is quantized already; prepare the float model, or compile this one as it is")

@@ -4,6 +4,8 @@
 // RUN: not armedge-opt %t/training.mlir --armedge-check-operators 2>&1 | FileCheck %s --check-prefix=TRAINING
 // RUN: %keeps %t/training.mlir check-operators allow-training=true
 // RUN: %keeps %t/inference.mlir check-operators
+// RUN: not armedge-opt %t/computed.mlir --armedge-check-operators=allow-training=true 2>&1 | FileCheck %s --check-prefix=COMPUTED
+// RUN: %keeps %t/computed.mlir check-operators
 
 //--- unknown.mlir
 // CHECK:      error: 3 operators cannot be compiled:
@@ -37,6 +39,13 @@ func.func @main(%x: tensor<4xf32>, %flag: tensor<i1>) -> tensor<4xf32> {
 func.func @main(%x: tensor<?x4xf32>, %s: tensor<4xf32>) -> tensor<?x4xf32> {
   %0 = armedge.batch_norm %x, %s, %s {eps = 1.0e-5, momentum = 0.1, training} : (tensor<?x4xf32>, tensor<4xf32>, tensor<4xf32>) -> tensor<?x4xf32> loc("bn")
   return %0 : tensor<?x4xf32>
+}
+
+//--- computed.mlir
+// COMPUTED: error: {{.*}}armedge.parameter in layer 'exp' is computed once, so training cannot change 'fc.original'; freeze
+func.func @main() -> tensor<4xf32> {
+  %0 = armedge.parameter "exp.result" constant {armedge.computed_from = "fc.original"} = dense<1.0> : tensor<4xf32> loc("exp")
+  return %0 : tensor<4xf32>
 }
 
 //--- inference.mlir

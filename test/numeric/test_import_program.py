@@ -186,20 +186,23 @@ def test_quantized_export(tmp_path):
 
 
 def test_unsupported_calls_become_opaque(tmp_path):
-    def model(x, at):
+    def model(x):
         torch.special.airy_ai(x)
         return (
             torch.fft.rfft(x).abs(),
-            F.max_pool1d(x, 2, return_indices=True)[1],
-            x.scatter(1, at, 2.0, reduce="multiply"),
+            torch.linalg.svd(torch.eye(2))[0],
+            torch.linalg.inv(x[:, :2]),
             x.view(torch.int32),
         )
 
-    path = save(tmp_path, Function(model), torch.randn(2, 4), torch.zeros(2, 1).long())
+    path = save(tmp_path, Function(model), torch.randn(2, 4))
     assert find_opaque(path) == [
         ("aten.fft_rfft.default", ""),
         ("aten.abs.default", "an operand is sparse, complex or of another unsupported type"),
-        ("aten.max_pool1d_with_indices.default", "the model uses its result 1, which is not supported"),
-        ("aten.scatter.value_reduce", "its argument 'reduce' is not supported"),
+        ("aten.linalg_svd.default", "the model uses its result 0, which is not supported"),
+        (
+            "aten.linalg_inv.default",
+            "it takes only a matrix that follows from weights and constants, not from inputs or state",
+        ),
         ("aten.view.dtype", "it reads the bits as another type"),
     ]

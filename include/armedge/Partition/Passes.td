@@ -3,6 +3,17 @@
 
 include "armedge/Pass/Base.td"
 
+def MergeAxesPass : ArmEdge_Pass<"merge-axes"> {
+  let summary = "Brings ops on tensors of too high a rank within the target's limit";
+  let description = [{
+    Such an op gets reshaped operands, in which axes of size 1 are gone and
+    neighbours that it treats alike are one axis. A permute that still has too
+    many becomes several. The reshapes between such ops cancel, so a tensor of
+    the high rank is left only at the model's boundary, or beside an op that
+    this pass does not know. No value changes.
+  }];
+}
+
 def TagIoQuantPass : ArmEdge_ModulePass<"tag-io-quant"> {
   let summary = "Marks the conversions at the model's boundary as the CPU's";
   let description = [{

@@ -1,5 +1,6 @@
 #include "Core/Call.h"
 #include "Core/Recipes.h"
+#include "Core/StoredExpression.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Support/Limits.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -43,9 +44,11 @@ Value makeLiteral(GraphBuilder &graph, const Argument &number) {
 }
 
 Call::Call(OpBuilder &builder, Location location, const pt2::Graph &graph,
-           const pt2::Node &node, function_ref<Value(StringRef)> lookUp)
+           const pt2::Node &node, function_ref<Value(StringRef)> lookUp,
+           const llvm::StringSet<> &usedNames)
     : NodeBuilder(builder, location), graph(graph), node(node), lookUp(lookUp),
-      results(pt2::flatten(node.outputs)), wasRead(node.inputs.size()) {}
+      usedNames(usedNames), results(pt2::flatten(node.outputs)),
+      wasRead(node.inputs.size()) {}
 
 void Call::requireArgumentsRead() {
   // The recorded type of the result shows all that these do.
@@ -283,6 +286,14 @@ HostTensor Call::freeze(Value tensor) {
     return {};
   frozenTensors.push_back(tensor);
   return getStoredTensor(tensor);
+}
+
+bool Call::freezeIfFixed(Value tensor) {
+  std::optional<StoredExpression> expression = StoredExpression::of(tensor);
+  if (!expression || expression->findTrainable())
+    return false;
+  freezeAll(expression->getSources());
+  return true;
 }
 
 Value getPromotedInput(Call &call) {

@@ -6,6 +6,7 @@
 #include "Archive/Schema.h"
 #include "Core/Formula.h"
 #include "Core/NodeBuilder.h"
+#include "llvm/ADT/StringSet.h"
 
 namespace mlir::armedge {
 
@@ -22,7 +23,8 @@ class Call : public NodeBuilder {
 public:
   /// `lookUp` gives the present value of a name in `graph`.
   Call(OpBuilder &builder, Location location, const pt2::Graph &graph,
-       const pt2::Node &node, function_ref<Value(StringRef)> lookUp);
+       const pt2::Node &node, function_ref<Value(StringRef)> lookUp,
+       const llvm::StringSet<> &usedNames);
 
   /// Refuses the call if the operator overlooked an argument that may matter.
   void requireArgumentsRead();
@@ -71,6 +73,10 @@ public:
   const pt2::TensorMeta &getMeta(Key key);
   const pt2::TensorMeta &getResultMeta(size_t index = 0);
   size_t getNumResults() const { return results.size(); }
+  /// Whether there is such a result, and a node or an output reads it.
+  bool isResultUsed(size_t index) const {
+    return index < results.size() && usedNames.contains(results[index]->text);
+  }
   /// The element type of a tensor result, or the type of a scalar one.
   Type getResultElementType(size_t index = 0);
 
@@ -80,6 +86,12 @@ public:
   /// The data of a stored tensor that is not trained, or else null. The model
   /// may then not write to it.
   HostTensor freeze(Value tensor);
+  /// Whether `tensor` follows from such tensors alone, which it then freezes.
+  bool freezeIfFixed(Value tensor);
+  /// Lets the model write to none of `stored`.
+  void freezeAll(ArrayRef<Value> stored) {
+    llvm::append_range(frozenTensors, stored);
+  }
   ArrayRef<Value> getFrozenTensors() const { return frozenTensors; }
 
   /// Says that an operator that often returns a view has made a copy here.
@@ -98,6 +110,7 @@ private:
   const pt2::Graph &graph;
   const pt2::Node &node;
   function_ref<Value(StringRef)> lookUp;
+  const llvm::StringSet<> &usedNames;
   SmallVector<const pt2::Argument *> results;
   SmallVector<bool> wasRead;
   /// The argument that was asked for last, which refusals name.

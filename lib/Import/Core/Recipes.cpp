@@ -246,6 +246,12 @@ Value countTo(NodeBuilder &node, OpFoldResult end) {
                                1.0, /*device=*/nullptr);
 }
 
+Value countAlong(NodeBuilder &node, Value tensor, int64_t axis) {
+  Value positions = countTo(node, node.getSize(tensor, axis));
+  Shape ones(getAxesFrom(axis + 1, tensor).size(), 1);
+  return replaceAxes(node, positions, 1, 0, node.getSizes(ones));
+}
+
 bool requireTableSize(NodeBuilder &node, ArrayRef<int64_t> shape) {
   double count = 1;
   for (int64_t size : shape)

@@ -71,6 +71,8 @@ Value takeDiagonal(NodeBuilder &node, Value input, int64_t first,
 Value take(NodeBuilder &node, Value input, Value indices, int64_t axis);
 /// The integers from 0 up to but excluding `end`.
 Value countTo(NodeBuilder &node, OpFoldResult end);
+/// The positions along `axis`, in a shape that broadcasts to `tensor`.
+Value countAlong(NodeBuilder &node, Value tensor, int64_t axis);
 /// Refuses the node unless a table of this shape is small enough to be built.
 bool requireTableSize(NodeBuilder &node, ArrayRef<int64_t> shape);
 /// A stored tensor that is named after the node.

@@ -150,7 +150,7 @@ Results GraphImporter::buildCall(const pt2::Node &node, Operator &op,
                                  Location location, std::string &refusal) {
   OpBuilder drafter(state.context);
   auto lookUp = [&](StringRef name) { return bindings.at(name).getValue(); };
-  Call call(drafter, location, graph, node, lookUp);
+  Call call(drafter, location, graph, node, lookUp, usedNames);
   Results results;
   refusal = buildOrRefuse(
       builder, call,

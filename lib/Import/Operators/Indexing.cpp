@@ -1,9 +1,14 @@
 #include "Core/Recipes.h"
+#include "Core/StoredExpression.h"
+#include "Layers/MaskedSelection.h"
+#include "Layers/PoolIndices.h"
+#include "Layers/ScatterReduction.h"
 #include "Operators/Operators.h"
 #include "armedge/Dialect/Layer.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "llvm/ADT/StringSwitch.h"
 
 namespace mlir::armedge {
 
@@ -43,7 +48,9 @@ static Value accumulate(Call &call, Value input, Value indices, Value values,
 
 /// One tensor of indices for each axis of a stored condition.
 static SmallVector<Value> findTrue(Call &call, Value condition) {
-  HostTensor truth = call.freeze(condition);
+  HostTensor truth = call.freezeIfFixed(condition)
+                         ? StoredExpression::evaluate(condition)
+                         : HostTensor();
   if (!call.require(truth && getRank(condition) > 0,
                     "its mask makes a size depend on the data; use torch.where "
                     "or masked_fill"))
@@ -121,33 +128,87 @@ static std::optional<FlatIndex> flattenIndices(Call &call, Value input) {
   return flat;
 }
 
+/// The mask in `x[..., mask]` and its first axis. Null for other indices.
+static std::pair<Value, int64_t> findSoleCondition(Call &call) {
+  SmallVector<Value> indices = call.optionalTensors("indices");
+  auto isPresent = [](Value index) { return bool(index); };
+  Value *condition = llvm::find_if(indices, isPresent);
+  if (llvm::count_if(indices, isPresent) != 1 || !isCondition(*condition))
+    return {};
+  return {*condition, condition - indices.begin()};
+}
+
 static Value buildIndex(Call &call) {
-  std::optional<FlatIndex> flat = flattenIndices(call, call.tensor(0));
+  Value input = call.tensor(0);
+  if (auto [mask, axis] = findSoleCondition(call);
+      mask && !call.freezeIfFixed(mask))
+    return selectByMask(call, input, mask, axis, "aten.index.Tensor");
+  std::optional<FlatIndex> flat = flattenIndices(call, input);
   return flat ? take(call, flat->input, flat->indices, flat->axis) : Value();
 }
 
-/// `x[..., condition] = value` is a choice, if `value` is the same for every
-/// hit.
+static Value buildMaskedSelect(Call &call) {
+  Value input = call.tensor(0), mask = call.tensor("mask");
+  Sizes sizes = getBroadcastSizes(call, {input, mask});
+  input = broadcastTo(call, input, sizes);
+  mask = broadcastTo(call, mask, sizes);
+  if (!call.freezeIfFixed(mask))
+    return selectByMask(call, input, mask, 0, "aten.masked_select.default");
+  SmallVector<Value> places = findTrue(call, flatten(call, mask));
+  return places.empty() ? Value()
+                        : take(call, flatten(call, input), places.front(), 0);
+}
+
+/// `x[..., condition] = values` is a choice, if `values` are the same for every
+/// hit, or follow from what the condition selects.
 static Value tryPutByCondition(Call &call, Value input, Value values) {
-  SmallVector<Value> indices = call.optionalTensors("indices");
-  auto isPresent = [](Value index) { return bool(index); };
-  if (llvm::count_if(indices, isPresent) != 1)
-    return {};
-  Value *condition = llvm::find_if(indices, isPresent);
+  auto [condition, axis] = findSoleCondition(call);
   int64_t trailing =
-      getRank(input) - (condition - indices.begin()) - getRank(*condition);
-  if (!isCondition(*condition) || trailing < 0 ||
-      (getRank(values) > trailing &&
-       llvm::any_of(
-           getShape(values).drop_back(trailing),
-           [](int64_t size) { return size != 1; })))
+      condition ? getRank(input) - axis - getRank(condition) : -1;
+  if (trailing < 0)
+    return {};
+  if (getRank(values) > trailing &&
+      llvm::any_of(getShape(values).drop_back(trailing),
+                   [](int64_t size) { return size != 1; }))
+    values = computeAtAllPlaces(call, values, condition, trailing);
+  if (!values)
     return {};
   Value hits =
-      replaceAxes(call, call.cast(*condition, call.builder.getI1Type()),
-                  getRank(*condition), 0, call.getSizes(Shape(trailing, 1)));
+      replaceAxes(call, call.cast(condition, call.builder.getI1Type()),
+                  getRank(condition), 0, call.getSizes(Shape(trailing, 1)));
   values = call.cast(values, getElementTypeOrSelf(input));
   return call.where(
       hits, call.flag("accumulate") ? add(call, input, values) : values, input);
+}
+
+static Value buildMaskedScatter(Call &call) {
+  Value input = call.tensor(0), mask = call.tensor("mask");
+  Value source = call.tensor("source");
+  Sizes sizes = getBroadcastSizes(call, {input, mask});
+  mask = broadcastTo(call, mask, sizes);
+  if (getRank(source) == 1 && !hasStaticShape(source))
+    if (Value values = computeAtAllPlaces(call, source, mask, 0))
+      return call.where(mask, values, input);
+  if (llvm::is_contained(getShape(source), 0))
+    return broadcastTo(call, input, sizes);
+  Type count = call.builder.getI32Type();
+  Value hits =
+      call.create<CumsumOp>(count, call.cast(flatten(call, mask), count), 0);
+  Value places = call.clamp(subtract(call, hits, call.literal(int64_t(1))), 0,
+                            std::nullopt);
+  Value values = take(call, flatten(call, source), places, 0);
+  return call.where(mask, reshapeTo(call, values, sizes), input);
+}
+
+/// Core ATen spells `max_unpool` as a write to flattened zeros.
+static Value tryPutAsUnpool(Call &call, Value input, Value values) {
+  SmallVector<Value> indices = call.optionalTensors("indices");
+  auto reshape = input.getDefiningOp<ReshapeOp>();
+  auto zeros = reshape ? reshape.getInput().getDefiningOp<FullOp>() : nullptr;
+  if (!zeros || zeros.getValue() != 0 || getRank(input) != 1 ||
+      indices.size() != 1 || !indices.front() || call.flag("accumulate"))
+    return {};
+  return tryFlatMaxUnpool(call, values, indices.front(), getShape(input)[0]);
 }
 
 static Value buildIndexPut(Call &call) {
@@ -155,6 +216,8 @@ static Value buildIndexPut(Call &call) {
   Value input = call.tensor(0), values = call.tensor("values");
   if (Value chosen = tryPutByCondition(call, input, values))
     return chosen;
+  if (Value unpooled = tryPutAsUnpool(call, input, values))
+    return unpooled;
   std::optional<FlatIndex> flat = flattenIndices(call, input);
   if (!flat)
     return {};
@@ -218,8 +281,32 @@ static Value buildTakeAlongDim(Call &call) {
   return gather(call, input, broadcast(indices), axis);
 }
 
+static Value reduceByIndex(Call &call, decltype(scatterReduce) *reduce) {
+  auto kind = llvm::StringSwitch<std::optional<ReduceKind>>(call.text("reduce"))
+                  .Cases({"sum", "add"}, ReduceKind::sum)
+                  .Cases({"prod", "multiply"}, ReduceKind::prod)
+                  .Case("mean", ReduceKind::mean)
+                  .Cases({"amax", "max"}, ReduceKind::max)
+                  .Cases({"amin", "min"}, ReduceKind::min)
+                  .Default(std::nullopt);
+  if (!kind)
+    return call.refuse("its reduction is unknown");
+  auto withAxis = [&](Value tensor) {
+    return getRank(tensor) == 0 ? flatten(call, tensor) : tensor;
+  };
+  Value input = call.tensor(0), indices = withAxis(call.tensor("index"));
+  Value values = call.isTensor(3) ? withAxis(call.tensor(3)) : call.tensor(3);
+  Value result =
+      reduce(call, withAxis(input), indices, values,
+             {*kind, call.axis("dim", input), call.flag("include_self", true),
+              call.freezeIfFixed(indices)});
+  return getRank(input) == 0 ? call.squeeze(result, 0) : result;
+}
+
 static BuildFunction scatter(bool adds) {
   return [adds](Call &call) -> Value {
+    if (call.has("reduce"))
+      return reduceByIndex(call, scatterReduce);
     Value input = call.tensor(0), indices = call.tensor("index"),
           values = call.tensor(3);
     int64_t axis = call.axis("dim", input), rank = getRank(input);
@@ -317,6 +404,10 @@ void addIndexingOperators(OperatorTable &table) {
   table.add("index_select", buildIndexSelect);
   table.add("index_copy index_fill", buildIndexCopy);
   table.add("index_add", buildIndexAdd);
+  table.add("index_reduce",
+            [](Call &call) { return reduceByIndex(call, indexReduce); });
+  table.add("masked_select", buildMaskedSelect);
+  table.add("masked_scatter", buildMaskedScatter);
   addEmbeddingOperators(table);
   table.add("take", [](Call &call) {
     return take(call, flatten(call, call.tensor(0)), call.tensor(1), 0);
@@ -324,7 +415,7 @@ void addIndexingOperators(OperatorTable &table) {
   table.add("put", buildPut);
   table.add("gather", buildGather);
   table.add("take_along_dim", buildTakeAlongDim);
-  table.add("scatter", scatter(/*adds=*/false));
+  table.add("scatter scatter_reduce", scatter(/*adds=*/false));
   table.add("scatter_add", scatter(/*adds=*/true));
   table.add("one_hot", buildOneHot);
   table.add("tril", triangle(BinaryKind::le));

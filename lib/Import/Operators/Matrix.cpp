@@ -7,6 +7,14 @@ static Value buildMatmul(Call &call) {
   return multiplyAnyRank(call, call.tensor(0), call.tensor(1));
 }
 
+static Value buildMatrixChain(Call &call) {
+  SmallVector<Value> factors = call.tensors(0);
+  Value product = factors.front();
+  for (Value factor : llvm::drop_begin(factors))
+    product = multiplyAnyRank(call, product, factor);
+  return product;
+}
+
 static Value buildLinear(Call &call) {
   Value input = call.tensor(0), weight = call.tensor(1);
   Value product = getRank(weight) == 1 ? multiplyAnyRank(call, input, weight)
@@ -63,6 +71,8 @@ void addMatrixOperators(OperatorTable &table) {
   table.add("trace", buildTrace);
   table.add("addbmm", buildAddbmm);
   table.add("outer ger", buildOuter);
+  table.add("linalg_multi_dot chain_matmul", buildMatrixChain);
+  addLinearAlgebraOperators(table);
 }
 
 } // namespace mlir::armedge

@@ -74,6 +74,10 @@ void addWindowOperators(OperatorTable &table);
 /// These are parts of the families above.
 void addAntialiasingOperators(OperatorTable &table);
 void addEmbeddingOperators(OperatorTable &table);
+void addLinearAlgebraOperators(OperatorTable &table);
+void addMatrixFunctionOperators(OperatorTable &table);
+void addRankingOperators(OperatorTable &table);
+void addSamplingOperators(OperatorTable &table);
 void addWindowFunctionOperators(OperatorTable &table);
 
 } // namespace mlir::armedge

@@ -1,4 +1,5 @@
 #include "Core/Recipes.h"
+#include "Operators/MatrixFunctions.h"
 #include "Operators/Operators.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
@@ -141,9 +142,11 @@ static Value buildMatrixOrVectorNorm(Call &call) {
   const pt2::Argument *order = call.find("ord");
   if (order && order->isNumber() && axes.size() == 1)
     return buildVectorNorm(call);
-  call.require(!order || order->text == "fro",
-               "of the matrix norms, only 'fro' is supported");
-  return finish(call, vectorNorm(call, input, axes, 2), axes);
+  return finish(call,
+                !order || order->text == "fro"
+                    ? vectorNorm(call, input, axes, 2)
+                    : matrixNorm(call, input),
+                axes);
 }
 
 static Value buildLogSumExp(Call &call) {
@@ -221,6 +224,7 @@ void addReductionOperators(OperatorTable &table) {
   table.add("logsumexp special_logsumexp", buildLogSumExp);
   table.add("logcumsumexp _logcumsumexp", buildLogCumSumExp);
   table.add("cumsum", buildCumsum);
+  addRankingOperators(table);
 
   table.add("sort", buildSort);
   table.add("argsort", [](Call &call) { return buildSort(call).back(); });

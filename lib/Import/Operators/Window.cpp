@@ -1,4 +1,5 @@
 #include "Core/Recipes.h"
+#include "Layers/PoolIndices.h"
 #include "Operators/Operators.h"
 
 namespace mlir::armedge {
@@ -10,6 +11,18 @@ static Value withBatch(Call &call, int64_t spatialRank,
   if (getRank(input) != spatialRank + 1)
     return build(input);
   return call.squeeze(build(call.unsqueeze(input, 0)), 0);
+}
+
+/// As `withBatch`. A max pool may have its indices as a second result.
+static Results poolWithBatch(Call &call, int64_t spatialRank,
+                             function_ref<Value(Value)> build) {
+  Value pooled;
+  Value values = withBatch(call, spatialRank,
+                           [&](Value input) { return pooled = build(input); });
+  if (!call.isResultUsed(1))
+    return values;
+  Value indices = maxPoolIndices(call, pooled);
+  return {values, pooled == values ? indices : call.squeeze(indices, 0)};
 }
 
 static Value makeConvolution(Call &call, bool transposed) {
@@ -52,7 +65,7 @@ static BuildFunction pool(PoolKind kind, int64_t rank) {
     if (call.has("divisor_override"))
       divisor =
           call.builder.getI64IntegerAttr(call.integer("divisor_override"));
-    return withBatch(call, rank, [&](Value input) {
+    return poolWithBatch(call, rank, [&](Value input) {
       return call.create<PoolOp>(
           call.builder.getF32Type(), kind, input, kernel, stride,
           call.perAxis("padding", rank, 0), call.perAxis("dilation", rank, 1),
@@ -64,7 +77,7 @@ static BuildFunction pool(PoolKind kind, int64_t rank) {
 
 static BuildFunction adaptivePool(PoolKind kind, int64_t rank) {
   return [=](Call &call) {
-    return withBatch(call, rank, [&](Value input) {
+    return poolWithBatch(call, rank, [&](Value input) {
       return call.create<AdaptivePoolOp>(call.builder.getF32Type(), kind, input,
                                          call.perAxis("output_size", rank));
     });
@@ -182,6 +195,7 @@ void addWindowOperators(OperatorTable &table) {
             resize(ResizeMode::linear));
   table.add("upsample_bicubic2d", resize(ResizeMode::cubic));
   addAntialiasingOperators(table);
+  addSamplingOperators(table);
   table.add("im2col", buildIm2col);
   table.add("col2im", buildCol2im);
 }
