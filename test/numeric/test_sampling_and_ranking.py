@@ -6,9 +6,13 @@ import math
 import pytest
 import torch
 import torch.nn.functional as F
-from harness import TOSA_FLOAT, U55, U85, Function, normal, uniform
+from harness import TOSA_FLOAT, TOSA_INT, U55, U85, Function, integers, normal, sqnr_db, uniform
 from importing import Net, assert_matches, compare, find_opaque, import_text, save
 from torch import nn
+
+import armedge
+
+pytestmark = pytest.mark.filterwarnings("ignore:index_reduce.. is in beta")
 
 MODES = list(itertools.product(("bilinear", "nearest", "bicubic"), ("zeros", "border", "reflection"), (False, True)))
 REDUCTIONS = list(itertools.product(("sum", "prod", "mean", "amax", "amin"), (True, False)))
@@ -32,6 +36,7 @@ def sample_in_all_modes(x, grid):
     return {str(how): F.grid_sample(x, grid, *how) for how in modes}
 
 
+@pytest.mark.filterwarnings("ignore:Since version 1.3.0")
 def test_grids_from_inputs(tmp_path):
     def model(image, grid, volume, theta):
         points = [F.affine_grid(theta, (1, 2, 2, 1, 3), aligned) for aligned in (False, True)]
@@ -41,6 +46,28 @@ def test_grids_from_inputs(tmp_path):
     matches(tmp_path, model, *inputs)
 
 
+def test_large_warps_gather(tmp_path):
+    def model(image, grid, volume, points):
+        modes = [("bilinear", "zeros", False), ("nearest", "border", True), ("bicubic", "reflection", False)]
+        return [F.grid_sample(image, grid, *how) for how in modes], F.grid_sample(volume, points, *modes[0])
+
+    inputs = (
+        torch.randn(2, 400, 9, 11),
+        torch.randn(2, 12, 10, 2),
+        torch.randn(1, 400, 4, 5, 6),
+        torch.randn(1, 5, 5, 5, 3),
+    )
+    assert "armedge.matmul" not in matches(tmp_path, model, *inputs)
+
+
+def test_a_flow_on_the_u85(check):
+    def model(m, x, flow):
+        return F.grid_sample(x, m.grid + flow, align_corners=False)
+
+    net = Net(model, grid=F.affine_grid(torch.eye(2, 3)[None], (1, 1, 16, 16), False))
+    check(net, uniform(1, 80, 16, 16), normal(1, 16, 16, 2, std=0.1), target=U85, min_sqnr=20)
+
+
 def test_fixed_grids_become_products(tmp_path):
     def model(m, x, large):
         zoom, turn = (F.affine_grid(theta, (1, 1, 24, 24), False) for theta in m.thetas.split(1))
@@ -48,7 +75,8 @@ def test_fixed_grids_become_products(tmp_path):
 
     thetas = torch.tensor([[[0.5, 0, 0.1], [0, 1.2, 0]], [[0.9, 0.4, 0], [-0.4, 0.9, 0.3]]])
     net = Net(model, grid=torch.randn(2, 3, 4, 2), thetas=thetas)
-    assert "armedge.take" not in matches(tmp_path, net, torch.randn(2, 2, 4, 5), torch.randn(1, 2, 20, 22))
+    text = matches(tmp_path, net, torch.randn(2, 2, 4, 5), torch.randn(1, 2, 20, 22))
+    assert "armedge.take" not in text and "armedge.matmul" not in text
 
 
 def test_a_grid_in_the_state_is_not_fixed(tmp_path):
@@ -57,7 +85,7 @@ def test_a_grid_in_the_state_is_not_fixed(tmp_path):
         m.grid[..., 0] += 0.1
         return y
 
-    assert "armedge.take" in import_text(
+    assert "armedge.matmul" in import_text(
         save(tmp_path, Net(model, grid=torch.rand(1, 2, 2, 2)), torch.rand(1, 1, 3, 3))
     )
 
@@ -194,6 +222,13 @@ def test_scans_and_ranks_on_the_npu(check, target):
     check(model, normal(4, 40), target=target)
 
 
+def test_ranks_of_integers_on_the_npu(check):
+    def model(x):
+        return (x > 1).cummax(1).values, *x.cummin(1), *x.median(1), x.mode(1).values
+
+    check(model, integers(4, 5, high=4), target=U55, min_sqnr=99)
+
+
 def test_scatters_that_reduce(tmp_path):
     def model(m, x, y, at):
         def reduce_all(function, indices, values, kinds=REDUCTIONS):
@@ -267,3 +302,29 @@ def test_views_of_a_high_rank(check, target):
         return bits.permute(7, 5, 3, 1, 6, 4, 2, 0).reshape(16, 16), joined.sum((2, 3), True).flatten()
 
     check(model, normal(16, 16), target=target)
+
+
+def everything(m, x):
+    y = m.conv(x)
+    y[y < 0] *= 0.5
+    y = unpool_doubled(y) + F.grid_sample(y, m.grid.expand(x.shape[0], -1, -1, -1), align_corners=False)
+    y = F.grid_sample(y, F.affine_grid(y[:, :2, 0, :3].tanh(), y.shape, False), align_corners=False)
+    return y.median(1).values.cummax(1).values
+
+
+def test_a_dynamic_batch(tmp_path):
+    net = Net(everything, conv=nn.Conv2d(2, 3, 1), grid=torch.rand(1, 4, 6, 2))
+    path = save(tmp_path, net, torch.randn(2, 2, 4, 6), dynamic_shapes=(({0: torch.export.Dim.DYNAMIC},),))
+    x = torch.randn(3, 2, 4, 6)
+    result = armedge.compile(path, x, target=TOSA_FLOAT, profile=False)
+    assert sqnr_db(net(x).detach().numpy(), result.run(x)) > 80
+
+
+def test_training():
+    net, x = Net(everything, conv=nn.Conv2d(2, 3, 1), grid=torch.rand(1, 4, 6, 2)), torch.randn(8, 2, 4, 6)
+    prepared = armedge.prepare_qat(net, x[:1], target=TOSA_INT, quantizer=armedge.Quantizer("a16w8"))
+    prepared(x).sum().backward()
+    assert all(weight.grad.isfinite().all() and weight.grad.any() for weight in prepared.parameters())
+    result = armedge.compile(prepared, profile=False)
+    assert not result.manifest["cpu_ops"]
+    assert sqnr_db(prepared.eval()(x[:1]).detach().numpy(), result.run(x[:1])) > 30

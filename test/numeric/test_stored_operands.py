@@ -1,6 +1,5 @@
 """Operators that read only stored tensors are computed ahead of time."""
 
-import armedge
 import numpy as np
 import pytest
 import torch
@@ -8,6 +7,8 @@ from harness import TOSA_FLOAT, TOSA_INT, U55, Function, normal
 from importing import Net, assert_matches, compare, find_opaque, save
 from torch import linalg, nn
 from torch.nn.utils import parametrizations
+
+import armedge
 
 
 def test_matrix_functions(tmp_path):
@@ -101,7 +102,12 @@ def test_python_computes_nothing_that_changes(body):
         armedge.compile(Net(body, a=torch.eye(3)), torch.randn(3, 3), target=TOSA_FLOAT)
 
 
-@pytest.mark.parametrize("body", [whiten, lambda m, x: x @ m.a.matrix_exp()])
+def warp(m, x):
+    grid = m.a.matrix_exp().tanh().view(1, 2, 4, 2)[:, :1]
+    return torch.grid_sampler(x.view(-1, 1, 2, 2), grid.expand(x.shape[0], -1, -1, -1), 0, 0, False).flatten(1)
+
+
+@pytest.mark.parametrize("body", [whiten, warp, lambda m, x: x @ m.a.matrix_exp()])
 def test_training_needs_the_operand_frozen(body):
     net = Net(lambda m, x: m.linear(body(m, x)), a=nn.Parameter(torch.randn(4, 4) / 2), linear=nn.Linear(4, 2))
     x = torch.randn(8, 4)

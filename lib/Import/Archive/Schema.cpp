@@ -218,6 +218,8 @@ static Argument readArgumentAs(StringRef type, Field field) {
   if (type == "string" || type == "device")
     return {.kind = Kind::String,
             .text = type == "device" ? readDevice(field) : field.text().str()};
+  if (type == "operator")
+    return {.kind = Kind::Other, .text = field.text().str()};
   if (type == "graph")
     return {.kind = Kind::Graph,
             .graph = std::make_shared<Graph>(readGraph(field["graph"]))};

@@ -62,11 +62,14 @@ HostTensor StoredExpression::evaluate(Value value) {
   return results.at(value);
 }
 
-ParameterOp StoredExpression::findTrainable() const {
-  for (Value source : sources)
-    if (auto stored = source.getDefiningOp<ParameterOp>();
-        stored.getTrainable())
-      return stored;
+StringAttr StoredExpression::findTrainable() const {
+  for (Value source : sources) {
+    auto stored = source.getDefiningOp<ParameterOp>();
+    if (stored.getTrainable())
+      return stored.getNameAttr();
+    if (auto name = stored->getAttrOfType<StringAttr>(kComputedFromMark))
+      return name;
+  }
   return nullptr;
 }
 

@@ -19,8 +19,8 @@ public:
 
   /// The stored tensors that it reads.
   ArrayRef<Value> getSources() const { return sources; }
-  /// One of those that training changes, or null.
-  ParameterOp findTrainable() const;
+  /// The name of a trainable tensor that it follows from, or null.
+  StringAttr findTrainable() const;
 
 private:
   /// Producers come first.

@@ -121,7 +121,16 @@ static Location getNodeLocation(const pt2::Node &node, MLIRContext *context) {
   return layer.toLocation(context);
 }
 
+/// Core ATen checks the status of each factorization, which here is computed on
+/// import or refused.
+static bool checksFactorization(const pt2::Node &node) {
+  return node.target == "higher_order.with_effects" && node.inputs.size() > 1 &&
+         node.inputs[1].text == "torch.ops.aten._linalg_check_errors.default";
+}
+
 LogicalResult GraphImporter::importNode(const pt2::Node &node) {
+  if (checksFactorization(node))
+    return success();
   Location location = getNodeLocation(node, state.context);
   for (const Argument *input : pt2::flatten(node.inputs))
     if (input->isReference() && failed(resolve(*input, location)))

@@ -163,12 +163,13 @@ static Operation *findIndexedPool(Value indices) {
 static Value isTapMaximum(NodeBuilder &node, Value padded, Value pooled,
                           ArrayRef<PoolAxis> axes, ArrayRef<int64_t> tap) {
   Value element = padded;
+  Shape strides;
   SmallVector<Value> conditions;
   for (auto [index, axis, own] : llvm::enumerate(axes, tap)) {
     int64_t first = own * axis.dilation;
-    element =
-        node.slice(element, int64_t(index) + 2, first,
-                   first + (axis.count - 1) * axis.stride + 1, axis.stride);
+    element = node.slice(element, int64_t(index) + 2, first,
+                         first + (axis.count - 1) * axis.stride + 1);
+    strides.push_back(axis.stride);
     Shape shape(axes.size() - index, 1);
     shape.front() = axis.count;
     auto inside = HostTensor::allocate(DType::Bool, shape);
@@ -180,6 +181,12 @@ static Value isTapMaximum(NodeBuilder &node, Value padded, Value pooled,
     if (llvm::is_contained(inside.values<bool>(), false))
       conditions.push_back(makeTable(node, inside, "inside"));
   }
+  // A pool skips elements as it reads, where a slice with a step is copied.
+  Shape ones(axes.size(), 1);
+  element = node.create<PoolOp>(
+      getElementTypeOrSelf(element), PoolKind::max, element, ones, strides,
+      Shape(axes.size(), 0), ones,
+      /*ceil_mode=*/false, /*exclude_padding=*/false, /*divisor=*/nullptr);
   Value result = node.binary(BinaryKind::eq, element, pooled);
   for (Value condition : conditions)
     result = node.binary(BinaryKind::bitwise_and, result, condition);
@@ -211,25 +218,25 @@ static SmallVector<Value> findWinningTaps(NodeBuilder &node, Operation *pool,
   return wins;
 }
 
-/// Joins the images that each hold every `stride`-th position.
+/// Joins the images that each hold every `stride`-th position. With channels
+/// last, that takes no transpose.
 static Value interleavePhases(NodeBuilder &node, SmallVector<Value> phases,
                               ArrayRef<PoolAxis> axes) {
-  for (int64_t index : llvm::reverse(llvm::seq(int64_t(axes.size())))) {
-    int64_t axis = index + 2, stride = axes[index].stride;
+  int64_t last = int64_t(axes.size()) + 1;
+  for (Value &phase : phases)
+    phase = moveAxis(node, phase, 1, last);
+  for (int64_t axis : llvm::reverse(llvm::seq<int64_t>(1, last))) {
+    int64_t stride = axes[axis - 1].stride;
+    Sizes sizes = node.getSizes(phases.front());
+    sizes[axis] = getConstantSize(
+        node, node.getStaticSize(phases.front(), axis) * stride);
     SmallVector<Value> joined;
-    for (size_t first = 0; first < phases.size(); first += stride) {
-      Value stack = node.concat(
-          llvm::map_to_vector(
-              ArrayRef(phases).slice(first, stride),
-              [&](Value phase) { return node.unsqueeze(phase, axis + 1); }),
-          axis + 1);
-      int64_t length = node.getStaticSize(stack, axis) * stride;
-      joined.push_back(
-          replaceAxes(node, stack, axis, 2, getConstantSize(node, length)));
-    }
+    for (size_t first = 0; first < phases.size(); first += stride)
+      joined.push_back(node.reshape(
+          node.concat(ArrayRef(phases).slice(first, stride), axis + 1), sizes));
     phases = std::move(joined);
   }
-  return phases.front();
+  return moveAxis(node, phases.front(), last, 1);
 }
 
 /// The `length` positions from `first` on, with zeros where there are none.
@@ -249,6 +256,8 @@ static Value undoMaxPool(NodeBuilder &node, Operation *pool, Value values) {
   Shape strides = llvm::map_to_vector<6>(axes, std::mem_fn(&PoolAxis::stride));
   values = reshapeTo(node, values, node.getSizes(pool->getResult(0)));
   SmallVector<Value> wins = findWinningTaps(node, pool, axes, kernel);
+  if (node.isRefused())
+    return values;
 
   // Where windows overlap, an earlier tap is that of a later window.
   SmallVector<Value> phases(countElements(strides));

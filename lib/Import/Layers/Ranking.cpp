@@ -19,15 +19,25 @@ static void orderPair(NodeBuilder &node, Value &low, Value &high) {
 static SmallVector<Value> sortLanes(NodeBuilder &node, Value input,
                                     int64_t axis) {
   int64_t length = node.getStaticSize(input, axis);
-  SmallVector<Value> lanes;
-  for (int64_t index : llvm::seq(length))
-    lanes.push_back(node.slice(input, axis, index, index + 1));
+  Sizes sizes = node.getSizes(input);
+  sizes[axis] = getConstantSize(node, 1);
+  // Slices of the innermost axis would fill one of the NPU's 16 channels.
+  Value flat = flatten(node, moveAxis(node, input, axis, 0));
+  OpFoldResult width = multiplySizes(node, sizes);
+  OpFoldResult start = getConstantSize(node, 0);
+  SmallVector<Value> lanes(length);
+  for (Value &lane : lanes) {
+    OpFoldResult end = addSizes(node, start, width);
+    lane = sliceBetween(node, flat, 0, std::exchange(start, end), end);
+  }
   for (int64_t run = 1; run < length; run *= 2)
     for (int64_t gap = run; gap > 0; gap /= 2)
       for (int64_t low = 0; low + gap < length; ++low)
         if (low / gap % 2 == (gap == run ? 0 : 1) &&
             low / (2 * run) == (low + gap) / (2 * run))
           orderPair(node, lanes[low], lanes[low + gap]);
+  for (Value &lane : lanes)
+    lane = node.reshape(lane, sizes);
   return lanes;
 }
 
@@ -54,7 +64,7 @@ static Value sortInStages(NodeBuilder &node, Value input) {
 
 Value sortByNetwork(NodeBuilder &node, Value input, int64_t axis) {
   int64_t length = node.getStaticSize(input, axis);
-  if (length == 0 || length > kMaxNetworkLength)
+  if (node.isRefused() || length == 0 || length > kMaxNetworkLength)
     return node.create<SortOp>(getElementTypeOrSelf(input), input, axis,
                                /*descending=*/false, /*indices=*/false);
   if (length <= kMaxSortedLanes)

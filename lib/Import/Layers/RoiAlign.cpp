@@ -86,9 +86,8 @@ static Value averageRoiAxis(NodeBuilder &node, Value rows,
 
   // Boxes that are known become the weights of linear layers.
   static constexpr int64_t kMaxLayers = 256;
-  int64_t boxes = getShape(weights).front();
-  if (node.isRefused() || !StoredExpression::of(weights) || boxes == 0 ||
-      boxes > kMaxLayers)
+  int64_t boxes = node.isRefused() ? 0 : getShape(weights).front();
+  if (!StoredExpression::of(weights) || boxes == 0 || boxes > kMaxLayers)
     return node.matmul(rows, node.transpose(weights, 1, 2));
   SmallVector<Value> parts;
   for (int64_t box : llvm::seq(boxes))

@@ -96,8 +96,8 @@ static GridTaps findGridTaps(NodeBuilder &node, Value grid, int64_t size,
   return taps;
 }
 
-static Value trySamplingByProducts(NodeBuilder &node, Value input,
-                                   ArrayRef<GridTaps> taps) {
+static Value trySamplingByLayers(NodeBuilder &node, Value input,
+                                 ArrayRef<GridTaps> taps) {
   SmallVector<SmallVector<FixedTap>> fixed;
   for (const GridTaps &own : taps) {
     fixed.emplace_back();
@@ -114,6 +114,62 @@ static Value trySamplingByProducts(NodeBuilder &node, Value input,
     }
   }
   return sampleAtFixedTaps(node, input, fixed);
+}
+
+/// `[N, size, points]`: the weight of each position along an axis. The NPU
+/// repeats a row far faster than a column, so the points come last.
+static Value spreadGridTaps(NodeBuilder &node, const GridTaps &taps,
+                            int64_t size) {
+  auto asRow = [&](Value tensor) {
+    Sizes points = node.getSizes(tensor);
+    return replaceAxes(node, tensor, 1, getRank(tensor) - 1,
+                       {getConstantSize(node, 1),
+                        multiplySizes(node, ArrayRef(points).drop_front())});
+  };
+  Type narrow = node.builder.getIntegerType(size <= INT16_MAX ? 16 : 32);
+  Value column = node.unsqueeze(
+      node.cast(countTo(node, getConstantSize(node, size)), narrow), 1);
+  Value sum;
+  for (const GridTap &tap : taps) {
+    Value hits = node.binary(BinaryKind::eq,
+                             node.cast(asRow(tap.positions), narrow), column);
+    Value weights = tap.weights ? asRow(tap.weights) : node.literal(1.0);
+    weights = node.where(hits, weights, node.literal(0.0));
+    sum = sum ? add(node, sum, weights) : weights;
+  }
+  return sum;
+}
+
+/// Multiplies every pixel by its weight for each point, axis by axis.
+static Value sampleDensely(NodeBuilder &node, Value input,
+                           ArrayRef<GridTaps> taps) {
+  ArrayRef<int64_t> shape = getShape(input).drop_front();
+  int64_t rest = countElements(shape.drop_back());
+  Value sums = replaceAxes(node, input, 1, int64_t(shape.size()),
+                           node.getSizes({rest, shape.back()}));
+  sums = node.matmul(sums, spreadGridTaps(node, taps.back(), shape.back()));
+  for (size_t axis : llvm::reverse(llvm::seq(taps.size() - 1))) {
+    int64_t size = shape[axis + 1];
+    rest /= size;
+    Value weights = node.unsqueeze(spreadGridTaps(node, taps[axis], size), 1);
+    sums = replaceAxes(node, sums, 1, 1, node.getSizes({rest, size}));
+    sums = node.squeeze(
+        node.reduce(ReduceKind::sum, multiply(node, sums, weights), 2), 2);
+  }
+  Sizes points = node.getSizes(taps.front().front().positions);
+  return replaceAxes(node, sums, 2, 1, ArrayRef(points).drop_front());
+}
+
+/// An NPU without a gather would compare each point with each pixel anyway, and
+/// takes far longer for that than for the products.
+static bool isSmallWarp(Value input, Value grid) {
+  static constexpr double kMaxProducts = 1 << 22;
+  ArrayRef<int64_t> image = getShape(input).drop_front();
+  ArrayRef<int64_t> points = getShape(grid).drop_front().drop_back();
+  return !ShapedType::isDynamicShape(image) &&
+         !ShapedType::isDynamicShape(points) &&
+         double(countElements(image)) * double(countElements(points)) <=
+             kMaxProducts;
 }
 
 /// Takes whole pixels, with all their channels, for each corner of the cell.
@@ -166,9 +222,11 @@ Value gridSample(NodeBuilder &node, Value input, Value grid,
   }
   if (node.isRefused())
     return input;
-  Value result =
-      how.hasFixedGrid ? trySamplingByProducts(node, input, taps) : nullptr;
-  return result ? result : sampleByGathers(node, input, taps);
+  if (how.hasFixedGrid)
+    if (Value result = trySamplingByLayers(node, input, taps))
+      return result;
+  return (isSmallWarp(input, grid) ? sampleDensely
+                                   : sampleByGathers)(node, input, taps);
 }
 
 Value affineGrid(NodeBuilder &node, Value theta, ArrayRef<int64_t> size,

@@ -172,6 +172,8 @@ Value scatterReduce(NodeBuilder &node, Value input, Value indices, Value values,
   Value line = findRepeatedLine(indices, how.axis);
   indices = countFromStart(node, indices, size);
   for (int64_t axis : llvm::seq(rank)) {
+    if (node.isRefused())
+      return input;
     if (getShape(values)[axis] != getShape(indices)[axis])
       values = node.slice(values, axis, 0, node.getStaticSize(indices, axis));
     if (axis == how.axis || getShape(input)[axis] == getShape(indices)[axis])

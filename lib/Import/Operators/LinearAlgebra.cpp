@@ -4,29 +4,8 @@
 #include "Layers/Scans.h"
 #include "Operators/MatrixFunctions.h"
 #include "Operators/Operators.h"
-#include "armedge/Dialect/Layer.h"
 
 namespace mlir::armedge {
-
-static Value buildCrossProduct(Call &call) {
-  Value lhs = call.tensor(0), rhs = call.tensor(1);
-  // Without `dim`, `torch.cross` takes the first axis that it can.
-  int64_t fallback = -1;
-  if (Layer::of(call.location).target.starts_with("aten.cross"))
-    fallback = llvm::find(getShape(lhs), 3) - getShape(lhs).begin();
-  int64_t axis = call.axis("dim", lhs, fallback);
-  auto roll = [&](Value vectors, int64_t steps) {
-    return call.concat({call.slice(vectors, axis, steps, 3),
-                        call.slice(vectors, axis, 0, steps)},
-                       axis);
-  };
-  auto multiplyRolled = [&](int64_t steps) {
-    Value left = roll(lhs, steps);
-    return multiply(call, left, roll(rhs, 3 - steps));
-  };
-  Value forward = multiplyRolled(1);
-  return subtract(call, forward, multiplyRolled(2));
-}
 
 static Value buildVectorDot(Call &call) {
   Value lhs = call.tensor(0);
@@ -51,7 +30,7 @@ static Value buildVandermonde(Call &call) {
   return extendAxis(call, runningProduct(call, factors, axis), axis, 1, 0, 1);
 }
 
-static Value buildMatrixPower(Call &call) {
+static Value buildPowerOfMatrices(Call &call) {
   Value base = call.tensor(0), product;
   int64_t exponent = call.integer("n");
   if (exponent == 0) {
@@ -73,7 +52,8 @@ static Value buildMatrixPower(Call &call) {
 
 Value matrixNorm(Call &call, Value input) {
   Shape axes = call.has("dim") ? call.integers("dim") : Shape{-2, -1};
-  if (!call.require(axes.size() == 2, "a matrix norm needs two axes"))
+  if (!call.requireRank(input, 2) ||
+      !call.require(axes.size() == 2, "a matrix norm needs two axes"))
     return input;
   int64_t rank = getRank(input);
   int64_t rows = call.wrapAxis(axes[0], rank);
@@ -102,7 +82,7 @@ Value matrixNorm(Call &call, Value input) {
       sizes);
 }
 
-static Value buildMatrixNorm(Call &call) {
+static Value buildNormOfMatrices(Call &call) {
   Value norms = matrixNorm(call, getPromotedInput(call));
   if (call.flag("keepdim") || call.isRefused())
     return norms;
@@ -123,11 +103,10 @@ static Value buildRenorm(Call &call) {
 }
 
 void addLinearAlgebraOperators(OperatorTable &table) {
-  table.add("cross linalg_cross", buildCrossProduct);
   table.add("linalg_vecdot", buildVectorDot);
   table.add("linalg_vander", buildVandermonde);
-  table.add("matrix_power linalg_matrix_power", buildMatrixPower);
-  table.add("linalg_matrix_norm", buildMatrixNorm);
+  table.add("matrix_power linalg_matrix_power", buildPowerOfMatrices);
+  table.add("linalg_matrix_norm", buildNormOfMatrices);
   table.add("renorm", buildRenorm);
   table.addView("linalg_diagonal", [](Call &call) {
     Value input = call.tensor(0);

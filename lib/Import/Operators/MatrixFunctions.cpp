@@ -27,11 +27,8 @@ public:
                                   "state"))
       return {};
     call.freezeAll(expression->getSources());
-    if (ParameterOp source = expression->findTrainable())
-      trainable = source.getNameAttr();
-    for (Value source : expression->getSources())
-      if (Attribute name = source.getDefiningOp()->getAttr(kComputedFromMark))
-        trainable = name;
+    if (StringAttr name = expression->findTrainable())
+      trainable = name;
     data = data.cast(DType::F64);
     auto isFinite = [](double element) { return std::isfinite(element); };
     return call.require(llvm::all_of(data.values<double>(), isFinite),
@@ -88,7 +85,7 @@ public:
 
 private:
   Call &call;
-  Attribute trainable;
+  StringAttr trainable;
 };
 } // namespace
 
