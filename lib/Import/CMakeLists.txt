@@ -1,6 +1,7 @@
 armedge_library(ArmEdgeImport
   Archive/Archive.cpp
   Archive/Schema.cpp
+  Archive/SplitComplex.cpp
   Archive/WrongFile.cpp
   Boundary/Inputs.cpp
   Boundary/MoveBoundary.cpp
@@ -23,6 +24,7 @@ armedge_library(ArmEdgeImport
   Layers/Attention.cpp
   Layers/Einsum.cpp
   Layers/FixedSampling.cpp
+  Layers/Fourier.cpp
   Layers/Loss.cpp
   Layers/MaskedSelection.cpp
   Layers/Norm.cpp
@@ -68,12 +70,14 @@ armedge_library(ArmEdgeImport
   Operators/Attention.cpp
   Operators/Calculus.cpp
   Operators/Combinations.cpp
+  Operators/Complex.cpp
   Operators/Constructor.cpp
   Operators/Copy.cpp
   Operators/Counting.cpp
   Operators/Detection.cpp
   Operators/Einsum.cpp
   Operators/Embedding.cpp
+  Operators/Fourier.cpp
   Operators/Indexing.cpp
   Operators/LinearAlgebra.cpp
   Operators/Loss.cpp

@@ -192,7 +192,7 @@ LogicalResult ProgramImporter::addStoredTensor(const Argument &argument,
         port.origin == ParameterKind::parameter && meta.requiresGrad,
         meta.device == "cpu" ? nullptr : builder.getStringAttr(meta.device));
     inputs.push_back({port.target, value, Binding(value), payload->path});
-    ++numViewsOfStorage[payload->path];
+    numViewsOfStorage[payload->path] += !payload->isImaginary;
   }
   storedInputsByName[port.target] = view->second;
   importer.bind(argument, inputs[view->second].binding);

@@ -189,7 +189,7 @@ def test_unsupported_calls_become_opaque(tmp_path):
     def model(x):
         torch.special.airy_ai(x)
         return (
-            torch.fft.rfft(x).abs(),
+            torch.fft.rfft(x).sin().abs(),
             torch.linalg.svd(torch.eye(2))[0],
             torch.linalg.inv(x[:, :2]),
             x.view(torch.int32),
@@ -197,8 +197,7 @@ def test_unsupported_calls_become_opaque(tmp_path):
 
     path = save(tmp_path, Function(model), torch.randn(2, 4))
     assert find_opaque(path) == [
-        ("aten.fft_rfft.default", ""),
-        ("aten.abs.default", "an operand is sparse, complex or of another unsupported type"),
+        ("aten.sin.default", "it does not take complex numbers; apply it to their parts"),
         ("aten.linalg_svd.default", "the model uses its result 0, which is not supported"),
         (
             "aten.linalg_inv.default",

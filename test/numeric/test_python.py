@@ -197,10 +197,10 @@ def test_parts_of_a_decomposition_follow_the_rule_of_their_operator():
 def test_operator_without_a_decomposition_is_named():
     class Spectrum(nn.Module):
         def forward(self, x):
-            return torch.view_as_real(torch.fft.rfft(torch.ops.aten._softmax_backward_data(x, -x, 0, x.dtype)))
+            return torch.linalg.eigh(torch.ops.aten._softmax_backward_data(x, -x, 0, x.dtype))[0]
 
-    with pytest.raises(armedge.Error, match=r"aten\.fft_rfft") as error:
-        armedge.compile(Spectrum(), torch.ones(8), target=TOSA_FLOAT)
+    with pytest.raises(armedge.Error, match=r"aten\.linalg_eigh") as error:
+        armedge.compile(Spectrum(), torch.ones(8, 8), target=TOSA_FLOAT)
     assert "_softmax_backward_data" not in str(error.value)
 
 

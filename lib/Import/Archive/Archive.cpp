@@ -1,4 +1,5 @@
 #include "Archive/Archive.h"
+#include "Archive/SplitComplex.h"
 #include "Core/StoredData.h"
 #include "armedge/Data/Npy.h"
 #include "armedge/Support/Json.h"
@@ -130,6 +131,8 @@ Expected<Archive> Archive::open(StringRef path) {
   archive.root = folder.drop_back(strlen("models"));
   if (Error error = archive.readModel(file.drop_back(strlen(".json"))))
     return error;
+  if (Error error = pt2::splitComplexTensors(archive.program, archive.payloads))
+    return error;
   return archive;
 }
 
@@ -144,7 +147,7 @@ Expected<const pt2::Payload &> Archive::findPayload(StringRef name) const {
                      name);
   if (!payload.meta.isStrided || !pt2::getDType(payload.meta.scalarType))
     return makeError(
-        "'{0}' is sparse, complex or of another unsupported type; "
+        "'{0}' is sparse or of another unsupported type; "
         "convert it to a dense tensor of floats or signed integers",
         name);
   return payload;

@@ -33,6 +33,9 @@ std::optional<DType> getDType(ScalarType type) {
   case ScalarType::BFloat16:
   case ScalarType::Float32:
   case ScalarType::Float64:
+  case ScalarType::Complex32:
+  case ScalarType::Complex64:
+  case ScalarType::Complex128:
     return DType::F32;
   }
   return std::nullopt;
@@ -215,6 +218,10 @@ static Argument readArgumentAs(StringRef type, Field field) {
     return integer(Kind::Bool, field.flag());
   if (type == "float")
     return {.kind = Kind::Float, .real = field.real()};
+  if (type == "complex")
+    return {.kind = Kind::Complex,
+            .real = field["real"].real(),
+            .imaginary = field["imag"].real()};
   if (type == "string" || type == "device")
     return {.kind = Kind::String,
             .text = type == "device" ? readDevice(field) : field.text().str()};

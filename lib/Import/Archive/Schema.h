@@ -19,11 +19,15 @@ enum class ScalarType : int64_t {
   Float16 = 6,
   Float32 = 7,
   Float64 = 8,
+  Complex32 = 9,
+  Complex64 = 10,
+  Complex128 = 11,
   Bool = 12,
   BFloat16 = 13,
 };
 
-/// How armedge holds such elements, if it can. Every float is F32.
+/// How armedge holds such elements, if it can. Every float is F32, and so is
+/// each part of a complex number.
 std::optional<DType> getDType(ScalarType type);
 
 struct TensorMeta {
@@ -52,6 +56,7 @@ struct Argument {
     Int,
     Float,
     Bool,
+    Complex,
     String,
     List,
     Graph,
@@ -79,6 +84,7 @@ struct Argument {
   int64_t integer = 0;
   /// This holds every number, integers too.
   double real = 0;
+  double imaginary = 0;
   std::vector<Argument> items;
   std::shared_ptr<const Graph> graph;
 };
@@ -95,6 +101,9 @@ struct Node {
   std::vector<Argument> outputs;
   std::string stackTrace;
   std::string moduleStack;
+  /// It computes with complex numbers, each of which is a list of its two
+  /// parts.
+  bool isComplex = false;
 };
 
 struct Graph {
@@ -145,6 +154,8 @@ struct Payload {
   std::string path;
   bool isPickled;
   TensorMeta meta;
+  /// This is the second part of a complex tensor.
+  bool isImaginary = false;
 };
 
 Expected<Program> readProgram(const llvm::json::Value &json);

@@ -111,8 +111,7 @@ Value Call::toValue(const Argument &argument) {
   if (isQuantizedTensor(value.getType()))
     return refuse("it computes on quantized codes; dequantize them first");
   if (isa<NoneType>(getElementTypeOrSelf(value)))
-    return refuse("an operand is sparse, complex or of another unsupported "
-                  "type");
+    return refuse("an operand is sparse or of another unsupported type");
   return value;
 }
 
@@ -266,7 +265,7 @@ Type Call::getResultElementType(size_t index) {
       return type;
   }
   return getElementTypeOrSelf(
-      refuse("its result is sparse, complex or of another unsupported type"));
+      refuse("its result is sparse or of another unsupported type"));
 }
 
 Sizes Call::asResultSizes(Sizes sizes) {

@@ -26,6 +26,9 @@ public:
        const pt2::Node &node, function_ref<Value(StringRef)> lookUp,
        const llvm::StringSet<> &usedNames);
 
+  /// Such as "aten.add.Tensor".
+  StringRef getTarget() const { return node.target; }
+
   /// Refuses the call if the operator overlooked an argument that may matter.
   void requireArgumentsRead();
   void ignore(std::initializer_list<Key> keys);

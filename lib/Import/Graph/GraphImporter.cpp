@@ -146,7 +146,15 @@ LogicalResult GraphImporter::importNode(const pt2::Node &node) {
   }
 
   std::string refusal;
-  if (Operator op = OperatorTable::get().find(node.target); op.build) {
+  Operator op = OperatorTable::get().find(node.target);
+  if (node.isComplex) {
+    if (op.build)
+      refusal = "it does not take complex numbers; apply it to their parts";
+    op = OperatorTable::getForComplex().find(node.target);
+    // The nodes that follow write its result.
+    op.isInPlace = false;
+  }
+  if (op.build) {
     Results results = buildCall(node, op, location, refusal);
     if (refusal.empty())
       return bindResults(node, op, location, results);

@@ -20,6 +20,7 @@ static constexpr std::pair<StringLiteral, void (*)(OperatorTable &)>
         {"Differences and integrals", addCalculusOperators},
         {"Counting", addCountingOperators},
         {"Pairs and combinations", addCombinationOperators},
+        {"Fourier transforms and complex numbers", addFourierOperators},
         {"Views", addViewOperators},
         {"Moving data", addMovementOperators},
         {"Indexing", addIndexingOperators},
@@ -45,6 +46,16 @@ const OperatorTable &OperatorTable::get() {
     OperatorTable table;
     for (auto addFamily : llvm::make_second_range(kFamilies))
       addFamily(table);
+    return table;
+  }();
+  return table;
+}
+
+const OperatorTable &OperatorTable::getForComplex() {
+  static const OperatorTable table = [] {
+    OperatorTable table;
+    addFourierOperators(table);
+    addComplexOverloads(table);
     return table;
   }();
   return table;

@@ -33,6 +33,8 @@ struct Operator {
 class OperatorTable {
 public:
   static const OperatorTable &get();
+  /// The rows for nodes that compute with complex numbers.
+  static const OperatorTable &getForComplex();
 
   /// `names` are separated by spaces.
   void add(StringRef names, const BuildFunction &build);
@@ -58,6 +60,7 @@ void addCopyOperators(OperatorTable &table);
 void addCountingOperators(OperatorTable &table);
 void addDetectionOperators(OperatorTable &table);
 void addEinsumOperators(OperatorTable &table);
+void addFourierOperators(OperatorTable &table);
 void addIndexingOperators(OperatorTable &table);
 void addLossOperators(OperatorTable &table);
 void addMatrixOperators(OperatorTable &table);
@@ -73,12 +76,16 @@ void addWindowOperators(OperatorTable &table);
 
 /// These are parts of the families above.
 void addAntialiasingOperators(OperatorTable &table);
+void addComplexOperators(OperatorTable &table);
 void addEmbeddingOperators(OperatorTable &table);
 void addLinearAlgebraOperators(OperatorTable &table);
 void addMatrixFunctionOperators(OperatorTable &table);
 void addRankingOperators(OperatorTable &table);
 void addSamplingOperators(OperatorTable &table);
 void addWindowFunctionOperators(OperatorTable &table);
+
+/// What the operators of other families do on complex numbers.
+void addComplexOverloads(OperatorTable &table);
 
 } // namespace mlir::armedge
 
