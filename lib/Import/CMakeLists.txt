@@ -28,6 +28,7 @@ armedge_library(ArmEdgeImport
   Layers/Loss.cpp
   Layers/MaskedSelection.cpp
   Layers/Norm.cpp
+  Layers/Patches.cpp
   Layers/Pool.cpp
   Layers/PoolIndices.cpp
   Layers/Quantization.cpp
@@ -60,6 +61,8 @@ armedge_library(ArmEdgeImport
   Onnx/Operators/Reduction.cpp
   Onnx/Operators/Resize.cpp
   Onnx/Operators/Sequence.cpp
+  Onnx/Operators/Signal.cpp
+  Onnx/Operators/Warp.cpp
   Onnx/Operators/Window.cpp
   Onnx/Schedule.cpp
   Onnx/Scope.cpp

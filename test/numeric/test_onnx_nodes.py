@@ -32,8 +32,10 @@ REASONS = [
     "tosa-conformant",
     "Attention .* uses its output 3",
     "peepholes",
+    "MaxPool .* uses its output 1",
+    "MaxUnpool .* its output_shape",
     "tf_crop_and_resize",
-    r"(Bernoulli|BitCast|DeformConv|Det|ImageDecoder|Optional\w+) .*unknown",
+    r"(Bernoulli|BitCast|DeformConv|Det|ImageDecoder|MelWeightMatrix|Optional\w+) .*unknown",
 ]
 
 

@@ -157,13 +157,14 @@ void InferenceWriter::addOp(Operation *op) {
     code.store(result);
 }
 
-static Error refuseInC(Operation *op) {
+static Error refuseInC(Operation *op, const Deployment &deployment) {
   auto reason = op->getAttrOfType<StringAttr>(kCpuMark);
   return makeError(
       "--emit c can sort, gather, suppress and do plain arithmetic beside the "
-      "NPU, but layer '{0}' ({1}) stays on the CPU{2}{3}; or use --emit pte",
+      "NPU, but layer '{0}' ({1}) stays on the CPU{2}{3}; or use --emit pte{4}",
       Layer::of(op->getLoc()).getName(), getOperatorName(op),
-      reason && !reason.empty() ? ": " : "", reason ? reason.getValue() : "");
+      reason && !reason.empty() ? ": " : "", reason ? reason.getValue() : "",
+      deployment.offerOutputs());
 }
 
 Expected<CInference> InferenceWriter::run() {
@@ -178,7 +179,7 @@ Expected<CInference> InferenceWriter::run() {
     else if (isa<quant::StorageCastOp>(op) || canWriteAsC(&op))
       addOp(&op);
     else if (!isStoredOp(&op))
-      return refuseInC(&op);
+      return refuseInC(&op, deployment);
   }
   ValueRange returned = entry.front().getTerminator()->getOperands();
   for (Value value : returned) {

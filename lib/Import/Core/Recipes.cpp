@@ -354,13 +354,6 @@ Value flip(NodeBuilder &node, Value input, int64_t axis) {
   return node.create<FlipOp>(getElementTypeOrSelf(input), input, axis);
 }
 
-Value countAlong(NodeBuilder &node, Value tensor, int64_t axis) {
-  Value positions = countTo(node, node.getSize(tensor, axis));
-  return replaceAxes(
-      node, positions, 1, 0,
-      node.getSizes(Shape(getAxesFrom(axis + 1, tensor).size(), 1)));
-}
-
 Value applySlopes(NodeBuilder &node, Value input, Value slopes) {
   Value positive = node.clamp(input, 0, std::nullopt);
   Value negative = node.clamp(input, std::nullopt, 0);
@@ -387,6 +380,11 @@ Value addToProduct(NodeBuilder &node, Value product, Value term) {
   if (linear && getShape(term) == getShape(product).take_back())
     return node.linear(linear.getInput(), linear.getWeight(), term);
   return add(node, product, term);
+}
+
+Value countTrueAlong(NodeBuilder &node, Value conditions, int64_t axis) {
+  return node.reduce(ReduceKind::sum,
+                     node.cast(conditions, node.builder.getI32Type()), axis);
 }
 
 Value logSumExp(NodeBuilder &node, Value input, ArrayRef<int64_t> axes) {

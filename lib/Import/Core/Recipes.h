@@ -104,12 +104,11 @@ Value multiplyAnyRank(NodeBuilder &node, Value lhs, Value rhs);
 Value addToProduct(NodeBuilder &node, Value product, Value term);
 
 Value flip(NodeBuilder &node, Value input, int64_t axis);
-/// The positions along `axis`, in a shape that broadcasts to `tensor`.
-Value countAlong(NodeBuilder &node, Value tensor, int64_t axis);
 
 /// A PReLU. It needs no comparison, which some targets lack.
 Value applySlopes(NodeBuilder &node, Value input, Value slopes);
-/// The axes stay with size 1.
+/// In these two, the axes stay with size 1. The count is int32.
+Value countTrueAlong(NodeBuilder &node, Value conditions, int64_t axis);
 Value logSumExp(NodeBuilder &node, Value input, ArrayRef<int64_t> axes);
 
 } // namespace mlir::armedge

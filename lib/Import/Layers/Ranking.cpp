@@ -95,11 +95,6 @@ Value selectByRank(NodeBuilder &node, Value input, int64_t axis, int64_t rank) {
   return node.slice(sortByNetwork(node, input, axis), axis, rank, rank + 1);
 }
 
-static Value countTrueAlong(NodeBuilder &node, Value conditions, int64_t axis) {
-  return node.reduce(ReduceKind::sum,
-                     node.cast(conditions, node.builder.getI32Type()), axis);
-}
-
 static Value findFirstTrue(NodeBuilder &node, Value conditions, int64_t axis) {
   return node.create<ArgmaxOp>(node.builder.getI64Type(), conditions, axis,
                                /*smallest=*/false);

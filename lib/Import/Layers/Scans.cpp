@@ -12,15 +12,22 @@ Value runningProduct(NodeBuilder &node, Value input, int64_t axis) {
   return input;
 }
 
-Value runningExtreme(NodeBuilder &node, Value input, int64_t axis,
-                     BinaryKind kind) {
+Value scanAxis(NodeBuilder &node, Value input, int64_t axis,
+               function_ref<Value(Value, Value)> combine) {
   int64_t length = node.getStaticSize(input, axis);
   for (int64_t reach = 1; reach < length; reach *= 2) {
-    Value later = node.binary(kind, node.slice(input, axis, reach, length),
-                              node.slice(input, axis, 0, length - reach));
+    Value later = node.slice(input, axis, reach, length);
+    later = combine(later, node.slice(input, axis, 0, length - reach));
     input = node.concat({node.slice(input, axis, 0, reach), later}, axis);
   }
   return input;
+}
+
+Value runningExtreme(NodeBuilder &node, Value input, int64_t axis,
+                     BinaryKind kind) {
+  return scanAxis(node, input, axis, [&](Value later, Value earlier) {
+    return node.binary(kind, later, earlier);
+  });
 }
 
 Value locateRunningExtremes(NodeBuilder &node, Value input, Value extremes,

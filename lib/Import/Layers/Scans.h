@@ -8,6 +8,10 @@
 
 namespace mlir::armedge {
 
+/// `combine` is associative, and takes the later elements first.
+Value scanAxis(NodeBuilder &node, Value input, int64_t axis,
+               function_ref<Value(Value, Value)> combine);
+
 Value runningProduct(NodeBuilder &node, Value input, int64_t axis);
 
 /// `kind` is `max` or `min`.

@@ -7,8 +7,7 @@ namespace mlir::armedge {
 
 /// How many of the bools along `axis` are true.
 static Value tallyAlong(Call &call, Value truth, int64_t axis) {
-  Value ones = call.cast(truth, call.builder.getI32Type());
-  return call.squeeze(call.reduce(ReduceKind::sum, ones, axis), axis);
+  return call.squeeze(countTrueAlong(call, truth, axis), axis);
 }
 
 namespace {

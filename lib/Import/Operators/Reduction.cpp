@@ -1,4 +1,5 @@
 #include "Core/Recipes.h"
+#include "Layers/Scans.h"
 #include "Operators/MatrixFunctions.h"
 #include "Operators/Operators.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -159,13 +160,11 @@ static Value buildLogSumExp(Call &call) {
 static Value buildLogCumSumExp(Call &call) {
   Value result = getPromotedInput(call);
   int64_t axis = call.axis("dim", result);
-  int64_t length = getRank(result) == 0 ? 1 : call.getStaticSize(result, axis);
-  for (int64_t reach = 1; reach < length; reach *= 2) {
-    Value later = call.slice(result, axis, reach, length);
-    later = logAddExp(call, later, call.slice(result, axis, 0, -reach));
-    result = call.concat({call.slice(result, axis, 0, reach), later}, axis);
-  }
-  return result;
+  if (getRank(result) == 0)
+    return result;
+  return scanAxis(call, result, axis, [&](Value later, Value earlier) {
+    return logAddExp(call, later, earlier);
+  });
 }
 
 static Value buildCumsum(Call &call) {

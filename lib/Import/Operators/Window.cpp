@@ -1,4 +1,5 @@
 #include "Core/Recipes.h"
+#include "Layers/Patches.h"
 #include "Layers/PoolIndices.h"
 #include "Operators/Operators.h"
 
@@ -135,40 +136,18 @@ static Value buildIm2col(Call &call) {
   });
 }
 
-/// Overlapping patches add up, as those of a transposed convolution do. Its
-/// weight sends each channel to one place in the kernel.
 static Value buildCol2im(Call &call) {
-  Shape size = call.perAxis("output_size", 2);
-  Shape kernel = call.perAxis("kernel_size", 2);
-  Shape stride = call.perAxis("stride", 2);
-  Shape dilation = call.perAxis("dilation", 2);
-  Shape before = call.perAxis("padding", 2);
-  if (!call.require(std::min({stride[0], stride[1], kernel[0], kernel[1]}) > 0,
-                    "its stride or kernel is not positive") ||
-      !call.requireRank(call.tensor(0), 2, 3))
+  Shape padding = call.perAxis("padding", 2);
+  PatchGrid grid{call.perAxis("output_size", 2),
+                 call.perAxis("kernel_size", 2),
+                 call.perAxis("stride", 2),
+                 call.perAxis("dilation", 2),
+                 padding,
+                 padding};
+  if (!call.requireRank(call.tensor(0), 2, 3))
     return {};
-  Shape counts, after;
-  for (int64_t axis : {0, 1}) {
-    int64_t travel =
-        size[axis] + 2 * before[axis] - dilation[axis] * (kernel[axis] - 1) - 1;
-    counts.push_back(travel / stride[axis] + 1);
-    after.push_back(before[axis] - travel % stride[axis]);
-  }
-  return withBatch(call, 1, [&](Value input) {
-    Type real = call.builder.getF32Type();
-    int64_t area = kernel[0] * kernel[1];
-    int64_t groups = call.getStaticSize(input, 1) / area;
-    OpFoldResult side = getConstantSize(call, area);
-    Value identity = call.cast(makeTriangle(call, side, side, BinaryKind::eq,
-                                            getConstantSize(call, 0)),
-                               real);
-    Value weight = call.reshape(
-        broadcastTo(call, identity, call.getSizes(Shape{groups, area, area})),
-        Shape{groups * area, 1, kernel[0], kernel[1]});
-    Value patches = replaceAxes(call, input, 2, 1, call.getSizes(counts));
-    return call.create<ConvOp>(real, patches, weight, Value(), stride, dilation,
-                               before, after, groups, /*transposed=*/true);
-  });
+  return withBatch(call, 1,
+                   [&](Value input) { return foldPatches(call, input, grid); });
 }
 
 void addWindowOperators(OperatorTable &table) {

@@ -88,10 +88,7 @@ static Value fitPaddedAxis(NodeBuilder &node, Value tensor, int64_t axis,
   int64_t present = getShape(tensor)[axis];
   if (present >= size)
     return present == size ? tensor : node.slice(tensor, axis, 0, size);
-  Shape before(getRank(tensor)), after(before);
-  after[axis] = size - present;
-  return node.create<PadOp>(getElementTypeOrSelf(tensor), PadMode::constant,
-                            tensor, before, after, 0.0);
+  return extendAxis(node, tensor, axis, 0, size - present);
 }
 
 PaddedTensor PaddedTensor::of(NodeBuilder &node, Value tensor, int64_t axis,

@@ -1,5 +1,6 @@
 #include "Core/Recipes.h"
 #include "Layers/Recurrent.h"
+#include "Layers/ScatterReduction.h"
 #include "Onnx/Operators/Operators.h"
 
 namespace mlir::armedge::from_onnx {
@@ -66,14 +67,57 @@ static Value buildGatherND(Node &node, Value input) {
   return take(node, input, indices, 0);
 }
 
+/// Nothing if the values replace what is there.
+static std::optional<ScatterReduction> readReduction(Node &node, int64_t axis) {
+  StringRef name =
+      node.choice("reduction", {"none", "add", "mul", "max", "min"});
+  if (name == "none")
+    return std::nullopt;
+  ReduceKind kind = name == "add"   ? ReduceKind::sum
+                    : name == "mul" ? ReduceKind::prod
+                                    : *symbolizeReduceKind(name);
+  return ScatterReduction{.kind = kind,
+                          .axis = axis,
+                          .hasFixedIndices = bool(node.findConstant(1))};
+}
+
+static Value putUpdates(Node &node, Value input, Value indices) {
+  return node.create<PutOp>(getElementTypeOrSelf(input), input, indices,
+                            node.tensor(2), 0);
+}
+
 static Value buildScatterND(Node &node) {
   Value input = node.tensor(0), indices = node.tensor(1), flat = input;
-  node.choice("reduction", {"none"});
-  flattenTuples(node, flat, indices, 0);
-  return reshapeTo(node,
-                   node.create<PutOp>(getElementTypeOrSelf(input), flat,
-                                      indices, node.tensor(2), 0),
-                   node.getSizes(input));
+  std::optional<ScatterReduction> how = readReduction(node, 0);
+  if (!flattenTuples(node, flat, indices, 0))
+    return input;
+  if (how) {
+    OpFoldResult count = multiplySizes(node, node.getSizes(indices));
+    Value values =
+        replaceAxes(node, node.tensor(2), 0, getRank(indices), count);
+    flat = indexReduce(node, flat, flatten(node, indices), values, *how);
+  } else {
+    flat = putUpdates(node, flat, indices);
+  }
+  return reshapeTo(node, flat, node.getSizes(input));
+}
+
+static Value buildScatterElements(Node &node) {
+  Value input = node.tensor(0), indices = node.tensor(1);
+  int64_t axis = node.axis(input, 0), rank = getRank(input);
+  if (std::optional<ScatterReduction> how = readReduction(node, axis))
+    return scatterReduce(node, input, indices, node.tensor(2), *how);
+  if (!node.requireRank(indices, rank, rank))
+    return input;
+  Shape strides = getContiguousStrides(getShape(input));
+  Value places = node.binary(BinaryKind::remainder,
+                             node.cast(indices, node.builder.getI64Type()),
+                             node.literal(getShape(input)[axis]));
+  places =
+      multiply(node, places, node.literal(std::exchange(strides[axis], 0)));
+  places = add(node, places, makeIndices(node, getShape(indices), strides));
+  return node.reshape(putUpdates(node, flatten(node, input), places),
+                      getShape(input));
 }
 
 /// Writes the newest steps into a cache of keys or values.
@@ -156,6 +200,7 @@ void addIndexingRows(OperatorTable &table) {
   table.addMove("GatherND", buildGatherND);
   table.addMove("ReverseSequence", buildReverseSequence);
   table.add("ScatterND", buildScatterND);
+  table.add("ScatterElements", buildScatterElements);
   table.add("TensorScatter", buildTensorScatter);
   table.add("OneHot", buildOneHot);
   table.add("Trilu", buildTrilu);

@@ -7,8 +7,7 @@
 namespace mlir::armedge::from_onnx {
 
 Value buildProduct(Node &node, Value lhs, Value rhs) {
-  auto weight = rhs.getDefiningOp<DequantizeOp>();
-  if (getRank(rhs) == 2 && weight && isStored(weight.getInput()))
+  if (getRank(rhs) == 2 && getRank(lhs) > 0 && isStored(skipDequantize(rhs)))
     return node.linear(lhs, permuteWeight(node, rhs, {1, 0}));
   return multiplyAnyRank(node, lhs, rhs);
 }

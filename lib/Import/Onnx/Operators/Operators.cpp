@@ -15,6 +15,7 @@ static constexpr std::pair<StringLiteral, void (*)(OperatorTable &)>
         {"Functions of one tensor", addActivationRows},
         {"Arithmetic and logic", addArithmeticRows},
         {"Reductions", addReductionRows},
+        {"Signals", addSignalRows},
         {"Losses", addLossRows},
         {"Moving data", addMovementRows},
         {"Indexing", addIndexingRows},
@@ -62,7 +63,7 @@ void OperatorTable::addMove(
 
 StringRef explainUnknownOperator(StringRef name) {
   return llvm::StringSwitch<StringRef>(name)
-      .Cases({"NonZero", "Compress", "Unique"},
+      .Cases({"NonZero", "Compress", "Unique", "NonMaxSuppression"},
              "the size of its result depends on the data")
       .Cases({"DynamicQuantizeLinear", "MatMulInteger", "ConvInteger",
               "com.microsoft.DynamicQuantizeMatMul",

@@ -59,11 +59,13 @@ void addQuantizationRows(OperatorTable &table);
 void addRecurrentRows(OperatorTable &table);
 void addReductionRows(OperatorTable &table);
 void addSequenceRows(OperatorTable &table);
+void addSignalRows(OperatorTable &table);
 void addWindowRows(OperatorTable &table);
 
 /// These are parts of the families above.
 void addAttentionRows(OperatorTable &table);
 void addResizeRows(OperatorTable &table);
+void addWarpRows(OperatorTable &table);
 
 // What several families build.
 

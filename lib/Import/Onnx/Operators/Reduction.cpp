@@ -1,4 +1,5 @@
 #include "Core/Recipes.h"
+#include "Layers/Scans.h"
 #include "Onnx/Operators/Operators.h"
 
 namespace mlir::armedge::from_onnx {
@@ -80,6 +81,12 @@ static Value buildCumSum(Node &node) {
   });
 }
 
+static Value buildCumProd(Node &node) {
+  return accumulate(node, 1, [&](Value input, int64_t axis) {
+    return runningProduct(node, input, axis);
+  });
+}
+
 static Results buildTopK(Node &node) {
   node.ignore({"sorted"});
   Value input = node.tensor(0);
@@ -110,6 +117,7 @@ void addReductionRows(OperatorTable &table) {
   table.add("ArgMax", locating(/*smallest=*/false));
   table.add("ArgMin", locating(/*smallest=*/true));
   table.add("CumSum", buildCumSum);
+  table.add("CumProd", buildCumProd);
   table.add("TopK", buildTopK);
 }
 

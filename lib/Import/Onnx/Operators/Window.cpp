@@ -1,5 +1,7 @@
 #include "Core/Recipes.h"
+#include "Layers/Patches.h"
 #include "Layers/Pool.h"
+#include "Layers/PoolIndices.h"
 #include "Onnx/Operators/Operators.h"
 
 namespace mlir::armedge::from_onnx {
@@ -7,14 +9,18 @@ namespace mlir::armedge::from_onnx {
 namespace {
 /// What convolutions and pools have in common.
 struct Window {
+  Window(Node &node, size_t rank)
+      : stride(node.integers("strides", rank, 1)),
+        dilation(node.integers("dilations", rank, 1)) {
+    Shape pads = node.integers("pads", 2 * rank, 0);
+    before = Shape(ArrayRef(pads).take_front(rank));
+    after = Shape(ArrayRef(pads).take_back(rank));
+  }
+
   Window(Node &node, Value input, ArrayRef<int64_t> kernel)
-      : stride(node.integers("strides", kernel.size(), 1)),
-        dilation(node.integers("dilations", kernel.size(), 1)),
-        autoPad(node.choice("auto_pad",
-                            {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"})) {
-    Shape pads = node.integers("pads", 2 * kernel.size(), 0);
-    before = Shape(ArrayRef(pads).take_front(kernel.size()));
-    after = Shape(ArrayRef(pads).take_back(kernel.size()));
+      : Window(node, kernel.size()) {
+    autoPad = node.choice("auto_pad",
+                          {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
     for (auto [axis, size] : llvm::enumerate(kernel)) {
       int64_t image = node.getStaticSize(input, axis + 2);
       if (autoPad == "VALID")
@@ -94,13 +100,61 @@ static Pooling readPooling(Node &node, PoolKind kind, Value input) {
           node.flag("ceil_mode") && !window.isSame()};
 }
 
+/// The indices count through all images and channels.
 static Results buildMaxPool(Node &node, Value input) {
-  node.ignore({"storage_order"});
-  Type element = getElementTypeOrSelf(input);
-  Pooling pooling = readPooling(node, PoolKind::max, input);
-  return node.cast(
-      buildPool(node, node.cast(input, node.builder.getF32Type()), pooling),
-      element);
+  Type real = node.builder.getF32Type();
+  Value pooled = buildPool(node, node.cast(input, real),
+                           readPooling(node, PoolKind::max, input));
+  Results results = node.cast(pooled, getElementTypeOrSelf(input));
+  auto pool = pooled.getDefiningOp<PoolOp>();
+  bool countsByColumn = node.flag("storage_order");
+  if (!node.isUsed(1) || node.isRefused() || countsByColumn || !pool ||
+      getShape(pool.getInput()) != getShape(input))
+    return results;
+  ArrayRef<int64_t> shape = getShape(input);
+  Shape channels(shape.take_front(2));
+  channels.resize(shape.size(), 1);
+  Value indices = maxPoolIndices(node, pooled);
+  results.push_back(add(
+      node, indices, makeIndices(node, channels, getContiguousStrides(shape))));
+  return results;
+}
+
+static Value buildMaxUnpool(Node &node) {
+  Value values = node.tensor(0), indices = node.tensor(1);
+  Pooling pooling = readPooling(node, PoolKind::max, values);
+  int64_t rank = pooling.kernel.size() + 2;
+  if (!node.requireRank(values, rank, rank))
+    return values;
+  Shape shape(getShape(values));
+  for (auto [size, kernel, stride, before, after] :
+       llvm::zip_equal(llvm::drop_begin(shape, 2), pooling.kernel,
+                       pooling.stride, pooling.before, pooling.after))
+    size = (size - 1) * stride + kernel - before - after;
+  // Runtimes disagree on which of two shapes the indices would count through.
+  node.require(!node.has(2) || node.integers(2) == shape,
+               "its output_shape is not the one that its window gives");
+  if (!node.requireShape(shape))
+    return values;
+  int64_t length = countElements(shape);
+  Value flat = tryFlatMaxUnpool(node, values, indices, length);
+  if (!flat)
+    flat = maxUnpool(node, node.reshape(values, Shape{1, 1, -1}),
+                     node.reshape(indices, Shape{1, 1, -1}), length);
+  return node.reshape(flat, shape);
+}
+
+static Value buildCol2Im(Node &node) {
+  Value input = node.tensor(0);
+  Shape image = node.integers(1), kernel = node.integers(2);
+  if (!node.requireRank(input, 3, 3) ||
+      !node.require(image.size() == kernel.size(),
+                    "its image and its blocks differ in rank"))
+    return input;
+  Window window(node, kernel.size());
+  return foldPatches(node, input,
+                     {image, kernel, window.stride, window.dilation,
+                      window.before, window.after});
 }
 
 Value buildAveragePool(Node &node, Value input) {
@@ -136,6 +190,8 @@ void addWindowRows(OperatorTable &table) {
   });
   table.add("ConvTranspose", buildConvTranspose);
   table.addMove("MaxPool", buildMaxPool);
+  table.add("MaxUnpool", buildMaxUnpool);
+  table.add("Col2Im", buildCol2Im);
   table.add("AveragePool",
             [](Node &node) { return buildAveragePool(node, node.tensor(0)); });
   table.add("LpPool", buildLpPool);
@@ -150,6 +206,7 @@ void addWindowRows(OperatorTable &table) {
     return vectorNorm(node, input, getAxesFrom(2, input), node.integer("p", 2));
   });
   addResizeRows(table);
+  addWarpRows(table);
 }
 
 } // namespace mlir::armedge::from_onnx
