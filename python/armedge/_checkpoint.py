@@ -24,6 +24,21 @@ FORMAT_KEY, RANGES_PREFIX = "_armedge_format", "_armedge_observers."
 # entry is MLIR bytecode, and the second JSON.
 GRAPH_KEY, NOTES_KEY = "_armedge_calibrated_graph", "_armedge_calibrated_notes"
 
+# Release 0.2.0 had PyTorch decompose these, so its checkpoints have ranges for the steps of those decompositions.
+ONCE_DECOMPOSED = frozenset(
+    """
+    addr affine_grid_generator as_strided_scatter binary_cross_entropy binary_cross_entropy_with_logits block_diag
+    cartesian_prod chain_matmul combinations cosine_embedding_loss cross_entropy_loss cumprod cumulative_trapezoid
+    dist gradient grid_sampler grid_sampler_2d hinge_embedding_loss huber_loss isclose isin isreal kl_div kron
+    l1_loss ldexp linalg_diagonal linalg_matrix_norm linalg_matrix_power linalg_multi_dot linalg_vander
+    linalg_vecdot logaddexp2 margin_ranking_loss matrix_power max_unpool2d max_unpool3d mse_loss msort
+    multi_margin_loss multilabel_margin_loss multilabel_margin_loss_forward nanmean nanquantile nansum nll_loss
+    nll_loss2d nll_loss2d_forward nll_loss_forward nll_loss_nd pad_sequence pdist poisson_nll_loss quantile real
+    renorm smooth_l1_loss soft_margin_loss special_entr special_ndtr special_xlog1py special_xlogy sum_to_size trace
+    trapezoid trapz triplet_margin_loss xlogy
+    """.split()  # noqa: SIM905
+)
+
 # Their results hold the values of their first operand, so it does not matter how many of them the compiler leaves.
 _TRANSPARENT = {"alias", "clone", "dropout", "expand", "observe", "permute", "reshape"}
 # These may differ between the run that saves and the one that loads, as with the example's batch size, or

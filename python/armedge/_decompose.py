@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import copy
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 import torch
@@ -30,10 +30,12 @@ _PLACE_KEYS = ("nn_module_stack", "stack_trace", "torch_fn")
 Origins = dict[str, tuple[str, str]]
 
 
-def decompose_missing(program: ExportedProgram, load: Callable[[ExportedProgram], _native.Module]) -> _native.Module:
-    """Imports `program` through `load`, and leaves it as it is."""
+def decompose_missing(
+    program: ExportedProgram, load: Callable[[ExportedProgram], _native.Module], also: Collection[str] = ()
+) -> _native.Module:
+    """Imports `program` through `load`, and leaves it as it is. The operators of `also` count as missing."""
     original = load(program)
-    wanted = find_missing(original)
+    wanted = find_missing(original) | find_calls(program, also)
     while wanted:
         version, missing = copy_program(program), wanted
         origins: Origins = {}
@@ -43,7 +45,8 @@ def decompose_missing(program: ExportedProgram, load: Callable[[ExportedProgram]
             if not sum(_splice(node, origins.get(key[0], key), origins) for node, key in nodes):
                 break
             module = load(version)
-            missing = {node for node in find_missing(module) if origins.get(node[0], node) in wanted}
+            left = find_missing(module) | find_calls(version, also)
+            missing = {node for node in left if origins.get(node[0], node) in wanted}
         if not missing:
             module.rename_nodes(origins)
             return module
@@ -54,6 +57,12 @@ def decompose_missing(program: ExportedProgram, load: Callable[[ExportedProgram]
 
 def find_missing(module: _native.Module) -> set[tuple[str, str]]:
     return {(op.node.name, op.node.operator) for op in describe(module).find("opaque")}
+
+
+def find_calls(program: ExportedProgram, operators: Collection[str]) -> set[tuple[str, str]]:
+    """`operators` are ATen's, without overloads."""
+    calls = (node for node in list_nodes(program) if isinstance(node.target, torch._ops.OpOverload))
+    return {(node.name, str(node.target)) for node in calls if str(node.target).split(".")[1] in operators}
 
 
 def keys_of(node: fx.Node) -> set[tuple[str, str]]:

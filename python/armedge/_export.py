@@ -8,7 +8,7 @@ import itertools
 import logging
 import re
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -184,7 +184,9 @@ def _with_plain_outputs(program: ExportedProgram) -> ExportedProgram:
     return plain
 
 
-def import_program(program: ExportedProgram, folder: Path, *, for_training: bool = False) -> _native.Module:
+def import_program(
+    program: ExportedProgram, folder: Path, *, for_training: bool = False, decomposing: Collection[str] = ()
+) -> _native.Module:
     """The result maps a file that this writes in `folder`."""
 
     def load(version: ExportedProgram) -> _native.Module:
@@ -198,7 +200,7 @@ def import_program(program: ExportedProgram, folder: Path, *, for_training: bool
         return load_module(path)
 
     # A decomposition comes first, since gradients pass through it.
-    module = decompose_missing(program, load)
+    module = decompose_missing(program, load, decomposing)
     if (missing := find_missing(module)) and (version := precompute(program, missing, for_training=for_training)):
         return decompose_missing(version, load)
     return module

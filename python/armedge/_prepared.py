@@ -48,6 +48,8 @@ class Preparation:
     """The rules gave this one while the nodes had other names in training, and a checkpoint may still be of it."""
     first_annotation: Annotation | None = None
     """This one lacks the rewrites that came after the first checkpoints, and goes on serving those."""
+    decomposed_annotations: tuple[Annotation, ...] = ()
+    """These serve the checkpoints from before the importer took some of the model's operators whole."""
 
 
 def list_tensors(model: nn.Module) -> dict[str, Tensor]:
@@ -260,7 +262,8 @@ class PreparedModel(nn.Module):
             graph = TrainingGraph(self._preparation.annotation)
         if not calibrated and set(saved) != graph.observers_by_key.keys():
             known = self._preparation
-            for annotation in filter(None, [known.annotation, known.first_annotation, known.former_annotation]):
+            older = [known.first_annotation, known.former_annotation, *known.decomposed_annotations]
+            for annotation in filter(None, [known.annotation, *older]):
                 if set(saved) == (other := TrainingGraph(annotation)).observers_by_key.keys():
                     return other
         _checkpoint.check_ranges(saved, graph.layers_by_key)
@@ -269,7 +272,9 @@ class PreparedModel(nn.Module):
     def _open_calibrated(self, bytecode: bytes, notes: _checkpoint.Notes) -> TrainingGraph:
         if bytecode == self._installed.annotation.bytecode:
             return self._installed
-        _checkpoint.check_ranges(notes.uncalibrated_keys, self._uncalibrated_layers)
+        decomposed = (TrainingGraph(annotation) for annotation in self._preparation.decomposed_annotations)
+        if all(set(notes.uncalibrated_keys) != graph.observers_by_key.keys() for graph in decomposed):
+            _checkpoint.check_ranges(notes.uncalibrated_keys, self._uncalibrated_layers)
         if (notes.target, notes.input_shapes) != (self._preparation.target, self._input_shapes):
             raise Error(
                 f"the checkpoint was calibrated for {notes.target} and inputs of shape "

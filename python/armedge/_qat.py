@@ -15,6 +15,8 @@ from torch.export.graph_signature import ConstantArgument, OutputKind
 from torch.utils._pytree import tree_leaves, tree_map
 
 from . import _native
+from ._checkpoint import ONCE_DECOMPOSED
+from ._decompose import find_calls
 from ._export import (
     Example,
     export,
@@ -214,6 +216,7 @@ def _build(
         fixed_outputs=fixed,
         partly_folded=find_partly_folded(imported, graph),
         first_annotation=_annotate_as_first(model, first, graph, annotate),
+        decomposed_annotations=_annotate_decomposed(model, program, annotate, folder),
     )
     return PreparedModel(model, preparation, find_device(model, example))
 
@@ -225,6 +228,18 @@ def _annotate_as_first(model: nn.Module, module: _native.Module, graph: Graph, a
         if _list_kinds(describe(module).body) != _list_kinds(graph.body):
             return Annotation.of(module, report, list_tensors(model))
     return None
+
+
+def _annotate_decomposed(
+    model: nn.Module, program: ExportedProgram, annotate: Annotate, folder: Path
+) -> tuple[Annotation, ...]:
+    """The annotations that the model had while PyTorch decomposed some of its operators."""
+    annotations = []
+    for as_first in (False, True) if find_calls(program, ONCE_DECOMPOSED) else ():
+        with hold_warnings(), contextlib.suppress(Error):
+            module = import_program(program, folder, decomposing=ONCE_DECOMPOSED)
+            annotations.append(Annotation.of(module, annotate(module, as_first=as_first), list_tensors(model)))
+    return tuple(annotations)
 
 
 def _list_kinds(block: Block) -> list[Any]:

@@ -61,10 +61,22 @@ class Speaker(nn.Module):
         return (logits - logits.amax(1, keepdim=True)).softmax(1).log()
 
 
-def test_checkpoint_keeps_the_ops_that_it_was_trained_with():
-    stored = json.loads((ROOT / "test/numeric/stored/checkpoint1-unmerged.json").read_text())
-    prepared = armedge.prepare_qat(Speaker(), torch.zeros(1, 4), target=U55)
-    assert any("@magnitude:" in key for key in prepared.state_dict())
+class Scorer(nn.Module):
+    """The model of the third. Later releases take its loss whole, which PyTorch then decomposed."""
+
+    def __init__(self):
+        super().__init__()
+        self.decode = nn.Linear(4, 4)
+
+    def forward(self, x):
+        return nn.functional.smooth_l1_loss(self.decode(x), x, reduction="none")
+
+
+@pytest.mark.parametrize(("model", "file"), [(Speaker, "unmerged"), (Scorer, "decomposed")])
+def test_checkpoint_keeps_the_ops_that_it_was_trained_with(model, file):
+    stored = json.loads((ROOT / f"test/numeric/stored/checkpoint1-{file}.json").read_text())
+    prepared = armedge.prepare_qat(model(), torch.zeros(1, 4), target=U55)
+    assert prepared.state_dict().keys() != stored["state_dict"].keys()
     prepared.load_state_dict({name: torch.tensor(value) for name, value in stored["state_dict"].items()})
     assert prepared.state_dict().keys() == stored["state_dict"].keys()
     x = torch.tensor(stored["inputs"])
