@@ -64,7 +64,7 @@ struct CompileRequest {
   std::vector<Flag> getFlags() {
     return {
         {"MODEL", "", &model,
-         "A .pt2 from torch.export.save, a .tflite, MLIR, or TOSA"},
+         "A .pt2 from torch.export.save, an .onnx, a .tflite, MLIR, or TOSA"},
         {"--board", "BOARD", &board,
          "One of `armedge boards`, or a file of your own: stands for\n"
          "the target, the memories, budgets and the form to emit"},
@@ -279,6 +279,8 @@ constexpr Command kCompileCommand = {
   armedge compile model.pt2 --target ethos-u55-128 --calibration samples.npz --emit pte -o out
   armedge compile model.pt2 --target ethos-u85-256 --calibration samples.npz \
       --io-layout nhwc --io-type inputs=uint8 --emit tflite,c -o camera
+  armedge compile vad.onnx --target ethos-u55-128 --calibration speech.npz \
+      --input-value sr=16000 --state state=stateN -o out
   armedge compile model.pt2 --target tosa-1.0+fp -o float
 )",
     [](Invocation &call) { return CompileRequest().run(call); }};

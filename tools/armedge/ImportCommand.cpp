@@ -30,7 +30,7 @@ static Expected<std::string> runImport(Invocation &call) {
   ImportFlags flags;
   if (Error error = call.parse(flags.insertInto(
           {{"MODEL", "", &model,
-            "A .pt2 from torch.export.save, a .tflite, or a TOSA file"},
+            "A .pt2 from torch.export.save, an .onnx, a .tflite, or TOSA"},
            {"--output", "FILE", &outputPath,
             "Text, or bytecode if it ends in .mlirbc (default: print)", "-o"}},
           "--output")))

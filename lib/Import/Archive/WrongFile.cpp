@@ -22,7 +22,7 @@ Error checkFileStart(StringRef path) {
     return makeError("{0}; check the path", StringRef(error.message()).lower());
   if (!llvm::sys::fs::is_regular_file(status))
     return makeError("it is {0}; give the .pt2 file that torch.export.save "
-                     "wrote",
+                     "wrote, or an .onnx or .tflite file",
                      llvm::sys::fs::is_directory(status) ? "a folder"
                                                          : "no regular file");
   if (status.getSize() == 0)
