@@ -55,7 +55,7 @@ def test_complex_arithmetic(tmp_path):
         results = {
             "parts": [z.real, z.imag, z.abs(), z.angle(), x.relu().angle(), (-x).angle(), z.conj(), z.sgn()],
             "sums": [z + w, z - x, 1 - z, x + 2j, z.add(w, alpha=2), -z, z.sum(0), z.mean(), z.cumsum(1)],
-            "products": [z * w, z * x, z * (x > 0), z / w, x / z, z / 2, z * 1j, z @ m.matrix.T],
+            "products": [z * w, z * x, z * (x > 0), z / w, x / z, z / 2, z * 1j, z * w.conj(), z @ m.matrix.T],
             "functions": [z**2, z**0.3, z.sqrt(), z.exp(), z.log(), torch.exp(1j * x), torch.polar(x.abs(), z.real)],
             "moves": [z.T, z[1, ::2], z.reshape(-1), F.pad(z, (1, 2), value=3), torch.cat([z, x[None]]), z[[2, 0]]],
             "choices": [torch.where(x > 0, z, 1), z.masked_fill(x > 0, 2), x.to(z.dtype), torch.ones_like(z) * x],

@@ -56,10 +56,21 @@ struct ComplexMath {
 
   ComplexTensor times(ComplexTensor x, ComplexTensor y,
                       Product product = multiply) const {
+    // The sign of a conjugate goes into the sums, so `z * z.conj()` has
+    // squares.
+    Operation *last = y.imaginary ? y.imaginary.getDefiningOp() : nullptr;
+    while (isa_and_present<AliasOp, CloneOp>(last))
+      last = last->getOperand(0).getDefiningOp();
+    auto negation = dyn_cast_if_present<UnaryOp>(last);
+    bool isConjugate = negation && negation.getKind() == UnaryKind::neg;
+    if (isConjugate)
+      y.imaginary = negation.getInput();
     std::array terms{apply(product, x.real, y.real),
                      apply(product, x.imaginary, y.imaginary),
-                     apply(product, x.real, y.imaginary),
-                     apply(product, x.imaginary, y.real)};
+                     apply(product, x.imaginary, y.real),
+                     apply(product, x.real, y.imaginary)};
+    if (isConjugate)
+      return {plus(terms[0], terms[1]), minus(terms[2], terms[3])};
     return {minus(terms[0], terms[1]), plus(terms[2], terms[3])};
   }
 
