@@ -3,6 +3,9 @@
 namespace mlir::armedge {
 
 int64_t countMultiplications(Operation *op) {
+  if (auto spectrum = dyn_cast<LogSpectrumOp>(op))
+    return countElements(getShape(spectrum).drop_back()) *
+           countElements(getShape(spectrum.getBasis()));
   if (!isa<WeightedOpInterface, MatmulOp>(op))
     return 0;
   int64_t results = countElements(getShape(op->getResult(0)));

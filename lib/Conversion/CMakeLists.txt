@@ -56,6 +56,7 @@ armedge_library(ArmEdgeConversion
   Families/RuntimeProduct.cpp
   Families/Scan.cpp
   Families/Softmax.cpp
+  Families/Spectrum.cpp
   Families/Unquantized.cpp
   TosaForVela/CheckVelaFaults.cpp
   TosaForVela/CopyOutputs.cpp

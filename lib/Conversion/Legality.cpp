@@ -20,6 +20,7 @@ void registerLoweringModels(DialectRegistry &registry) {
     attachResizeLowerings(*context);
     attachScanLowerings(*context);
     attachSoftmaxLowerings(*context);
+    attachSpectrumLowerings(*context);
     attachUnquantizedLowerings(*context);
   });
 }

@@ -21,6 +21,7 @@ armedge_library(ArmEdgeDialect
   Scheme.cpp
   ShapeInference.cpp
   Signature.cpp
+  SpectrumOps.cpp
   StoredTensor.cpp
   SuppressionOps.cpp
   Types.cpp

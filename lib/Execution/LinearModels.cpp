@@ -1,5 +1,7 @@
 #include "Models.h"
+#include "armedge/Kernels/Elementwise.h"
 #include "armedge/Kernels/Linear.h"
+#include <cmath>
 
 namespace mlir::armedge {
 
@@ -25,8 +27,33 @@ static HostTensor evaluateMatmul(MatmulOp, Operands operands) {
   return multiplyMatrices(operands[0], operands[1]);
 }
 
+static HostTensor evaluateLogSpectrum(LogSpectrumOp op, Operands operands) {
+  int64_t rows = operands[0].getDim(0), samples = operands[0].getDim(1);
+  int64_t bins = operands[1].getDim(1), length = operands[1].getDim(2);
+  int64_t frames = getShape(op)[1];
+  HostTensor parts = applyLinear(
+      operands[0].strided({rows, frames, length}, {samples, op.getHop(), 1}),
+      operands[1].reshaped({2 * bins, length}), {});
+  ArrayRef<float> values = parts.values<float>();
+  HostTensor levels = HostTensor::allocate(DType::F32, {rows, frames, bins});
+  auto eps = float(op.getEps()), exponent = float(op.getExponent() / 2);
+  for (auto [index, level] : llvm::enumerate(levels.mutableValues<float>())) {
+    size_t at = index + index / bins * bins;
+    level =
+        values[at] * values[at] + values[at + bins] * values[at + bins] + eps;
+    if (exponent != 1)
+      level = std::pow(level, exponent);
+  }
+  if (op.getFilters())
+    levels = applyLinear(levels, operands[2], {});
+  return mapElements<float>(levels, [offset = float(op.getOffset())](float x) {
+    return std::log(x + offset);
+  });
+}
+
 void attachLinearEvaluations(MLIRContext &context) {
-  attachEvaluations<evaluateConv, evaluateLinear, evaluateMatmul>(context);
+  attachEvaluations<evaluateConv, evaluateLinear, evaluateLogSpectrum,
+                    evaluateMatmul>(context);
 }
 
 } // namespace mlir::armedge

@@ -15,6 +15,7 @@ armedge_library(ArmEdgeLegalization
   MergeNorms.cpp
   MergePointwise.cpp
   MergeSoftmax.cpp
+  MergeSpectra.cpp
   MultiplyDistances.cpp
   NarrowIntegers.cpp
   ShrinkBroadcasts.cpp
@@ -38,6 +39,7 @@ armedge_library(ArmEdgeLegalization
   Utils/Matchers.cpp
   Utils/PixelRequests.cpp
   Utils/PlainLayers.cpp
+  Utils/SpectrumTracer.cpp
   Utils/ViewAxes.cpp
   PUBLIC ArmEdgePass
   PRIVATE ArmEdgeAnalysis ArmEdgeData ArmEdgeExecution ArmEdgeTarget)

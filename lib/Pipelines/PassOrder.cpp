@@ -9,6 +9,7 @@ namespace mlir::armedge {
 static StringRef getLaterPass(StringRef name) {
   return llvm::StringSwitch<StringRef>(name)
       .Case("armedge-set-target", "armedge-decompose")
+      .Case("armedge-merge-spectra", "armedge-merge-magnitudes")
       .Case("armedge-assign-rules", "armedge-decompose")
       .Cases({"armedge-unroll-control-flow", "armedge-decompose",
               "armedge-fold-affine", "armedge-merge-magnitudes",

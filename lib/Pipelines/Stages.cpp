@@ -85,8 +85,10 @@ PassList getPreparePasses(const CompileSpec &spec, bool forTraining) {
     placeTails.push_back(
         PassCall("armedge-place-tails").withFlag("needs-nms", forTraining));
   append(passes, placeTails);
-  append(passes, {"armedge-unroll-control-flow", "armedge-fold-padding",
-                  "armedge-merge-norms",
+  append(passes, {"armedge-unroll-control-flow", "armedge-fold-padding"});
+  if (!forTraining)
+    passes.emplace_back("armedge-merge-spectra");
+  append(passes, {"armedge-merge-norms",
                   PassCall("armedge-merge-magnitudes")
                       .withFlag("preserve-trainable", forTraining),
                   "armedge-merge-softmax", "armedge-truncate-casts",

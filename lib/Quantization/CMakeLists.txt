@@ -44,6 +44,7 @@ armedge_library(ArmEdgeQuantization
   Ranges/Splitting.cpp
   Ranges/Thresholds.cpp
   Ranges/UnseenCases.cpp
+  Ranges/WideSpectra.cpp
   Rounding/BiasCorrection.cpp
   Rounding/Gptq.cpp
   Rounding/Patches.cpp

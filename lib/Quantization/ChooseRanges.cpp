@@ -7,6 +7,7 @@
 #include "Ranges/Splitting.h"
 #include "Ranges/Thresholds.h"
 #include "Ranges/UnseenCases.h"
+#include "Ranges/WideSpectra.h"
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Quantization/Assignment.h"
 #include "armedge/Quantization/BiasCorrection.h"
@@ -188,6 +189,7 @@ struct ChooseRangesPass
     chooser.statistics = measurements.finish();
     assignTypes(std::move(groups), chooser);
     reportSlowState(function, chooser);
+    markWideSpectra(function);
     markIntegerReaches(function);
     return Error::success();
   }

@@ -264,6 +264,12 @@ def _reduce(call: Call, x: Tensor) -> Tensor:
     return result.to(call.dtype)
 
 
+def _log_spectrum(call: Call, x: Tensor, basis: Tensor, filters: Tensor | None = None) -> Tensor:
+    parts = F.linear(x.unfold(1, basis.shape[2], call["hop"]), basis.flatten(0, 1))
+    levels: Tensor = (torch.unflatten(parts, 2, (2, -1)).square().sum(2) + call["eps"]) ** (call["exponent"] / 2)
+    return torch.log((levels if filters is None else F.linear(levels, filters)) + call["offset"])
+
+
 def _magnitude(call: Call, *inputs: Tensor) -> Tensor:
     squares = (factor * x.to(call.dtype).square() for x, factor in zip(inputs, call["factors"], strict=True))
     total = functools.reduce(torch.add, squares)
@@ -348,6 +354,7 @@ OPS: dict[str, Callable[..., Any]] = {
     "linear": lambda call, *operands: F.linear(*operands),
     "linspace": _linspace,
     "literal": lambda call: call["value"],
+    "log_spectrum": _log_spectrum,
     "magnitude": _magnitude,
     "matmul": lambda call, lhs, rhs: lhs @ rhs,
     "nms": _nms,

@@ -535,3 +535,30 @@ func.func @magnitude_axes(%a: tensor<4xf32>) {
       : (tensor<4xf32>, tensor<4xf32>) -> tensor<1xf32>
   return
 }
+
+// -----
+
+func.func @spectrum_basis(%x: tensor<1x8xf32>, %basis: tensor<3x2x4xf32>) {
+  // expected-error @below {{a basis}}
+  %y = armedge.log_spectrum %x, %basis {hop = 4, exponent = 2.0, eps = 0.0, offset = 0.0}
+      : (tensor<1x8xf32>, tensor<3x2x4xf32>) -> tensor<1x2x2xf32>
+  return
+}
+
+// -----
+
+func.func @spectrum_frames(%x: tensor<1x3xf32>, %basis: tensor<2x2x4xf32>) {
+  // expected-error @below {{expected rows of at least 4 samples}}
+  %y = armedge.log_spectrum %x, %basis {hop = 4, exponent = 2.0, eps = 0.0, offset = 0.0}
+      : (tensor<1x3xf32>, tensor<2x2x4xf32>) -> tensor<1x1x2xf32>
+  return
+}
+
+// -----
+
+func.func @spectrum_offset(%x: tensor<1x8xf32>, %basis: tensor<2x2x4xf32>) {
+  // expected-error @below {{an eps and offset of at least 0}}
+  %y = armedge.log_spectrum %x, %basis {hop = 4, exponent = 2.0, eps = 0.0, offset = -1.0}
+      : (tensor<1x8xf32>, tensor<2x2x4xf32>) -> tensor<1x2x2xf32>
+  return
+}

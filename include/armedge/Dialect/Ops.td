@@ -13,6 +13,7 @@ include "armedge/Dialect/MovementOps.td"
 include "armedge/Dialect/PoolingOps.td"
 include "armedge/Dialect/QuantizationOps.td"
 include "armedge/Dialect/ReductionOps.td"
+include "armedge/Dialect/SpectrumOps.td"
 include "armedge/Dialect/SuppressionOps.td"
 
 #endif // ARMEDGE_DIALECT_OPS_TD

@@ -174,6 +174,17 @@ def MergeSoftmaxPass : ArmEdge_Pass<"merge-softmax"> {
   }];
 }
 
+def MergeSpectraPass : ArmEdge_Pass<"merge-spectra"> {
+  let summary = "Recognizes the logarithm of a power spectrum, from the signal on";
+  let description = [{
+    Convolutions or linear layers on one signal, the sums of their squares in
+    pairs, perhaps a root and a bank of filters, and a logarithm become one
+    `armedge.log_spectrum`. Any moves, positive factors, an eps and a clamp may
+    lie between. Rounded one by one, even in 16 bits, these ops would lose the
+    quiet bands and the quiet frames. On a float target the pass does nothing.
+  }];
+}
+
 def MultiplyDistancesPass : ArmEdge_Pass<"multiply-distances"> {
   let summary = "Computes the distances between all pairs of points by a matrix product";
   let description = [{

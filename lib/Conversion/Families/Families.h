@@ -45,6 +45,7 @@ void attachReductionLowerings(MLIRContext &context);
 void attachResizeLowerings(MLIRContext &context);
 void attachScanLowerings(MLIRContext &context);
 void attachSoftmaxLowerings(MLIRContext &context);
+void attachSpectrumLowerings(MLIRContext &context);
 void attachUnquantizedLowerings(MLIRContext &context);
 
 /// For a unary, binary or pointwise op whose result is not quantized.

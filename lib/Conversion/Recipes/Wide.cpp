@@ -73,6 +73,30 @@ EncodedValue logWide(TosaBuilder &tosa, const EncodedValue &input,
                  tosa.reaching(std::log(bound + 1)));
 }
 
+EncodedValue logOfSquares(TosaExpr x, TosaExpr y) {
+  TosaBuilder &tosa = x.getBuilder();
+  x = abs(x);
+  y = abs(y);
+  TosaExpr shift = getHeadroom(x + y);
+  auto square = [&](TosaExpr part) {
+    TosaExpr raised = part << shift;
+    return part.with(tosa.multiply(raised, raised, 31));
+  };
+  TosaExpr first = square(x);
+  // The sum is at least an eighth of the table's reach, or else 0.
+  EncodedValue mantissa =
+      rescale(tosa, {first + square(y), tosa.symmetric(32, 0x1p31)},
+              tosa.symmetric(16, 0x1p47));
+  Encoding logs = tosa.symmetric(16, std::numbers::ln2 / 256);
+  EncodedValue fraction = lookUp(tosa, mantissa, logs, [](double power) {
+    return power > 0 ? std::log(power) : -INFINITY;
+  });
+  EncodedValue whole =
+      rescale(tosa, {shift, tosa.symmetric(32)}, tosa.symmetric(16));
+  whole.encoding.scale = 2 * std::numbers::ln2;
+  return subtract(tosa, fraction, whole, logs);
+}
+
 /// A doubling takes 2^11 indices, so that int16 has room for 32.
 static constexpr int64_t kDoublingBits = 11;
 

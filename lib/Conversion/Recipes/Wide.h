@@ -25,6 +25,10 @@ EncodedValue divideByWide(TosaBuilder &tosa, const EncodedValue &lhs,
 EncodedValue logWide(TosaBuilder &tosa, const EncodedValue &input,
                      double bound);
 
+/// `log(x^2 + y^2)` as int16, for plain int32 of up to 2^29 in size. It has
+/// steps of 0.012 dB, and is 385 dB below 1 where both are 0.
+EncodedValue logOfSquares(TosaExpr x, TosaExpr y);
+
 /// `lhs / rhs` for floats, int8 or int16 of equal rank, which broadcast. An
 /// integer divisor of 0 counts as one step.
 EncodedValue divide(TosaBuilder &tosa, const EncodedValue &lhs,

@@ -26,14 +26,42 @@ static std::optional<FilterBank> matchProductWithMatrix(Value value) {
   return std::nullopt;
 }
 
-std::optional<FilterBank> FilterBank::of(Value value, bool preserveTrainable) {
-  std::optional<FilterBank> bank = matchProductWithMatrix(value);
-  if (!bank || !bank->stored || !isStored(bank->stored) ||
-      !isFloatTensor(bank->stored.getType()) || getRank(bank->stored) < 2 ||
-      (preserveTrainable && bank->stored.getTrainable()))
+/// Matches a product with a stored matrix that is the same for a whole batch.
+static std::optional<FilterBank> matchBatchedProduct(Value value) {
+  auto op = value.getDefiningOp<MatmulOp>();
+  if (!op)
     return std::nullopt;
-  ArrayRef<int64_t> shape = getShape(bank->stored).take_front(2);
-  bank->matrix = getStoredValues(bank->stored).cast(DType::F32).reshaped(shape);
+  for (bool isLeft : {true, false}) {
+    Value input = op->getOperand(isLeft), operand = op->getOperand(!isLeft);
+    ArrayRef<int64_t> shape = getShape(operand).take_back(2);
+    if (auto expand = operand.getDefiningOp<ExpandOp>())
+      operand = expand.getInput();
+    HostTensor all = getStoredTensor(operand);
+    if (!all || !isFloatTensor(operand.getType()) ||
+        all.getShape().take_back(2) != shape ||
+        getShape(input).drop_back(2) != getShape(value).drop_back(2))
+      continue;
+    HostTensor first = all.strided(shape, getContiguousStrides(shape));
+    if (first.broadcastTo(all.getShape()).values<float>() ==
+        all.values<float>())
+      return FilterBank{input, getRank(value) - (isLeft ? 2 : 1),
+                        operand.getDefiningOp<ParameterOp>(),
+                        isLeft ? first : first.permuted({1, 0})};
+  }
+  return std::nullopt;
+}
+
+/// Completes `bank`, unless it is null or has a negative weight.
+static std::optional<FilterBank>
+measureFilters(std::optional<FilterBank> bank) {
+  if (!bank || !bank->stored || !isStored(bank->stored) ||
+      !isFloatTensor(bank->stored.getType()) || getRank(bank->stored) < 2)
+    return std::nullopt;
+  if (!bank->matrix)
+    bank->matrix = getStoredValues(bank->stored)
+                       .cast(DType::F32)
+                       .reshaped(getShape(bank->stored).take_front(2));
+  ArrayRef<int64_t> shape = bank->matrix.getShape();
   for (int64_t filter : llvm::seq(shape[0])) {
     ArrayRef<float> row =
         bank->matrix.values<float>().slice(filter * shape[1], shape[1]);
@@ -42,6 +70,21 @@ std::optional<FilterBank> FilterBank::of(Value value, bool preserveTrainable) {
     bank->width =
         std::max<int64_t>(bank->width, shape[1] - llvm::count(row, 0));
   }
+  return bank;
+}
+
+std::optional<FilterBank> FilterBank::ofAnyForm(Value value) {
+  return measureFilters(value.getDefiningOp<MatmulOp>()
+                            ? matchBatchedProduct(value)
+                            : matchProductWithMatrix(value));
+}
+
+std::optional<FilterBank> FilterBank::of(Value value, bool preserveTrainable) {
+  std::optional<FilterBank> bank =
+      measureFilters(matchProductWithMatrix(value));
+  if (!bank || (preserveTrainable && bank->stored.getTrainable()))
+    return std::nullopt;
+  ArrayRef<int64_t> shape = bank->matrix.getShape();
   // The taps are a tensor, and take a matrix of their own.
   static constexpr int64_t kMaxGrowth = 8, kMaxWeights = 1 << 22;
   int64_t taps = shape[0] * bank->width;

@@ -12,6 +12,9 @@ struct FilterBank {
   /// Matches a linear op, a matrix product or a convolution of size 1, with no
   /// bias.
   static std::optional<FilterBank> of(Value value, bool preserveTrainable);
+  /// The same for a matrix with any number of zeros, which may also be repeated
+  /// for a batch.
+  static std::optional<FilterBank> ofAnyForm(Value value);
 
   /// Takes a root of the input. The result has the bank's axis swapped with the
   /// last, and one more after that, along which its squares add up to the

@@ -141,7 +141,7 @@ RangeChooser::RangeChooser(func::FuncOp function, RangeMethod method,
                            FillAnalysis fills)
     : farThresholds(function), fills(std::move(fills)), method(method) {
   for (Operation &op : function.getOps())
-    if (isa<WeightedOpInterface>(op) ||
+    if (isa<WeightedOpInterface, LogSpectrumOp>(op) ||
         llvm::any_of(op.getOperands(), [&](Value operand) {
           return afterWeights.contains(operand);
         }))
