@@ -2,6 +2,7 @@
 #include "Families/Families.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/StoredTensor.h"
+#include "armedge/Quantization/Assignment.h"
 
 namespace mlir::armedge {
 
@@ -131,8 +132,10 @@ std::optional<Refusal> findRefusal(Operation *op, const Target &target) {
     return Refusal{target.name.str() + " has no such operation",
                    "move it out of the model, before or after the call"};
   if (target.isQuantized() && op->hasAttr(kKeepFloatMark))
-    return Refusal{"a rule leaves it in float",
-                   "remove the rule to quantize it"};
+    return op->getParentOp()->hasAttr(kPartlyQuantizedMark)
+               ? Refusal{"its file gives it no scale", "pass --calibration"}
+               : Refusal{"a rule leaves it in float",
+                         "remove the rule to quantize it"};
   for (OpOperand &operand : op->getOpOperands())
     if (MaybeRefusal refusal = checkOperand(operand, target))
       return refusal;

@@ -33,6 +33,7 @@ armedge_library(ArmEdgeImport
   Layers/PoolIndices.cpp
   Layers/Quantization.cpp
   Layers/Ranking.cpp
+  Layers/RecoverLayers.cpp
   Layers/Recurrent.cpp
   Layers/Resample.cpp
   Layers/RoiAlign.cpp
@@ -42,7 +43,6 @@ armedge_library(ArmEdgeImport
   Layers/Suppression.cpp
   LoadModel.cpp
   Onnx/ControlFlow.cpp
-  Onnx/Idioms.cpp
   Onnx/Item.cpp
   Onnx/Model.cpp
   Onnx/Node.cpp

@@ -107,7 +107,7 @@ static constexpr ModelFormat kModelFormats[] = {
 
 const ModelFormat &findModelFormat(MemoryBufferRef file) {
   for (const ModelFormat &format : kModelFormats)
-    if (file.getBufferSize() > 0 && format.matches(file))
+    if (format.matches(file))
       return format;
   return kModelFormats[0];
 }

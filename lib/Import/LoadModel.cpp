@@ -145,7 +145,7 @@ OwningOpRef<ModuleOp> loadModel(StringRef path, MLIRContext *context,
   if (!module || failed(checkModel(*module)) ||
       (moves && failed(moveBoundary(*module, format, options))))
     return nullptr;
-  if (format.mayBePartlyQuantized && !options.samples.empty())
+  if (format.mayBePartlyQuantized)
     if (func::FuncOp entry = getEntryFunction(*module);
         !entry.getOps<DequantizeOp>().empty())
       entry->setAttr(kPartlyQuantizedMark, UnitAttr::get(context));

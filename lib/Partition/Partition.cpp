@@ -9,6 +9,7 @@
 #include "armedge/Partition/Tail.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SmallVectorExtras.h"
+#include <set>
 
 namespace mlir::armedge {
 
@@ -98,6 +99,7 @@ public:
   bool findRefusals(const Target &target, bool areErrors) {
     bool isAnyRefused = false;
     Tail tail(cast<func::FuncOp>(body.getParentOp()));
+    std::set<std::pair<const void *, std::string>> told;
     for (Operation &op : body.without_terminator()) {
       if (isStoredOp(&op))
         continue;
@@ -105,7 +107,9 @@ public:
       if (!reason && !areErrors && tail.contains(&op))
         reason = kTailReason;
       if (reason && !reason->empty()) {
-        if (areErrors || reason != kTailReason)
+        // The ops of one layer need not each say the same.
+        if ((areErrors || reason != kTailReason) &&
+            told.emplace(op.getLoc().getAsOpaquePointer(), *reason).second)
           reportRefusal(&op, *reason, areErrors);
         isAnyRefused = true;
       }

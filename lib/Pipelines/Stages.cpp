@@ -70,7 +70,8 @@ PassList getPreparePasses(const CompileSpec &spec, bool forTraining) {
   // Rules are matched against the ops that the user wrote, before any goes.
   if (mayQuantize(spec))
     append(passes,
-           {"armedge-adopt-qparams",
+           {PassCall("armedge-adopt-qparams")
+                .withFlag("has-samples", !spec.calibration.empty()),
             PassCall("armedge-assign-rules")
                 .with("scheme", spec.scheme)
                 .with("config", spec.quantConfig)

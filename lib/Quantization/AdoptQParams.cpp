@@ -58,14 +58,22 @@ public:
   explicit Adopter(func::FuncOp function)
       : function(function), observers(function) {}
 
-  void run() {
+  void run(bool hasSamples) {
     for (auto quantize : llvm::to_vector(function.getOps<QuantizeOp>()))
       adopt(quantize);
     for (auto dequantize : llvm::to_vector(function.getOps<DequantizeOp>()))
       adopt(dequantize);
     eraseDeadOps(function);
-    if (!function->removeAttr(kPartlyQuantizedMark))
-      markFloatOps();
+    SmallVector<Operation *> floatOps = findFloatOps();
+    if (floatOps.empty() ||
+        (hasSamples && function->hasAttr(kPartlyQuantizedMark))) {
+      function->removeAttr(kPartlyQuantizedMark);
+      if (!floatOps.empty())
+        spellOutSaturation();
+    } else {
+      for (Operation *op : floatOps)
+        op->setAttr(kKeepFloatMark, UnitAttr::get(op->getContext()));
+    }
     giveResultsOneType();
     giveInputsOneType();
     uncoverPadding();
@@ -212,8 +220,25 @@ private:
            producer->getLoc() == user->getLoc();
   }
 
-  /// Keeps in float what the export did not quantize.
-  void markFloatOps() {
+  /// A quantizer drops a ReLU that a type's limits imply, and calibration would
+  /// see the values without it.
+  void spellOutSaturation() {
+    for (ObserveOp observer : llvm::to_vector(function.getOps<ObserveOp>())) {
+      Operation *producer = observer.getInput().getDefiningOp();
+      auto roles = dyn_cast_or_null<QuantRoleInterface>(producer);
+      if (!roles || !roles.fusesClamp() || !producer->hasOneUse())
+        continue;
+      OpBuilder builder(observer);
+      Range reach = getReach(*observer.getQuantizedType());
+      observer.getInputMutable().set(
+          GraphBuilder(builder, producer->getLoc())
+              .clamp(observer.getInput(), reach.low, reach.high));
+    }
+  }
+
+  /// What the export did not quantize.
+  SmallVector<Operation *> findFloatOps() {
+    SmallVector<Operation *> floatOps;
     DenseSet<Operation *> fed, drained;
     for (Operation &op : function.getOps()) {
       auto isFed = [&](OpOperand &operand) {
@@ -239,8 +264,9 @@ private:
       if (llvm::all_of(op.getUses(), isDrained))
         drained.insert(&op);
       if (!fed.contains(&op) || !(drained.contains(&op) || isSharing(&op)))
-        op.setAttr(kKeepFloatMark, UnitAttr::get(op.getContext()));
+        floatOps.push_back(&op);
     }
+    return floatOps;
   }
 
   /// Padding keeps its type, and can only be folded with no observer after it.
@@ -268,7 +294,7 @@ struct AdoptQParamsPass
     if (!function || function.getOps<DequantizeOp>().empty() ||
         !function.getOps<ObserveOp>().empty())
       return Change::Unchanged;
-    Adopter(function).run();
+    Adopter(function).run(hasSamples);
     return Change::Changed;
   }
 };

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from . import _native
-from ._arguments import PerChannel, format_input_value, format_per_channel, is_torch
+from ._arguments import PerChannel, format_input_value, format_per_channel, is_torch, to_numpy
 from ._calibration import Streams, spool
 from ._graph import Port
 from ._messages import Error, call
@@ -214,6 +214,8 @@ def _choose_boundary(
         raise Error(f"outputs takes a list of names, but got {outputs!r}")
     options = _native.ImportOptions()
     options.input_values = [format_input_value(name, value) for name, value in (input_values or {}).items()]
+    arrays = {name: to_numpy(value) for name, value in (input_values or {}).items()}
+    options.input_shapes = [f"{name}={'x'.join(map(str, x.shape))}" for name, x in arrays.items() if x.ndim > 1]
     options.states = [f"{old}={new}" for old, new in (state or {}).items()]
     options.outputs = list(names)
     return options

@@ -161,7 +161,8 @@ def _open_file(path: Path, loading: Loading) -> Source:
         count = len(arrays_in((loading.example_inputs, loading.example_kwargs)))
         choices = (sampled, [name for name in ports if name not in constants], list(ports))
         given = [ports[name] for name in next((names for names in choices if len(names) == count), sampled)]
-        pinned, options.input_shapes = _pin(given, loading.example_shapes(given))
+        pinned, shapes = _pin(given, loading.example_shapes(given))
+        options.input_shapes = list(dict.fromkeys([*options.input_shapes, *shapes]))
         ports.update((port.name, port) for port in pinned)
     if loading.store_samples and any(None in ports[name].shape for name in sampled):
         options.samples = loading.store_samples([ports[name] for name in sampled])

@@ -1,4 +1,7 @@
-// RUN: armedge-opt %s --armedge-adopt-qparams | FileCheck %s --implicit-check-not=keep_float
+// RUN: armedge-opt %s --armedge-adopt-qparams=has-samples | FileCheck %s --implicit-check-not=keep_float
+// RUN: armedge-opt %s --armedge-adopt-qparams | FileCheck %s --check-prefix=WITHOUT
+
+// WITHOUT: armedge.unary exp {{.*}}keep_float
 
 !t = tensor<2xf32>
 !x = tensor<2x!quant.uniform<i8:f32, 0.5>>

@@ -54,7 +54,7 @@ def test_zipped_again(tmp_path, files, root, compression):
     [
         (b"", "it is empty"),
         (b"\x1c\0\0\0TFL3\0\0", "a TFLite model"),
-        (b"\x08\x09\x12\x07pytorch\0", "an ONNX model"),
+        (b"\x08\x09\x12\x07pytorch\0", "an ONNX file that is cut short"),
         (b"\x80\x02\x8a\0", "a pickle"),
         (b'\x10\0\0\0\0\0\0\0{"weight"', "safetensors"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),

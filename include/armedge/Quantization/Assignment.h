@@ -27,7 +27,8 @@ inline constexpr StringLiteral kEqualizationMark = "armedge.equalize_strongly",
 /// On the ops that `armedge-split-outliers` has added. It fixes their scheme.
 inline constexpr StringLiteral kApartMark = "armedge.apart";
 
-/// On a function, a unit: what its export left in float is to be calibrated.
+/// On a function, a unit: what its export left in float is to be calibrated, if
+/// there are samples.
 inline constexpr StringLiteral kPartlyQuantizedMark =
     "armedge.partly_quantized";
 

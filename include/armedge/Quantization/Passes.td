@@ -3,7 +3,8 @@
 
 include "armedge/Pass/Base.td"
 
-def AdoptQParamsPass : ArmEdge_ModulePass<"adopt-qparams"> {
+def AdoptQParamsPass : ArmEdge_ModulePass<"adopt-qparams", [
+    Option<"hasSamples", "has-samples", "bool", "false", "Whether calibration will have samples">]> {
   let summary = "Keeps the scales of a model that PT2E has quantized";
   let description = [{
     Each pair of `armedge.quantize` and `armedge.dequantize` becomes an observer
@@ -14,6 +15,9 @@ def AdoptQParamsPass : ArmEdge_ModulePass<"adopt-qparams"> {
     int16, unless one type refines the others. Ops that the export left in float
     are marked to stay so. The model is then legalized as any other,
     and needs no samples unless that creates a tensor with a range of its own.
+
+    In a function that is marked `armedge.partly_quantized`, as one from ONNX or
+    TFLite is, `has-samples` leaves the float ops to calibration instead.
   }];
 }
 

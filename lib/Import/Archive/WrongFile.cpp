@@ -26,7 +26,7 @@ Error checkFileStart(StringRef path) {
                      llvm::sys::fs::is_directory(status) ? "a folder"
                                                          : "no regular file");
   if (status.getSize() == 0)
-    return makeError("it is empty; save the model again with {0}", kExportCall);
+    return makeError("it is empty; save or download the model again");
   auto file = llvm::MemoryBuffer::getFileSlice(
       path, std::min<uint64_t>(status.getSize(), 64), 0);
   if (!file)

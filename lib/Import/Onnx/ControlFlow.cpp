@@ -2,6 +2,8 @@
 
 #include "Core/Recipes.h"
 #include "Onnx/Scope.h"
+#include "armedge/Dialect/Layer.h"
+#include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Support/Limits.h"
 #include <google/protobuf/unknown_field_set.h>
 
@@ -50,6 +52,21 @@ static Error makeCountError(StringRef node) {
                          "' has too few or too many inputs or outputs");
 }
 
+/// The name of the input of one element that alone decides `condition`, as a
+/// sample rate does. Empty if there is none.
+static std::string findSetting(Value condition) {
+  while (Operation *op = condition.getDefiningOp()) {
+    auto varying =
+        llvm::filter_to_vector(op->getOperands(), std::not_fn(isStored));
+    if (varying.size() != 1)
+      return "";
+    condition = varying.front();
+  }
+  return countElements(getShape(condition)) == 1
+             ? Layer::of(condition.getLoc()).node.str()
+             : "";
+}
+
 Expected<Items> Scope::importIf(const Call &call) {
   static constexpr StringLiteral kBranches[] = {"then_branch", "else_branch"};
   ArrayRef<Item> inputs = call.operands.inputs;
@@ -65,6 +82,7 @@ Expected<Items> Scope::importIf(const Call &call) {
   }
 
   // The branches first read what they like, and are closed afterwards.
+  size_t numRefusals = model.refusals.size();
   Region regions[2];
   SmallVector<Type> types[2];
   for (int side : {0, 1}) {
@@ -85,16 +103,26 @@ Expected<Items> Scope::importIf(const Call &call) {
     YieldOp::create(inner, call.location, values);
     llvm::append_range(types[side], ValueRange(values).getTypes());
   }
-  if (types[0].size() != numOutputs || types[1].size() != numOutputs)
-    return Items();
   Value condition = materialize(inputs.front(), model.main);
+  std::string setting = findSetting(condition);
+  bool isComplete =
+      types[0].size() == numOutputs && types[1].size() == numOutputs;
+  if (!setting.empty() && (!isComplete || types[0] != types[1])) {
+    // The branch that the user does not mean may never fit the other inputs.
+    while (model.refusals.size() > numRefusals)
+      model.refusals.pop_back();
+    return refuse(call, "it chooses by the input '" + setting +
+                            "'; fix that with --input-value " + setting +
+                            "=VALUE");
+  }
+  if (!isComplete)
+    return Items();
   if (!getElementTypeOrSelf(condition).isInteger(1) ||
       countElements(getShape(condition)) != 1)
     return refuse(call, "its condition is not one bool");
   if (types[0] != types[1])
     return refuse(call, "its branches give different shapes, and its condition "
-                        "depends on the model's inputs; --input-value can fix "
-                        "one");
+                        "depends on the model's inputs");
 
   llvm::SetVector<Value> captured;
   for (Region &region : regions)

@@ -1,11 +1,12 @@
 #include "Onnx/Model.h"
 #include "Boundary/Inputs.h"
 #include "Core/Names.h"
-#include "Onnx/Idioms.h"
+#include "Layers/RecoverLayers.h"
 #include "Onnx/Scope.h"
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Execution/Evaluator.h"
+#include "armedge/Partition/PortMarks.h"
 #include "armedge/Pass/ReportingPass.h"
 #include "mlir/IR/Verifier.h"
 #include "llvm/ADT/StringExtras.h"
@@ -69,6 +70,27 @@ static Expected<DeclaredInput> declareInput(const onnx::ValueInfoProto &info,
   return input;
 }
 
+static bool hasNode(const onnx::GraphProto &graph, StringRef type) {
+  return llvm::any_of(graph.node(), [&](const onnx::NodeProto &node) {
+    return node.op_type() == type;
+  });
+}
+
+/// Whether `input` holds codes that are only dequantized, all alike.
+static bool isOnlyDequantized(const onnx::GraphProto &graph, StringRef input) {
+  const onnx::NodeProto *first = nullptr;
+  for (const onnx::NodeProto &node : graph.node()) {
+    if (!llvm::is_contained(listReads(node), input))
+      continue;
+    first = first ? first : &node;
+    if (node.op_type() != "DequantizeLinear" || node.input_size() != 3 ||
+        node.input(0) != input || node.input(2).empty() ||
+        !llvm::equal(node.input(), first->input()))
+      return false;
+  }
+  return first;
+}
+
 namespace {
 struct Output {
   /// What the graph calls it, and what the compiled model will.
@@ -82,7 +104,9 @@ public:
   ModelImporter(const onnx::ModelProto &proto, const ImportOptions &options,
                 ModelState &model, func::FuncOp main)
       : graph(proto.graph()), options(options), model(model), main(main),
-        builder(OpBuilder::atBlockEnd(&main.front())), scope(model, builder) {}
+        builder(OpBuilder::atBlockEnd(&main.front())), scope(model, builder),
+        isQuantized(hasNode(graph, "QuantizeLinear") &&
+                    hasNode(graph, "DequantizeLinear")) {}
 
   Error run();
 
@@ -102,6 +126,10 @@ private:
   func::FuncOp main;
   OpBuilder builder;
   Scope scope;
+  /// Codes at the ends of such a model stand for real numbers. Those of any
+  /// other are plain integers.
+  bool isQuantized;
+  DenseSet<Value> codeInputs;
   SmallVector<Output> outputs;
   SmallVector<DictionaryAttr> argumentMarks, resultMarks;
 };
@@ -136,6 +164,14 @@ Error ModelImporter::addOutput(StringRef name) {
     if (known.emplace_back(getNodeName(node)) == name && !named)
       named = &node;
   }
+  if (int position = 0;
+      !named && name.starts_with("output_") &&
+      !name.drop_front(strlen("output_")).getAsInteger(10, position) &&
+      position >= 0 && position < graph.output_size()) {
+    StringRef tensor = graph.output(position).name();
+    outputs.push_back({tensor, toText(tensor)});
+    return Error::success();
+  }
   if (!named)
     return makeError("it has no node or tensor '{0}'{1}; correct --outputs or "
                      "--state",
@@ -162,7 +198,7 @@ Error ModelImporter::chooseOutputs() {
 
 Error ModelImporter::addInputs(const llvm::StringSet<> &usedNames) {
   // Older files list their weights among the inputs.
-  llvm::StringSet<> taken;
+  llvm::StringSet<> taken, holdingCodes;
   for (const onnx::TensorProto &tensor : graph.initializer())
     taken.insert(tensor.name());
   SmallVector<DeclaredInput, 2> inputs;
@@ -175,6 +211,11 @@ Error ModelImporter::addInputs(const llvm::StringSet<> &usedNames) {
       return error;
     inputs.back().isRead =
         options.outputs.empty() || usedNames.contains(info.name());
+    if (isQuantized && getByteWidth(inputs.back().dtype) <= 2 &&
+        isOnlyDequantized(graph, info.name())) {
+      inputs.back().dtype = DType::F32;
+      holdingCodes.insert(info.name());
+    }
     tensors.push_back(info.name());
   }
   if (Error error = resolveInputs(inputs, options))
@@ -196,6 +237,8 @@ Error ModelImporter::addInputs(const llvm::StringSet<> &usedNames) {
                Item(main.front().addArgument(
                    type, Layer{.node = input.name}.toLocation(context))));
     argumentMarks.push_back(markName(input.name));
+    if (holdingCodes.contains(tensor))
+      codeInputs.insert(main.getArguments().back());
   }
   return Error::success();
 }
@@ -208,7 +251,12 @@ Error ModelImporter::addResults(ArrayRef<Item> items) {
       return makeError("its output '{0}' is not a tensor; end the model at "
                        "tensors with --outputs",
                        output.name);
-    values.push_back(materialize(item, main.front()));
+    Value value = materialize(item, main.front());
+    if (!isQuantized && hasPlainCodes(value)) {
+      NodeBuilder node(builder, value.getLoc());
+      value = toIntegers(node, value);
+    }
+    values.push_back(value);
     resultMarks.push_back(
         markName(claimUnique(output.name, resultMarks.size(), taken)));
   }
@@ -239,6 +287,11 @@ Error ModelImporter::run() {
   updateSignature(main);
   main.setAllArgAttrs(argumentMarks);
   main.setAllResultAttrs(resultMarks);
+  for (BlockArgument input : main.getArguments())
+    if (codeInputs.contains(input) && !input.use_empty())
+      if (auto codes = dyn_cast<QuantizeOp>(*input.user_begin()))
+        main.setArgAttr(input.getArgNumber(), kGivenTypeMark,
+                        TypeAttr::get(getElementTypeOrSelf(codes.getType())));
   recoverLayers(main);
   eraseDeadOps(main);
   return Error::success();

@@ -1,11 +1,27 @@
 #include "Onnx/Node.h"
 #include "Core/Recipes.h"
 #include "Layers/Quantization.h"
+#include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Support/Limits.h"
 
 namespace mlir::armedge::from_onnx {
 
 using onnx::AttributeProto;
+
+bool hasPlainCodes(Value value) {
+  return isQuantizedTensor(value.getType()) &&
+         !hasChannelScales(value.getType()) && QuantParams::of(value).bits == 8;
+}
+
+Value toIntegers(NodeBuilder &node, Value codes) {
+  QuantParams params = QuantParams::of(codes);
+  Value reals = dequantize(node, codes, getElementTypeOrSelf(codes));
+  Value steps =
+      node.unary(UnaryKind::round, scale(node, reals, 1 / params.getScale()));
+  return node.cast(
+      add(node, steps, node.literal(double(params.getZeroPoint()))),
+      getElementType(getStorageDType(codes.getType()), codes.getContext()));
+}
 
 void Node::requireOperandsRead() {
   for (auto [index, input] : llvm::enumerate(operands.inputs))
@@ -35,16 +51,9 @@ Value Node::toValue(const Item &item) {
                        : "it lacks an input");
   if (!isQuantizedTensor(value.getType()))
     return value;
-  QuantParams params = QuantParams::of(value);
-  if (params.axis || params.bits != 8)
-    return refuse("it computes on quantized codes; dequantize them first");
-  Value steps =
-      scale(*this, dequantize(*this, value, getElementTypeOrSelf(value)),
-            1 / params.getScale());
-  return cast(
-      add(*this, unary(UnaryKind::round, steps),
-          literal(double(params.getZeroPoint()))),
-      getElementType(getStorageDType(value.getType()), builder.getContext()));
+  return hasPlainCodes(value)
+             ? toIntegers(*this, value)
+             : refuse("it computes on quantized codes; dequantize them first");
 }
 
 Value Node::operand(int input, int64_t rank) {
@@ -70,7 +79,11 @@ ArrayRef<int64_t> Node::shapeOf(int input) {
 }
 
 HostTensor Node::findConstant(int input) {
-  return item(input).constant ? item(input).constant->data : HostTensor();
+  const Item &given = item(input);
+  if (given.constant)
+    return given.constant->data;
+  return given.value ? getStoredValues(skipDequantize(given.value))
+                     : HostTensor();
 }
 
 bool Node::holdsOnly(int input, double number) {

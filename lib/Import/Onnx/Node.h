@@ -9,6 +9,10 @@
 
 namespace mlir::armedge::from_onnx {
 
+/// Whether `value` has 8-bit codes of one scale, which `toIntegers` gives.
+bool hasPlainCodes(Value value);
+Value toIntegers(NodeBuilder &node, Value codes);
+
 /// The attributes of a node, with a function's references resolved.
 using Attributes = llvm::StringMap<const onnx::AttributeProto *>;
 
@@ -56,7 +60,7 @@ public:
   ArrayRef<Item> sequence(int input);
   ArrayRef<int64_t> shapeOf(int input);
 
-  /// Null unless it is a constant.
+  /// Null unless it is a constant, or one that was dequantized.
   HostTensor findConstant(int input);
   /// Whether it is a constant whose elements all equal `number`.
   bool holdsOnly(int input, double number);

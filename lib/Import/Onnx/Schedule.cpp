@@ -12,8 +12,7 @@ std::string getNodeName(const onnx::NodeProto &node) {
   return toText(node.op_type());
 }
 
-/// Its inputs, and the names that its graphs take from outside.
-static SmallVector<StringRef> listReads(const onnx::NodeProto &node) {
+SmallVector<StringRef> listReads(const onnx::NodeProto &node) {
   SmallVector<StringRef> reads(node.input().begin(), node.input().end());
   for (const onnx::AttributeProto &attribute : node.attribute()) {
     const onnx::GraphProto &graph = attribute.g();

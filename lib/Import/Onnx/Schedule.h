@@ -19,6 +19,9 @@ Expected<Schedule>
 scheduleNodes(const google::protobuf::RepeatedPtrField<onnx::NodeProto> &nodes,
               ArrayRef<StringRef> outputs);
 
+/// Its inputs, and the names that its graphs take from outside.
+SmallVector<StringRef> listReads(const onnx::NodeProto &node);
+
 /// A node without a name goes by its first output.
 std::string getNodeName(const onnx::NodeProto &node);
 

@@ -1,5 +1,6 @@
 #include "Tflite/Import.h"
 #include "Boundary/Inputs.h"
+#include "Layers/RecoverLayers.h"
 #include "Tflite/Graph.h"
 #include "armedge/Dialect/Layer.h"
 #include "armedge/Dialect/Marks.h"
@@ -273,6 +274,7 @@ Error ModelImporter::run() {
   updateSignature(main);
   main.setAllArgAttrs(argumentMarks);
   main.setAllResultAttrs(resultMarks);
+  recoverLayers(main);
   eraseDeadOps(main);
   return Error::success();
 }

@@ -1,14 +1,27 @@
 #include "Layers/Norm.h"
 #include "Core/Recipes.h"
 #include "Layers/Pool.h"
+#include "Layers/Quantization.h"
 #include "Onnx/Operators/Operators.h"
+#include "armedge/Dialect/StoredTensor.h"
 
 namespace mlir::armedge::from_onnx {
+
+/// A norm's coefficients stay floats, so those with scales lose them here.
+static Value getFloats(Node &node, int input) {
+  Value value = node.tensor(input);
+  HostTensor data = node.findConstant(input);
+  return data && !isStored(value)
+             ? node.constant(data, getSourceName(skipDequantize(value)))
+             : value;
+}
 
 /// Null if the input is absent or changes nothing. An exporter must write a
 /// gain even where the layer has none.
 static Value getCoefficient(Node &node, int input, double neutral) {
-  return node.holdsOnly(input, neutral) ? Value() : node.optionalTensor(input);
+  return node.holdsOnly(input, neutral) || !node.has(input)
+             ? Value()
+             : getFloats(node, input);
 }
 
 static double getEpsilon(Node &node) {
@@ -16,14 +29,42 @@ static double getEpsilon(Node &node) {
   return node.real("epsilon", 1e-5);
 }
 
+/// A vector in the shape that broadcasts along axis 1 of `input`. The reshape
+/// goes ahead of a division, where it undoes that of a reduction.
+static Value spreadChannels(Node &node, Value vector, Value input) {
+  Shape shape(getAxesFrom(1, input).size(), 1);
+  if (!node.requireRank(input, 2))
+    return vector;
+  shape.front() = -1;
+  auto quotient = vector.getDefiningOp<BinaryOp>();
+  if (!quotient || !isLiteral(quotient.getRhs()))
+    return node.reshape(vector, shape);
+  return node.binary(quotient.getKind(), node.reshape(quotient.getLhs(), shape),
+                     quotient.getRhs());
+}
+
 static Value buildBatchNormalization(Node &node) {
   node.require(!node.flag("training_mode"),
                "it was exported in training mode; call model.eval() first");
-  Value input = node.tensor(0), weight = node.tensor(1), bias = node.tensor(2);
-  Value mean = node.tensor(3), variance = node.tensor(4);
-  return node.create<BatchNormOp>(
-      node.builder.getF32Type(), input, mean, variance, weight, bias,
-      getEpsilon(node), 1 - node.real("momentum", 0.9), /*training=*/false);
+  Value input = node.tensor(0);
+  double epsilon = getEpsilon(node), momentum = 1 - node.real("momentum", 0.9);
+  Value weight = getFloats(node, 1), bias = getFloats(node, 2);
+  Value mean = getFloats(node, 3), variance = getFloats(node, 4);
+  if (llvm::all_of(ValueRange{weight, bias, mean, variance}, isStored))
+    return node.create<BatchNormOp>(node.builder.getF32Type(), input, mean,
+                                    variance, weight, bias, epsilon, momentum,
+                                    /*training=*/false);
+
+  // tf2onnx writes a layer norm so, with statistics that it computes.
+  Value result = subtract(node, input, spreadChannels(node, mean, input));
+  variance =
+      add(node, spreadChannels(node, variance, input), node.literal(epsilon));
+  result = multiply(node, result, node.unary(UnaryKind::rsqrt, variance));
+  if (!node.holdsOnly(1, 1))
+    result = multiply(node, result, spreadChannels(node, weight, input));
+  return node.holdsOnly(2, 0)
+             ? result
+             : add(node, result, spreadChannels(node, bias, input));
 }
 
 static Value buildInstanceNormalization(Node &node) {
@@ -59,7 +100,7 @@ static Value buildGroupNormalization(Node &node) {
   int64_t channels = node.getStaticSize(input, 1);
   // Opset 18 has one number for each group.
   auto getChannels = [&](int position) {
-    Value values = node.tensor(position);
+    Value values = getFloats(node, position);
     if (groups <= 0 || node.getStaticSize(values, 0) == channels)
       return values;
     return repeatAxis(node, values, 0, getConstantSize(node, channels / groups),

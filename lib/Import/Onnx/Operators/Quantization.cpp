@@ -134,6 +134,14 @@ static Value dequantizeBy(const ScaleInputs &scales, int position) {
       return dequantize(node, codes, getElementTypeOrSelf(codes));
   }
   Value codes = node.tensor(position);
+  // An input of codes comes as the real numbers that they stand for.
+  if (isa<BlockArgument>(codes) && isFloatTensor(codes.getType()) &&
+      node.require(scales.fitsType(), "its scale is no constant")) {
+    codes = quantizeBy(scales, codes);
+    return node.isRefused()
+               ? codes
+               : dequantize(node, codes, getElementTypeOrSelf(codes));
+  }
   DType dtype = getStorageDType(codes.getType());
   Type type;
   if (scales.fitsType() && !isFloat(dtype)) {
@@ -148,7 +156,7 @@ static Value dequantizeBy(const ScaleInputs &scales, int position) {
   Value steps = node.cast(codes, node.builder.getF32Type());
   steps = subtract(node, steps, scales.broadcast(scales.first + 1, codes));
   Value reals = multiply(node, steps, scales.broadcast(scales.first, codes));
-  // Plain integers, such as the model's input, hand their scale on.
+  // Plain integers hand their scale on.
   if (type && getByteWidth(dtype) <= 2 && !hasChannelScales(type))
     return dequantize(node, quantize(node, reals, type), type);
   return reals;

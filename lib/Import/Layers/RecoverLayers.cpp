@@ -1,4 +1,4 @@
-#include "Onnx/Idioms.h"
+#include "Layers/RecoverLayers.h"
 #include "Core/Recipes.h"
 #include "Layers/Attention.h"
 #include "Layers/Norm.h"
@@ -6,33 +6,33 @@
 #include "armedge/Execution/Evaluator.h"
 #include "mlir/IR/IRMapping.h"
 
-namespace mlir::armedge::from_onnx {
+namespace mlir::armedge {
 
-static BinaryOp findBinary(Value value, BinaryKind kind) {
+static BinaryOp findBinaryOf(Value value, BinaryKind kind) {
   auto op = value.getDefiningOp<BinaryOp>();
   return op && op.getKind() == kind ? op : nullptr;
 }
 
 namespace {
 /// Elementwise ops on one tensor and numbers, users first.
-struct Formula {
+struct ScalarTerm {
   /// The shortest that ends in `last` and reads its source more than once, as a
   /// gated activation does. It has no source if there is none.
-  static Formula endingIn(Operation *last) {
+  static ScalarTerm endingIn(Operation *last) {
     static constexpr size_t kMaxLength = 12;
-    Formula formula;
+    ScalarTerm term;
     llvm::SmallSetVector<Value, 4> needed;
     bool hasForked = false;
     for (Operation *op = last;
          isa_and_present<BinaryOp, ClampOp, UnaryOp>(op) &&
          isFloatTensor(op->getResult(0).getType()) &&
-         formula.ops.size() < kMaxLength;) {
-      formula.ops.push_back(op);
+         term.ops.size() < kMaxLength;) {
+      term.ops.push_back(op);
       needed.remove(op->getResult(0));
       needed.insert_range(
           llvm::make_filter_range(op->getOperands(), std::not_fn(isLiteral)));
       if (hasForked && needed.size() == 1) {
-        formula.source = needed.front();
+        term.source = needed.front();
         break;
       }
       hasForked |= needed.size() > 1;
@@ -43,7 +43,7 @@ struct Formula {
               (!op || op->isBeforeInBlock(own)))
             op = own;
     }
-    return formula;
+    return term;
   }
 
   /// Null if some op cannot be computed.
@@ -54,7 +54,8 @@ struct Formula {
 };
 } // namespace
 
-HostTensor Formula::apply(const HostTensor &points, OpBuilder &builder) const {
+HostTensor ScalarTerm::apply(const HostTensor &points,
+                             OpBuilder &builder) const {
   // The copies work on the points, whatever the model's shapes are.
   Block scratch;
   OpBuilder::InsertionGuard guard(builder);
@@ -79,28 +80,27 @@ HostTensor Formula::apply(const HostTensor &points, OpBuilder &builder) const {
 
 /// Exporters order the terms of a GELU in many ways, so its values tell it.
 static Value recoverActivation(NodeBuilder &node, Operation *last) {
-  Formula formula = Formula::endingIn(last);
-  if (!formula.source ||
-      formula.source.getType() != last->getResult(0).getType())
+  ScalarTerm term = ScalarTerm::endingIn(last);
+  if (!term.source || term.source.getType() != last->getResult(0).getType())
     return {};
   SmallVector<float> points{-1e9, -1e4, -30, 30, 1e4, 1e9};
   for (int step : llvm::seq(-64, 65))
     points.push_back(step / 8.0f);
   auto inputs = HostTensor::copyOf<float>(int64_t(points.size()), points);
-  HostTensor given = formula.apply(inputs, node.builder);
+  HostTensor given = term.apply(inputs, node.builder);
   if (!given)
     return {};
   for (UnaryKind kind : {UnaryKind::silu, UnaryKind::gelu, UnaryKind::gelu_tanh,
                          UnaryKind::hardswish, UnaryKind::mish}) {
-    Value candidate = node.unary(kind, formula.source);
-    HostTensor own = Formula{{candidate.getDefiningOp()}, formula.source}.apply(
+    Value candidate = node.unary(kind, term.source);
+    HostTensor own = ScalarTerm{{candidate.getDefiningOp()}, term.source}.apply(
         inputs, node.builder);
     if (llvm::equal(given.values<float>(), own.values<float>(),
                     [](float lhs, float rhs) {
                       return std::abs(lhs - rhs) <= 2e-6 * (1 + std::abs(rhs));
                     })) {
       candidate.setLoc(node.builder.getFusedLoc(llvm::map_to_vector(
-          formula.ops, [](Operation *op) { return op->getLoc(); })));
+          term.ops, [](Operation *op) { return op->getLoc(); })));
       return candidate;
     }
     candidate.getDefiningOp()->erase();
@@ -110,7 +110,7 @@ static Value recoverActivation(NodeBuilder &node, Operation *last) {
 
 /// An instance norm of the groups, and then a gain and a bias for each channel.
 static Value recoverGroupNorm(NodeBuilder &node, BinaryOp sum) {
-  BinaryOp product = findBinary(sum.getLhs(), BinaryKind::mul);
+  BinaryOp product = findBinaryOf(sum.getLhs(), BinaryKind::mul);
   auto back = product ? product.getLhs().getDefiningOp<ReshapeOp>() : nullptr;
   auto norm = back ? back.getInput().getDefiningOp<NormalizeOp>() : nullptr;
   auto grouping = norm ? norm.getInput().getDefiningOp<ReshapeOp>() : nullptr;
@@ -129,6 +129,42 @@ static Value recoverGroupNorm(NodeBuilder &node, BinaryOp sum) {
   node.location = norm.getLoc();
   return groupNorm(node, grouping.getInput(), grouped[1], product.getRhs(),
                    sum.getRhs(), norm.getEps());
+}
+
+/// TensorFlow writes a norm as `x * s + (bias - mean * s)`, where `s` is the
+/// inverse root, perhaps times a gain.
+static Value recoverCentring(NodeBuilder &node, BinaryOp sum) {
+  BinaryOp scaled = findBinaryOf(sum.getLhs(), BinaryKind::mul);
+  BinaryOp shift = findBinaryOf(sum.getRhs(), BinaryKind::sub);
+  BinaryOp offset =
+      shift ? findBinaryOf(shift.getRhs(), BinaryKind::mul) : nullptr;
+  auto mean = offset ? offset.getLhs().getDefiningOp<ReduceOp>() : nullptr;
+  if (!scaled || !mean || mean.getKind() != ReduceKind::mean ||
+      mean.getInput() != scaled.getLhs() || offset.getRhs() != scaled.getRhs())
+    return {};
+  Value result = subtract(node, mean.getInput(), mean),
+        factor = scaled.getRhs();
+  if (BinaryOp gained = findBinaryOf(factor, BinaryKind::mul)) {
+    result = multiply(node, result, gained.getLhs());
+    factor = gained.getRhs();
+  }
+  return add(node, multiply(node, result, factor), shift.getLhs());
+}
+
+/// tf2onnx writes the means of a norm as pools. The first is subtracted from
+/// what it pools, and the second pools the squares of that.
+static Value recoverMean(NodeBuilder &node, AdaptivePoolOp pool) {
+  Value input = pool.getInput();
+  bool centres = llvm::any_of(pool->getUsers(), [&](Operation *user) {
+    auto difference = dyn_cast<BinaryOp>(user);
+    return difference && difference.getKind() == BinaryKind::sub &&
+           difference.getLhs() == input;
+  });
+  BinaryOp square = findBinaryOf(input, BinaryKind::mul);
+  if (pool.getKind() != PoolKind::avg || countElements(pool.getSize()) != 1 ||
+      !(centres || (square && square.getLhs() == square.getRhs())))
+    return {};
+  return node.reduce(ReduceKind::mean, input, getAxesFrom(2, input));
 }
 
 /// A mask of bools that was made one to add.
@@ -159,8 +195,8 @@ static Value recoverTranspose(NodeBuilder &node, ReshapeOp back) {
 
 /// Queries and keys are each scaled by the root of the scale.
 static Value recoverScale(NodeBuilder &node, MatmulOp scores) {
-  BinaryOp query = findBinary(scores.getLhs(), BinaryKind::mul);
-  BinaryOp key = findBinary(scores.getRhs(), BinaryKind::mul);
+  BinaryOp query = findBinaryOf(scores.getLhs(), BinaryKind::mul);
+  BinaryOp key = findBinaryOf(scores.getRhs(), BinaryKind::mul);
   if (!query || !key || !isLiteral(query.getRhs()) || !isLiteral(key.getRhs()))
     return {};
   double factor =
@@ -179,7 +215,7 @@ static Value recoverEmptyRows(NodeBuilder &node, MatmulOp product) {
       softmax.getAxis() != getRank(softmax) - 1 || softmax.getLog())
     return {};
   Value scores = softmax.getInput(), mask;
-  if (BinaryOp sum = findBinary(scores, BinaryKind::add)) {
+  if (BinaryOp sum = findBinaryOf(scores, BinaryKind::add)) {
     scores = sum.getLhs();
     mask = sum.getRhs();
   } else if (auto choice = scores.getDefiningOp<WhereOp>();
@@ -199,6 +235,8 @@ static Value recoverEmptyRows(NodeBuilder &node, MatmulOp product) {
 static Value recover(NodeBuilder &node, Operation *op) {
   if (auto reshape = dyn_cast<ReshapeOp>(op))
     return recoverTranspose(node, reshape);
+  if (auto pool = dyn_cast<AdaptivePoolOp>(op))
+    return recoverMean(node, pool);
   if (auto product = dyn_cast<MatmulOp>(op)) {
     Value scores = recoverScale(node, product);
     return scores ? scores : recoverEmptyRows(node, product);
@@ -211,8 +249,10 @@ static Value recover(NodeBuilder &node, Operation *op) {
     return recoverActivation(node, op);
   if (binary.getKind() != BinaryKind::add)
     return {};
-  Value norm = recoverGroupNorm(node, binary);
-  return norm ? norm : recoverMask(node, binary);
+  for (auto recoverSum : {recoverGroupNorm, recoverCentring, recoverMask})
+    if (Value result = recoverSum(node, binary))
+      return result;
+  return {};
 }
 
 void recoverLayers(func::FuncOp function) {
@@ -224,4 +264,4 @@ void recoverLayers(func::FuncOp function) {
   });
 }
 
-} // namespace mlir::armedge::from_onnx
+} // namespace mlir::armedge
