@@ -6,12 +6,14 @@ import numpy as np
 import onnx
 import pytest
 import torch
-from harness import TOSA_FLOAT, U55, U85, armedge, booleans, normal
+from harness import TOSA_FLOAT, U55, U85, armedge, armedge_error, booleans, normal
 from importing import Net, import_text
 from onnx_models import with_samples, write_module
 from onnxruntime import quantization
 from torch import nn
 from torch.nn import functional
+
+import armedge as package
 
 
 def make_network():
@@ -159,4 +161,23 @@ def test_zero_points_that_the_npu_lacks_go(tmp_path, activations):
 
 def test_what_a_quantizer_left_in_float_is_calibrated(tmp_path):
     make, shape = MODELS["transformer"]
-    quantize(tmp_path, make(), shape, op_types_to_quantize=["MatMul"]).compile(U85).verify()
+    exported = quantize(tmp_path, make(), shape, op_types_to_quantize=["MatMul"])
+    exported.compile(U85).verify()
+    assert not package.compile(exported.path, target=U85, calibration=exported.inputs[0]).manifest["cpu_ops"]
+    error = armedge_error("compile", exported.path, "--target", U85, "--require-npu", "-o", tmp_path / "out")
+    assert "its file gives it no scale; pass --calibration" in error
+
+
+def test_calibration_sees_the_relu_that_a_quantizer_dropped(tmp_path):
+    conv = nn.Conv2d(3, 8, 3)
+    nn.init.constant_(conv.bias, -1.5)
+    model = Net(lambda net, x: net.conv(x).relu() ** 2, conv=conv)
+    exported = quantize(tmp_path, model, (1, 3, 12, 12))
+    (port,) = exported.compile(U55, ["--scheme", "int8"]).manifest["outputs"]
+    assert 0.9 < 255 * port["scale"] / exported.expected[0].max() < 2
+
+
+def test_quantized_paddings_and_gains_are_constants(tmp_path):
+    model = nn.Sequential(nn.ZeroPad2d((0, 1, 0, 1)), nn.Conv2d(3, 8, 3), nn.InstanceNorm2d(8, affine=True))
+    nn.init.uniform_(model[2].weight, 0.5, 2)
+    quantize(tmp_path, model, (1, 3, 8, 8)).compile(U55).verify()

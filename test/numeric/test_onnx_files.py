@@ -112,6 +112,7 @@ def test_unsupported_operators_are_listed_in_one_error(tmp_path):
 def test_outputs_are_nodes_or_tensors(model):
     text = armedge("import", model, "--outputs", "/first/Relu,hidden").stdout
     assert '{armedge.name = "/first/Relu"}, tensor<1x16xf32> {armedge.name = "hidden"}' in text
+    assert '{armedge.name = "y"}' in armedge("import", model, "--outputs", "output_0").stdout
     assert "did you mean 'hidden'" in armedge_error("import", model, "--outputs", "hiden")
 
 
@@ -125,6 +126,7 @@ def test_a_streaming_file_with_a_sample_rate(tmp_path):
     }"""
     tensors = {"rate": np.int64(16000), "w": weights(6, 8), "half": np.float32(0.5)}
     path = write(tmp_path / "m.onnx", text, **tensors)
+    assert "fix that with --input-value sr=VALUE" in armedge_error("import", path, "--input-shape", "frame=1x6")
     frames, state, want = weights(40, 1, 6, std=1), np.zeros((1, 8)), []
     for frame in frames:
         want.append(-(state := np.tanh(0.5 * state + frame @ tensors["w"])))
@@ -133,6 +135,15 @@ def test_a_streaming_file_with_a_sample_rate(tmp_path):
     )
     assert [port["name"] for port in result.manifest["state"]] == ["state"]
     np.testing.assert_allclose(result.run(frames[:, 0]), np.concatenate(want), atol=0.05)
+
+
+def test_the_shape_of_a_constant_input_is_checked(tmp_path):
+    path = write(tmp_path / "m.onnx", "g (float[1, 8] x, float[8, N] w) => (float[] y) { y = MatMul (x, w) }")
+    matrix, x = weights(8, 4), weights(1, 8)
+    result = package.compile(path, target=TOSA_FLOAT, input_values={"w": matrix})
+    np.testing.assert_allclose(result.run(x), x @ matrix, atol=1e-6)
+    with pytest.raises(package.Error, match=r"\[4, 8\] does not fit input 'w'"):
+        package.compile(path, target=TOSA_FLOAT, input_values={"w": matrix.T})
 
 
 def set_opset(version):

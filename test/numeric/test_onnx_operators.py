@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from harness import TOSA_FLOAT, U55, U85, integers, normal
+from harness import TOSA_FLOAT, U55, U85, armedge, integers, normal, run_tool
 from onnx_models import weights, with_samples, write
 
 IMAGE = (1, 4, 9, 10)
@@ -133,11 +133,58 @@ def test_functions_are_inlined_with_their_attributes(tmp_path):
     verify(with_samples(write(tmp_path / "model.onnx", text), normal(2, 8)))
 
 
-def test_an_input_of_codes(tmp_path):
+def test_an_input_of_codes_keeps_its_scale(tmp_path):
     text = """g (uint8[2, 8] x) => (float[2, 4] y) {
         reals = DequantizeLinear (x, step, middle)  weight = DequantizeLinear (w, fine)  sums = MatMul (reals, weight)
         codes = QuantizeLinear (sums, step, middle)  y = DequantizeLinear (codes, step, middle)
     }"""
     scales = {"step": np.float32(0.1), "middle": np.uint8(120), "fine": np.float32(0.002)}
     path = write(tmp_path / "model.onnx", text, w=np.int8(weights(8, 4, std=30)), **scales)
-    with_samples(path, integers(2, 8, high=256, dtype=torch.uint8)).compile(U55).verify(40)
+    exported = with_samples(path, integers(2, 8, high=256, dtype=torch.uint8))
+    armedge("compile", path, "--target", U55, "--require-npu", "-o", tmp_path / "without_samples")
+    exported.inputs = [np.float32(0.1) * (exported.inputs[0].astype(np.float32) - 120)]
+    np.savez(exported.samples, *exported.inputs)
+    (port,) = exported.compile(U55).verify(40).manifest["inputs"]
+    assert (port["dtype"], port["scale"], port["zero_point"]) == ("uint8", pytest.approx(0.1), 120)
+
+
+TENSORFLOW_NORM = """
+    mean = {mean} (x)  centred = Sub (x, mean)  squares = Mul (centred, centred)  variance = {mean} (squares)
+    padded = Add (variance, eps)  root = Sqrt (padded)  inverse = Reciprocal (root)  factor = Mul (inverse, gain)
+    scaled = Mul (x, factor)  offset = Mul (mean, factor)  shift = Sub (bias, offset)  y = Add (scaled, shift)"""
+FUSED_NORM = """
+    mean = ReduceMean <axes = [0, 2]> (x)  centred = Sub (x, mean)
+    squares = ReduceSumSquare <axes = [0, 2], keepdims = 0> (centred)  variance = Div (squares, count)
+    flat = Reshape (mean, row)  unit = BatchNormalization (x, ones, zeros, flat, variance)
+    gained = Mul (unit, gain)  y = Add (gained, bias)"""
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        TENSORFLOW_NORM.format(mean="ReduceMean <axes = [2]>"),
+        TENSORFLOW_NORM.format(mean="GlobalAveragePool"),
+        FUSED_NORM,
+    ],
+    ids=["means", "pools", "batch_norm"],
+)
+def test_the_layer_norms_of_tensorflow_are_found_again(tmp_path, body):
+    numbers = {"eps": np.float32(1e-6), "count": np.float32(32), "row": np.int64([12])}
+    numbers |= {"ones": np.ones(12, np.float32), "zeros": np.zeros(12, np.float32)}
+    exported = on_image(tmp_path, body, (1, 12, 32), 15, gain=1 + weights(32), bias=weights(32), **numbers)
+    imported = armedge("import", exported.path).stdout
+    assert "armedge.normalize" in run_tool("armedge-opt", "--armedge-merge-norms", input=imported).stdout
+    assert verify(exported).sqnr > 35
+
+
+def test_a_log_spectrum_keeps_its_quiet_bands(tmp_path):
+    body = """
+        parts = STFT (x, hop, window)  power = ReduceSumSquare <keepdims = 0> (parts, last)
+        padded = Add (power, eps)  y = Log (padded)"""
+    tensors = {"hop": np.int64(64), "last": np.int64([-1]), "eps": np.float32(1e-9)}
+    text = f"g (float[1, 256, 1] x) => (float[] y) {{ {body} }}"
+    path = write(tmp_path / "model.onnx", text, window=torch.hann_window(128).numpy(), **tensors)
+    angles = torch.arange(256.0).view(1, 256, 1) * 2 * torch.pi / 128
+    exported = with_samples(path, lambda: (9 * angles + torch.rand(1)).sin() + 1e-3 * (40 * angles).sin())
+    errors = exported.compile(U55).verify(0).outputs[0] - exported.expected[0]
+    assert np.abs(errors[..., [9, 40]]).max() * 10 / np.log(10) < 1

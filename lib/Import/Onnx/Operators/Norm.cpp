@@ -29,18 +29,21 @@ static double getEpsilon(Node &node) {
   return node.real("epsilon", 1e-5);
 }
 
-/// A vector in the shape that broadcasts along axis 1 of `input`. The reshape
-/// goes ahead of a division, where it undoes that of a reduction.
+/// A vector in the shape that broadcasts along axis 1 of `input`. A reduction
+/// that was flattened gets its own shape back, so that a norm is recognized.
 static Value spreadChannels(Node &node, Value vector, Value input) {
-  Shape shape(getAxesFrom(1, input).size(), 1);
   if (!node.requireRank(input, 2))
     return vector;
-  shape.front() = -1;
   auto quotient = vector.getDefiningOp<BinaryOp>();
-  if (!quotient || !isLiteral(quotient.getRhs()))
-    return node.reshape(vector, shape);
-  return node.binary(quotient.getKind(), node.reshape(quotient.getLhs(), shape),
-                     quotient.getRhs());
+  bool isScaled = quotient && isLiteral(quotient.getRhs());
+  Value values = isScaled ? quotient.getLhs() : vector;
+  if (auto flattened = values.getDefiningOp<ReshapeOp>())
+    values = flattened.getInput();
+  Shape shape(getRank(input), 1);
+  shape[1] = getShape(input)[1];
+  values = reshapeTo(node, values, node.getSizes(shape));
+  return isScaled ? node.binary(quotient.getKind(), values, quotient.getRhs())
+                  : values;
 }
 
 static Value buildBatchNormalization(Node &node) {
