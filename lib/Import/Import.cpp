@@ -1,6 +1,6 @@
 #include "armedge/Import/Import.h"
 #include "Archive/Archive.h"
-#include "Core/Names.h"
+#include "Core/Main.h"
 #include "Core/Recipes.h"
 #include "Graph/GraphImporter.h"
 #include "Graph/ModulePaths.h"
@@ -359,7 +359,6 @@ LogicalResult ProgramImporter::run() {
 }
 
 OwningOpRef<ModuleOp> importPt2(StringRef path, MLIRContext *context) {
-  context->loadDialect<ArmEdgeDialect>();
   ImportState state{path, context};
   Expected<Archive> archive = Archive::open(path);
   if (!archive) {
@@ -367,15 +366,11 @@ OwningOpRef<ModuleOp> importPt2(StringRef path, MLIRContext *context) {
     return nullptr;
   }
 
-  Builder builder(context);
-  OwningOpRef<ModuleOp> module = ModuleOp::create(builder.getUnknownLoc());
-  auto main = func::FuncOp::create(builder.getUnknownLoc(), "main",
-                                   builder.getFunctionType({}, {}));
-  module->push_back(main);
+  auto [module, main] = makeEmptyModel(context);
   if (failed(ProgramImporter(state, *archive, main).run()) ||
       failed(verify(*module)))
     return nullptr;
-  return module;
+  return std::move(module);
 }
 
 } // namespace mlir::armedge

@@ -1,6 +1,6 @@
 #include "Onnx/Model.h"
 #include "Boundary/Inputs.h"
-#include "Core/Names.h"
+#include "Core/Main.h"
 #include "Layers/RecoverLayers.h"
 #include "Onnx/Scope.h"
 #include "armedge/Dialect/Layer.h"
@@ -312,12 +312,7 @@ ReadResult readOnnx(llvm::MemoryBufferRef file, MLIRContext *context,
   DialectRegistry registry;
   registerEvaluationModels(registry);
   context->appendDialectRegistry(registry);
-  context->loadDialect<ArmEdgeDialect>();
-  Builder builder(context);
-  OwningOpRef<ModuleOp> module = ModuleOp::create(builder.getUnknownLoc());
-  auto main = func::FuncOp::create(builder.getUnknownLoc(), "main",
-                                   builder.getFunctionType({}, {}));
-  module->push_back(main);
+  auto [module, main] = makeEmptyModel(context);
   ModelState model{file.getBufferIdentifier(), *main.addEntryBlock(), *opset};
   for (const onnx::FunctionProto &function : proto.functions()) {
     std::string name = getOperatorName(function.domain(), function.name());
@@ -330,7 +325,7 @@ ReadResult readOnnx(llvm::MemoryBufferRef file, MLIRContext *context,
     return error;
   if (failed(verify(*module)))
     return OwningOpRef<ModuleOp>();
-  return module;
+  return std::move(module);
 }
 
 } // namespace mlir::armedge::from_onnx

@@ -1,53 +1,41 @@
 #include "Operators/Operators.h"
-#include "armedge/Import/Import.h"
+#include "Core/Families.h"
 #include "llvm/ADT/StringExtras.h"
 
 namespace mlir::armedge {
 
-static constexpr std::pair<StringLiteral, void (*)(OperatorTable &)>
-    kFamilies[] = {
-        {"Convolution, pooling and resizing", addWindowOperators},
-        {"Linear layers and matrix products", addMatrixOperators},
-        {"Einsum", addEinsumOperators},
-        {"Attention", addAttentionOperators},
-        {"Recurrent layers", addRecurrentOperators},
-        {"Normalization", addNormOperators},
-        {"Losses", addLossOperators},
-        {"Functions of one tensor", addActivationOperators},
-        {"Special functions", addSpecialFunctionOperators},
-        {"Arithmetic and logic", addArithmeticOperators},
-        {"Reductions", addReductionOperators},
-        {"Differences and integrals", addCalculusOperators},
-        {"Counting", addCountingOperators},
-        {"Pairs and combinations", addCombinationOperators},
-        {"Fourier transforms and complex numbers", addFourierOperators},
-        {"Views", addViewOperators},
-        {"Moving data", addMovementOperators},
-        {"Indexing", addIndexingOperators},
-        {"Suppression of boxes", addDetectionOperators},
-        {"Copies and casts", addCopyOperators},
-        {"Constructors", addConstructorOperators},
-        {"Sizes, numbers and assertions", addScalarOperators},
-        {"Quantized exports", addQuantizationOperators},
+static constexpr TableFamily<OperatorTable> kFamilies[] = {
+    {"Convolution, pooling and resizing", addWindowOperators},
+    {"Linear layers and matrix products", addMatrixOperators},
+    {"Einsum", addEinsumOperators},
+    {"Attention", addAttentionOperators},
+    {"Recurrent layers", addRecurrentOperators},
+    {"Normalization", addNormOperators},
+    {"Losses", addLossOperators},
+    {"Functions of one tensor", addActivationOperators},
+    {"Special functions", addSpecialFunctionOperators},
+    {"Arithmetic and logic", addArithmeticOperators},
+    {"Reductions", addReductionOperators},
+    {"Differences and integrals", addCalculusOperators},
+    {"Counting", addCountingOperators},
+    {"Pairs and combinations", addCombinationOperators},
+    {"Fourier transforms and complex numbers", addFourierOperators},
+    {"Views", addViewOperators},
+    {"Moving data", addMovementOperators},
+    {"Indexing", addIndexingOperators},
+    {"Suppression of boxes", addDetectionOperators},
+    {"Copies and casts", addCopyOperators},
+    {"Constructors", addConstructorOperators},
+    {"Sizes, numbers and assertions", addScalarOperators},
+    {"Quantized exports", addQuantizationOperators},
 };
 
 std::vector<OperatorFamily> listOperatorFamilies() {
-  std::vector<OperatorFamily> families;
-  for (auto [title, addFamily] : kFamilies) {
-    OperatorTable table;
-    addFamily(table);
-    families.push_back({title, table.getNames()});
-  }
-  return families;
+  return listFamilies<OperatorTable>(kFamilies);
 }
 
 const OperatorTable &OperatorTable::get() {
-  static const OperatorTable table = [] {
-    OperatorTable table;
-    for (auto addFamily : llvm::make_second_range(kFamilies))
-      addFamily(table);
-    return table;
-  }();
+  static const OperatorTable table = makeWholeTable<OperatorTable>(kFamilies);
   return table;
 }
 
@@ -59,12 +47,6 @@ const OperatorTable &OperatorTable::getForComplex() {
     return table;
   }();
   return table;
-}
-
-std::vector<std::string> OperatorTable::getNames() const {
-  std::vector<std::string> names(rows.keys().begin(), rows.keys().end());
-  llvm::sort(names);
-  return names;
 }
 
 void OperatorTable::add(StringRef names, const BuildFunction &build) {

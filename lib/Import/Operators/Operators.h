@@ -43,8 +43,7 @@ public:
   /// `target` is such as "aten.add_.Tensor".
   Operator find(StringRef target) const;
 
-  /// The names of all rows, sorted.
-  std::vector<std::string> getNames() const;
+  auto getNames() const { return rows.keys(); }
 
 private:
   llvm::StringMap<Operator> rows;

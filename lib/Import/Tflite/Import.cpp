@@ -1,5 +1,6 @@
 #include "Tflite/Import.h"
 #include "Boundary/Inputs.h"
+#include "Core/Main.h"
 #include "Layers/RecoverLayers.h"
 #include "Tflite/Graph.h"
 #include "armedge/Dialect/Layer.h"
@@ -294,12 +295,7 @@ bool isTfliteFile(llvm::MemoryBufferRef file) {
 
 ReadResult importTflite(llvm::MemoryBufferRef file, MLIRContext *context,
                         const ImportOptions &options) {
-  context->loadDialect<ArmEdgeDialect>();
-  Builder builder(context);
-  OwningOpRef<ModuleOp> module = ModuleOp::create(builder.getUnknownLoc());
-  auto main = func::FuncOp::create(builder.getUnknownLoc(), "main",
-                                   builder.getFunctionType({}, {}));
-  module->push_back(main);
+  auto [module, main] = makeEmptyModel(context);
 
   FlatFile bytes{file.getBuffer()};
   tflite::ModelImporter importer(FlatTable::getRoot(bytes), main, options);
@@ -315,7 +311,7 @@ ReadResult importTflite(llvm::MemoryBufferRef file, MLIRContext *context,
   if (failed(verify(*module)))
     return OwningOpRef<ModuleOp>();
   importer.warn();
-  return module;
+  return std::move(module);
 }
 
 } // namespace mlir::armedge

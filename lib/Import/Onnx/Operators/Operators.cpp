@@ -1,43 +1,32 @@
 #include "Onnx/Operators/Operators.h"
+#include "Core/Families.h"
 #include "Layers/Quantization.h"
-#include "armedge/Import/Import.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
 
 namespace mlir::armedge::from_onnx {
 
-static constexpr std::pair<StringLiteral, void (*)(OperatorTable &)>
-    kOnnxFamilies[] = {
-        {"Convolution, pooling and resizing", addWindowRows},
-        {"Matrix products and attention", addMatrixRows},
-        {"Recurrent layers", addRecurrentRows},
-        {"Normalization", addNormRows},
-        {"Functions of one tensor", addActivationRows},
-        {"Arithmetic and logic", addArithmeticRows},
-        {"Reductions", addReductionRows},
-        {"Signals", addSignalRows},
-        {"Losses", addLossRows},
-        {"Moving data", addMovementRows},
-        {"Indexing", addIndexingRows},
-        {"Constants, shapes and casts", addConstructorRows},
-        {"Sequences", addSequenceRows},
-        {"Quantization", addQuantizationRows},
+static constexpr TableFamily<OperatorTable> kOnnxFamilies[] = {
+    {"Convolution, pooling and resizing", addWindowRows},
+    {"Matrix products and attention", addMatrixRows},
+    {"Recurrent layers", addRecurrentRows},
+    {"Normalization", addNormRows},
+    {"Functions of one tensor", addActivationRows},
+    {"Arithmetic and logic", addArithmeticRows},
+    {"Reductions", addReductionRows},
+    {"Signals", addSignalRows},
+    {"Losses", addLossRows},
+    {"Moving data", addMovementRows},
+    {"Indexing", addIndexingRows},
+    {"Constants, shapes and casts", addConstructorRows},
+    {"Sequences", addSequenceRows},
+    {"Quantization", addQuantizationRows},
 };
 
 const OperatorTable &OperatorTable::get() {
-  static const OperatorTable table = [] {
-    OperatorTable table;
-    for (auto addFamily : llvm::make_second_range(kOnnxFamilies))
-      addFamily(table);
-    return table;
-  }();
+  static const OperatorTable table =
+      makeWholeTable<OperatorTable>(kOnnxFamilies);
   return table;
-}
-
-std::vector<std::string> OperatorTable::getNames() const {
-  std::vector<std::string> names(rows.keys().begin(), rows.keys().end());
-  llvm::sort(names);
-  return names;
 }
 
 void OperatorTable::add(StringRef names, const BuildFunction &build) {
@@ -83,13 +72,7 @@ StringRef explainUnknownOperator(StringRef name) {
 namespace mlir::armedge {
 
 std::vector<OperatorFamily> listOnnxOperatorFamilies() {
-  std::vector<OperatorFamily> families;
-  for (auto [title, addFamily] : from_onnx::kOnnxFamilies) {
-    from_onnx::OperatorTable table;
-    addFamily(table);
-    families.push_back({title, table.getNames()});
-  }
-  return families;
+  return listFamilies<from_onnx::OperatorTable>(from_onnx::kOnnxFamilies);
 }
 
 } // namespace mlir::armedge

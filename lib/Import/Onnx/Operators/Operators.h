@@ -37,8 +37,7 @@ public:
   /// Null if the operator is unknown.
   BuildFunction find(StringRef name) const { return rows.lookup(name); }
 
-  /// The names of all rows, sorted.
-  std::vector<std::string> getNames() const;
+  auto getNames() const { return rows.keys(); }
 
 private:
   llvm::StringMap<BuildFunction> rows;
