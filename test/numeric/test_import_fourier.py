@@ -67,6 +67,21 @@ def test_complex_arithmetic(tmp_path):
     compare(tmp_path, Net(model, stored=stored, matrix=matrix), torch.randn(3, 4, 2), torch.randn(4))
 
 
+def test_complex_layers(tmp_path):
+    def model(m, pairs):
+        z = torch.view_as_complex(pairs)
+        results = [
+            F.linear(z, m.matrix, m.matrix[:, 0]),
+            F.linear(z, m.matrix.conj()),
+            torch.addmm(z[:, :2], z, m.matrix.T, beta=2, alpha=1j),
+            torch.einsum("bi,oi->ob", z, m.matrix),
+            torch.einsum("bi,oi,bj->oj", z, m.matrix, z.conj()),
+        ]
+        return as_reals(results)
+
+    compare(tmp_path, Net(model, matrix=torch.randn(2, 4, dtype=torch.complex64)), torch.randn(3, 4, 2))
+
+
 def test_dynamic_sizes(export):
     def model(x):
         return torch.stft(x, 16, 4, window=torch.hann_window(16), return_complex=True).abs()

@@ -120,9 +120,11 @@ Value Call::value(Key key) { return toValue(get(key)); }
 Value Call::tensor(Key key) { return toTensor(*this, value(key)); }
 
 SmallVector<Value> Call::optionalTensors(Key key) {
-  return llvm::map_to_vector(getList(key), [&](const Argument &item) {
-    return item.kind == Kind::None ? Value() : toTensor(*this, toValue(item));
-  });
+  return llvm::map_to_vector(
+      pt2::flatten(getList(key)), [&](const Argument *item) {
+        return item->kind == Kind::None ? Value()
+                                        : toTensor(*this, toValue(*item));
+      });
 }
 
 SmallVector<Value> Call::tensors(Key key) {

@@ -2,6 +2,7 @@
 
 #include "Operators/Complex.h"
 #include "Core/Recipes.h"
+#include "Layers/Einsum.h"
 
 namespace mlir::armedge {
 
@@ -46,6 +47,9 @@ struct ComplexMath {
     if (x && y)
       return add(call, x, y);
     return x ? x : y;
+  }
+  ComplexTensor plus(ComplexTensor x, ComplexTensor y) const {
+    return {plus(x.real, y.real), plus(x.imaginary, y.imaginary)};
   }
   Value minus(Value x, Value y) const {
     return x && y ? subtract(call, x, y) : plus(x, negate(y));
@@ -148,6 +152,54 @@ static ComplexTensor multiplyComplexMatrices(ComplexMath math,
   return math.times(z, math.getOperand(1), multiplyMatrices);
 }
 
+static ComplexTensor applyComplexLinear(ComplexMath math, ComplexTensor z) {
+  z = math.times(
+      z, math.getOperand(1), [](NodeBuilder &node, Value input, Value weight) {
+        return getRank(weight) == 1 ? multiplyAnyRank(node, input, weight)
+                                    : node.linear(input, weight);
+      });
+  return math.call.has("bias") ? math.plus(z, math.getOperand("bias")) : z;
+}
+
+/// Computes `beta * self + alpha * product`.
+static ComplexTensor addComplexProduct(ComplexMath math, ComplexTensor z) {
+  ComplexTensor product =
+      math.times(math.getOperand(1), math.getOperand(2), multiplyMatrices);
+  if (math.call.has("alpha"))
+    product = math.times(product, math.getOperand("alpha"));
+  if (math.call.has("beta"))
+    z = math.times(z, math.getOperand("beta"));
+  return math.plus(product, z);
+}
+
+/// There is a real einsum for each choice of one part from every operand.
+static Results buildComplexEinsum(Call &call) {
+  static constexpr size_t kMaxOperands = 6;
+  call.ignore({"path"});
+  SmallVector<Value> parts = call.tensors("tensors");
+  if (call.isRefused())
+    return {};
+  ArrayRef<pt2::Argument> operands = call.find("tensors")->items;
+  if (!call.require(operands.size() > 1 && operands.size() <= kMaxOperands &&
+                        parts.size() == 2 * operands.size(),
+                    "it takes two to six tensors that are all complex"))
+    return {};
+  ComplexMath math{call};
+  ComplexTensor sum;
+  for (unsigned choice : llvm::seq(1U << operands.size())) {
+    SmallVector<Value> factors;
+    for (size_t index : llvm::seq(operands.size()))
+      factors.push_back(parts[2 * index + (choice >> index & 1)]);
+    Value term = einsum(call, call.text("equation"), factors);
+    if (call.isRefused())
+      return {};
+    int powerOfI = llvm::popcount(choice) % 4;
+    Value &part = powerOfI % 2 == 0 ? sum.real : sum.imaginary;
+    part = powerOfI < 2 ? math.plus(part, term) : math.minus(part, term);
+  }
+  return getComplexResults(call, sum);
+}
+
 static ComplexTensor getComplexSign(ComplexMath math, ComplexTensor z) {
   return math.over(
       z, {math.call.clamp(math.getMagnitude(z),
@@ -175,6 +227,9 @@ void addComplexOverloads(OperatorTable &table) {
               return math.over(math.conjugate(z), {math.getPower(z)});
             }));
   table.add("matmul mm bmm", onComplex(multiplyComplexMatrices));
+  table.add("linear", onComplex(applyComplexLinear));
+  table.add("addmm baddbmm", onComplex(addComplexProduct));
+  table.add("einsum", buildComplexEinsum);
   table.add("pow", onComplex([](Math math, Z z) {
               return math.raise(z, math.call.real(1));
             }));
