@@ -15,10 +15,10 @@ FailureOr<Shape> LogSpectrumOp::inferResultShape() {
   if (input.size() != 2 || (!isDynamic(input[1]) && input[1] < basis[2]))
     return emitOpError("expected rows of at least ")
            << basis[2] << " samples, but got " << formatShape(input);
-  if (!(getExponent() > 0 && getEps() >= 0 && getOffset() >= 0) ||
+  if (!(getExponent() > 0 && getOffset() >= 0) ||
       !std::isfinite(getExponent() + getEps() + getOffset()))
-    return emitOpError(
-        "expected a positive exponent, and an eps and offset of at least 0");
+    return emitOpError("expected a positive exponent, a finite eps, and an "
+                       "offset of at least 0");
   int64_t frames =
       isDynamic(input[1]) ? input[1] : (input[1] - basis[2]) / getHop() + 1;
   return Shape{input[0], frames,

@@ -39,8 +39,8 @@ static HostTensor evaluateLogSpectrum(LogSpectrumOp op, Operands operands) {
   auto eps = float(op.getEps()), exponent = float(op.getExponent() / 2);
   for (auto [index, level] : llvm::enumerate(levels.mutableValues<float>())) {
     size_t at = index + index / bins * bins;
-    level =
-        values[at] * values[at] + values[at + bins] * values[at + bins] + eps;
+    level = values[at] * values[at] + values[at + bins] * values[at + bins];
+    level = eps < 0 ? std::max(level, -eps) : level + eps;
     if (exponent != 1)
       level = std::pow(level, exponent);
   }

@@ -35,10 +35,12 @@ armedge_library(ArmEdgeLegalization
   Decompositions/Weights.cpp
   Utils/AffineFolding.cpp
   Utils/FilterBank.cpp
+  Utils/GuardedLog.cpp
   Utils/IntegerFunctions.cpp
   Utils/Matchers.cpp
   Utils/PixelRequests.cpp
   Utils/PlainLayers.cpp
+  Utils/SignalFilters.cpp
   Utils/SpectrumTracer.cpp
   Utils/ViewAxes.cpp
   PUBLIC ArmEdgePass

@@ -1,13 +1,15 @@
 #include "Decompositions/Decompositions.h"
+#include "Utils/FilterBank.h"
+#include "Utils/GuardedLog.h"
 #include "Utils/Matchers.h"
 #include "Utils/PlainLayers.h"
+#include "Utils/SignalFilters.h"
 #include "Utils/SpectrumTracer.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Fitting/Passes.h"
-#include "armedge/Kernels/Movement.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "llvm/Support/SaveAndRestore.h"
 #include <cmath>
-#include <numbers>
 
 namespace mlir::armedge {
 
@@ -16,79 +18,6 @@ namespace mlir::armedge {
 
 namespace {
 
-/// `unit * log(clamp(factor * moves(source) + offset, low, high))`
-struct GuardedLog {
-  static std::optional<GuardedLog> of(UnaryOp op);
-
-  /// Takes in the op that gives `source`, if it is of this form.
-  bool absorbSource();
-  void absorbClamp(double least, double most) {
-    std::tie(low, high) =
-        std::pair(std::clamp(factor * least + offset, low, high),
-                  std::clamp(factor * most + offset, low, high));
-  }
-
-  Value source;
-  double unit = 1, offset = 0, factor = 1, low = 0, high = INFINITY;
-  /// The op nearest to the source comes last.
-  SmallVector<Operation *> ops;
-};
-
-bool GuardedLog::absorbSource() {
-  Operation *op = source.getDefiningOp();
-  if (!op || op->hasAttr(kKeepFloatMark))
-    return false;
-  Value input = op->getNumOperands() > 0 ? op->getOperand(0) : nullptr;
-  if (std::optional<AffineStep> step = AffineStep::of(source)) {
-    if (step->factor <= 0)
-      return false;
-    offset += factor * step->offset;
-    factor *= step->factor;
-    input = step->input;
-  } else if (auto clamp = dyn_cast<ClampOp>(op)) {
-    double most = clamp.getUpperBound();
-    absorbClamp(std::min(clamp.getLowerBound(), most), most);
-  } else if (bool isFloor = match<BinaryOp>(source, BinaryKind::max) != nullptr;
-             isFloor || match<BinaryOp>(source, BinaryKind::min)) {
-    Value other = op->getOperand(1);
-    if (isFixedScalar(input))
-      std::swap(input, other);
-    if (!isFixedScalar(other) || input.getType() != source.getType())
-      return false;
-    double bound = *getStoredScalar(other);
-    absorbClamp(isFloor ? bound : -INFINITY, isFloor ? INFINITY : bound);
-  } else if (matchRoot(source) && offset == 0) {
-    unit /= 2;
-    for (double *number : {&factor, &low, &high})
-      *number *= *number;
-  } else if (!matchMove(source)) {
-    return false;
-  }
-  ops.push_back(op);
-  source = input;
-  return true;
-}
-
-std::optional<GuardedLog> GuardedLog::of(UnaryOp op) {
-  GuardedLog log{op.getInput()};
-  if (op.getKind() == UnaryKind::log2)
-    log.unit = std::numbers::log2e;
-  else if (op.getKind() == UnaryKind::log10)
-    log.unit = std::numbers::log10e;
-  else if (op.getKind() == UnaryKind::log1p)
-    log.offset = 1;
-  else if (op.getKind() != UnaryKind::log)
-    return std::nullopt;
-  // The bound keeps the pass linear.
-  static constexpr size_t kMaxOps = 16;
-  while (log.ops.size() < kMaxOps && log.absorbSource())
-    continue;
-  if (!isFloatTensor(log.source.getType()) || !(log.high > 0) ||
-      !(log.offset >= 0) || !std::isfinite(log.offset + log.factor))
-    return std::nullopt;
-  return log;
-}
-
 /// A traced tensor as a matrix, with a row for each frame.
 struct FramesByBands {
   /// Null unless the frame changes along some axes, and the band along others.
@@ -96,15 +25,8 @@ struct FramesByBands {
 
   /// The axes of the tensor, those of the bands last.
   Shape order;
-  SmallVector<int64_t> frames;
-  SmallVector<float> terms;
+  SmallVector<float> frames, terms;
 };
-
-bool variesAlong(const HostTensor &numbers, int64_t axis) {
-  HostTensor first = sliceAxis(numbers, axis, 0, 1);
-  HostTensor repeated = first.broadcastTo(numbers.getShape());
-  return repeated.values<float>() != numbers.values<float>();
-}
 
 std::optional<FramesByBands> FramesByBands::of(const SpectrumTrace &trace) {
   FramesByBands layout;
@@ -121,7 +43,7 @@ std::optional<FramesByBands> FramesByBands::of(const SpectrumTrace &trace) {
   HostTensor frames = trace.frames.permuted(layout.order);
   HostTensor terms = trace.terms.permuted(layout.order);
   for (int64_t at = 0; at < frames.getNumElements(); at += bands)
-    layout.frames.push_back(int64_t(frames.values<float>()[at]));
+    layout.frames.push_back(frames.values<float>()[at]);
   layout.terms.assign(terms.values<float>().take_front(bands));
   return layout;
 }
@@ -132,45 +54,82 @@ struct SpectrumMatrices {
   /// left out.
   static std::optional<SpectrumMatrices> of(const SpectrumTracer &tracer,
                                             const SpectrumTrace &trace,
-                                            ArrayRef<float> terms,
+                                            ArrayRef<float> numbers,
                                             double factor);
 
   HostTensor basis, filters;
   double eps;
+  /// The logarithm of what is added to each band, or null.
+  HostTensor logOffsets;
 };
+
+int64_t countReadings(ArrayRef<SpectrumTracer::Term> bands) {
+  return llvm::sum_of(
+      llvm::map_range(bands, [](auto &band) { return int64_t(band.size()); }));
+}
+
+/// Drops the weights that are `ratio` times less than the largest of their band
+/// and than that of their bin.
+void dropFilterTails(MutableArrayRef<SpectrumTracer::Term> bands,
+                     double ratio) {
+  DenseMap<int64_t, double> peaks;
+  for (const SpectrumTracer::Term &band : bands)
+    for (auto [bin, weight] : band)
+      peaks[bin] = std::max(peaks[bin], weight);
+  for (SpectrumTracer::Term &band : bands) {
+    double peak = 0;
+    for (double weight : llvm::make_second_range(band))
+      peak = std::max(peak, weight);
+    std::erase_if(band, [&](auto tap) {
+      return tap.second * ratio < std::min(peak, peaks[tap.first]);
+    });
+  }
+}
 
 std::optional<SpectrumMatrices>
 SpectrumMatrices::of(const SpectrumTracer &tracer, const SpectrumTrace &trace,
-                     ArrayRef<float> terms, double factor) {
+                     ArrayRef<float> numbers, double factor) {
   // Mel filters read each bin twice, and the op takes time for each reading.
-  static constexpr int64_t kMaxReadings = 4, kMaxWeights = 1 << 26;
+  static constexpr int64_t kFewReadings = 4, kMaxReadings = 32;
+  static constexpr int64_t kMaxWeights = 1 << 26;
+  // The rounded basis leaks a magnitude about this much.
+  static constexpr double kLeakRatio = 1e4;
+  int64_t bands = numbers.size();
+  std::vector<SpectrumTracer::Term> terms;
+  SmallVector<float> logOffsets;
+  bool hasOffsets = false;
   llvm::MapVector<int64_t, int64_t> bins;
-  int64_t readings = 0, bands = terms.size();
-  bool arePlain = true;
-  for (float number : terms) {
-    const SpectrumTracer::Term &term = tracer.getTerm(number);
+  for (float number : numbers) {
+    SpectrumTracer::Term &term = terms.emplace_back(tracer.getTerm(number));
+    auto constant = term.extract(SpectrumTracer::kConstant);
+    hasOffsets |= bool(constant);
+    logOffsets.push_back(float(std::log(std::max(
+        constant ? factor * constant.mapped() : 0, GuardedLog::kLeast))));
     for (int64_t bin : llvm::make_first_range(term))
       bins.try_emplace(bin, bins.size());
-    readings += int64_t(term.size());
-    arePlain = arePlain && term.size() == 1 &&
-               term.begin()->second == tracer.getTerm(terms[0]).begin()->second;
   }
   int64_t count = bins.size(), length = tracer.framing.length;
-  if (bands < 2 || count == 0 || readings > kMaxReadings * count ||
+  if (countReadings(terms) > kFewReadings * count)
+    dropFilterTails(terms, std::pow(kLeakRatio, trace.exponent));
+  if (bands < 2 || count == 0 || countReadings(terms) > kMaxReadings * count ||
       count * std::max(2 * length, bands) > kMaxWeights)
     return std::nullopt;
+  bool arePlain = llvm::all_of(terms, [&](const SpectrumTracer::Term &term) {
+    return term.size() == 1 && term.begin()->second == terms[0].begin()->second;
+  });
 
   SpectrumMatrices matrices{
       HostTensor::allocate(DType::F32, {2, count, length}), {}, trace.eps};
+  if (hasOffsets)
+    matrices.logOffsets = HostTensor::copyOf<float>(bands, logOffsets);
   double gain = 1;
   if (arePlain && count == bands) {
-    gain = std::pow(factor * tracer.getTerm(terms[0]).begin()->second,
-                    1 / trace.exponent);
+    gain = std::pow(factor * terms[0].begin()->second, 1 / trace.exponent);
     matrices.eps *= gain * gain;
   } else {
     matrices.filters = HostTensor::filled(DType::F32, {bands, count}, 0);
-    for (auto [band, number] : llvm::enumerate(terms))
-      for (auto [bin, weight] : tracer.getTerm(number))
+    for (auto [band, term] : llvm::enumerate(terms))
+      for (auto [bin, weight] : term)
         matrices.filters.mutableValues<float>()[band * count + bins[bin]] =
             float(factor * weight);
   }
@@ -201,81 +160,260 @@ Value buildPaddedRows(const Framing &framing, GraphBuilder &graph) {
                              Shape{0, framing.padAfter}, 0.0);
 }
 
-/// Puts the elements of `spectrum` where the model has them, in `shape`.
-Value restoreLayout(Value spectrum, const FramesByBands &layout,
-                    ArrayRef<int64_t> shape, GraphBuilder &graph) {
-  ArrayRef<int64_t> frames = layout.frames;
-  int64_t count = frames.size(), first = frames.front();
+/// `[summands, frames of the layout, bands]`
+Value pickFrames(Value spectrum, const SpectrumTracer &tracer,
+                 const SpectrumTrace &trace, const FramesByBands &layout,
+                 GraphBuilder &graph) {
+  int64_t groups = layout.frames.size(), count = trace.summands * groups;
+  SmallVector<int64_t> frames(count);
+  for (auto [group, number] : llvm::enumerate(layout.frames))
+    for (auto [summand, frame] :
+         llvm::enumerate(tracer.getFrames(trace, number)))
+      frames[summand * groups + group] = int64_t(frame);
+  int64_t first = frames.front();
   Value rows = graph.reshape(spectrum, Shape{-1, getShape(spectrum).back()});
   if (!llvm::equal(frames, llvm::seq(first, first + count)))
     rows = graph.create<TakeOp>(
         graph.builder.getF32Type(), rows,
-        graph.constant(HostTensor::copyOf(count, frames), "frames"),
+        graph.constant(HostTensor::copyOf<int64_t>(count, frames), "frames"),
         int64_t(0));
   else if (count < getShape(rows).front())
     rows = graph.slice(rows, 0, first, first + count);
+  return graph.reshape(rows, Shape{trace.summands, groups, -1});
+}
+
+/// Puts the elements of `rows` where the model has them, in `shape`.
+Value restoreLayout(Value rows, const FramesByBands &layout,
+                    ArrayRef<int64_t> shape, GraphBuilder &graph) {
   return graph.permute(
       graph.reshape(rows, applyPermutation(shape, layout.order)),
       invertPermutationVector(layout.order));
 }
 
-bool mergeSpectrum(Operation *op) {
-  auto unary = dyn_cast<UnaryOp>(op);
-  std::optional<GuardedLog> log = unary ? GuardedLog::of(unary) : std::nullopt;
-  if (!log || isKnownAheadOfTime(log->source))
-    return false;
+/// A logarithm that one `armedge.log_spectrum` can compute.
+struct SpectrumMatch {
+  static std::optional<SpectrumMatch> of(const GuardedLog &log,
+                                         const Target &target);
+
   SpectrumTracer tracer;
-  SpectrumTracer::Result trace = tracer.trace(log->source);
-  for (Operation *step : llvm::reverse(log->ops))
+  SpectrumTrace trace;
+  FramesByBands layout;
+  SpectrumMatrices matrices;
+};
+
+std::optional<SpectrumMatch> SpectrumMatch::of(const GuardedLog &log,
+                                               const Target &target) {
+  SpectrumTracer tracer;
+  SpectrumTracer::Result trace = tracer.trace(log.source);
+  for (Operation *step : llvm::reverse(log.ops))
     if (trace && matchMove(step->getResult(0)))
       trace = tracer.applyMove(step, *trace);
   if (!trace || trace->level != SpectrumTrace::Level::Band ||
-      !fitsLogSpectrum(tracer.framing, trace->exponent, getTarget(op).limits))
-    return false;
+      !fitsLogSpectrum(tracer.framing, trace->exponent, target.limits))
+    return std::nullopt;
   std::optional<FramesByBands> layout = FramesByBands::of(*trace);
   std::optional<SpectrumMatrices> matrices =
-      layout ? SpectrumMatrices::of(tracer, *trace, layout->terms, log->factor)
+      layout ? SpectrumMatrices::of(tracer, *trace, layout->terms, log.factor)
              : std::nullopt;
   if (!matrices)
-    return false;
+    return std::nullopt;
+  tracer.ops.insert_range(llvm::reverse(log.ops));
+  return SpectrumMatch{std::move(tracer), *trace, *layout, *matrices};
+}
 
-  // The op reads the signal, so it falls under the rule of the layer that did.
+/// Whether the maximum of `value` is taken, perhaps after a move.
+bool hasPeakTaken(Value value) {
+  auto isPeak = [](Operation *op) {
+    auto reduce = dyn_cast<ReduceOp>(op);
+    return reduce && reduce.getKind() == ReduceKind::max;
+  };
+  return llvm::any_of(value.getUsers(), [&](Operation *user) {
+    return isPeak(user) ||
+           (user->getNumResults() == 1 && matchMove(user->getResult(0)) &&
+            llvm::any_of(user->getUsers(), isPeak));
+  });
+}
+
+/// Replaces one logarithm. What is computed from whole spectra, as a quotient
+/// or a sum over channels is, is then computed from their logarithms.
+class SpectrumMerger {
+public:
+  /// `logs` holds the logarithms of values that earlier ops have built.
+  SpectrumMerger(Operation *op, DenseMap<Value, Value> &logs)
+      : op(op), builder(op), graph(builder, op->getLoc()), earlier(logs) {}
+
+  bool merge(const GuardedLog &log);
+
+private:
+  // These return null if no spectrum is at the root.
+  Value build(GuardedLog log, Value whole);
+  Value buildLog(Value value);
+  Value buildLogOfOp(Operation *source);
+  Value buildSpectrum(const GuardedLog &log, SpectrumMatch &match);
+
+  Operation *op;
+  OpBuilder builder;
+  GraphBuilder graph;
+  DenseMap<Value, Value> &earlier;
+  DenseMap<Value, Value> logs;
+  /// The new ops that read a signal, each with the layer that did.
+  SmallVector<std::pair<Operation *, Operation *>> readers;
+  int depth = 0;
+};
+
+Value SpectrumMerger::buildSpectrum(const GuardedLog &log,
+                                    SpectrumMatch &match) {
+  auto &[tracer, trace, layout, matrices] = match;
   auto layer = cast<WeightedOpInterface>(tracer.ops.front());
-  tracer.ops.insert_range(llvm::reverse(log->ops));
   tracer.ops.insert(op);
-  OpBuilder builder(op);
   Operation *previous = op->getPrevNode();
-  GraphBuilder graph(builder, layer.getLoc());
+  graph.location = layer.getLoc();
   Value rows = buildPaddedRows(tracer.framing, graph);
   StringRef name = getSourceName(layer.getWeight());
-  Value basis = graph.constant(matrices->basis, name + ".basis");
-  Value filters = matrices->filters
-                      ? graph.constant(matrices->filters, name + ".filters")
+  Value basis = graph.constant(matrices.basis, name + ".basis");
+  Value filters = matrices.filters
+                      ? graph.constant(matrices.filters, name + ".filters")
                       : Value();
   graph.location = builder.getFusedLoc(
       llvm::map_to_vector(tracer.ops, std::mem_fn(&Operation::getLoc)));
   Value result = graph.create<LogSpectrumOp>(
       builder.getF32Type(), rows, basis, filters, tracer.framing.hop,
-      trace->exponent, matrices->eps, log->offset);
+      trace.exponent, matrices.eps, log.offset / double(trace.summands));
   for (Operation *built = op->getPrevNode(); built != previous;
        built = built->getPrevNode())
     if (!isStoredOp(built))
-      built->setDiscardableAttrs(layer->getDiscardableAttrDictionary());
+      readers.emplace_back(built, layer);
 
-  previous = op->getPrevNode();
   graph.location = op->getLoc();
-  auto toBound = [](double limit, bool isSet) {
-    return isSet ? std::optional(std::log(limit)) : std::nullopt;
+  // A clamp next to the op becomes part of it.
+  bool addsLogs = matrices.logOffsets || trace.summands > 1;
+  result = addsLogs
+               ? graph.clamp(result, std::log(GuardedLog::kLeast), std::nullopt)
+               : log.buildBounds(result, graph);
+  result = pickFrames(result, tracer, trace, layout, graph);
+  if (matrices.logOffsets)
+    result = addLogs(
+        result, graph.constant(matrices.logOffsets, name + ".offsets"), graph);
+  if (trace.summands > 1)
+    result = reduceLogs(ReduceKind::sum, result, 0, graph);
+  if (addsLogs)
+    result = log.buildBounds(result, graph);
+  return log.buildUnit(
+      restoreLayout(result, layout, trace.terms.getShape(), graph), graph);
+}
+
+Value SpectrumMerger::buildLogOfOp(Operation *source) {
+  if (!source || source->hasAttr(kKeepFloatMark))
+    return nullptr;
+  if (auto reduce = dyn_cast<ReduceOp>(source)) {
+    Value input = buildLog(reduce.getInput());
+    return input ? reduceLogs(reduce.getKind(), input, reduce.getAxes(), graph)
+                 : nullptr;
+  }
+  auto binary = dyn_cast<BinaryOp>(source);
+  Value lhs = binary ? buildLog(binary.getLhs()) : nullptr;
+  Value rhs = lhs ? buildLog(binary.getRhs()) : nullptr;
+  if (!rhs)
+    return nullptr;
+  switch (binary.getKind()) {
+  case BinaryKind::add:
+    return addLogs(lhs, rhs, graph);
+  case BinaryKind::mul:
+    return graph.binary(BinaryKind::add, lhs, rhs);
+  case BinaryKind::div:
+    return graph.binary(BinaryKind::sub, lhs, rhs);
+  case BinaryKind::max:
+  case BinaryKind::min:
+    return graph.binary(binary.getKind(), lhs, rhs);
+  default:
+    return nullptr;
+  }
+}
+
+Value SpectrumMerger::buildLog(Value value) {
+  // The bound keeps the pass linear.
+  static constexpr int kMaxDepth = 5;
+  if (Value log = earlier.lookup(value))
+    return log;
+  if (depth == kMaxDepth || !isFloatTensor(value.getType()) ||
+      !logs.try_emplace(value).second)
+    return logs.lookup(value);
+  llvm::SaveAndRestore deeper(depth, depth + 1);
+  Value log;
+  if (!isStored(value))
+    log = build({.source = value, .low = GuardedLog::kLeast}, value);
+  else if (llvm::all_of(getStoredValues(value).cast(DType::F32).values<float>(),
+                        [](float x) { return std::isfinite(x) && x >= 0; }))
+    log = graph.unary(UnaryKind::log,
+                      graph.clamp(value, GuardedLog::kLeast, std::nullopt));
+  return logs[value] = log;
+}
+
+/// `whole` is the value whose own logarithm is being built, or null.
+Value SpectrumMerger::build(GuardedLog log, Value whole) {
+  // A spectrum and its maximum get their logarithms from one op.
+  auto isShared = [&](Value value) {
+    return value != whole && hasPeakTaken(value);
   };
-  if (log->low > log->offset || std::isfinite(log->high))
-    result = graph.clamp(result, toBound(log->low, log->low > log->offset),
-                         toBound(log->high, std::isfinite(log->high)));
-  result = restoreLayout(result, *layout, getShape(unary), graph);
-  if (log->unit != 1)
-    result = graph.binary(BinaryKind::mul, result, graph.literal(log->unit));
+  if (!log.absorbSources(isShared) || isKnownAheadOfTime(log.source))
+    return nullptr;
+  Value inner;
+  if (isShared(log.source))
+    inner = buildLog(log.source);
+  else if (std::optional match = SpectrumMatch::of(log, getTarget(op)))
+    return buildSpectrum(log, *match);
+  else
+    inner = buildLogOfOp(log.source.getDefiningOp());
+  return inner ? log.buildFromLog(inner, graph) : nullptr;
+}
+
+bool SpectrumMerger::merge(const GuardedLog &log) {
+  Operation *previous = op->getPrevNode();
+  Value result = build(log, nullptr);
+  if (!result) {
+    while (op->getPrevNode() != previous)
+      op->getPrevNode()->erase();
+    return false;
+  }
   passOnMarks(op, previous);
-  unary.replaceAllUsesWith(result);
+  for (auto [reader, layer] : readers) {
+    reader->setDiscardableAttrs(layer->getDiscardableAttrDictionary());
+    if (isa<LogSpectrumOp>(reader))
+      widenSignalFilters(reader->getOperand(0));
+  }
+  earlier.insert_range(
+      llvm::make_filter_range(logs, [](auto &entry) { return entry.second; }));
+  op->getResult(0).replaceAllUsesWith(result);
   return true;
+}
+
+/// The op that keeps the logarithm `log` from the spectrum that it reads: the
+/// reader of the last value that could merge. Null if it reads no spectrum.
+Operation *findSpectrumObstacle(Operation *log) {
+  // The bound keeps the pass linear.
+  static constexpr size_t kMaxOps = 32;
+  Operation *transform = nullptr;
+  llvm::SmallSetVector<Operation *, 8> readers;
+  readers.insert(log);
+  for (size_t next = 0; next < std::min(readers.size(), kMaxOps); ++next)
+    for (Value value : readers[next]->getOperands()) {
+      Operation *source = value.getDefiningOp();
+      if (!source || !isFloatTensor(value.getType()))
+        continue;
+      SpectrumTracer tracer;
+      if (SpectrumTracer::Result trace = tracer.trace(value);
+          trace && trace->level == SpectrumTrace::Level::Band) {
+        if (SpectrumMatch::of({value}, getTarget(log)))
+          return readers[next];
+        transform = tracer.ops.front();
+      }
+      // Past a layer of the network, a logarithm is no longer the spectrum's.
+      if (!GuardedLog::of(source) &&
+          (!isa<WeightedOpInterface, MatmulOp, LogSpectrumOp>(source) ||
+           FilterBank::ofAnyForm(value)))
+        readers.insert(source);
+    }
+  return transform;
 }
 
 struct MergeSpectraPass
@@ -285,7 +423,22 @@ struct MergeSpectraPass
   FailureOr<Change> transform() override {
     if (!getTarget(getOperation()).isQuantized())
       return Change::Unchanged;
-    return rewriteFloatOps(getOperation(), mergeSpectrum);
+    DenseMap<Value, Value> logs;
+    Operation *obstacle = nullptr;
+    Change change = rewriteFloatOps(getOperation(), [&](Operation *op) {
+      std::optional<GuardedLog> log = GuardedLog::of(op);
+      if (log && SpectrumMerger(op, logs).merge(*log))
+        return true;
+      if (log && !obstacle)
+        obstacle = findSpectrumObstacle(op);
+      return false;
+    });
+    if (obstacle)
+      emitWarning(obstacle->getLoc())
+          << "this step parts a spectrum from its logarithm, so the quiet "
+             "bands will be lost; move it behind the logarithm, or make the "
+             "logarithm an input of the model";
+    return change;
   }
 };
 

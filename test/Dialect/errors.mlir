@@ -557,7 +557,7 @@ func.func @spectrum_frames(%x: tensor<1x3xf32>, %basis: tensor<2x2x4xf32>) {
 // -----
 
 func.func @spectrum_offset(%x: tensor<1x8xf32>, %basis: tensor<2x2x4xf32>) {
-  // expected-error @below {{an eps and offset of at least 0}}
+  // expected-error @below {{an offset of at least 0}}
   %y = armedge.log_spectrum %x, %basis {hop = 4, exponent = 2.0, eps = 0.0, offset = -1.0}
       : (tensor<1x8xf32>, tensor<2x2x4xf32>) -> tensor<1x2x2xf32>
   return

@@ -1,4 +1,4 @@
-// RUN: armedge-opt %s --armedge-set-target=target=ethos-u55-128 --armedge-merge-spectra | FileCheck %s
+// RUN: armedge-opt %s --armedge-set-target=target=ethos-u55-128 --armedge-merge-spectra --verify-diagnostics | FileCheck %s
 // RUN: armedge-opt %s --armedge-set-target=target=tosa-1.0+fp --armedge-merge-spectra \
 // RUN:   | FileCheck %s --check-prefix=FLOAT --implicit-check-not=armedge.log_spectrum
 // FLOAT: func @two_convolutions
@@ -78,4 +78,43 @@ func.func @two_signals_a_bias_or_a_rule(%x: !frames, %y: !frames) -> (!frames, !
   %7 = armedge.unary log %4 : (!frames) -> !frames
   %8 = armedge.unary log %5 : (!frames) -> !frames
   return %6, %7, %8 : !frames, !frames, !frames
+}
+
+// The floor is one of the power, and both logarithms come from one op.
+// CHECK-LABEL: func @floor_and_maximum
+// CHECK:         armedge.log_spectrum {{.*}}eps = -4.0{{.*}}, exponent = 1.0
+// CHECK-NOT:     armedge.log_spectrum
+// CHECK:         %[[PEAK:.+]] = armedge.reduce max %[[LOG:[0-9]+]]
+// CHECK:         %[[FINITE:.+]] = armedge.clamp %[[PEAK]]
+// CHECK:         %[[RESULT:.+]] = armedge.binary sub %[[LOG]], %[[FINITE]]
+// CHECK:         return %[[RESULT]]
+func.func @floor_and_maximum(%x: !frames) -> !power {
+  %w = armedge.parameter "w" = dense<-1.0> : tensor<4x4xf32>
+  %mel = armedge.parameter "mel" = dense<[[1.0, 0.5], [0.0, 2.0]]> : tensor<2x2xf32>
+  %0 = armedge.linear %x, %w : (!frames, tensor<4x4xf32>) -> !frames
+  %1 = armedge.reshape %0 : (!frames) -> !pairs
+  %2 = armedge.binary mul %1, %1 : (!pairs, !pairs) -> !pairs
+  %3 = armedge.reduce sum %2 {axes = array<i64: 2>} : (!pairs) -> !power
+  %4 = armedge.unary sqrt %3 : (!power) -> !power
+  %5 = armedge.clamp %4 {min = 2.0} : (!power) -> !power
+  %6 = armedge.matmul %mel, %5 : (tensor<2x2xf32>, !power) -> !power
+  %7 = armedge.reduce max %6 {axes = array<i64: 0, 1>} : (!power) -> tensor<1x1x1xf32>
+  %8 = armedge.binary div %6, %7 : (!power, tensor<1x1x1xf32>) -> !power
+  %9 = armedge.unary log %8 : (!power) -> !power
+  return %9 : !power
+}
+
+// CHECK-LABEL: func @one_warning
+// CHECK-NOT:     armedge.log_spectrum
+func.func @one_warning(%x: !frames, %mask: !power) -> (!power, !power) {
+  %w = armedge.parameter "w" = dense<-1.0> : tensor<4x4xf32>
+  %0 = armedge.linear %x, %w : (!frames, tensor<4x4xf32>) -> !frames
+  %1 = armedge.reshape %0 : (!frames) -> !pairs
+  %2 = armedge.binary mul %1, %1 : (!pairs, !pairs) -> !pairs
+  %3 = armedge.reduce sum %2 {axes = array<i64: 2>} : (!pairs) -> !power
+  // expected-warning @below {{this step parts a spectrum from its logarithm}}
+  %4 = armedge.binary mul %3, %mask : (!power, !power) -> !power
+  %5 = armedge.unary log %4 : (!power) -> !power
+  %6 = armedge.unary log1p %4 : (!power) -> !power
+  return %5, %6 : !power, !power
 }

@@ -73,6 +73,57 @@ def test_decomposed_export(check):
     assert_quiet_bands_hold(compiled, DB)
 
 
+def test_floors_and_offsets(check):
+    """All are so large that leaving one out, or taking a floor for an eps, is more than 1 dB off."""
+
+    def model(x):
+        magnitude = stft(x).abs()
+        power = magnitude.square()
+        return (
+            2 * (FILTERS.T @ power.clamp(min=2e-5).sqrt()).log(),
+            2 * (FILTERS.T @ (magnitude + 5e-3)).log(),
+            torch.max(FILTERS.T @ power, torch.full((20, 1), 1e-4)).log(),
+            (FILTERS.T @ power + torch.logspace(-5, -3, 20)[:, None]).log(),
+        )
+
+    compiled = check(model, tones, target=U55, count=4, min_sqnr=30)
+    for want, got in zip(compiled.model.expected, compiled.run(flags=["--binary"]), strict=True):
+        assert np.abs(want - got).max() * DB < 1
+
+
+def test_spectra_relative_to_their_maximum(check):
+    def model(x):
+        mel = FILTERS.T @ stft(x).abs().square()
+        return (
+            (mel / mel.max()).clamp(min=1e-8).log(),
+            (mel / (mel.amax(1, keepdim=True) + 1e-6) + 1e-8).log(),
+            mel.clamp(min=1e-10).log() - mel.max().clamp(min=1e-10).log(),
+        )
+
+    assert_quiet_bands_hold(check(model, tones, target=U85, count=4, min_sqnr=30), DB)
+
+
+def test_channels_and_filters_with_tails(check):
+    tails = (1 + ((torch.arange(129.0) - torch.linspace(4, 120, 20)[:, None]) / 3) ** 2) ** -4
+
+    def model(x):
+        power = stft(torch.cat([x, x.flip(1) / 2])).abs().square()
+        return ((FILTERS.T @ power).mean(0) + 1e-4).log(), (tails @ (power[1] + power[0] + 1e-5)).log()
+
+    assert_quiet_bands_hold(check(model, tones, target=U55, count=4, min_sqnr=30), DB)
+
+
+def test_resampled_signal(check):
+    times = torch.arange(-12, 13) - torch.tensor([[0], [0.5]])
+    phases = (torch.sinc(times * 0.9) * torch.cos(times * math.pi / 26) ** 2)[:, None]
+
+    def model(x):
+        doubled = F.conv1d(x[:, None], phases).mT.flatten(1)
+        return (FILTERS.T @ stft(doubled, center=False).abs().square() + 1e-4).log()
+
+    assert_quiet_bands_hold(check(model, tones, target=U55, count=4, min_sqnr=30), DB)
+
+
 def test_quiet_frames_and_silence(check):
     """The loudness falls by 54 dB within a clip, and then the clip is padded with zeros."""
     fade = F.pad(torch.logspace(0, -2.7, 1024), (0, 512))

@@ -209,9 +209,10 @@ static double addToLog(double x, double term) {
 
 static void lowerLogSpectrum(LogSpectrumOp op, Lowering &lowering) {
   auto [logs, level] = lowerLogPowers(op, lowering);
-  if (op.getEps() > 0)
+  if (double eps = op.getEps(); eps != 0)
     logs = lookUp(lowering, logs, logs.encoding, [&](double x) {
-      return addToLog(x + level, op.getEps()) - level;
+      return eps < 0 ? std::max(x, std::log(-eps) - level)
+                     : addToLog(x + level, eps) - level;
     });
   logs.encoding.scale *= op.getExponent() / 2;
   level *= op.getExponent() / 2;

@@ -81,6 +81,40 @@ std::optional<AffineStep> AffineStep::of(Value value) {
   }
 }
 
+static std::optional<double> getUniformNumber(Value value) {
+  if (auto full = value.getDefiningOp<FullOp>())
+    return full.getValue();
+  if (isFixedScalar(value))
+    return getStoredScalar(value);
+  auto stored = value.getDefiningOp<ParameterOp>();
+  if (!stored || stored.getTrainable() || !isStored(value))
+    return std::nullopt;
+  HostTensor numbers = getStoredValues(value).cast(DType::F64);
+  if (!llvm::all_equal(numbers.values<double>()))
+    return std::nullopt;
+  return numbers.getElement(0);
+}
+
+std::optional<BoundStep> BoundStep::of(Value value) {
+  if (auto clamp = value.getDefiningOp<ClampOp>()) {
+    double high = clamp.getUpperBound();
+    return BoundStep{clamp.getInput(), std::min(clamp.getLowerBound(), high),
+                     high};
+  }
+  bool isFloor = match<BinaryOp>(value, BinaryKind::max) != nullptr;
+  if (!isFloor && !match<BinaryOp>(value, BinaryKind::min))
+    return std::nullopt;
+  Operation *op = value.getDefiningOp();
+  for (unsigned side : {0, 1}) {
+    Value input = op->getOperand(side);
+    std::optional<double> bound = getUniformNumber(op->getOperand(1 - side));
+    if (bound && input.getType() == value.getType())
+      return isFloor ? BoundStep{input, *bound, INFINITY}
+                     : BoundStep{input, -INFINITY, *bound};
+  }
+  return std::nullopt;
+}
+
 Operation *matchMove(Value value) {
   Operation *op = value.getDefiningOp();
   return isa_and_present<ExpandOp, FlipOp, GatherOp, PermuteOp, ReshapeOp,

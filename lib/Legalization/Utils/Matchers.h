@@ -36,6 +36,16 @@ struct AffineStep {
   double offset = 0;
 };
 
+/// `clamp(input, low, high)`
+struct BoundStep {
+  /// Matches a clamp, or a `max` or `min` with one fixed number, which may fill
+  /// a tensor.
+  static std::optional<BoundStep> of(Value value);
+
+  Value input;
+  double low, high;
+};
+
 /// The op that gives `value` by moving or picking elements of its first
 /// operand, or else null. A function of each element commutes with it.
 Operation *matchMove(Value value);

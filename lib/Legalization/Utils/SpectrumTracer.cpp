@@ -14,6 +14,12 @@ using TraceLevel = SpectrumTrace::Level;
 /// Floats count exactly up to here.
 static constexpr int64_t kMaxTracedElements = 1 << 24;
 
+bool variesAlong(const HostTensor &numbers, int64_t axis) {
+  HostTensor first = sliceAxis(numbers, axis, 0, 1);
+  HostTensor repeated = first.broadcastTo(numbers.getShape());
+  return repeated.values<float>() != numbers.values<float>();
+}
+
 float SpectrumTracer::number(const Term &term) {
   auto [entry, isNew] = termNumbers.try_emplace(term, float(terms.size()));
   if (isNew)
@@ -117,20 +123,56 @@ SpectrumTracer::Result SpectrumTracer::scale(const SpectrumTrace &input,
   });
 }
 
-/// An offset can only join the power of each bin.
+static bool isOneBin(const SpectrumTracer::Term &term) {
+  return term.size() == 1 && !term.contains(SpectrumTracer::kConstant);
+}
+
+double SpectrumTracer::getSharedWeight(const SpectrumTrace &input) const {
+  const Term &first = getTerm(input.terms.values<float>().front());
+  auto isLikeFirst = [&](const Term &term) {
+    return isOneBin(term) && term.begin()->second == first.begin()->second;
+  };
+  return input.summands == 1 && allTerms(input, isLikeFirst)
+             ? first.begin()->second
+             : 0;
+}
+
 SpectrumTracer::Result SpectrumTracer::shift(SpectrumTrace input,
                                              double offset) {
-  const Term &first = getTerm(input.terms.values<float>().front());
-  if (input.level != TraceLevel::Band || input.exponent != 2 || offset < 0 ||
-      first.size() != 1 || first.begin()->second == 0 ||
-      !allTerms(
-          input,
-          [&](const Term &term) {
-            return term.size() == 1 &&
-                   term.begin()->second == first.begin()->second;
-          }))
+  if (input.level != TraceLevel::Band || offset < 0)
     return std::nullopt;
-  input.eps += offset / first.begin()->second;
+  // As part of the power of each bin, it can still be raised.
+  if (double weight = getSharedWeight(input);
+      weight > 0 && input.exponent == 2 && input.eps >= 0) {
+    input.eps += offset / weight;
+    return input;
+  }
+  std::map<float, float> shifted;
+  input.terms = input.terms.clone();
+  for (float &element : input.terms.mutableValues<float>()) {
+    auto [entry, isNew] = shifted.try_emplace(element);
+    if (isNew) {
+      Term term = getTerm(element);
+      term[kConstant] += offset / double(input.summands);
+      entry->second = number(term);
+    }
+    element = entry->second;
+  }
+  return input;
+}
+
+SpectrumTracer::Result SpectrumTracer::limit(SpectrumTrace input, double low,
+                                             double high) {
+  if (input.level != TraceLevel::Band || high != INFINITY)
+    return std::nullopt;
+  if (low <= 0)
+    return input;
+  double floor = std::pow(low / getSharedWeight(input), 2 / input.exponent);
+  if (floor <= std::abs(input.eps))
+    return input;
+  if (!std::isfinite(floor) || input.eps > 0)
+    return std::nullopt;
+  input.eps = -floor;
   return input;
 }
 
@@ -141,7 +183,7 @@ SpectrumTracer::Result SpectrumTracer::raise(SpectrumTrace input,
     return input;
   }
   if (input.level != TraceLevel::Band || !(exponent > 0) ||
-      !allTerms(input, [](const Term &term) { return term.size() == 1; }))
+      input.summands > 1 || !allTerms(input, isOneBin))
     return std::nullopt;
   input.exponent *= exponent;
   return mapWeights(input, HostTensor::scalar(exponent),
@@ -181,7 +223,10 @@ SpectrumTracer::Result SpectrumTracer::mix(const SpectrumTrace &input,
   int64_t rows = shape[axis] = matrix.getDim(0);
   SpectrumTrace result{HostTensor::allocate(DType::F32, shape),
                        HostTensor::allocate(DType::F32, shape),
-                       TraceLevel::Band, input.exponent, input.eps};
+                       TraceLevel::Band,
+                       input.exponent,
+                       input.eps,
+                       input.summands};
   ArrayRef<float> frames = input.frames.values<float>();
   ArrayRef<float> numbers = input.terms.values<float>();
   std::map<std::vector<float>, std::vector<float>> mixed;
@@ -206,6 +251,35 @@ SpectrumTracer::Result SpectrumTracer::mix(const SpectrumTrace &input,
   return result;
 }
 
+/// Adds up the same band of the frames along `axis`.
+SpectrumTracer::Result SpectrumTracer::addFrames(SpectrumTrace input,
+                                                 int64_t axis) {
+  if (input.level != TraceLevel::Band || variesAlong(input.terms, axis))
+    return std::nullopt;
+  AxisView view(input.terms.getShape(), axis);
+  if (input.summands * input.frames.getNumElements() > kMaxTracedElements)
+    return std::nullopt;
+  input.terms = sliceAxis(input.terms, axis, 0, 1);
+  HostTensor sums = HostTensor::allocate(DType::F32, input.terms.getShape());
+  for (auto [place, sum] : llvm::enumerate(sums.mutableValues<float>())) {
+    size_t first =
+        place / view.inner * view.size * view.inner + place % view.inner;
+    std::vector<float> group;
+    for (int64_t index : llvm::seq(view.size))
+      llvm::append_range(
+          group,
+          getFrames(input,
+                    input.frames.values<float>()[first + index * view.inner]));
+    auto [entry, isNew] = groupNumbers.try_emplace(group, float(groups.size()));
+    if (isNew)
+      groups.push_back(group);
+    sum = entry->second;
+  }
+  input.frames = sums;
+  input.summands *= view.size;
+  return input;
+}
+
 SpectrumTracer::Result SpectrumTracer::addUp(SpectrumTrace input,
                                              ArrayRef<int64_t> axes,
                                              bool averages) {
@@ -213,7 +287,10 @@ SpectrumTracer::Result SpectrumTracer::addUp(SpectrumTrace input,
   Result result = std::move(input);
   for (int64_t axis : llvm::reverse(axes)) {
     int64_t size = result->terms.getDim(axis);
-    result = mix(*result, HostTensor::filled(DType::F32, {1, size}, 1), axis);
+    result =
+        variesAlong(result->frames, axis)
+            ? addFrames(*result, axis)
+            : mix(*result, HostTensor::filled(DType::F32, {1, size}, 1), axis);
     if (result && averages)
       result = scale(*result, HostTensor::scalar(1 / double(size)));
     if (!result)
@@ -244,7 +321,7 @@ SpectrumTracer::Result
 SpectrumTracer::traceAll(ValueRange values,
                          SmallVectorImpl<SpectrumTrace> &traces) {
   auto getKind = [](const SpectrumTrace &trace) {
-    return std::tuple(trace.level, trace.exponent, trace.eps);
+    return std::tuple(trace.level, trace.exponent, trace.eps, trace.summands);
   };
   for (Value value : values) {
     Result next = trace(value);
@@ -282,6 +359,10 @@ SpectrumTracer::Result SpectrumTracer::traceOp(Operation *op) {
       result = scale(*result, HostTensor::scalar(step->factor));
     return result && step->offset != 0 ? shift(*result, step->offset) : result;
   }
+  if (std::optional<BoundStep> step = BoundStep::of(value))
+    return traceAll(step->input, inputs)
+               ? limit(inputs[0], step->low, step->high)
+               : std::nullopt;
   if (match<BinaryOp>(value, BinaryKind::mul))
     for (unsigned side : {0, 1})
       if (Value other = op->getOperand(1 - side);

@@ -14,6 +14,12 @@ static bool isLayerOfNetwork(Operation *op) {
                : isa<MatmulOp>(op);
 }
 
+/// A resampler has many outputs, and reads its signal in two digits.
+static bool isSignalFilter(Operation *op) {
+  auto conv = dyn_cast<ConvOp>(op);
+  return conv && getShape(conv.getInput())[1] <= 2;
+}
+
 /// Whether a layer reads the codes of `value`, wherever they are moved.
 static bool reachesLayer(Value value) {
   llvm::SmallSetVector<Value, 8> codes;
@@ -48,7 +54,8 @@ void markWideSpectra(func::FuncOp function) {
                         [&](Value value) { return set.contains(value); });
   };
   for (Operation &op : llvm::reverse(function.front()))
-    if (holdsAny(signals, op.getResults()) && !isLayerOfNetwork(&op)) {
+    if (holdsAny(signals, op.getResults()) &&
+        (isSignalFilter(&op) || !isLayerOfNetwork(&op))) {
       mark(op);
       signals.insert_range(op.getOperands());
     }
