@@ -15,6 +15,7 @@ FailureOr<Shape> LogSpectrumOp::inferResultShape() {
   if (input.size() != 2 || (!isDynamic(input[1]) && input[1] < basis[2]))
     return emitOpError("expected rows of at least ")
            << basis[2] << " samples, but got " << formatShape(input);
+  // A negative eps stands for the floor `-eps` under the power of each bin.
   if (!(getExponent() > 0 && getOffset() >= 0) ||
       !std::isfinite(getExponent() + getEps() + getOffset()))
     return emitOpError("expected a positive exponent, a finite eps, and an "
