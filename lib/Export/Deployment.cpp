@@ -1,4 +1,5 @@
 #include "Deployment.h"
+#include "C/Inference.h"
 #include "armedge/Dialect/Marks.h"
 #include "armedge/Dialect/Ops.h"
 #include "armedge/Dialect/PixelInput.h"
@@ -85,13 +86,23 @@ static std::optional<std::string> findIndirectPort(const Deployment &model,
                               skipsFloats);
 }
 
+std::string Deployment::offerFormats(bool fitsC) const {
+  func::FuncOp function = entry;
+  // ExecuTorch has no kernel for a suppression.
+  if (!function.getOps<NmsOp>().empty())
+    return fitsC ? "; or use --emit c" : "";
+  return fitsC ? "; or use --emit c or --emit pte" : "; or use --emit pte";
+}
+
 Expected<const NpuProgram &>
 Deployment::getSoleProgram(StringRef format) const {
   if (const CpuOp *op = manifest.findCauseOfSplit()) {
-    return makeError(
-        "--emit {0} needs a model that is wholly on the NPU, but "
-        "layer '{1}' ({2}) stays on the CPU: {3}; or use --emit pte{4}",
-        format, op->layer, op->op, op->reason, offerOutputs());
+    return makeError("--emit {0} needs a model that is wholly on the NPU, but "
+                     "layer '{1}' ({2}) stays on the CPU: {3}{4}{5}",
+                     format, op->layer, op->op, op->reason,
+                     offerFormats(/*fitsC=*/!llvm::errorToBool(
+                         CInference::of(*this).takeError())),
+                     offerOutputs());
   }
   // TFLite has operators that quantize an input and dequantize an output.
   if (std::optional<std::string> indirect =
@@ -101,8 +112,9 @@ Deployment::getSoleProgram(StringRef format) const {
       if (isFloat(port.dtype) || port.dtype == DType::I64)
         return makeError("--emit {0} needs inputs and outputs that the NPU "
                          "takes as they are, but '{1}' is {2}; change its "
-                         "--io-type, or use --emit pte",
-                         format, port.name, getDTypeName(port.dtype));
+                         "--io-type, as with --io-type {3}, or use --emit pte",
+                         format, port.name, getDTypeName(port.dtype),
+                         isFloat(port.dtype) ? "int8" : port.name + "=int32");
     return makeError("--emit {0} needs a model that is wholly on the NPU, but "
                      "the CPU must convert or copy '{1}'; use --emit pte",
                      format, *indirect);

@@ -18,6 +18,9 @@ struct Deployment {
   /// the scratch area. The error tells why the model cannot take `format`.
   Expected<const NpuProgram &> getSoleProgram(StringRef format) const;
 
+  /// Continues a list of remedies with the formats that hold the CPU's ops.
+  std::string offerFormats(bool fitsC) const;
+
   /// Continues a list of remedies with the `--outputs` that would leave the CPU
   /// no op. Empty if there are none.
   std::string offerOutputs() const;

@@ -3,6 +3,7 @@
 #include "armedge/Artifact/StoredProgram.h"
 #include "armedge/Dialect/Types.h"
 #include "armedge/Measure/ErrorMeter.h"
+#include "armedge/Partition/PortMarks.h"
 
 namespace mlir::armedge {
 
@@ -106,6 +107,23 @@ static bool changesOutputs(const CompiledModel &model, const Sample &sample,
   return llvm::any_of(meters, std::mem_fn(&ErrorMeter::isPoor));
 }
 
+/// A model that came quantized saturates in its float graph too, and its
+/// author's samples are often codes. Returns whether `input` looks so.
+static bool warnOfCodes(const Port &port, const HostTensor &input, Range range,
+                        Messages &messages) {
+  HostTensor values = input.cast(DType::F64);
+  if (llvm::any_of(values.values<double>(),
+                   [](double value) { return value != std::round(value); }))
+    return false;
+  messages.warn(llvm::formatv(
+      "input '{0}' takes real values from {1:f2} to {2:f2}, but got whole "
+      "numbers beyond that, which saturate; if they are codes, give (code "
+      "{3} {4}) * {5}",
+      port.name, range.low, range.high, port.zeroPoint < 0 ? '+' : '-',
+      std::abs(port.zeroPoint), llvm::format("%.9g", port.scale)));
+  return true;
+}
+
 bool warnOfSaturation(const CompiledModel &model, const Program *compiled,
                       const Samples &samples, Messages &messages) {
   // The float graph runs for only so many of each input's worst samples.
@@ -151,6 +169,9 @@ bool warnOfSaturation(const CompiledModel &model, const Program *compiled,
           llvm::expectedToStdOptional(samples.read(excess.sample));
       if (!sample)
         continue;
+      if (entry && entry.getArgAttr(index, kGivenTypeMark) &&
+          warnOfCodes(port, (*sample)[index], excess.range, messages))
+        break;
       Sample saturated = *sample;
       saturated[index] = excess.saturated.cast((*sample)[index].getDType());
       if (!changesOutputs(model, *sample, saturated))

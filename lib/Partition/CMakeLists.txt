@@ -11,6 +11,7 @@ armedge_library(ArmEdgePartition
   Utils/Entry.cpp
   Utils/InputTraces.cpp
   Utils/IoTypes.cpp
+  Utils/Joins.cpp
   Utils/Tail.cpp
   PUBLIC ArmEdgePass
   PRIVATE ArmEdgeConversion ArmEdgeExecution ArmEdgeKernels ArmEdgeQuantization ArmEdgeTarget

@@ -198,6 +198,10 @@ Expected<std::string> buildReferencePipeline(const CompileSpec &spec) {
   return printOnModule(spec, getReferencePasses(spec));
 }
 
+Expected<std::string> buildCleanUpPipeline(const CompileSpec &spec) {
+  return printOnModule(spec, getFirstPasses(spec, /*forTraining=*/false));
+}
+
 Expected<std::string> buildBandPipeline(const CompileSpec &spec, int64_t sram) {
   return printOnModule(spec, getBandPasses(spec, sram));
 }

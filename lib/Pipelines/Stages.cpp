@@ -57,7 +57,7 @@ static PassCall takePixels(const CompileSpec &spec) {
       .with("samples", spec.takesPixels() ? spec.calibration : "");
 }
 
-PassList getPreparePasses(const CompileSpec &spec, bool forTraining) {
+PassList getFirstPasses(const CompileSpec &spec, bool forTraining) {
   PassList passes = getTargetPasses(spec);
   if (forTraining)
     passes.push_back(
@@ -66,7 +66,11 @@ PassList getPreparePasses(const CompileSpec &spec, bool forTraining) {
     append(passes, getReferencePasses(spec));
   append(passes, getCleanUpPasses(forTraining));
   passes.emplace_back("armedge-cse");
+  return passes;
+}
 
+PassList getPreparePasses(const CompileSpec &spec, bool forTraining) {
+  PassList passes = getFirstPasses(spec, forTraining);
   // Rules are matched against the ops that the user wrote, before any goes.
   if (mayQuantize(spec))
     append(passes,

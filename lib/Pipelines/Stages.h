@@ -18,6 +18,8 @@ PassList getPreparePasses(const CompileSpec &spec, bool forTraining);
 
 /// The passes that make an imported module ready for the evaluator.
 PassList getReferencePasses(const CompileSpec &spec);
+/// How the stage `Prepared` begins, ahead of the rules.
+PassList getFirstPasses(const CompileSpec &spec, bool forTraining);
 
 PassList getBandPasses(const CompileSpec &spec, int64_t sram);
 

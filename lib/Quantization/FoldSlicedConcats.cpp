@@ -1,5 +1,4 @@
 #include "armedge/Quantization/Passes.h"
-#include "armedge/Quantization/SlicedConcats.h"
 
 namespace mlir::armedge {
 
@@ -54,9 +53,5 @@ struct FoldSlicedConcatsPass
 };
 
 } // namespace
-
-void populateSlicedConcatPatterns(RewritePatternSet &patterns) {
-  patterns.add<SliceFromOperand>(patterns.getContext());
-}
 
 } // namespace mlir::armedge

@@ -84,3 +84,38 @@ func.func @classes_apart(%x: tensor<8x4xf32>, %scores: tensor<8xf32>, %classes: 
   %6 = armedge.take %0, %5 {axis = 0} : (tensor<8x4xf32>, tensor<2xi64>) -> tensor<2x4xf32>
   return %6 : tensor<2x4xf32>
 }
+
+// -----
+
+// The scores are read past the update and the concat of the levels.
+// CHECK-LABEL: func @joined_levels
+// CHECK-NEXT: armedge.concat %arg1, %arg1 {axis = 0 : i64} :
+// CHECK-NEXT: armedge.reduce max %0 {axes = array<i64: 1>} :
+// CHECK-NEXT: armedge.sort
+func.func @joined_levels(%boxes: tensor<16x4xf32>, %scores: tensor<16x2xf32>, %new: tensor<32x4xf32>) -> tensor<32x1xi64> {
+  %0 = armedge.concat %boxes, %scores {axis = 1} : (tensor<16x4xf32>, tensor<16x2xf32>) -> tensor<16x6xf32>
+  %1 = armedge.concat %0, %0 {axis = 0} : (tensor<16x6xf32>, tensor<16x6xf32>) -> tensor<32x6xf32>
+  %2 = armedge.update_slice %1, %new {axis = 1, start = 0, end = 4} : (tensor<32x6xf32>, tensor<32x4xf32>) -> tensor<32x6xf32>
+  %3 = armedge.slice %2 {axis = 1, start = 4, end = 6} : (tensor<32x6xf32>) -> tensor<32x2xf32>
+  %4 = armedge.reduce max %3 {axes = array<i64: 1>} : (tensor<32x2xf32>) -> tensor<32x1xf32>
+  %5 = armedge.sort %4 {axis = 0, indices} : (tensor<32x1xf32>) -> tensor<32x1xi64>
+  return %5 : tensor<32x1xi64>
+}
+
+// -----
+
+// CHECK-LABEL: func @short_topk_first_and_join_last
+// CHECK-NEXT: armedge.sort {{.*}}TAIL
+// CHECK:      armedge.unary exp %{{.}} :
+// CHECK-NEXT: armedge.unary sigmoid %{{.}} :
+// CHECK-NEXT: armedge.concat {{.*}}TAIL
+func.func @short_topk_first_and_join_last(%x: tensor<64xf32>) -> tensor<16xf32> {
+  %0 = armedge.sort %x {axis = 0, descending} : (tensor<64xf32>) -> tensor<64xf32>
+  %1 = armedge.slice %0 {axis = 0, start = 0, end = 8} : (tensor<64xf32>) -> tensor<8xf32>
+  %2 = armedge.sort %1 {axis = 0, indices} : (tensor<8xf32>) -> tensor<8xi64>
+  %3 = armedge.take %x, %2 {axis = 0} : (tensor<64xf32>, tensor<8xi64>) -> tensor<8xf32>
+  %4 = armedge.unary exp %3 : (tensor<8xf32>) -> tensor<8xf32>
+  %5 = armedge.unary sigmoid %3 : (tensor<8xf32>) -> tensor<8xf32>
+  %6 = armedge.concat %4, %5 {axis = 0} : (tensor<8xf32>, tensor<8xf32>) -> tensor<16xf32>
+  return %6 : tensor<16xf32>
+}

@@ -102,6 +102,90 @@ def test_tail_stays_on_the_cpu_and_keeps_its_accuracy(export, tail, target):
             assert abs(nearest[4 + int(label)] - score) < 0.03
 
 
+def as_rows(boxes, scores, pick):
+    scores, classes = scores.max(1)
+    keep = pick(boxes, scores)
+    return torch.cat([boxes[keep], scores[keep, None], classes[keep, None].float()], 1)
+
+
+def mask_and_suppress(rows):
+    rows = rows[rows[:, 4:].amax(1) > 0.1]
+    return pad_rows(as_rows(rows[:, :4], rows[:, 4:], lambda boxes, scores: nms(boxes, scores, 0.5)[:K]), K)
+
+
+def joined_levels(boxes, scores):
+    levels = zip(boxes.chunk(2, 1), scores.chunk(2, 1), strict=True)
+    return mask_and_suppress(torch.cat([torch.cat([b[..., :2], b[..., 2:] + 9, s], 2) for b, s in levels], 1)[0])
+
+
+def written_in_place(boxes, scores):
+    rows = torch.cat([boxes, scores], 2)
+    rows[..., :4] = rows[..., :4] * 2
+    return mask_and_suppress(rows[0])
+
+
+def scaled_together(boxes, scores):
+    return mask_and_suppress(torch.cat([boxes, scores], 2)[0] * torch.tensor([2.0] * 4 + [1.0] * 5))
+
+
+def decoded_last(boxes, scores):
+    best, pairs = (scores - 1).flatten().topk(20)
+    return torch.cat([(boxes[0][pairs // 5] / 256).sigmoid() * 600, best.exp()[:, None]], 1)
+
+
+def few_ahead_of_suppression(boxes, scores):
+    rows = as_rows(boxes[0], scores[0], lambda boxes, scores: scores.topk(16).indices)
+    return pad_rows(rows[nms(rows[:, :4], rows[:, 4], 0.5)[:K]], K)
+
+
+@pytest.mark.parametrize(
+    "tail", [joined_levels, written_in_place, scaled_together, decoded_last, few_ahead_of_suppression]
+)
+def test_scores_never_take_the_scale_of_boxes(export, tail):
+    model = export(Detector(tail), *Detector.inputs, count=16)
+    compiled = model.compile(U55, ["--scheme", "int8"])
+    np.testing.assert_allclose(compiled.outputs[0][:, 0, 4], model.expected[0][:, 0, 4], atol=0.03)
+    assert compiled.manifest["outputs"][0]["sqnr_db"] > 25
+    assert sum(region["cycles"] for region in compiled.manifest["regions"]) < 30_000
+
+
+def few_best(boxes, scores):
+    return as_rows(boxes[0], scores[0], lambda boxes, scores: scores.topk(3).indices)
+
+
+def few_whole_rows(boxes, scores):
+    rows = torch.cat([boxes, scores], 2)[0]
+    return rows[rows[:, 4].argsort(descending=True)[:3]]
+
+
+@pytest.mark.parametrize("tail", [few_best, few_whole_rows])
+def test_short_topk_stays_on_the_npu_and_is_judged_by_its_head(export, tail):
+    model = export(Detector(tail), *Detector.inputs, count=16)
+    assert model.compile(flags=["--scheme", "int8"]).manifest["outputs"][0]["sqnr_db"] < 5
+    compiled = model.compile(U55, ["--emit", "tflite"])
+    assert compiled.manifest["outputs"][0]["sqnr_db"] > 20
+    np.testing.assert_allclose(compiled.outputs[0][:, 0, 4], model.expected[0][:, 0, 4], atol=0.03)
+
+
+def test_slices_of_joins_keep_their_values(export):
+    def pick(x, y):
+        rows = torch.cat([torch.cat([x, y], 2), torch.cat([y, x], 2)], 1)
+        rows[:, :, 2:5] = rows[:, :, 4:7] * torch.tensor([1.0, -1.0, 0.5])
+        rows[:, 1:3] = rows[:, 5:7]
+        rows[:, :, 0:4:2] = y[:, :1, :2]
+        rows = -rows[0].T
+        return rows[1:7:2], rows[3:][1:4], rows[4:, 2:9], y.flatten().topk(20).values
+
+    model = export(pick, uniform(1, 6, 3), uniform(1, 6, 5), count=4)
+    for got, want in zip(model.compile(flags=["--scheme", "int8"]).outputs, model.expected, strict=True):
+        np.testing.assert_allclose(got, want, atol=0.02)
+
+
+def test_suppression_is_offered_only_c(export):
+    error = export(Detector(suppressed), *Detector.inputs).compile_error(U55, ["--emit", "tflite", "--scheme", "int8"])
+    assert "; or use --emit c, or end the model" in error
+
+
 def test_rows_that_are_joined_ahead_of_the_tail_keep_their_scales(export):
     def detect(boxes, scores, classes):
         rows = torch.cat([boxes * 60, (scores + scores)[:, None], classes[:, None].float()], 1)

@@ -340,7 +340,7 @@ def test_each_op_of_a_tail(export, tmp_path):
 @pytest.mark.parametrize(
     ("flags", "expected"),
     [
-        (["--io-type", "outputs=float32"], "is float32; change its --io-type"),
+        (["--io-type", "outputs=float32"], "is float32; change its --io-type, as with --io-type int8"),
         (["--vela-flag=--separate-io-regions", "--vela-flag=--cop-format=COP2"], "drop Vela's flag"),
         (["--vela-flag=--cop-format=COP2"], "--emit c needs a binary in the format COP1"),
     ],

@@ -263,3 +263,41 @@ def test_outputs_end_the_model_at_a_tensor(tmp_path):
     (port,) = describe(tmp_path, "--outputs", f"t{x.index}")["outputs"]
     assert (port["shape"], port["zero_point"]) == (list(x.shape), x.zero_point)
     assert f"did you mean 't{x.index}'" in armedge_error("import", path, "--outputs", f"t{x.index}x")
+
+
+def test_codes_as_samples_get_the_formula(tmp_path):
+    g = Graph("int8", U55)
+    g.expect(cases.conv(g, g.input(1, 4, 5, 3, like=g.tensor((), 0.125, -3)), 6, (1, 1)))
+    folder = compile_and_run(g, tmp_path, TOSA_INT).folder
+    assert not armedge("eval", folder, tmp_path / "samples.npz").stderr
+    np.savez(tmp_path / "codes.npz", *g.draw_sample())
+    for command in (["eval"], ["run", "-o", tmp_path / "y.npz"]):
+        assert "give (code + 3) * 0.125" in armedge(*command, folder, tmp_path / "codes.npz").stderr
+
+
+def test_offered_outputs_hold_each_part_of_a_split(tmp_path):
+    g = Graph("int8", U55)
+    x = cases.conv(g, g.input(1, 1, 40, 4), 2, (1, 1))
+    x = g.op("RESHAPE", [x, g.constant([1, 80])], g.like(x, (1, 80)))
+    halves = g.op("SPLIT", [g.constant(1), x], [g.like(x, (1, 40)), g.like(x, (1, 40))], "Split", numSplits=2)
+    _, best = g.op("TOPK_V2", [halves[1], g.constant(30)], [g.like(x, (1, 30)), g.tensor((1, 30), dtype="i4")])
+    g.expect(g.op("GATHER", [halves[0], best], g.like(x, (1, 1, 30)), "Gather", axis=1))
+    error = armedge_error("compile", save(g, tmp_path), "--target", U55, "--emit", "tflite", "-o", tmp_path / "out")
+    assert "use --emit c or --emit pte" in error
+    (offer,) = re.findall(r"--outputs (\S+)", error)
+    manifest = describe(tmp_path, "--outputs", offer, "--require-npu")
+    assert [port["name"] for port in manifest["outputs"]] == [f"t{half.index}" for half in halves]
+
+
+def test_outputs_go_by_position_and_by_tensor(tmp_path):
+    g = Graph("int8", U55)
+    h = g.input(1, 1, 1, 4)
+    new = g.op("ADD", [h, g.input(1, 1, 1, 4)], g.like(h), "Add")
+    g.expect(scores := cases.conv(g, new, 3, (1, 1)))
+    g.expect(new)
+    ends = [make("TensorMap", name=name, tensorIndex=end.index) for name, end in (("y", scores), ("hn", new))]
+    g.model.signatureDefs = [make("SignatureDef", signatureKey="s", outputs=ends)]
+    save(g, tmp_path)
+    assert [port["shape"] for port in describe(tmp_path, "--outputs", "output_1")["outputs"]] == [[1, 1, 1, 4]]
+    for flags in ([f"t0=t{new.index}"], ["t0=output_1", "--outputs", "y"]):
+        assert [port["name"] for port in describe(tmp_path, "--state", *flags)["outputs"]] == ["y"]

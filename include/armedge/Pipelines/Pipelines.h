@@ -83,6 +83,9 @@ private:
 /// report unknown operators and pin dynamic shapes.
 Expected<std::string> buildReferencePipeline(const CompileSpec &spec);
 
+/// The first passes of a compile, which leave all that rules can select.
+Expected<std::string> buildCleanUpPipeline(const CompileSpec &spec);
+
 /// The passes that cut the finished TOSA of a region into bands, for `sram`
 /// bytes, and make it fit for Vela again.
 Expected<std::string> buildBandPipeline(const CompileSpec &spec, int64_t sram);

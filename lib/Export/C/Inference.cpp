@@ -161,10 +161,10 @@ static Error refuseInC(Operation *op, const Deployment &deployment) {
   auto reason = op->getAttrOfType<StringAttr>(kCpuMark);
   return makeError(
       "--emit c can sort, gather, suppress and do plain arithmetic beside the "
-      "NPU, but layer '{0}' ({1}) stays on the CPU{2}{3}; or use --emit pte{4}",
+      "NPU, but layer '{0}' ({1}) stays on the CPU{2}{3}{4}{5}",
       Layer::of(op->getLoc()).getName(), getOperatorName(op),
       reason && !reason.empty() ? ": " : "", reason ? reason.getValue() : "",
-      deployment.offerOutputs());
+      deployment.offerFormats(/*fitsC=*/false), deployment.offerOutputs());
 }
 
 Expected<CInference> InferenceWriter::run() {
@@ -209,10 +209,10 @@ Expected<CInference> CInference::of(const Deployment &deployment) {
   if (const CpuOp *cause = deployment.manifest.findCauseOfSplit()) {
     if (!deployment.programs.empty())
       return InferenceWriter(deployment).run();
-    return makeError(
-        "--emit c needs a model with some work for the NPU, but "
-        "layer '{0}' ({1}) stays on the CPU: {2}; or use --emit pte",
-        cause->layer, cause->op, cause->reason);
+    return makeError("--emit c needs a model with some work for the NPU, but "
+                     "layer '{0}' ({1}) stays on the CPU: {2}{3}",
+                     cause->layer, cause->op, cause->reason,
+                     deployment.offerFormats(/*fitsC=*/false));
   }
   Expected<const NpuProgram &> program = deployment.getSoleProgram("c");
   if (!program)

@@ -112,6 +112,20 @@ private:
     return outputs;
   }
 
+  /// An output also has the name of its layer. Of two that hold the same value,
+  /// state takes only one.
+  static std::string findOutputName(ArrayRef<NamedValue> outputs,
+                                    const NamedValue &next) {
+    std::string name;
+    for (const NamedValue &output : outputs) {
+      if (output.name == next.name)
+        return output.name;
+      if (output.value == next.value)
+        name = output.name;
+    }
+    return name;
+  }
+
   Error chooseOutputsAndState() {
     SmallVector<NamedValue> outputs;
     SmallVector<StateRequest> states;
@@ -122,6 +136,7 @@ private:
     auto names =
         llvm::map_to_vector(declared, std::mem_fn(&DeclaredInput::name));
     SmallVector<std::pair<size_t, NamedValue>> pairs;
+    llvm::StringSet<> taken;
     for (const StateRequest &state : states) {
       Expected<size_t> index = findNamedInput(state.input, names, "--state");
       if (!index)
@@ -134,15 +149,14 @@ private:
                          "one of them, as in '{2}'",
                          state.output, next->size(), next->front().name);
       pairs.push_back({*index, next->front()});
+      taken.insert(findOutputName(outputs, next->front()));
     }
 
     // A cell's only output is its state, and stays an output.
     bool areChosen = !options.outputs.empty() && !format.selectsOutputs;
     auto rest = llvm::filter_to_vector(outputs, [&](const NamedValue &output) {
       return areChosen || llvm::is_contained(options.outputs, output.name) ||
-             llvm::none_of(pairs, [&](const auto &pair) {
-               return pair.second.name == output.name;
-             });
+             !taken.contains(output.name);
     });
     replaceOutputs(entry, rest.empty() ? outputs : rest);
 

@@ -220,6 +220,16 @@ Error Graph::buildOpaque(const OperatorEntry &op, const Node &node,
   return Error::success();
 }
 
+/// Each result of an operator is a layer, which `--outputs` can name. This
+/// moves the ops that serve only `result` from the operator's layer to its own.
+static void relocateOwnOps(Value result, Location from, Location to) {
+  Operation *op = result.getDefiningOp();
+  while (op && op->getLoc() == from && (op->use_empty() || op->hasOneUse())) {
+    op->setLoc(to);
+    op = op->getNumOperands() ? op->getOperand(0).getDefiningOp() : nullptr;
+  }
+}
+
 Error Graph::buildNode(const OperatorEntry &op, Node &node) {
   NodeFunction function = getNodeTable().lookup(op.name);
   if (!function || op.isCustom || op.results.empty())
@@ -246,9 +256,18 @@ Error Graph::buildNode(const OperatorEntry &op, Node &node) {
     if (data)
       result = GraphBuilder(state.builder, node.location)
                    .constant(data, Layer::of(node.location).node);
-  for (auto [tensor, result] : llvm::zip_equal(op.results, results))
-    if (Error error = bind(tensor, result, node.location))
+  for (auto [tensor, result] : llvm::zip_equal(op.results, results)) {
+    Location location = node.location;
+    if (tensor != op.results.front()) {
+      Layer layer = Layer::of(location);
+      std::string name = getName(tensor);
+      layer.node = name;
+      location = layer.toLocation(location.getContext());
+      relocateOwnOps(result, node.location, location);
+    }
+    if (Error error = bind(tensor, result, location))
       return error;
+  }
   for (auto [operand, value] : node.updates) {
     int32_t tensor = op.operands[operand];
     if (Error error = bind(tensor, value, node.location))

@@ -81,14 +81,19 @@ std::vector<NamedTensor> ModelImporter::listPorts(SubGraphSlot side,
   return ports;
 }
 
-/// Any result of an operator can be an output, by its tensor's name.
+/// Any result of an operator can be an output, by its tensor's name. The
+/// file's outputs also go by their positions.
 Error ModelImporter::selectOutputs() {
   if (options.outputs.empty())
     return Error::success();
   std::vector<NamedTensor> offered = std::exchange(outputs, {});
+  size_t numOutputs = offered.size();
   for (const OperatorEntry &op : graph.operators)
     for (int32_t result : op.results)
       offered.push_back({graph.getName(result), result});
+  for (size_t position : llvm::seq(numOutputs))
+    offered.push_back(
+        {"output_" + std::to_string(position), offered[position].tensor});
   auto names = llvm::map_to_vector(offered, std::mem_fn(&NamedTensor::name));
   for (const std::string &name : options.outputs) {
     size_t position = llvm::find(names, name) - names.begin();

@@ -20,16 +20,22 @@ static int64_t countLikelyElements(Value value) {
   return countElements(getLikelyShape(value));
 }
 
-static bool onlyPicksElements(Operation *op) {
+bool onlyPicksElements(Operation *op) {
   return isa<AliasOp, CloneOp, ConcatOp, CopyOp, ExpandOp, FlipOp, GatherOp,
              PadOp, PermuteOp, PutOp, ReshapeOp, SliceOp, TakeOp, TileOp,
              UpdateSliceOp>(op);
 }
 
-static bool castsIntegersToFloat(Operation *op) {
+bool castsIntegersToFloat(Operation *op) {
   return isa<CastOp, ToCopyOp, CopyOp>(op) &&
          !holdsReals(op->getOperands().back().getType()) &&
          isFloatTensor(op->getResult(0).getType());
+}
+
+bool readsAnyOf(Operation &op, const DenseSet<Operation *> &ops) {
+  return llvm::any_of(op.getOperands(), [&](Value operand) {
+    return ops.contains(operand.getDefiningOp());
+  });
 }
 
 static int64_t countVisitedElements(Operation *op) {
@@ -52,10 +58,31 @@ static double estimateOnNpu(Operation *op) {
       target.limits.hasGather && !isa<PutOp>(op));
 }
 
+/// The tensors whose sorts lead to a selection with no layer between. The NPU
+/// is slow at even a short topk, and would gain nothing by it there.
+static DenseSet<Value> findKeysAheadOfSelections(Block &body) {
+  DenseSet<Operation *> leading;
+  DenseSet<Value> keys;
+  for (Operation &op : llvm::reverse(body)) {
+    if (!isSelection(&op) &&
+        !((isExactlyRepeatable(&op) || isa<UnaryOp>(op)) &&
+          llvm::any_of(op.getUsers(), [&](Operation *user) {
+            return leading.contains(user);
+          })))
+      continue;
+    leading.insert(&op);
+    if (auto sort = dyn_cast<SortOp>(op))
+      keys.insert(sort.getInput());
+  }
+  return keys;
+}
+
 Tail::Tail(func::FuncOp function) : body(function.front()) {
-  auto isSettled = [](Operation *op) {
+  DenseSet<Value> keys = findKeysAheadOfSelections(body);
+  auto isSettled = [&](Operation *op) {
     auto reason = op->getAttrOfType<StringAttr>(kCpuMark);
-    return isSelection(op) || (reason && reason == kTailReason);
+    return isSelection(op) || (reason && reason == kTailReason) ||
+           (isa<SortOp>(op) && keys.contains(op->getOperand(0)));
   };
   // The CPU must convert and copy whatever it hands to the NPU.
   auto getGainOfNpu = [&](Operation *op) {
@@ -74,11 +101,8 @@ Tail::Tail(func::FuncOp function) : body(function.front()) {
            getGainOfNpu(op) > CostModel::kCyclesOfAddedRegion;
   };
   for (Operation &op : body) {
-    bool follows = llvm::any_of(op.getOperands(), [&](Value operand) {
-      return contains(operand.getDefiningOp());
-    });
-    if (isSettled(&op) ||
-        (follows && isExactlyRepeatable(&op) && !isWorthRegion(&op)))
+    if (isSettled(&op) || (readsAnyOf(op, ops) && isExactlyRepeatable(&op) &&
+                           !isWorthRegion(&op)))
       ops.insert(&op);
   }
   // Where only the NPU reads a result, the region is there anyway.
@@ -96,7 +120,31 @@ Tail::Tail(func::FuncOp function) : body(function.front()) {
   }
 }
 
+bool joinsFloats(Operation *op) {
+  return isa<ConcatOp, UpdateSliceOp>(op) &&
+         isFloatTensor(op->getResult(0).getType());
+}
+
+void Tail::addLastJoins() {
+  DenseSet<Operation *> behind = ops, last, added;
+  for (Operation &op : body)
+    if (readsAnyOf(op, behind))
+      behind.insert(&op);
+  for (Operation &op : llvm::reverse(body))
+    if (behind.contains(&op) && isExactlyRepeatable(&op) &&
+        llvm::all_of(op.getUsers(), [&](Operation *user) {
+          return isa<func::ReturnOp>(user) || last.contains(user);
+        }))
+      last.insert(&op);
+  for (Operation &op : body)
+    if (last.contains(&op) && !contains(&op) &&
+        (joinsFloats(&op) || readsAnyOf(op, added)))
+      added.insert(&op);
+  ops.insert_range(added);
+}
+
 void Tail::addPreparation() {
+  addLastJoins();
   // `apart` computes nothing but the boxes that a suppression compares.
   DenseSet<Operation *> serving, apart;
   for (Operation &op : llvm::reverse(body)) {
@@ -120,13 +168,9 @@ void Tail::addPreparation() {
   for (Operation &op : body) {
     if (!serving.contains(&op))
       continue;
-    bool mixes = (isa<ConcatOp, UpdateSliceOp>(op) &&
-                  isFloatTensor(op.getResult(0).getType())) ||
-                 castsIntegersToFloat(&op) ||
+    bool mixes = joinsFloats(&op) || castsIntegersToFloat(&op) ||
                  (apart.contains(&op) && !onlyPicksElements(&op));
-    if (mixes || llvm::any_of(op.getOperands(), [&](Value operand) {
-          return contains(operand.getDefiningOp());
-        }))
+    if (mixes || readsAnyOf(op, ops))
       ops.insert(&op);
   }
 }
