@@ -15,11 +15,11 @@ FailureOr<Shape> LogSpectrumOp::inferResultShape() {
   if (input.size() != 2 || (!isDynamic(input[1]) && input[1] < basis[2]))
     return emitOpError("expected rows of at least ")
            << basis[2] << " samples, but got " << formatShape(input);
-  // A negative eps stands for the floor `-eps` under the power of each bin.
-  if (!(getExponent() > 0 && getOffset() >= 0) ||
-      !std::isfinite(getExponent() + getEps() + getOffset()))
-    return emitOpError("expected a positive exponent, a finite eps, and an "
-                       "offset of at least 0");
+  double floor = getFloor().value_or(0);
+  if (!(getExponent() > 0 && getEps() >= 0 && floor >= 0 && getOffset() >= 0) ||
+      !std::isfinite(getExponent() + getEps() + floor + getOffset()))
+    return emitOpError("expected a positive exponent, and an eps, a floor and "
+                       "an offset of at least 0");
   int64_t frames =
       isDynamic(input[1]) ? input[1] : (input[1] - basis[2]) / getHop() + 1;
   return Shape{input[0], frames,

@@ -36,11 +36,12 @@ static HostTensor evaluateLogSpectrum(LogSpectrumOp op, Operands operands) {
       operands[1].reshaped({2 * bins, length}), {});
   ArrayRef<float> values = parts.values<float>();
   HostTensor levels = HostTensor::allocate(DType::F32, {rows, frames, bins});
+  auto floor = float(op.getFloor().value_or(0));
   auto eps = float(op.getEps()), exponent = float(op.getExponent() / 2);
   for (auto [index, level] : llvm::enumerate(levels.mutableValues<float>())) {
     size_t at = index + index / bins * bins;
     level = values[at] * values[at] + values[at + bins] * values[at + bins];
-    level = eps < 0 ? std::max(level, -eps) : level + eps;
+    level = std::max(level + eps, floor);
     if (exponent != 1)
       level = std::pow(level, exponent);
   }

@@ -278,7 +278,9 @@ Value SpectrumMerger::buildSpectrum(const GuardedLog &log,
       llvm::map_to_vector(tracer.ops, std::mem_fn(&Operation::getLoc)));
   Value result = graph.create<LogSpectrumOp>(
       builder.getF32Type(), rows, basis, filters, tracer.framing.hop,
-      trace.exponent, matrices.eps, log.offset / double(trace.summands));
+      trace.exponent, std::max(matrices.eps, 0.0),
+      log.offset / double(trace.summands),
+      matrices.eps < 0 ? builder.getF64FloatAttr(-matrices.eps) : nullptr);
   for (Operation *built = op->getPrevNode(); built != previous;
        built = built->getPrevNode())
     if (!isStoredOp(built))

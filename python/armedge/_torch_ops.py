@@ -266,7 +266,8 @@ def _reduce(call: Call, x: Tensor) -> Tensor:
 
 def _log_spectrum(call: Call, x: Tensor, basis: Tensor, filters: Tensor | None = None) -> Tensor:
     parts = F.linear(x.unfold(1, basis.shape[2], call["hop"]), basis.flatten(0, 1))
-    levels: Tensor = (torch.unflatten(parts, 2, (2, -1)).square().sum(2) + call["eps"]) ** (call["exponent"] / 2)
+    powers = torch.unflatten(parts, 2, (2, -1)).square().sum(2) + call["eps"]
+    levels: Tensor = powers.clamp(min=call.get("floor", 0)) ** (call["exponent"] / 2)
     return torch.log((levels if filters is None else F.linear(levels, filters)) + call["offset"])
 
 

@@ -82,7 +82,7 @@ func.func @two_signals_a_bias_or_a_rule(%x: !frames, %y: !frames) -> (!frames, !
 
 // The floor is one of the power, and both logarithms come from one op.
 // CHECK-LABEL: func @floor_and_maximum
-// CHECK:         armedge.log_spectrum {{.*}}eps = -4.0{{.*}}, exponent = 1.0
+// CHECK:         armedge.log_spectrum {{.*}}eps = 0.0{{.*}}, exponent = 1.0{{.*}}, floor = 4.0
 // CHECK-NOT:     armedge.log_spectrum
 // CHECK:         %[[PEAK:.+]] = armedge.reduce max %[[LOG:[0-9]+]]
 // CHECK:         %[[FINITE:.+]] = armedge.clamp %[[PEAK]]

@@ -79,6 +79,12 @@ def test_activations_are_found_again(tmp_path, layer, op):
     assert list_ops(write_module(tmp_path / "m.onnx", layer, torch.randn(2, 8), dynamo=False, opset_version=11)) == {op}
 
 
+def test_a_pool_in_one_dimension_is_found_again(tmp_path):
+    path = write_module(tmp_path / "m.onnx", nn.AdaptiveAvgPool1d(1), torch.randn(1, 4, 9), dynamo=True)
+    assert "armedge.adaptive_pool avg" in import_text(path)
+    with_samples(path, normal(1, 4, 9)).compile(U85).verify()
+
+
 def test_a_similar_activation_stays_as_it_is(tmp_path):
     path = write_module(tmp_path / "m.onnx", lambda x: x * torch.sigmoid(1.001 * x), torch.randn(2, 8), dynamo=False)
     assert list_ops(path) == {"binary mul", "unary sigmoid"}

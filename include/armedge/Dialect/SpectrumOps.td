@@ -11,7 +11,7 @@ def ArmEdge_LogSpectrumOp : ArmEdge_TensorOp<"log_spectrum", "Observed", [],
     a band.
 
     ```text
-    level  = (real^2 + imaginary^2 + eps)^(exponent / 2)
+    level  = max(real^2 + imaginary^2 + eps, floor)^(exponent / 2)
     result = log(filters * level + offset)
     ```
 
@@ -27,6 +27,6 @@ def ArmEdge_LogSpectrumOp : ArmEdge_TensorOp<"log_spectrum", "Observed", [],
   let arguments = (ins ArmEdge_RealTensor:$input, ArmEdge_FloatTensor:$basis,
                        Optional<ArmEdge_FloatTensor>:$filters, ArmEdge_IntAttr:$hop,
                        ArmEdge_RealAttr:$exponent, ArmEdge_RealAttr:$eps,
-                       ArmEdge_RealAttr:$offset);
+                       ArmEdge_RealAttr:$offset, OptionalAttr<ArmEdge_RealAttr>:$floor);
   let results = (outs ArmEdge_RealTensor:$result);
 }

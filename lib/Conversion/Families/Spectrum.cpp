@@ -209,10 +209,11 @@ static double addToLog(double x, double term) {
 
 static void lowerLogSpectrum(LogSpectrumOp op, Lowering &lowering) {
   auto [logs, level] = lowerLogPowers(op, lowering);
-  if (double eps = op.getEps(); eps != 0)
+  double eps = op.getEps(), floor = op.getFloor().value_or(0);
+  if (eps > 0 || floor > 0)
     logs = lookUp(lowering, logs, logs.encoding, [&](double x) {
-      return eps < 0 ? std::max(x, std::log(-eps) - level)
-                     : addToLog(x + level, eps) - level;
+      return std::max(eps > 0 ? addToLog(x + level, eps) - level : x,
+                      std::log(floor) - level);
     });
   logs.encoding.scale *= op.getExponent() / 2;
   level *= op.getExponent() / 2;

@@ -167,6 +167,23 @@ static Value recoverMean(NodeBuilder &node, AdaptivePoolOp pool) {
   return node.reduce(ReduceKind::mean, input, getAxesFrom(2, input));
 }
 
+/// A global pool in one dimension is exported as the mean of an image of one
+/// row.
+static Value recoverPool(NodeBuilder &node, ReduceOp mean) {
+  auto row = mean.getInput().getDefiningOp<ReshapeOp>();
+  if (!row || !row->hasOneUse() || mean.getKind() != ReduceKind::mean ||
+      mean.getAxes() != ArrayRef<int64_t>{2, 3} || getRank(row) != 4 ||
+      !isFloatTensor(row.getType()) || countElements(getShape(row)) == 0)
+    return {};
+  ArrayRef<int64_t> shape = getShape(row);
+  if (getShape(row.getInput()) != ArrayRef{shape[0], shape[1], shape[3]})
+    return {};
+  return node.reshape(node.create<AdaptivePoolOp>(node.builder.getF32Type(),
+                                                  PoolKind::avg, row.getInput(),
+                                                  Shape{1}),
+                      getShape(mean));
+}
+
 /// A mask of bools that was made one to add.
 static Value recoverMask(NodeBuilder &node, BinaryOp sum) {
   auto mask = sum.getRhs().getDefiningOp<WhereOp>();
@@ -235,6 +252,8 @@ static Value recoverEmptyRows(NodeBuilder &node, MatmulOp product) {
 static Value recover(NodeBuilder &node, Operation *op) {
   if (auto reshape = dyn_cast<ReshapeOp>(op))
     return recoverTranspose(node, reshape);
+  if (auto mean = dyn_cast<ReduceOp>(op))
+    return recoverPool(node, mean);
   if (auto pool = dyn_cast<AdaptivePoolOp>(op))
     return recoverMean(node, pool);
   if (auto product = dyn_cast<MatmulOp>(op)) {
