@@ -34,7 +34,9 @@ struct SpectrumTrace {
   /// Whole numbers as floats, in the tensor's shape.
   HostTensor frames, terms;
   Level level = Level::Part;
-  double exponent = 2, eps = 0;
+  double exponent = 2;
+  /// Added to each power; a negative one stands for a floor under it instead.
+  double eps = 0;
   /// An element adds up its term for so many frames, as a sum over channels
   /// does. If they are several, `frames` numbers such groups.
   int64_t summands = 1;
