@@ -3,6 +3,7 @@
 #include "armedge/Dialect/GraphBuilder.h"
 #include "armedge/Dialect/InputNormalization.h"
 #include "armedge/Dialect/PixelInput.h"
+#include "armedge/Dialect/RangeMarks.h"
 #include "armedge/Dialect/Signature.h"
 #include "armedge/Dialect/StoredTensor.h"
 #include "armedge/Partition/Passes.h"
@@ -284,6 +285,12 @@ private:
     const Request &request = requests.results[index];
     bool isWide = request && request->dtype == DType::I16;
     Inside inside = lookInsideOutput(value, isWide ? DType::I16 : DType::I8);
+    if (auto seen =
+            entry.getResultAttrOfType<DenseF64ArrayAttr>(index, kSeenRangeMark);
+        seen && seen.size() == 2 && request &&
+        getByteWidth(request->dtype) == 1)
+      inside.type =
+          getCoveringType(DType::I8, seen[0], seen[1], entry.getContext());
     inside.isFloat |= bool(entry.getResultAttr(index, kKeepFloatMark));
     inside.given = readGivenType(entry.getResultAttr(index, kGivenTypeMark));
     Type type = choose(value, inside, request,

@@ -34,6 +34,7 @@ armedge_library(ArmEdgeQuantization
   Ranges/GrowingState.cpp
   Ranges/Histogram.cpp
   Ranges/IntegerReach.cpp
+  Ranges/Losses.cpp
   Ranges/Measurements.cpp
   Ranges/PositionSweep.cpp
   Ranges/RangeChooser.cpp

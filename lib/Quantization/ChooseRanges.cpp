@@ -190,6 +190,7 @@ struct ChooseRangesPass
     assignTypes(std::move(groups), chooser);
     reportSlowState(function, chooser);
     markWideSpectra(function);
+    chooser.losses.mark(function, chooser);
     markIntegerReaches(function);
     return Error::success();
   }

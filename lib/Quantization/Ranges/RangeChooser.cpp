@@ -139,7 +139,8 @@ static bool isJoinedOutput(const ObserverGroup &group) {
 
 RangeChooser::RangeChooser(func::FuncOp function, RangeMethod method,
                            FillAnalysis fills)
-    : farThresholds(function), fills(std::move(fills)), method(method) {
+    : farThresholds(function), losses(function), fills(std::move(fills)),
+      method(method) {
   for (Operation &op : function.getOps())
     if (isa<WeightedOpInterface, LogSpectrumOp>(op) ||
         llvm::any_of(op.getOperands(), [&](Value operand) {
@@ -172,7 +173,10 @@ Range RangeChooser::choose(const ObserverGroup &group) const {
     if (method != RangeMethod::Histogram || observesStored(exit))
       continue;
 
-    if (getsHeadroom(exit))
+    if (double room = losses.getHeadroom(exit, *this); room > 0)
+      kept =
+          kept.unite(Range{room * own.low, room * own.high}.clampTo(relevant));
+    else if (getsHeadroom(exit))
       headroom =
           headroom.unite(Range{2 * own.low, 2 * own.high}.clampTo(relevant));
     std::vector<Histogram::Bin> bins = seen.histogram->getBins();

@@ -5,6 +5,7 @@
 
 #include "Ranges/FarThresholds.h"
 #include "Ranges/Histogram.h"
+#include "Ranges/Losses.h"
 #include "armedge/Quantization/Observers.h"
 #include "armedge/Quantization/Roles.h"
 
@@ -66,6 +67,7 @@ public:
   void anticipateFills(ObserveOp exit, Statistics &seen) const;
 
   FarThresholds farThresholds;
+  Losses losses;
   DenseMap<Value, Statistics> statistics;
 
   /// What the codes span, of observers that have a range but no type yet.
