@@ -55,7 +55,8 @@ public:
             result.getDefiningOp<decltype(op)>().setAxis(merged[op.getAxis()]);
           return result;
         })
-        .Case([&](ReduceOp op) { return rebuildReduce(op); })
+        .Case<MagnitudeOp, NormalizeOp, ReduceOp>(
+            [&](auto op) { return rebuildAlongAxes(op); })
         .Case([&](PadOp op) { return rebuildPad(op); })
         .Case<AliasOp, BinaryOp, CastOp, ClampOp, CloneOp, ExpandOp,
               PointwiseOp, RequantizeOp, UnaryOp, WhereOp>(
@@ -87,8 +88,9 @@ private:
   }
 
   /// For an op whose tensors line up from their last axes. Neighbours merge
-  /// where the same tensors have size 1, unless one is among `kept`.
-  Value rebuildAround(ArrayRef<int64_t> kept) {
+  /// where the same tensors have size 1, unless one is among `kept`, or only
+  /// one among `reduced`.
+  Value rebuildAround(ArrayRef<int64_t> kept, ArrayRef<int64_t> reduced = {}) {
     SmallVector<Value> values(op->getOperands());
     values.push_back(op->getResult(0));
     int64_t rank = getRank(values.back());
@@ -100,6 +102,7 @@ private:
         return own < 0 ? 1 : getShape(value)[own];
       });
       auto spans = llvm::map_to_vector(sizes, [](int64_t n) { return n != 1; });
+      spans.push_back(spans.front() && llvm::is_contained(reduced, axis));
       bool isKept = llvm::is_contained(kept, axis);
       bool joins = !isKept && !previous.empty() &&
                    (spans == previous || !llvm::is_contained(spans, true));
@@ -122,21 +125,22 @@ private:
     return setShape(copyWith(values), shapes.back());
   }
 
-  Value rebuildReduce(ReduceOp reduce) {
+  template <typename OpT>
+  Value rebuildAlongAxes(OpT reduce) {
     // An axis of size 1 would be dropped, and one must be left to reduce.
     auto isLong = [&](int64_t axis) {
-      return getShape(reduce.getInput())[axis] != 1;
+      return getShape(reduce->getOperand(0))[axis] != 1;
     };
     ArrayRef<int64_t> given = reduce.getAxes();
     Value result =
-        rebuildAround(given.take_front(llvm::none_of(given, isLong)));
+        rebuildAround(given.take_front(llvm::none_of(given, isLong)), given);
     if (!result)
       return nullptr;
     Shape axes;
     for (int64_t axis : given)
       if (merged[axis] >= 0 && !llvm::is_contained(axes, merged[axis]))
         axes.push_back(merged[axis]);
-    result.getDefiningOp<ReduceOp>().setAxes(axes);
+    result.getDefiningOp<OpT>().setAxes(axes);
     return result;
   }
 

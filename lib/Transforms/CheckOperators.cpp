@@ -72,7 +72,8 @@ struct CheckOperatorsPass
                "move them out of the model";
     if (isFromPyTorch)
       error << "\n  note: unlike the command, the Python package first tries "
-               "PyTorch's decompositions";
+               "PyTorch's decompositions, and computes what reads only stored "
+               "tensors, such as the vectors of eigh or svd";
     if (!training.empty())
       error << llvm::join(training, "")
             << "\n  remedy: call model.eval() before torch.export.export, and "

@@ -18,7 +18,7 @@ import torch
 from torch import Tensor, nn
 from torch.export import ExportedProgram
 from torch.export.graph_signature import ConstantArgument
-from torch.utils._pytree import tree_leaves, tree_map, tree_structure, tree_unflatten, treespec_dumps
+from torch.utils._pytree import TreeSpec, tree_leaves, tree_map, tree_structure, tree_unflatten, treespec_dumps
 
 from . import _native
 from ._arguments import Constants
@@ -161,26 +161,39 @@ def fixed_arguments(program: ExportedProgram) -> Constants:
     return {argument.name: argument.value for argument in arguments if isinstance(argument, ConstantArgument)}
 
 
-def _with_plain_outputs(program: ExportedProgram) -> ExportedProgram:
-    """PyTorch cannot save the named tuples of its own operators, such as `topk`. Dicts give the same names."""
-    whole, *parts = program.module_call_graph
-    if whole.signature is None:
-        return program
-    structure = whole.signature.out_spec
+def _is_named_tuple(value: Any) -> bool:
+    return isinstance(value, tuple) and hasattr(value, "__match_args__")
+
+
+def _make_plain(tree: Any) -> Any:
+    """`tree` with a dict for each named tuple."""
+
+    def convert(value: Any) -> Any:
+        if not _is_named_tuple(value):
+            return value
+        return dict(zip(value.__match_args__, map(_make_plain, value), strict=True))
+
+    return tree_map(convert, tree, is_leaf=_is_named_tuple)
+
+
+def _make_saveable(structure: TreeSpec) -> TreeSpec:
     with contextlib.suppress(NotImplementedError):
         treespec_dumps(structure)
+        return structure
+    return tree_structure(_make_plain(tree_unflatten(range(structure.num_leaves), structure)))
+
+
+def _without_named_tuples(program: ExportedProgram) -> ExportedProgram:
+    """PyTorch saves only the named tuples that are registered, and not that of `topk`. Dicts give the same names."""
+    whole, *parts = program.module_call_graph
+    if (signature := whole.signature) is None:
         return program
-
-    def is_named(value: Any) -> bool:
-        return type(value).__module__ == "torch.return_types"
-
-    def make_plain(value: Any) -> Any:
-        return dict(zip(value.__match_args__, value, strict=True)) if is_named(value) else value
-
-    outputs = tree_map(make_plain, tree_unflatten(range(structure.num_leaves), structure), is_leaf=is_named)
     plain = copy.copy(program)
-    signature = replace(whole.signature, out_spec=tree_structure(outputs))
+    signature = replace(
+        signature, in_spec=_make_saveable(signature.in_spec), out_spec=_make_saveable(signature.out_spec)
+    )
     plain._module_call_graph = [replace(whole, signature=signature), *parts]
+    plain._example_inputs = _make_plain(program.example_inputs)
     return plain
 
 
@@ -194,7 +207,7 @@ def import_program(
         try:
             # Its warnings are about how PyTorch would load the file.
             with quietly():
-                torch.export.save(_with_plain_outputs(version), path)
+                torch.export.save(_without_named_tuples(version), path)
         except Exception as error:
             raise Error(f"torch.export cannot save the model: {error}") from error
         return load_module(path)

@@ -19,7 +19,7 @@ func.func @main(%n: tensor<4xi32>, %x: tensor<4x!q>, %far: tensor<4x!huge>, %wid
   %4 = armedge.cast %far : (tensor<4x!huge>) -> tensor<4xi32>
   // expected-error @below {{an index lies outside its axis of size 4}}
   %5 = armedge.take %x, %beyond {axis = 0} : (tensor<4x!q>, tensor<1xi32>) -> tensor<1x!q>
-  // expected-error @below {{comparing each index with all 4096 positions}}
+  // expected-error @below {{its 4096 positions times 2048 results are above the limit}}
   %6 = armedge.take %wide, %n {axis = 0} : (tensor<4096x512x!q>, tensor<4xi32>) -> tensor<4x512x!q>
   // expected-error @below {{writes at more than 128 positions}}
   %7 = armedge.put %x, %many, %values {axis = 0} : (tensor<4x!q>, tensor<200xi32>, tensor<200x!q>) -> tensor<4x!q>

@@ -43,6 +43,18 @@ func.func @around_axes(%x: tensor<1x2x2x3x2x2x2xf32>) -> tensor<1x2x2x3x1x1x3xf3
 
 // -----
 
+// Axes that are summed merge only with one another.
+// CHECK-LABEL: func @norms
+// CHECK:         armedge.normalize {{.*}} array<i64: 1>{{.*}} (tensor<48x4xf32>) -> tensor<48x4xf32>
+// CHECK:         armedge.magnitude {{.*}} array<i64: 1>{{.*}} (tensor<8x3x8xf32>) -> tensor<8x1x8xf32>
+func.func @norms(%x: tensor<2x2x2x3x2x2x2xf32>) -> tensor<2x2x2x1x2x2x2xf32> {
+  %0 = armedge.normalize %x {axes = array<i64: 5, 6>, eps = 1.0e-5} : (tensor<2x2x2x3x2x2x2xf32>) -> tensor<2x2x2x3x2x2x2xf32>
+  %1 = armedge.magnitude %0 {axes = array<i64: 3>, eps = 0.0, factors = array<f64: 1.0>} : (tensor<2x2x2x3x2x2x2xf32>) -> tensor<2x2x2x1x2x2x2xf32>
+  return %1 : tensor<2x2x2x1x2x2x2xf32>
+}
+
+// -----
+
 // No two neighbours broadcast alike, and the other op is within the limit.
 // CHECK-LABEL: func @unchanged
 // CHECK-NOT:     armedge.reshape

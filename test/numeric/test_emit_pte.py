@@ -221,7 +221,9 @@ def test_sort_is_stable(export, run_pte):
 
 
 def test_magnitude_beyond_the_rank_of_the_npu(export, run_pte):
-    model = export(lambda x: (torch.hypot(x, x.flip(0)), x.norm(dim=6)), normal(2, 1, 1, 1, 1, 2, 3), count=3)
+    model = export(
+        lambda x: (torch.hypot(x, x[:1, :, :1, :, :1, :, :1]), x.norm(2, (0, 2, 4, 6))), normal(*[2] * 7), count=3
+    )
     compiled = model.compile(U55, [*PTE, "--scheme", "int8"])
     assert compiled.sqnr > 30
     assert "aten::sqrt.out" in compiled.stdout

@@ -1,6 +1,7 @@
 """Layers, state and outputs have the names that their model gives them, whatever the export makes of those."""
 
 import re
+from collections import namedtuple
 from types import SimpleNamespace
 
 import harness
@@ -86,19 +87,30 @@ def test_state_is_named_after_its_buffer(tmp_path):
     np.testing.assert_allclose(prepared.keys, x, atol=0.02)
 
 
+Verdict = namedtuple("Verdict", ["score", "label"])
+
+
 @pytest.mark.parametrize(
     ("forward", "expected"),
     [
         (lambda x: x.max(1), ["values", "indices"]),
         (lambda x: {"best": x.topk(2), "all": x + 1}, ["best_values", "best_indices", "all"]),
+        (lambda x: Verdict(*x.max(1)), ["score", "label"]),
+        (lambda x: Verdict(x.topk(2), [x + 1]), ["score_values", "score_indices", "label_0"]),
     ],
 )
-def test_named_tuples_of_operators(forward, expected):
+def test_named_tuples(forward, expected):
     x = torch.randn(1, 6)
     result = armedge.compile(harness.Function(forward), x, target=TOSA_FLOAT)
     assert [port["name"] for port in result.manifest["outputs"]] == expected
     for got, want in zip(result.run(x), torch.utils._pytree.tree_leaves(forward(x)), strict=True):
         np.testing.assert_allclose(got, want, atol=1e-6)
+
+
+def test_a_named_tuple_as_input():
+    pair = Verdict(torch.randn(3), torch.randn(3))
+    program = torch.export.export(harness.Function(lambda given: given.score - given.label), (pair,))
+    np.testing.assert_allclose(armedge.compile(program, target=TOSA_FLOAT).run(*pair), pair.score - pair.label)
 
 
 def test_training_returns_the_named_tuple():

@@ -273,6 +273,37 @@ def test_updates_through_a_mask(tmp_path):
     compare(tmp_path, Net(model, linear=nn.Linear(4, 4)), torch.randn(2, 3, 4), torch.randn(2, 3, 4))
 
 
+@pytest.mark.parametrize("decompose", [False, True])
+def test_fills_and_repetitions_through_a_mask(check, decompose):
+    def model(x, z):
+        a, b, c, d = (x.clone() for _ in range(4))
+        rows = z[..., 0] > 0
+        a[rows] = F.normalize(a[rows], dim=-1)
+        b[z > 0] = torch.ones_like(b[z > 0])
+        c[rows] = torch.full_like(c[rows], 2).softmax(1) + z[0, 0].expand_as(c[rows])
+        d[:, rows[0]] = F.normalize(d[:, rows[0]], p=1, dim=-1)
+        return a, b, c, d
+
+    check(model, normal(2, 3, 4), normal(2, 3, 4), target=TOSA_FLOAT, decompose=decompose)
+
+
+def test_updates_at_the_places_of_a_mask(tmp_path):
+    def model(x, z):
+        a, b = x.clone(), x.clone()
+        a[torch.where(z > 0)] = 0
+        b[z.relu().nonzero(as_tuple=True)] *= 3
+        return a, b
+
+    x, z = torch.randn(3, 3), torch.randn(3, 3)
+    assert_matches(save(tmp_path, Function(model), x, z), model, x, z)
+
+
+@pytest.mark.parametrize("find", [lambda x: torch.where(x > 0)[::-1], lambda x: torch.where(x[:1] > 0)])
+def test_places_that_are_not_those_of_a_mask(tmp_path, find):
+    path = save(tmp_path, Function(lambda x: x.index_put(find(x), x[0, 0])), torch.randn(3, 3))
+    assert find_opaque(path)[0][0] == "aten.where.default"
+
+
 @pytest.mark.parametrize(
     "compute",
     [lambda x: x[x > 0] - x[x > 0].mean(), lambda x: x[x > 0].cumsum(0), lambda x: x.flip(0)[x.flip(0) > 0]],
@@ -302,6 +333,25 @@ def test_views_of_a_high_rank(check, target):
         return bits.permute(7, 5, 3, 1, 6, 4, 2, 0).reshape(16, 16), joined.sum((2, 3), True).flatten()
 
     check(model, normal(16, 16), target=target)
+
+
+def test_norms_of_a_high_rank(check):
+    weight, bias = torch.rand(2, 4, 4) + 0.5, torch.randn(2, 4, 4)
+
+    def model(x):
+        v = x.view(2, 1, 2, 4, 2, 4, 4)
+        norms = F.layer_norm(v, (2, 4, 4), weight, bias), F.rms_norm(v, (4,)), v.std(3), v.norm(2, (1, 2, 5))
+        return [y.flatten() for y in (*norms, torch.hypot(v, v[:1]))]
+
+    check(model, normal(16, 32), target=U55)
+
+
+def test_a_warp_that_is_too_large_is_told_the_limit(export):
+    model = export(
+        lambda x, grid: F.grid_sample(x, grid, align_corners=False), normal(1, 3, 36, 36), normal(1, 36, 36, 2), count=2
+    )
+    error = model.compile_error(U55, ["--require-npu", "--scheme", "int8"])
+    assert "its 1296 positions times 3888 results are above the limit of 4194304" in error
 
 
 def everything(m, x):

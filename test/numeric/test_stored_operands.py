@@ -83,6 +83,15 @@ def whiten(m, x):
     return x @ (vectors / values.sqrt()) * torch.special.i0(values / 9)
 
 
+@pytest.mark.parametrize("body", [lambda m, x: x @ linalg.eigh(m.a)[1], lambda m, x: x @ linalg.svd(m.a)[0]])
+def test_the_command_leaves_vectors_to_python(export, body):
+    net, x = Net(body, a=torch.randn(4, 4)), torch.randn(2, 4)
+    model = export(net, normal(2, 4), count=1)
+    assert "computes what reads only stored tensors, such as the vectors of eigh or svd" in model.compile_error()
+    result = armedge.compile(net, x, target=TOSA_FLOAT, profile=False)
+    np.testing.assert_allclose(result.run(x), net(x), rtol=1e-4, atol=1e-5)
+
+
 def test_python_computes_any_operator():
     net, x = Net(whiten, a=nn.Parameter(torch.randn(4, 4))), torch.randn(2, 4)
     result = armedge.compile(net, x, target=TOSA_FLOAT, profile=False)

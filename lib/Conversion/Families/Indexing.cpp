@@ -189,14 +189,19 @@ static EncodedValue getInputAroundAxis(OpT op, Lowering &lowering) {
 
 template <typename OpT>
 static MaybeRefusal checkOneHot(OpT op, const Target &target) {
-  if (countElements(getShape(op)) * getAxisSize(op) <= kMaxOneHotElements &&
-      getAxisSize(op) <= target.limits.maxAxis)
+  int64_t results = countElements(getShape(op)), size = getAxisSize(op);
+  if (size > target.limits.maxAxis)
+    return Refusal{llvm::formatv("{0} cannot gather from this tensor, and its "
+                                 "{1} positions are above the limit of {2}",
+                                 target.name, size, target.limits.maxAxis),
+                   "index a smaller tensor"};
+  if (results * size <= kMaxOneHotElements)
     return kLegal;
   return Refusal{
-      llvm::formatv("{0} cannot gather from this tensor, and comparing each "
-                    "index with all {1} positions would take too much memory",
-                    target.name, getAxisSize(op)),
-      "index a smaller tensor"};
+      llvm::formatv("{0} cannot gather from this tensor, and its {1} positions "
+                    "times {2} results are above the limit of {3}",
+                    target.name, size, results, kMaxOneHotElements),
+      "index a smaller tensor, or take less from it"};
 }
 
 static bool canGather(Operation *op, int64_t size, const Target &target) {

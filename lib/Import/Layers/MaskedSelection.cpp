@@ -31,6 +31,23 @@ static bool isMaskedSelection(Operation *op) {
          op->getNumOperands() == 3 && isLiteral(op->getOperand(2));
 }
 
+/// Whether `op` is `torch.where(mask)`, which gives an index for each axis.
+static bool isPlacesOfMask(Operation *op) {
+  auto opaque = dyn_cast_or_null<OpaqueOp>(op);
+  return opaque && op->getNumOperands() == 1 &&
+         llvm::is_contained(
+             {"aten.where.default", "aten.nonzero_numpy.default"},
+             opaque.getTarget());
+}
+
+Value findMaskOfPlaces(ArrayRef<Value> indices) {
+  Operation *op = indices.empty() ? nullptr : indices.front().getDefiningOp();
+  return isPlacesOfMask(op) && llvm::equal(indices, op->getResults()) &&
+                 getRank(op->getOperand(0)) == int64_t(indices.size())
+             ? op->getOperand(0)
+             : nullptr;
+}
+
 /// A number at which `operand` does its op no harm, if others may.
 static std::optional<int64_t> findHarmlessOperand(OpOperand &operand) {
   if (auto op = dyn_cast<BinaryOp>(operand.getOwner())) {
@@ -107,6 +124,8 @@ private:
                  : nullptr;
     if (auto reshape = dyn_cast<ReshapeOp>(op))
       return axis == 0 ? rebuildReshape(reshape, depth) : nullptr;
+    if (isa<ExpandOp, FullOp>(op))
+      return rebuildRepetition(op, axis, trailing, depth);
     bool isElementwise = isa<AliasOp, BinaryOp, CastOp, ClampOp, CloneOp,
                              CopyOp, DropoutOp, ToCopyOp, UnaryOp, WhereOp>(op);
     if (!isElementwise && !worksBehind(op, axis))
@@ -166,6 +185,26 @@ private:
                  : nullptr;
   }
 
+  /// Such as `ones_like(x[mask])`. Broadcasting repeats it for each place.
+  Value rebuildRepetition(Operation *op, int64_t axis, int64_t trailing,
+                          int depth) {
+    Value result = op->getResult(0);
+    ArrayRef<int64_t> row = getShape(result).take_back(trailing);
+    if (ShapedType::isDynamicShape(row))
+      return nullptr;
+    Shape shape(axis + getRank(mask), 1);
+    llvm::append_range(shape, row);
+    Sizes sizes = node.getSizes(shape);
+    if (auto full = dyn_cast<FullOp>(op))
+      return node.full(sizes, full.getValue(), getElementTypeOrSelf(result));
+    Value input = widen(op->getOperand(0), trailing, depth);
+    if (!input)
+      return nullptr;
+    for (int64_t own = 0; own < getRank(input) - trailing; ++own)
+      sizes.end()[own - getRank(input)] = node.getSize(input, own);
+    return broadcastTo(node, input, sizes);
+  }
+
   Value getHits(int64_t trailing) {
     return replaceAxes(node, node.cast(mask, node.builder.getI1Type()),
                        getRank(mask), 0, node.getSizes(Shape(trailing, 1)));
@@ -185,15 +224,18 @@ Value computeAtAllPlaces(NodeBuilder &node, Value values, Value mask,
 
 void eraseUnusedSelections(Operation *root) {
   SetVector<Operation *> reached;
+  auto selects = [](Operation *op) {
+    return isMaskedSelection(op) || isPlacesOfMask(op);
+  };
   root->walk([&](Operation *op) {
-    if (isMaskedSelection(op))
+    if (selects(op))
       reached.insert(op);
   });
   for (size_t next = 0; next < reached.size(); ++next)
     reached.insert_range(reached[next]->getUsers());
   root->walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
     if (reached.contains(op) && op->use_empty() &&
-        (isa<AssertOp>(op) || isMaskedSelection(op) || isOpTriviallyDead(op)))
+        (isa<AssertOp>(op) || selects(op) || isOpTriviallyDead(op)))
       op->erase();
   });
 }

@@ -21,6 +21,10 @@ Value computeAtAllPlaces(NodeBuilder &node, Value values, Value mask,
 /// Erases the assertions about selections that nothing else needs, and those.
 void eraseUnusedSelections(Operation *root);
 
+/// The mask, if `indices` are all the results of its `torch.where`, in order.
+/// Otherwise null.
+Value findMaskOfPlaces(ArrayRef<Value> indices);
+
 } // namespace mlir::armedge
 
 #endif // ARMEDGE_IMPORT_LAYERS_MASKEDSELECTION_H

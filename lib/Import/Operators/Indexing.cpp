@@ -128,14 +128,22 @@ static std::optional<FlatIndex> flattenIndices(Call &call, Value input) {
   return flat;
 }
 
-/// The mask in `x[..., mask]` and its first axis. Null for other indices.
+/// The mask in `x[..., mask]` or `x[torch.where(mask)]`, and its first axis.
+/// Null for other indices.
 static std::pair<Value, int64_t> findSoleCondition(Call &call) {
   SmallVector<Value> indices = call.optionalTensors("indices");
   auto isPresent = [](Value index) { return bool(index); };
   Value *condition = llvm::find_if(indices, isPresent);
+  int64_t axis = condition - indices.begin();
+  // Unlike a mask, its places may index a tensor of another shape.
+  if (Value mask = findMaskOfPlaces(ArrayRef(indices).drop_front(axis));
+      mask && hasStaticShape(mask) && axis < getRank(call.tensor(0)) &&
+      getShape(call.tensor(0)).drop_front(axis).take_front(getRank(mask)) ==
+          getShape(mask))
+    return {mask, axis};
   if (llvm::count_if(indices, isPresent) != 1 || !isCondition(*condition))
     return {};
-  return {*condition, condition - indices.begin()};
+  return {*condition, axis};
 }
 
 static Value buildIndex(Call &call) {
