@@ -23,6 +23,7 @@ from pathlib import Path
 
 import harness
 import numpy as np
+import onnx_models
 import pytest
 import torch
 from deployment import HELPERS
@@ -183,6 +184,12 @@ def test_code_runs(page, root, scope, check, capsys):
 
 
 def test_examples_of_the_help_run(root):
+    vad = """g (float[1, 8] frame, float[1, 8] state, int64 sr) => (float[1, 8] y, float[1, 8] stateN) {
+        rate = Cast <to = 1> (sr)  gain = Div (full_rate, rate)  fresh = Mul (frame, gain)
+        sum = Add (state, fresh)  stateN = Tanh (sum)  y = Sigmoid (stateN)
+    }"""
+    onnx_models.write(Path("vad.onnx"), vad, full_rate=np.float32(8000))
+    np.savez("speech.npz", frame=onnx_models.weights(40, 1, 8, std=1))
     helps = [harness.armedge(command, "--help").stdout for command in COMMANDS]
     for text in [*helps, harness.run_tool("armedge-opt", "--help").stdout]:
         run_shell(re.search(r"\nExamples:\n((  .*\n)+)", text)[1])

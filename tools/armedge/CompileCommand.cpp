@@ -280,7 +280,7 @@ constexpr Command kCompileCommand = {
   armedge compile model.pt2 --target ethos-u85-256 --calibration samples.npz \
       --io-layout nhwc --io-type inputs=uint8 --emit tflite,c -o camera
   armedge compile vad.onnx --target ethos-u55-128 --calibration speech.npz \
-      --input-value sr=16000 --state state=stateN -o out
+      --input-value sr=16000 --state state=stateN -o vad
   armedge compile model.pt2 --target tosa-1.0+fp -o float
 )",
     [](Invocation &call) { return CompileRequest().run(call); }};

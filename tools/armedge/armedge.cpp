@@ -49,7 +49,8 @@ static void keepFreedMemory() {
 }
 
 static void printHelp() {
-  llvm::outs() << "armedge compiles PyTorch, ONNX and TFLite models for Arm's Ethos-U NPUs.\n\n"
+  llvm::outs() << "armedge compiles PyTorch, ONNX and TFLite models for Arm's "
+                  "Ethos-U NPUs.\n\n"
                   "Usage: armedge COMMAND ...\n\n";
   for (const Command *command : kCommands)
     llvm::outs() << llvm::formatv("  {0,-12}{1}\n", command->name,
